@@ -1,0 +1,60 @@
+// Package config has the server's settings and resource groups.
+package config
+
+// DefaultGroup is the resource group of a revision that names none.
+const DefaultGroup = "default"
+
+// Group is a place where replicas run: a namespace of a Kubernetes cluster, or else this machine.
+type Group struct {
+	Name string `yaml:"name"`
+
+	Kubeconfig string `yaml:"kubeconfig"`
+	Context    string `yaml:"context"`
+	InCluster  bool   `yaml:"in-cluster"`
+	Namespace  string `yaml:"namespace"`
+	// PodProxy sends requests through the API server, for clusters whose pod addresses are out of reach.
+	PodProxy bool `yaml:"pod-proxy"`
+
+	Placement        `yaml:",inline"`
+	Spot             *Placement `yaml:"spot"`
+	Machines         []Machine  `yaml:"machines"`
+	ImagePullSecrets []string   `yaml:"image-pull-secrets"`
+	// ModelCache names a PersistentVolumeClaim in which engines keep what they download.
+	ModelCache     string `yaml:"model-cache"`
+	SimulatorImage string `yaml:"simulator-image"`
+
+	// Devices lists a local group's devices by slot, as in cuda.device: ["0", "1"]. They are detected if
+	// it is omitted.
+	Devices map[string][]string `yaml:"devices"`
+
+	// Projects limits the group to these projects. All may use it if there are none.
+	Projects []string `yaml:"projects"`
+	// Namespaces gives a project a namespace of its own, instead of Namespace.
+	Namespaces map[string]string `yaml:"namespaces"`
+}
+
+// Local reports whether the group's replicas are processes on this machine.
+func (g Group) Local() bool {
+	return g.Kubeconfig == "" && !g.InCluster
+}
+
+// Machine is a named set of slots, and the nodes that have them.
+type Machine struct {
+	Name      string            `yaml:"name"`
+	Slots     map[string]string `yaml:"slots"`
+	Placement `yaml:",inline"`
+}
+
+// Placement steers pods to nodes.
+type Placement struct {
+	NodeSelector map[string]string `yaml:"node-selector"`
+	Tolerations  []Toleration      `yaml:"tolerations"`
+}
+
+// Toleration lets pods onto nodes with a matching taint, as in Kubernetes.
+type Toleration struct {
+	Key      string `yaml:"key"`
+	Operator string `yaml:"operator"`
+	Value    string `yaml:"value"`
+	Effect   string `yaml:"effect"`
+}

@@ -1,0 +1,96 @@
+// Package platform says what the controller needs of a place to run replicas. Its subpackages are such
+// places: local runs processes, and kube runs pods.
+//
+// A platform works as a ReplicaSet and a kubelet do. It keeps each workload at its count, and restarts a
+// replica's program in place, with back-off, when it exits or fails its liveness probe. It holds no
+// opinion beyond that: which replicas to give up, drain or roll is for the controller to decide.
+package platform
+
+import (
+	"context"
+	"errors"
+	"io"
+	"net/http"
+	"time"
+
+	"github.com/google/uuid"
+
+	"infergate/internal/deployer"
+	"infergate/internal/spec"
+)
+
+// ErrUnknown means that a platform cannot tell what runs: it is out of reach, or has not caught up yet.
+// That is never the same as nothing running.
+var ErrUnknown = errors.New("the platform cannot be reached")
+
+// Platform is one resource group's place to run.
+type Platform interface {
+	// Run watches and looks after the replicas until ctx ends, and leaves them running. It calls changed
+	// whenever Observe may have news of a deployment, and at first for each one that has anything there.
+	Run(ctx context.Context, changed func(deployment uuid.UUID)) error
+
+	// Observe reports what a deployment has. It is cheap, and may lag behind Apply.
+	Observe(ctx context.Context, owner deployer.Owner) (Observation, error)
+
+	// Apply stops the replicas in remove, then makes the deployment's workloads exactly the desired ones,
+	// whose counts leave those replicas out. It does not wait for replicas to start or end, it can be
+	// repeated after failing at any point, and it writes nothing if all is as desired already.
+	// With no workloads, the deployment is left with nothing at all.
+	Apply(ctx context.Context, desired deployer.Desired, remove []uuid.UUID) error
+
+	// Logs reads a replica's output, a line at a time.
+	Logs(ctx context.Context, owner deployer.Owner, replica uuid.UUID, options LogOptions) (io.ReadCloser, error)
+
+	// Transport carries requests for http://<Replica.Address>/… to that replica. A request that reached
+	// no engine fails with a *net.OpError whose Op is "dial".
+	Transport() http.RoundTripper
+}
+
+// Observation is what a deployment has on a platform.
+type Observation struct {
+	// Replicas has each one until its last process has ended.
+	Replicas []Replica
+	// Refusals say why a revision's replicas cannot even be created, as with a quota, by revision.
+	Refusals map[uuid.UUID]string
+	// Empty is true if nothing is left of the deployment, replicas or other objects.
+	Empty bool
+}
+
+// Replica is one pod, or one local process tree.
+type Replica struct {
+	ID       uuid.UUID
+	Name     string
+	Revision uuid.UUID
+	Role     spec.ReplicaRole
+	Node     string
+	// Address is the host and port for Transport. It is empty until the replica has one.
+	Address   string
+	CreatedAt time.Time
+
+	// Ready is true while it passes its readiness probe and is not stopping.
+	Ready bool
+	// Stopping is true from when it is told to stop, by anyone.
+	Stopping bool
+	// Restarts counts how often its program was started again.
+	Restarts int
+	// Exits counts how often its program ended or could not be started: Restarts, and one more while it
+	// waits to be restarted.
+	Exits int
+	// Problem says why it is not ready and what to do. It is empty if it only needs more time. Its text
+	// stays the same for as long as the cause does, since each change is a write.
+	Problem string
+	// NoRoom is true if the problem is a lack of devices, ports or nodes, which other replicas may hold.
+	NoRoom bool
+}
+
+// LogOptions select lines of a replica's output.
+type LogOptions struct {
+	// Tail is how many of the latest lines to begin with.
+	Tail int
+	// Timestamps begins each line with its time in RFC 3339 and a space.
+	Timestamps bool
+	// Previous reads the run before the last restart.
+	Previous bool
+	// Follow goes on with new lines, until the program ends or the context does.
+	Follow bool
+}
