@@ -29,6 +29,10 @@ type Platform interface {
 	// whenever Observe may have news of a deployment, and at first for each one that has anything there.
 	Run(ctx context.Context, changed func(deployment uuid.UUID)) error
 
+	// Check refuses, with a fault, templates that this platform cannot honour now. It takes a few seconds
+	// at most, and lets pass what it cannot find out. It works without Run, as Logs and Transport do.
+	Check(ctx context.Context, owner deployer.Owner, templates []deployer.Template) error
+
 	// Observe reports what a deployment has. It is cheap, and may lag behind Apply.
 	Observe(ctx context.Context, owner deployer.Owner) (Observation, error)
 
@@ -38,7 +42,7 @@ type Platform interface {
 	// With no workloads, the deployment is left with nothing at all.
 	Apply(ctx context.Context, desired deployer.Desired, remove []uuid.UUID) error
 
-	// Logs reads a replica's output, a line at a time.
+	// Logs reads a replica's output, a line at a time. A replica that has gone is NOT_FOUND.
 	Logs(ctx context.Context, owner deployer.Owner, replica uuid.UUID, options LogOptions) (io.ReadCloser, error)
 
 	// Transport carries requests for http://<Replica.Address>/… to that replica. A request that reached
@@ -52,11 +56,38 @@ type Observation struct {
 	Replicas []Replica
 	// Refusals say why a revision's replicas cannot even be created, as with a quota, by revision.
 	Refusals map[uuid.UUID]string
+	// Scaled has, by role, the count that an externally scaled workload is set to.
+	Scaled map[spec.ReplicaRole]int
+	// Components has the state of each managed component, in the order of their names.
+	Components []Component
+	// Source is nil unless KServe owns the deployment's engines. Its pods are then the replicas, with no
+	// revision.
+	Source *Source
 	// Empty is true if nothing is left of the deployment, replicas or other objects.
 	Empty bool
 }
 
-// Replica is one pod, or one local process tree.
+// Component is the state of a managed component.
+type Component struct {
+	Name          string
+	Wanted, Ready int
+	// Problem says why it has fewer ready pods than it wants, if that is known.
+	Problem string
+}
+
+// Source is the state of the KServe service that a deployment follows.
+type Source struct {
+	// Problem says why it cannot be read, as when it does not exist. Nothing else is set then.
+	Problem string
+	// Stopped follows its annotation serving.kserve.io/stop.
+	Stopped bool
+	// Prefill is true if it has prefill engines beside those that decode.
+	Prefill bool
+	// DisabledComponents follows its annotation infernex.io/disabled-components.
+	DisabledComponents []string
+}
+
+// Replica is one pod, one group of pods, or one local process tree.
 type Replica struct {
 	ID       uuid.UUID
 	Name     string
@@ -93,4 +124,6 @@ type LogOptions struct {
 	Previous bool
 	// Follow goes on with new lines, until the program ends or the context does.
 	Follow bool
+	// Worker picks a pod of a multi-node replica. The leader is 0.
+	Worker int
 }
