@@ -1,0 +1,103 @@
+package config
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+)
+
+// Config is all that a server is told at its start. Its keys in the file are the names of the flags.
+type Config struct {
+	Listen string `yaml:"listen"`
+	// PublicURL has no slash at its end. If none is set, the server fills it in once it listens.
+	PublicURL     string   `yaml:"public-url"`
+	MetricsListen string   `yaml:"metrics-listen"`
+	TLSCert       string   `yaml:"tls-cert"`
+	TLSKey        string   `yaml:"tls-key"`
+	CORSOrigins   []string `yaml:"cors-origins"`
+
+	DataDir string `yaml:"data-dir"`
+	// Database is a postgres:// URL, or empty for SQLite in DataDir.
+	Database string `yaml:"database"`
+
+	// Kubeconfig, InCluster and Namespace are a short way to write the group "default".
+	Kubeconfig string `yaml:"kubeconfig"`
+	InCluster  bool   `yaml:"in-cluster"`
+	Namespace  string `yaml:"namespace"`
+	// Groups always has the group "default" once the configuration is loaded.
+	Groups []Group `yaml:"resource-groups"`
+
+	// PrometheusURL is the server that answers the queries of PROMETHEUS rules.
+	PrometheusURL string `yaml:"prometheus-url"`
+
+	StopReplicasOnExit bool          `yaml:"stop-replicas-on-exit"`
+	ShutdownTimeout    time.Duration `yaml:"shutdown-timeout"`
+	LogLevel           string        `yaml:"log-level"`
+	LogFormat          string        `yaml:"log-format"`
+
+	Limits Limits `yaml:"limits"`
+	OIDC   *OIDC  `yaml:"oidc"`
+
+	// The keys come from variables alone, since flags and configuration files are widely readable.
+	AdminKey      string `yaml:"-"`
+	EncryptionKey string `yaml:"-"`
+}
+
+// OIDC lets callers present the tokens of an identity provider instead of API keys.
+type OIDC struct {
+	Issuer   string `yaml:"issuer"`
+	Audience string `yaml:"audience"`
+	// NameClaim holds the name that events show. Tokens without it go by their subject.
+	NameClaim string `yaml:"name-claim"`
+	// Grants give rights by claims. A token that matches none is refused.
+	Grants []Grant `yaml:"grants"`
+}
+
+// Grant gives a role to the tokens whose claim is, or lists, a value.
+type Grant struct {
+	// Claim is a claim's name, or a path of names with dots, as in realm_access.roles.
+	Claim    string   `yaml:"claim"`
+	Value    string   `yaml:"value"`
+	Role     string   `yaml:"role"`
+	Projects []string `yaml:"projects"`
+}
+
+// Default returns the settings of a server that is told nothing.
+func Default() Config {
+	return Config{
+		Listen:          "127.0.0.1:8080",
+		DataDir:         DefaultDataDir(),
+		Groups:          []Group{{Name: DefaultGroup}},
+		ShutdownTimeout: 10 * time.Minute,
+		LogLevel:        "info",
+		LogFormat:       "text",
+		Limits:          DefaultLimits(),
+	}
+}
+
+// DefaultDataDir is where a server keeps its state, and where the command line looks for one.
+func DefaultDataDir() string {
+	if dir := os.Getenv("XDG_DATA_HOME"); filepath.IsAbs(dir) {
+		return filepath.Join(dir, "infergate")
+	}
+	if home, err := os.UserHomeDir(); err == nil {
+		return filepath.Join(home, ".local", "share", "infergate")
+	}
+	return ""
+}
+
+// The files of a data directory that the command line reads too.
+const (
+	AdminKeyFile = "admin.key"
+	URLFile      = "url"
+)
+
+// Group returns the resource group of that name.
+func (c Config) Group(name string) (Group, bool) {
+	i := slices.IndexFunc(c.Groups, func(g Group) bool { return g.Name == name })
+	if i < 0 {
+		return Group{}, false
+	}
+	return c.Groups[i], true
+}
