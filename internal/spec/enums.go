@@ -127,3 +127,16 @@ const (
 	Member CallerRole = "MEMBER"
 	Viewer CallerRole = "VIEWER"
 )
+
+// RolloutPhase is how far a rollout has come.
+type RolloutPhase string
+
+// The phases of a rollout.
+const (
+	Progressing       RolloutPhase = "PROGRESSING"
+	AwaitingPromotion RolloutPhase = "AWAITING_PROMOTION"
+	RollingBack       RolloutPhase = "ROLLING_BACK"
+	Succeeded         RolloutPhase = "SUCCEEDED"
+	RolledBack        RolloutPhase = "ROLLED_BACK"
+	RolloutFailed     RolloutPhase = "FAILED"
+)
