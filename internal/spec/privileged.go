@@ -1,0 +1,33 @@
+package spec
+
+import "infergate/internal/fault"
+
+// Privileged returns the values in r that only an ADMIN may write: pod templates, and addresses of
+// files and claims. Equal values are reflect.DeepEqual.
+func Privileged(r Revision) map[fault.Path]any {
+	found := map[fault.Path]any{}
+	address := func(at fault.Path, text string) {
+		if a, err := ParseAddress(text); err == nil && a.Privileged() {
+			found[at] = text
+		}
+	}
+	role := func(at fault.Path, runtime Runtime, pod, worker Object) {
+		for i, adapter := range runtime.LoraAdapters {
+			address(at.Field("modelRuntimeConfig.loraAdapters").Index(i).Field("model"), adapter.Model)
+		}
+		for name, template := range map[string]Object{"podTemplate": pod, "workerPodTemplate": worker} {
+			if len(template) > 0 {
+				// A template with no JSON form is nil here, and is refused by Validate.
+				found[at.Field(name)], _ = treeOf(template)
+			}
+		}
+	}
+	if r.Model != nil {
+		address("model", *r.Model)
+	}
+	role("", r.Runtime, r.PodTemplate, r.WorkerPodTemplate)
+	if p := r.Prefill; p != nil {
+		role("prefill", p.Runtime, p.PodTemplate, p.WorkerPodTemplate)
+	}
+	return found
+}

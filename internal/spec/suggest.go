@@ -1,0 +1,29 @@
+package spec
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/agnivade/levenshtein"
+)
+
+// DidYouMean returns the end of a message that names the known word nearest to a mistyped one, or ""
+// if none is near.
+func DidYouMean(word string, known []string) string {
+	if len(word) > 256 {
+		return ""
+	}
+	nearest, least := "", min(len(word)/3+2, 5)
+	for _, candidate := range known {
+		if len(candidate) > len(word)+least {
+			continue
+		}
+		if d := levenshtein.ComputeDistance(strings.ToLower(word), strings.ToLower(candidate)); d < least {
+			nearest, least = candidate, d
+		}
+	}
+	if nearest == "" {
+		return ""
+	}
+	return fmt.Sprintf("; did you mean %q?", nearest)
+}
