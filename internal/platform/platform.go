@@ -93,7 +93,9 @@ type Replica struct {
 	Name     string
 	Revision uuid.UUID
 	Role     spec.ReplicaRole
-	Node     string
+	// Index is the place of a group of pods in its workload, which shrinks from the highest. Otherwise 0.
+	Index int
+	Node  string
 	// Address is the host and port for Transport. It is empty until the replica has one.
 	Address   string
 	CreatedAt time.Time

@@ -1,0 +1,42 @@
+package local
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"infergate/internal/deployer"
+	"infergate/internal/fault"
+)
+
+// Check implements [platform.Platform]. It refuses devices that the group could never give. A program that
+// is missing may yet be installed, so that is left to the replica's status.
+func (p *Platform) Check(_ context.Context, _ deployer.Owner, templates []deployer.Template) error {
+	const slots fault.Path = "resourceConfig.resourceSlots"
+	var problems fault.Problems
+	for _, t := range templates {
+		c := mainContainer(t)
+		for _, name := range slices.Sorted(maps.Keys(c.Resources.Limits)) {
+			i := slices.IndexFunc(deviceKinds, func(k deviceKind) bool { return k.resource == name })
+			if i < 0 {
+				if strings.Contains(string(name), "/") {
+					problems.Add(slots, "asks for %s, which only a Kubernetes resource group can give", name)
+				}
+				continue
+			}
+			kind := deviceKinds[i]
+			wanted, has := kind.wantedBy(c), len(p.devices[kind.slot])
+			if wanted > has {
+				problems.Add(slots, "asks for %d %s, and the resource group %s has %d; "+
+					"ask for fewer, or list them under the group's devices in the configuration", wanted, kind.slot, p.group, has)
+			}
+			if wanted > 0 && slices.ContainsFunc(c.Env, func(v corev1.EnvVar) bool { return v.Name == kind.variable }) {
+				problems.Add(slots, "asks for %s, so Infergate sets %s; remove the slot or that variable", kind.slot, kind.variable)
+			}
+		}
+	}
+	return problems.Err()
+}

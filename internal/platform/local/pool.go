@@ -1,0 +1,101 @@
+package local
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"net"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"infergate/internal/deployer"
+)
+
+// Free ports are picked below the range from which kernels number outgoing connections. One of those
+// could otherwise take the port in the minutes before an engine listens on it.
+const firstPort, lastPort = 20000, 32767
+
+// claim is what a replica has to itself, from its first start until its last process has ended.
+type claim struct {
+	// Port is the one for requests.
+	Port       int                 `json:"port"`
+	OtherPorts []int               `json:"otherPorts"`
+	Devices    map[string][]string `json:"devices"`
+}
+
+// noRoom says what a replica waits for.
+type noRoom string
+
+func (n noRoom) Error() string { return string(n) }
+
+// pool is what the other replicas leave to one.
+type pool struct {
+	devices map[string][]string
+	others  []claim
+	// vacant reports whether no program on the machine listens on a port.
+	vacant func(port int) bool
+}
+
+// poolFor needs p.mu.
+func (p *Platform) poolFor(r *replica) pool {
+	free := pool{devices: p.devices, vacant: vacant}
+	for _, other := range p.replicas {
+		if other != r {
+			free.others = append(free.others, other.Claim)
+		}
+	}
+	return free
+}
+
+// take claims all that a container needs or nothing, and keeps the port that it had if it can.
+func (p pool) take(c corev1.Container, had claim) (claim, error) {
+	next := claim{Devices: map[string][]string{}}
+	for _, kind := range deviceKinds {
+		wanted := kind.wantedBy(c)
+		if wanted == 0 {
+			continue
+		}
+		free := slices.DeleteFunc(slices.Clone(p.devices[kind.slot]), func(id string) bool {
+			return slices.ContainsFunc(p.others, func(o claim) bool { return slices.Contains(o.Devices[kind.slot], id) })
+		})
+		if len(free) < wanted {
+			return claim{}, noRoom(fmt.Sprintf("waits for %d %s: too few of the group's %d are free",
+				wanted, kind.slot, len(p.devices[kind.slot])))
+		}
+		next.Devices[kind.slot] = free[:wanted]
+	}
+	for _, declared := range c.Ports {
+		switch port := int(declared.ContainerPort); {
+		case port == 0:
+		case p.held(port):
+			return claim{}, noRoom(fmt.Sprintf("waits for port %d, which another replica has; "+
+				"for several at once, give no port and listen on $PORT", port))
+		case !p.vacant(port):
+			return claim{}, noRoom(fmt.Sprintf("waits for port %d, which another program has or the server may not use", port))
+		case declared.Name == deployer.ServingPort:
+			next.Port = port
+		default:
+			next.OtherPorts = append(next.OtherPorts, port)
+		}
+	}
+	const attempts = 100
+	for i, port := 0, had.Port; next.Port == 0; i++ {
+		if i == attempts {
+			return claim{}, noRoom(fmt.Sprintf("waits for a free port from %d to %d", firstPort, lastPort))
+		}
+		if port != 0 && !p.held(port) && !slices.Contains(next.OtherPorts, port) && p.vacant(port) {
+			next.Port = port
+		}
+		port = firstPort + rand.N(lastPort-firstPort+1) //nolint:gosec // a port is no secret
+	}
+	return next, nil
+}
+
+func (p pool) held(port int) bool {
+	return slices.ContainsFunc(p.others, func(o claim) bool { return o.Port == port || slices.Contains(o.OtherPorts, port) })
+}
+
+func vacant(port int) bool {
+	l, err := net.Listen("tcp", address(port)) //nolint:noctx // it does not block
+	return err == nil && l.Close() == nil
+}

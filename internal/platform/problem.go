@@ -1,0 +1,27 @@
+package platform
+
+import (
+	"strings"
+	"unicode/utf8"
+)
+
+// LastLineCount is how many lines of a program's output a replica's Problem quotes.
+const LastLineCount = 10
+
+// WithLastLines adds the end of a program's output to the account of how it ended. The result is short,
+// and is text that any database takes, whatever bytes the program wrote.
+func WithLastLines(account, output string) string {
+	const maxLine = 300
+	output = strings.ToValidUTF8(strings.ReplaceAll(output, "\x00", ""), "\uFFFD")
+	if output = strings.TrimSpace(output); output == "" {
+		return account
+	}
+	lines := strings.Split(output, "\n")
+	lines = lines[max(0, len(lines)-LastLineCount):]
+	for i, line := range lines {
+		if utf8.RuneCountInString(line) > maxLine {
+			lines[i] = string([]rune(line)[:maxLine]) + "…"
+		}
+	}
+	return account + "; its last lines:\n" + strings.Join(lines, "\n")
+}
