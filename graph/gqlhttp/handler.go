@@ -1,0 +1,152 @@
+// Package gqlhttp serves a GraphQL schema: by POST and GET as the GraphQL over HTTP specification has
+// it, and subscriptions by server-sent events and WebSocket. Every operation needs a key.
+package gqlhttp
+
+import (
+	"context"
+	"encoding/json"
+	"log/slog"
+	"net/http"
+	"strings"
+	"time"
+
+	"github.com/99designs/gqlgen/graphql"
+	"github.com/vektah/gqlparser/v2/ast"
+	"github.com/vektah/gqlparser/v2/gqlerror"
+
+	"infergate/internal/config"
+	"infergate/internal/fault"
+)
+
+// Options are what a handler needs besides its schema.
+type Options struct {
+	// Authenticate returns a context that carries the caller whose key this is. It is asked again for as
+	// long as a subscription runs, so it has to be cheap.
+	Authenticate func(ctx context.Context, key string) (context.Context, error)
+	Limits       config.Limits
+	// Origins are those of other sites' pages that may call the API. "*" stands for all.
+	Origins []string
+	// Closing ends every subscription when it is closed, in such a way that clients reconnect.
+	Closing <-chan struct{}
+	Log     *slog.Logger
+}
+
+const (
+	// pingInterval keeps proxies from closing a quiet subscription.
+	pingInterval = 15 * time.Second
+	// ioTimeout is how long a client may take to send its request, or to accept one response or event.
+	ioTimeout = time.Minute
+)
+
+type handler struct {
+	Options
+	runner *runner
+}
+
+// New returns the handler of a GraphQL endpoint.
+func New(schema graphql.ExecutableSchema, options Options) http.Handler {
+	if options.Log == nil {
+		options.Log = slog.Default()
+	}
+	return CORS(options.Origins, &handler{options, newRunner(schema, options)})
+}
+
+func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	if strings.EqualFold(r.Header.Get("Upgrade"), "websocket") {
+		h.serveWebSocket(w, r)
+		return
+	}
+	w.Header().Set("Cache-Control", "no-store")
+	w.Header().Set("X-Content-Type-Options", "nosniff")
+	if r.Method != http.MethodGet && r.Method != http.MethodPost {
+		w.Header().Set("Allow", "GET, POST")
+		refuse(w, r, http.StatusMethodNotAllowed, fault.New(fault.BadInput, "send operations by POST, or queries by GET"))
+		return
+	}
+	ctx := withKey(graphql.StartOperationTrace(r.Context()), Bearer(r.Header.Get("Authorization")))
+	if _, err := h.runner.authenticate(ctx); err != nil {
+		h.refuseCaller(w, r, err)
+		return
+	}
+	params, status, problem := readRequest(w, r, h.Limits.BodyBytes)
+	if problem != nil {
+		refuse(w, r, status, problem)
+		return
+	}
+
+	op, errs := h.runner.CreateOperationContext(ctx, params)
+	switch {
+	case r.Method == http.MethodGet && op.Operation != nil && op.Operation.Operation == ast.Mutation:
+		w.Header().Set("Allow", "POST")
+		refuse(w, r, http.StatusMethodNotAllowed, fault.New(fault.BadInput, "a GET cannot run a mutation; send it by POST"))
+	case wantsEvents(r, op):
+		h.serveEvents(ctx, w, op, errs)
+	case errs != nil:
+		respond(w, r, requestErrorStatus(r, errs), body{Errors: errs})
+	case op.Operation.Operation == ast.Subscription:
+		refuse(w, r, http.StatusNotAcceptable, fault.New(fault.BadInput,
+			`a subscription needs the header "Accept: text/event-stream", or a WebSocket with the protocol graphql-transport-ws`))
+	default:
+		next, ctx := h.runner.DispatchOperation(ctx, op)
+		if response := next(ctx); response != nil {
+			respond(w, r, http.StatusOK, bodyOf(response))
+		}
+	}
+}
+
+func (h *handler) refuseCaller(w http.ResponseWriter, r *http.Request, err error) {
+	status := http.StatusServiceUnavailable
+	switch fault.CodeOf(err) {
+	case fault.Unauthorized:
+		w.Header().Set("WWW-Authenticate", "Bearer")
+		status = http.StatusUnauthorized
+	case fault.Forbidden:
+		status = http.StatusForbidden
+	}
+	respond(w, r, status, body{Errors: gqlerror.List{h.runner.present(r.Context(), err)}})
+}
+
+// Bearer returns the credential in the value of an Authorization header, or nothing.
+func Bearer(authorization string) string {
+	scheme, key, _ := strings.Cut(strings.TrimSpace(authorization), " ")
+	if !strings.EqualFold(scheme, "Bearer") {
+		return ""
+	}
+	return strings.TrimSpace(key)
+}
+
+// body is a response. Unlike gqlgen's it has no data at all if the operation never ran.
+type body struct {
+	Errors     gqlerror.List   `json:"errors,omitempty"`
+	Data       json.RawMessage `json:"data,omitempty"`
+	Extensions map[string]any  `json:"extensions,omitempty"`
+}
+
+func bodyOf(response *graphql.Response) body {
+	return body{response.Errors, response.Data, response.Extensions}
+}
+
+func refuse(w http.ResponseWriter, r *http.Request, status int, problem *fault.Error) {
+	respond(w, r, status, body{Errors: gqlerror.List{presentFault(problem)}})
+}
+
+func respond(w http.ResponseWriter, r *http.Request, status int, b body) {
+	w.Header().Set("Content-Type", responseType(r)+"; charset=utf-8")
+	_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(ioTimeout))
+	w.WriteHeader(status)
+	if b.Errors == nil && b.Extensions == nil && b.Data != nil {
+		// The encoder would scan all the data once more.
+		_, _ = w.Write(append(append([]byte(`{"data":`), b.Data...), '}'))
+		return
+	}
+	_ = json.NewEncoder(w).Encode(b)
+}
+
+// requestErrorStatus is the status for a well-formed request whose operation cannot run. Clients that
+// know only application/json read errors from a 200 alone, and so do those that send persisted queries.
+func requestErrorStatus(r *http.Request, errs gqlerror.List) int {
+	if responseType(r) == plainJSON || errs[0].Extensions["code"] == "PERSISTED_QUERY_NOT_FOUND" {
+		return http.StatusOK
+	}
+	return http.StatusBadRequest
+}
