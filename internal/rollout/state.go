@@ -1,12 +1,18 @@
 // Package rollout decides how a deployment gets from the replicas that it has to those that it wants.
 // It is pure: values in, values out.
+//
+// Callers change a State through its methods. Plan then takes one step at a time towards what the State
+// asks for, and can be repeated at any point: with the same input it gives the same answer, and with its
+// own output as input it changes nothing more.
 package rollout
 
 import (
+	"slices"
 	"time"
 
 	"github.com/google/uuid"
 
+	"infergate/internal/fault"
 	"infergate/internal/spec"
 )
 
@@ -16,6 +22,30 @@ type State struct {
 	Current uuid.UUID `json:"current,omitzero"`
 	// Rollout is the one under way, or else the last one.
 	Rollout *Rollout `json:"rollout,omitzero"`
+	// Sets has the counts that were decided. They are recorded before they are applied.
+	Sets []Set `json:"sets,omitempty"`
+	// Split is nil while all replicas that can take requests get the same share.
+	Split *Split `json:"split,omitzero"`
+	// GivenUp is set while no more replicas of a revision are started.
+	GivenUp *GivenUp `json:"givenUp,omitzero"`
+	// RolledBack has the latest revisions that were rolled back, and not activated since.
+	RolledBack []uuid.UUID `json:"rolledBack,omitempty"`
+
+	// RestartedAt and ReloadedAt are only compared for equality with a replica's copy, so that the
+	// instances' clocks need not agree.
+	RestartedAt time.Time `json:"restartedAt,omitzero"`
+	ReloadedAt  time.Time `json:"reloadedAt,omitzero"`
+
+	// Asleep is true while the deployment is idle, and a request would wake it.
+	Asleep bool `json:"asleep,omitzero"`
+	// Returning is true while nothing serves for a reason that is known to pass: a wake, or a reload.
+	Returning bool `json:"returning,omitzero"`
+	// Trouble is what keeps the platform from doing as it is told.
+	Trouble string `json:"trouble,omitzero"`
+	// SourceStopped is true while the KServe service that it follows is stopped.
+	SourceStopped bool `json:"sourceStopped,omitzero"`
+	// Gone is true once nothing is left of a deleted deployment.
+	Gone bool `json:"gone,omitzero"`
 }
 
 // Rollout is one move from a revision to another.
@@ -29,18 +59,252 @@ type Rollout struct {
 	Message      string            `json:"message,omitzero"`
 	StartedAt    time.Time         `json:"startedAt"`
 	EndedAt      *time.Time        `json:"endedAt,omitzero"`
+
+	// Steps are the stages at which both revisions run side by side. Once Step is past the last, the
+	// rest is a rolling update.
+	Steps []Step `json:"steps,omitempty"`
+	Step  int    `json:"step,omitzero"`
+	// WaitingSince is when the last replica of this step turned healthy.
+	WaitingSince time.Time `json:"waitingSince,omitzero"`
+	// Best is the most new replicas that were healthy at once, and ProgressAt is when the deadline began
+	// to run. It is zero while the rollout waits for something that has a bound of its own.
+	Best       int       `json:"best,omitzero"`
+	ProgressAt time.Time `json:"progressAt,omitzero"`
+	// TrialSince is when the guard began to hold the old replicas back, and Tried is true once it has let go.
+	TrialSince time.Time `json:"trialSince,omitzero"`
+	Tried      bool      `json:"tried,omitzero"`
+	// Harmful is true if the guard ended it, so that To should get no more requests than it must.
+	Harmful bool `json:"harmful,omitzero"`
 }
 
-// Notes is what a replica's row remembers from one decision to the next. It is stored as JSON.
-type Notes struct {
-	// FailedStarts counts the starts in a row that did not turn healthy.
-	FailedStarts int `json:"failedStarts,omitzero"`
+// Step is one stage of a blue/green or canary rollout.
+type Step struct {
+	// Size is the new revision's part of the wanted count, and Share its part of the requests.
+	Size  float64 `json:"size"`
+	Share float64 `json:"share"`
+	// HoldSeconds is nil if only a caller moves it on.
+	HoldSeconds *int `json:"holdSeconds,omitzero"`
 }
 
-// Latest returns the target of the rollout under way, or else the current revision.
+// Set is the replicas of one revision and role.
+type Set struct {
+	Revision uuid.UUID        `json:"revision"`
+	Role     spec.ReplicaRole `json:"role"`
+	// Wanted leaves out those that are draining, and includes those that have not appeared yet.
+	Wanted int `json:"wanted"`
+	// FailedStarts has, for each replica that was lost while it failed, the count that its successor
+	// begins with.
+	FailedStarts []int `json:"failedStarts,omitempty"`
+}
+
+// Split gives one revision a share of the requests, and the others the rest. A side with a share of 0
+// gets none; otherwise a side without replicas leaves its share to the other.
+type Split struct {
+	Revision uuid.UUID `json:"revision"`
+	Share    float64   `json:"share"`
+}
+
+// GivenUp is a revision that used up its retries, with none to return to.
+type GivenUp struct {
+	Revision uuid.UUID `json:"revision"`
+	Cause    string    `json:"cause"`
+	// RetryAt is zero for a revision that has never run.
+	RetryAt time.Time `json:"retryAt,omitzero"`
+}
+
+// rolledBackKept bounds State.RolledBack.
+const rolledBackKept = 100
+
+// Advancing reports whether the rollout is on its way to its target. It may be nil.
+func (r *Rollout) Advancing() bool {
+	return r != nil && (r.Phase == spec.Progressing || r.Phase == spec.AwaitingPromotion)
+}
+
+// UnderWay reports whether the rollout has yet to end, one way or the other. It may be nil.
+func (r *Rollout) UnderWay() bool {
+	return r != nil && r.EndedAt == nil
+}
+
+// staged reports whether the rollout keeps both revisions running for now.
+func (r *Rollout) staged() bool {
+	return r.Advancing() && r.Step < len(r.Steps)
+}
+
+// Latest returns the target of the rollout under way, or else the current revision. A first revision
+// that failed stays the latest.
 func (s State) Latest() uuid.UUID {
 	if r := s.Rollout; r != nil && r.Phase != spec.RollingBack && r.Phase != spec.RolledBack {
 		return r.To
 	}
 	return s.Current
+}
+
+// InUse returns the revisions that the history has to keep.
+func (s State) InUse() []uuid.UUID {
+	all := []uuid.UUID{s.Current, s.Latest()}
+	if r := s.Rollout; r.UnderWay() {
+		all = append(all, r.To)
+	}
+	for _, set := range s.Sets {
+		all = append(all, set.Revision)
+	}
+	var ids []uuid.UUID
+	for _, id := range all {
+		if id != uuid.Nil && !slices.Contains(ids, id) {
+			ids = append(ids, id)
+		}
+	}
+	return ids
+}
+
+// WasRolledBack reports whether the last rollout of a revision was rolled back.
+func (s State) WasRolledBack(revision uuid.UUID) bool {
+	return slices.Contains(s.RolledBack, revision)
+}
+
+// Holds reports whether a request that finds no replica should wait for one.
+func (s State) Holds() bool {
+	return s.Asleep || (s.Returning && s.GivenUp == nil)
+}
+
+// Activate begins a rollout of a revision, in place of any under way, and reports whether anything
+// changed. Activating the current revision returns to it, and one that was given up is tried again.
+func (s State) Activate(revision uuid.UUID, strategy spec.Strategy, id uuid.UUID, now time.Time) (State, bool) {
+	switch revision {
+	case s.Latest():
+		return s.Retry(), s.GivenUp != nil
+	case s.Current:
+		s = s.clone()
+		s.rollBack("The current revision was activated again.")
+		return s, true
+	}
+	s = s.clone()
+	s.forgive()
+	s.RolledBack = slices.DeleteFunc(s.RolledBack, func(r uuid.UUID) bool { return r == revision })
+	s.Rollout = &Rollout{ID: id, Phase: spec.Progressing, Strategy: strategy.Type, From: s.Current, To: revision, StartedAt: now}
+	if s.Current != uuid.Nil {
+		s.Rollout.Steps = steps(strategy)
+	}
+	return s, true
+}
+
+func steps(strategy spec.Strategy) []Step {
+	var all []Step
+	switch strategy.Type {
+	case spec.BlueGreen:
+		all = []Step{{Size: 1}}
+		if c := strategy.BlueGreen; c != nil && c.AutoPromote {
+			all[0].HoldSeconds = new(c.PromoteDelaySeconds)
+		}
+	case spec.Canary:
+		for _, step := range strategy.Canary.Steps {
+			all = append(all, Step{Size: step.TrafficRatio, Share: step.TrafficRatio, HoldSeconds: step.HoldSeconds})
+		}
+	}
+	return all
+}
+
+// Promote moves a waiting rollout on by one step.
+func (s State) Promote(now time.Time) (State, error) {
+	switch r := s.Rollout; {
+	case !r.Advancing():
+		return s, fault.New(fault.Conflict, "there is no rollout to promote; activate a revision to begin one")
+	case !r.staged():
+		return s, fault.New(fault.Conflict, "this rollout has no step to wait at, and finishes by itself; abortRollout would undo it")
+	case r.WaitingSince.IsZero():
+		return s, fault.New(fault.Conflict, "the new replicas are not all healthy yet; promote the rollout once it is waiting")
+	}
+	s = s.clone()
+	s.Rollout.advance(now)
+	return s, nil
+}
+
+func (r *Rollout) advance(now time.Time) {
+	r.Step++
+	r.Phase, r.Message, r.WaitingSince, r.ProgressAt = spec.Progressing, "", time.Time{}, now
+}
+
+// Abort returns to the current revision.
+func (s State) Abort(time.Time) (State, error) {
+	switch r := s.Rollout; {
+	case r != nil && r.Phase == spec.RollingBack:
+		return s, fault.New(fault.Conflict, "the rollout is being rolled back already")
+	case !r.Advancing():
+		return s, fault.New(fault.Conflict, "there is no rollout to abort; to return to an earlier revision, activate it")
+	case s.Current == uuid.Nil:
+		return s, fault.New(fault.Conflict, "this is the first rollout, so there is no revision to return to; "+
+			"activate another revision, or stop the deployment")
+	}
+	s = s.clone()
+	s.rollBack("It was aborted.")
+	return s, nil
+}
+
+func (s *State) rollBack(cause string) {
+	r := s.Rollout
+	r.Phase, r.Message, r.WaitingSince = spec.RollingBack, cause, time.Time{}
+	s.RolledBack = append(s.RolledBack, r.To)
+	s.RolledBack = s.RolledBack[max(0, len(s.RolledBack)-rolledBackKept):]
+}
+
+// Restart has every replica replaced, within the rolling budgets.
+func (s State) Restart(now time.Time) State {
+	s = s.Retry()
+	s.RestartedAt = now
+	return s
+}
+
+// ReloadWeights has every replica read its weights again, one at a time.
+func (s State) ReloadWeights(now time.Time) State {
+	s = s.Retry()
+	s.ReloadedAt = now
+	return s
+}
+
+// Retry forgets failed starts, and tries a revision that was given up again.
+func (s State) Retry() State {
+	s = s.clone()
+	s.retry()
+	return s
+}
+
+func (s *State) retry() {
+	s.forgive()
+	if r := s.Rollout; r != nil && r.Phase == spec.RolloutFailed {
+		r.Phase, r.Message, r.EndedAt, r.ProgressAt, r.Best = spec.Progressing, "", nil, time.Time{}, 0
+	}
+}
+
+func (s *State) forgive() {
+	s.GivenUp = nil
+	for i := range s.Sets {
+		s.Sets[i].FailedStarts = nil
+	}
+}
+
+// Sleep takes the deployment to zero until it is woken.
+func (s State) Sleep() State {
+	s.Asleep, s.Returning = true, false
+	return s
+}
+
+// Wake ends a sleep, if there is one.
+func (s State) Wake() State {
+	if s.Asleep {
+		s.Asleep, s.Returning = false, true
+	}
+	return s
+}
+
+// clone copies all that is ever changed in place.
+func (s State) clone() State {
+	if s.Rollout != nil {
+		s.Rollout = new(*s.Rollout)
+	}
+	s.RolledBack = slices.Clone(s.RolledBack)
+	s.Sets = slices.Clone(s.Sets)
+	for i := range s.Sets {
+		s.Sets[i].FailedStarts = slices.Clone(s.Sets[i].FailedStarts)
+	}
+	return s
 }

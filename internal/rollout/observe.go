@@ -1,0 +1,214 @@
+package rollout
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/google/uuid"
+
+	"infergate/internal/spec"
+)
+
+// retryAfter is how long a revision that once ran is left alone after it has used up its retries.
+const retryAfter = 5 * time.Minute
+
+// observe brings the record up to date with what the platform sees.
+func (p *planner) observe() {
+	seen := make(map[uuid.UUID]Sighting, len(p.Sightings))
+	for _, s := range p.Sightings {
+		seen[s.ID] = s
+	}
+	for _, r := range p.all {
+		s, ok := seen[r.ID]
+		delete(seen, r.ID)
+		if ok {
+			p.update(r, s)
+		} else {
+			p.end(r)
+		}
+	}
+
+	// If a set has more newcomers than it wants, the platform is about to remove the least ready.
+	newcomers := slices.DeleteFunc(slices.Clone(p.Sightings), func(s Sighting) bool {
+		_, isNew := seen[s.ID]
+		return !isNew || s.Stopping
+	})
+	slices.SortStableFunc(newcomers, func(a, b Sighting) int {
+		return cmp.Or(first(a.Ready, b.Ready), a.CreatedAt.Compare(b.CreatedAt))
+	})
+	for _, s := range newcomers {
+		p.admit(s)
+	}
+}
+
+// admit records a new replica, unless it is a spare that the platform made for a moment.
+func (p *planner) admit(s Sighting) {
+	r := &Replica{
+		ID: s.ID, Revision: s.Revision, Role: s.Role, Name: s.Name, CreatedAt: s.CreatedAt,
+		Status: spec.Provisioning, Health: spec.NotChecked, Traffic: spec.TrafficActive,
+		Notes: Notes{Index: s.Index, RestartedAt: p.State.RestartedAt, ReloadedAt: p.State.ReloadedAt},
+	}
+	switch set := p.find(s.Revision, s.Role); {
+	case p.Control != Managed:
+		if p.Intent != spec.Run {
+			return
+		}
+	case set == nil || p.unseen(set) == 0 || (p.ordered(set) && s.Index >= set.Wanted):
+		return
+	case len(set.FailedStarts) > 0:
+		r.Notes.FailedStarts, set.FailedStarts = set.FailedStarts[0], set.FailedStarts[1:]
+	}
+	p.all = append(p.all, r)
+	p.update(r, s)
+}
+
+func (p *planner) update(r *Replica, s Sighting) {
+	r.Node, r.Address, r.Restarts = s.Node, cmp.Or(s.Address, r.Address), s.Restarts
+	switch {
+	case s.Stopping:
+		if r.live() {
+			p.lose(r, "Something other than Infergate stopped it.")
+			r.Status, r.Notes.Reloading = spec.Terminating, false
+		}
+		r.Notes.Released = true
+	case !r.live() || r.Notes.Reloading:
+	case s.Ready:
+		if r.Health != spec.Healthy {
+			p.tell("ReplicaHealthy", "Replica %s is healthy.", r.Name)
+		}
+		if r.ReadyAt.IsZero() {
+			r.ReadyAt = p.Now
+		}
+		r.Status, r.Health, r.Message = spec.Running, spec.Healthy, ""
+		r.Notes.Exits, r.Notes.FailedStarts, r.Notes.StartingSince, r.Notes.NoRoom = s.Exits, 0, time.Time{}, false
+	default:
+		p.ail(r, s)
+	}
+}
+
+// ail follows a replica that is not ready, and gives it up once its time or its retries are used up.
+func (p *planner) ail(r *Replica, s Sighting) {
+	ran := !r.ReadyAt.IsZero()
+	exits := max(0, s.Exits-r.Notes.Exits)
+	message := s.Problem
+	if ran || exits > 0 {
+		r.Health = spec.Unhealthy
+		// Between two crashes the platform may see nothing wrong, but the last one is still the reason.
+		message = cmp.Or(message, r.Message, "It fails its health check.")
+	}
+	if message != r.Message && message != "" {
+		p.warn("ReplicaFailing", "Replica %s: %s", r.Name, message)
+	}
+	r.Message, r.Notes.NoRoom = message, s.NoRoom
+	switch {
+	case s.NoRoom:
+		r.Notes.StartingSince = time.Time{}
+		return
+	case r.Notes.StartingSince.IsZero():
+		r.Notes.StartingSince = p.Now
+	}
+
+	failed := r.Notes.FailedStarts + exits
+	if ran && exits > 0 {
+		failed-- // The first exit ended a start that had succeeded.
+	}
+	switch {
+	case p.Control == Sourced:
+	case failed >= p.Options.MaxRetries:
+		p.giveUp(r, failed, message)
+	case p.Control == Managed && p.passed(r.Notes.StartingSince.Add(seconds(p.Options.StartTimeoutSeconds))):
+		message = sentences(fmt.Sprintf("It did not turn healthy within %d s (startTimeoutSeconds).", p.Options.StartTimeoutSeconds), message)
+		if failed++; failed >= p.Options.MaxRetries {
+			p.giveUp(r, failed, message)
+			return
+		}
+		p.warn("StartTimedOut", "Replica %s is being replaced. %s", r.Name, message)
+		set := p.set(r.Revision, r.Role)
+		set.FailedStarts = append(set.FailedStarts, failed)
+		p.discard(r, message)
+	}
+}
+
+// giveUp ends a replica that has used up its retries, and with it the hope for its revision.
+func (p *planner) giveUp(r *Replica, failed int, problem string) {
+	if p.Control == Managed {
+		p.warn("ReplicaFailed", "Replica %s was given up after %s. %s", r.Name, plural(failed, "failed start"), problem)
+		p.discard(r, problem)
+	}
+	cause := sentences(fmt.Sprintf("Replica %s had %s (maxRetries).", r.Name, plural(failed, "failed start")), problem)
+	switch {
+	case p.State.Rollout.Advancing() && r.Revision == p.State.Rollout.To:
+		p.fail(cause)
+	case r.Revision == p.State.Current && p.State.GivenUp == nil && p.Control == Managed:
+		p.State.GivenUp = &GivenUp{Revision: r.Revision, Cause: cause, RetryAt: p.Now.Add(retryAfter)}
+		p.warn("GaveUp", "No more replicas of revision %d are started for %d minutes. %s", p.number(r.Revision), int(retryAfter.Minutes()), cause)
+	}
+}
+
+// discard has a replica stopped that failed to start.
+func (p *planner) discard(r *Replica, problem string) {
+	p.withdraw(r)
+	r.Status, r.Health, r.Message = spec.FailedToStart, spec.Unhealthy, problem
+}
+
+// lose notes that a replica went without being told to. The platform replaces it by itself.
+func (p *planner) lose(r *Replica, why string) {
+	if p.Control == Managed {
+		p.warn("ReplicaLost", "Replica %s is being replaced. %s", r.Name, why)
+		r.Message = sentences(why, r.Message)
+	}
+}
+
+func (p *planner) end(r *Replica) {
+	if r.live() {
+		p.lose(r, "It disappeared.")
+	}
+	r.EndedAt = p.Now
+	if r.Status != spec.FailedToStart {
+		r.Status, r.Health = spec.Terminated, spec.NotChecked
+		p.tell("ReplicaEnded", "Replica %s has ended.", r.Name)
+	}
+}
+
+// reconsider ends a give-up when its time is over, or when enough replicas turned healthy after all.
+func (p *planner) reconsider() {
+	g := p.State.GivenUp
+	switch {
+	case g == nil:
+		return
+	case p.want(g.Revision, false) > 0 && p.reached(g.Revision, 1) && !p.all.where(Replica.live).has(p.stale):
+	case !g.RetryAt.IsZero() && p.passed(g.RetryAt):
+		p.tell("Retrying", "Revision %d is being tried again.", p.number(g.Revision))
+	default:
+		return
+	}
+	p.State.retry()
+	for _, set := range p.sets {
+		set.FailedStarts = nil
+	}
+}
+
+// first orders true before false.
+func first(a, b bool) int {
+	switch {
+	case a == b:
+		return 0
+	case a:
+		return -1
+	}
+	return 1
+}
+
+// sentences joins those that are not empty.
+func sentences(all ...string) string {
+	var text string
+	for _, s := range all {
+		if text != "" && s != "" {
+			text += " "
+		}
+		text += s
+	}
+	return text
+}

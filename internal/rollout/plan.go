@@ -1,0 +1,262 @@
+package rollout
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/google/uuid"
+
+	"infergate/internal/spec"
+)
+
+// Snapshot is a deployment as it is recorded.
+type Snapshot struct {
+	Intent spec.Intent
+	// Count and PrefillCount are the targets while it is awake.
+	Count, PrefillCount int
+	Control             Control
+	Options             spec.Options
+	Strategy            spec.Strategy
+	State               State
+	// Revisions has those of State.InUse.
+	Revisions map[uuid.UUID]Revision
+	// Replicas has those that have not ended.
+	Replicas []Replica
+}
+
+// Control says who decides how many replicas there are.
+type Control int
+
+const (
+	// Managed replicas are started, drained and stopped by Infergate.
+	Managed Control = iota
+	// External replicas are counted by another scaler, and rolled by Kubernetes.
+	External
+	// Sourced replicas belong to KServe, and are only shown and routed to.
+	Sourced
+)
+
+// Revision is what planning needs to know of a revision.
+type Revision struct {
+	Number int
+	Roles  map[spec.ReplicaRole]Role
+}
+
+// Role is what planning needs to know of one role of a revision.
+type Role struct {
+	// Ordered is true if the set can shrink only from its highest index, as a LeaderWorkerSet.
+	Ordered bool
+	// MaxRuntime is zero if replicas may run for ever.
+	MaxRuntime time.Duration
+	// ReloadsInPlace is true if the engine can read its weights again without a restart.
+	ReloadsInPlace bool
+}
+
+// role returns the revision's role in a track, if it has one.
+func (r Revision) role(prefill bool) (spec.ReplicaRole, bool) {
+	for role := range r.Roles {
+		if (role == spec.RolePrefill) == prefill {
+			return role, true
+		}
+	}
+	return "", false
+}
+
+// World is what is known beyond the record.
+type World struct {
+	Now       time.Time
+	Sightings []Sighting
+	// Refusals say why a revision's replicas cannot even be created.
+	Refusals map[uuid.UUID]string
+	// Drained has the draining replicas that no instance sends requests to, or has any running on.
+	Drained map[uuid.UUID]bool
+	// Reloaded has the outcome of each reload in place that has finished.
+	Reloaded map[uuid.UUID]error
+	// Evidence has, by revision, what requests have shown since the rollout began.
+	Evidence map[uuid.UUID]Evidence
+}
+
+// Decision is the next step. State, Replicas and Events are to be recorded before the rest is applied.
+type Decision struct {
+	State State
+	// Replicas has those of the Snapshot, in their order, and then the new ones.
+	Replicas []Replica
+	Events   []Event
+
+	// Workloads are all that the platform is to have, once it has stopped the replicas in Remove.
+	Workloads []Workload
+	Remove    []uuid.UUID
+	// Reload has the drained replicas that are to read their weights again.
+	Reload []uuid.UUID
+	// Next is when the passing of time alone could change the decision. It is zero if it cannot.
+	Next time.Time
+}
+
+// Workload is how many replicas of a revision and role the platform is to keep.
+type Workload struct {
+	Revision uuid.UUID
+	Role     spec.ReplicaRole
+	Count    int
+}
+
+// Event tells of one decision, and why it was made.
+type Event struct {
+	Reason  string
+	Message string
+	Warning bool
+}
+
+// planner holds a decision while it is made.
+type planner struct {
+	Snapshot
+	World
+	all    replicas
+	sets   []*Set
+	events []Event
+	next   time.Time
+}
+
+// Plan decides the next step for a deployment.
+func Plan(s Snapshot, w World) Decision {
+	p := &planner{Snapshot: s, World: w}
+	p.State = s.State.clone()
+	for _, r := range s.Replicas {
+		p.all = append(p.all, &r)
+	}
+	for _, set := range p.State.Sets {
+		p.sets = append(p.sets, &set)
+	}
+
+	p.observe()
+	p.reconsider()
+	p.judge()
+	if p.Control == Managed {
+		p.converge()
+	} else {
+		p.follow()
+	}
+	p.release()
+	p.conclude()
+	p.route()
+	return p.decision()
+}
+
+func (p *planner) decision() Decision {
+	d := Decision{State: p.State, Events: p.events, Next: p.next}
+	for _, r := range p.all {
+		d.Replicas = append(d.Replicas, *r)
+		switch {
+		case !r.Notes.Released || r.Ended():
+		case r.Notes.Reloading:
+			d.Reload = append(d.Reload, r.ID)
+		case p.Control != Sourced:
+			d.Remove = append(d.Remove, r.ID)
+		}
+	}
+	d.State.Sets = nil
+	for _, set := range p.sets {
+		members := p.all.in(set).where(func(r Replica) bool { return !r.Ended() })
+		// A workload outlasts its replicas, so that they are stopped by name and not by its removal. That
+		// of the latest revision stays at zero, to be woken.
+		if set.Wanted == 0 && len(members) == 0 && (set.Revision != p.State.Latest() || p.Intent != spec.Run) {
+			continue
+		}
+		d.State.Sets = append(d.State.Sets, *set)
+		if p.Control == Managed {
+			d.Workloads = append(d.Workloads, Workload{set.Revision, set.Role, set.Wanted + members.count(holdsCount)})
+		} else if set.Revision == p.State.Latest() && (p.Intent == spec.Run || p.all.has(Replica.Draining)) {
+			d.Workloads = append(d.Workloads, Workload{set.Revision, set.Role, set.Wanted})
+		}
+	}
+	return d
+}
+
+// holdsCount reports whether the platform's count has to include a replica that is no longer wanted.
+func holdsCount(r Replica) bool {
+	return r.leaving() && !r.Notes.Released && !r.Notes.KeepsPlace
+}
+
+// want returns how many replicas of a revision a track should have in the end.
+func (s Snapshot) want(revision uuid.UUID, prefill bool) int {
+	if _, ok := s.Revisions[revision].role(prefill); !ok || s.Intent != spec.Run || s.Count == 0 {
+		return 0
+	}
+	switch {
+	case s.State.Asleep && s.State.Rollout.Advancing() && revision == s.State.Rollout.To:
+		return 1 // One start proves it before it replaces a good revision.
+	case s.State.Asleep:
+		return 0
+	case prefill:
+		return s.PrefillCount
+	}
+	return s.Count
+}
+
+// tracks are in the order of planning: how many prefill replicas must stay follows from the others.
+var tracks = [...]bool{false, true}
+
+// set returns the set of a revision and role, which it adds if there is none.
+func (p *planner) set(revision uuid.UUID, role spec.ReplicaRole) *Set {
+	if set := p.find(revision, role); set != nil {
+		return set
+	}
+	set := &Set{Revision: revision, Role: role}
+	p.sets = append(p.sets, set)
+	return set
+}
+
+func (p *planner) find(revision uuid.UUID, role spec.ReplicaRole) *Set {
+	i := slices.IndexFunc(p.sets, func(s *Set) bool { return s.Revision == revision && s.Role == role })
+	if i < 0 {
+		return nil
+	}
+	return p.sets[i]
+}
+
+// unseen counts the replicas of a set that are wanted, but have not appeared.
+func (p *planner) unseen(set *Set) int {
+	return max(0, set.Wanted-p.all.in(set).count(Replica.live))
+}
+
+func (p *planner) traits(revision uuid.UUID, role spec.ReplicaRole) Role {
+	return p.Revisions[revision].Roles[role]
+}
+
+// passed reports whether a time has come. If not, the deployment is looked at again when it does.
+func (p *planner) passed(t time.Time) bool {
+	if !p.Now.Before(t) {
+		return true
+	}
+	if p.next.IsZero() || t.Before(p.next) {
+		p.next = t
+	}
+	return false
+}
+
+func (p *planner) tell(reason, format string, args ...any) {
+	p.events = append(p.events, Event{Reason: reason, Message: fmt.Sprintf(format, args...)})
+}
+
+func (p *planner) warn(reason, format string, args ...any) {
+	p.events = append(p.events, Event{Reason: reason, Message: fmt.Sprintf(format, args...), Warning: true})
+}
+
+func (s Snapshot) number(revision uuid.UUID) int { return s.Revisions[revision].Number }
+
+func seconds(n int) time.Duration { return time.Duration(n) * time.Second }
+
+// plural writes a count and its noun.
+func plural(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}
+
+func noun(prefill bool) string {
+	if prefill {
+		return "prefill replica"
+	}
+	return "replica"
+}
