@@ -1,0 +1,130 @@
+package meter
+
+import (
+	"maps"
+	"sync"
+	"time"
+
+	"github.com/google/uuid"
+)
+
+const (
+	// span is the seconds that a limit applies to.
+	span = 60
+	// forgetAfter is the seconds after which an idle token or a silent peer is forgotten.
+	forgetAfter = 10 * span
+)
+
+// Spent is an amount of requests and of tokens.
+type Spent struct {
+	Requests int64 `json:"requests,omitzero"`
+	Tokens   int64 `json:"tokens,omitzero"`
+}
+
+func (s *Spent) add(more Spent, sign int64) {
+	s.Requests += sign * more.Requests
+	s.Tokens += sign * more.Tokens
+}
+
+// reaches reports whether s has used up a limit, whose zeros mean none.
+func (s Spent) reaches(limit Spent) bool {
+	return limit.Requests > 0 && s.Requests >= limit.Requests || limit.Tokens > 0 && s.Tokens >= limit.Tokens
+}
+
+// Limiter holds access tokens to their limits over the last minute. It keeps a window instead of a bucket,
+// because tokens are known only after they are spent, and peers tell of theirs later still. The zero
+// Limiter is ready for use.
+type Limiter struct {
+	mu      sync.Mutex
+	windows map[uuid.UUID]*window
+	peers   map[uuid.UUID]peer
+}
+
+type window struct {
+	seconds [span]Spent
+	sum     Spent
+	latest  int64 // the second that seconds runs up to
+	own     Spent // on this instance, ever
+}
+
+type peer struct {
+	spent map[uuid.UUID]Spent
+	heard int64
+}
+
+func (l *Limiter) window(token uuid.UUID, now time.Time) *window {
+	w := entry(&l.windows, token)
+	for w.latest = max(w.latest, now.Unix()-span); w.latest < now.Unix(); {
+		w.latest++
+		w.sum.add(w.seconds[w.latest%span], -1)
+		w.seconds[w.latest%span] = Spent{}
+	}
+	return w
+}
+
+func (w *window) spend(s Spent) {
+	w.seconds[w.latest%span].add(s, 1)
+	w.sum.add(s, 1)
+}
+
+// Admit counts a request and returns 0, or else returns the seconds until the token is within its limit.
+// Either way it returns what the token had spent in the last minute.
+func (l *Limiter) Admit(token uuid.UUID, limit Spent, now time.Time) (wait int, spent Spent) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	w := l.window(token, now)
+	spent = w.sum
+	for left := spent; left.reaches(limit); {
+		wait++
+		left.add(w.seconds[(w.latest+int64(wait))%span], -1)
+	}
+	if wait == 0 {
+		w.spend(Spent{Requests: 1})
+		w.own.Requests++
+	}
+	return wait, spent
+}
+
+// Charge counts the tokens of a request that was admitted.
+func (l *Limiter) Charge(token uuid.UUID, tokens int64, now time.Time) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	w := l.window(token, now)
+	w.spend(Spent{Tokens: tokens})
+	w.own.Tokens += tokens
+}
+
+// Spent returns what each token in use has spent on this instance, for its peers to Observe.
+func (l *Limiter) Spent() map[uuid.UUID]Spent {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	old := time.Now().Unix() - forgetAfter
+	maps.DeleteFunc(l.windows, func(_ uuid.UUID, w *window) bool { return w.latest < old })
+	maps.DeleteFunc(l.peers, func(_ uuid.UUID, p peer) bool { return p.heard < old })
+	spent := map[uuid.UUID]Spent{}
+	for token, w := range l.windows {
+		if w.own != (Spent{}) {
+			spent[token] = w.own
+		}
+	}
+	return spent
+}
+
+// Observe counts what another instance has spent since it was last observed. The first time, there is no
+// telling how long ago that was, so nothing is counted.
+func (l *Limiter) Observe(instance uuid.UUID, spent map[uuid.UUID]Spent) {
+	now := time.Now()
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	before, known := l.peers[instance]
+	if l.peers == nil {
+		l.peers = map[uuid.UUID]peer{}
+	}
+	l.peers[instance] = peer{spent, now.Unix()}
+	for token, s := range spent {
+		s.add(before.spent[token], -1)
+		if known && s != (Spent{}) && s.Requests >= 0 && s.Tokens >= 0 {
+			l.window(token, now).spend(s)
+		}
+	}
+}

@@ -1,0 +1,102 @@
+package openai
+
+import "bytes"
+
+// Usage counts the tokens of one request. Prompt includes Cached.
+type Usage struct {
+	Prompt, Cached, Completion int64
+}
+
+// Reading is what an answer has shown of itself so far.
+type Reading struct {
+	Usage
+	// Events counts the events of a stream.
+	Events int64
+	// Failed is true once a stream has carried an error.
+	Failed bool
+}
+
+// note takes the counts from any piece of an answer, and reports whether it had a usage object. A stream
+// may give them bit by bit, or again and again as they grow.
+func (u *Usage) note(piece []byte) bool {
+	if o, ok := findObject(piece, `timings"`); ok { // llama.cpp's, which it sends unasked
+		u.raise(o.Int("prompt_n")+o.Int("cache_n"), o.Int("cache_n"), o.Int("predicted_n"))
+	}
+	o, ok := findObject(piece, `usage"`)
+	if !ok {
+		return false
+	}
+	// Only /v1/messages has these two, and it leaves them out of input_tokens.
+	read, written := o.Int("cache_read_input_tokens"), o.Int("cache_creation_input_tokens")
+	u.raise(
+		max(o.Int("prompt_tokens"), o.Int("input_tokens")+read+written, o.Int("total_tokens")-o.Int("completion_tokens")-o.Int("output_tokens")),
+		max(read, o.Object("prompt_tokens_details").Int("cached_tokens"), o.Object("input_tokens_details").Int("cached_tokens")),
+		max(o.Int("completion_tokens"), o.Int("output_tokens")),
+	)
+	return true
+}
+
+// mostTokens keeps a replica that reports nonsense from overflowing the sums.
+const mostTokens = 1 << 32
+
+func (u *Usage) raise(prompt, cached, completion int64) {
+	u.Prompt = min(max(u.Prompt, prompt), mostTokens)
+	u.Cached = min(max(u.Cached, cached), mostTokens)
+	u.Completion = min(max(u.Completion, completion), mostTokens)
+}
+
+// findObject returns the last object in a piece of JSON that is the value of a key. Inside strings every
+// quote is escaped, so the model's words cannot pass for one. The key lacks its opening quote, because a
+// search is quick only if its first byte is rare.
+func findObject(piece []byte, key string) (found Object, ok bool) {
+	s := scanner{data: piece}
+	for {
+		i := bytes.Index(piece[s.at:], []byte(key))
+		if i < 0 {
+			return found, ok
+		}
+		start := s.at + i
+		s.at, s.depth = start+len(key), 0
+		if start == 0 || piece[start-1] != '"' || !s.take(':') || s.peek() != '{' {
+			continue
+		}
+		if start = s.at; s.value() {
+			found, _ = Parse(piece[start:s.at])
+			ok = true
+		}
+	}
+}
+
+// edgeSize is how much is kept of each end of something long. Engines put usage at one or the other.
+const edgeSize = 8 << 10
+
+// edges keeps both ends of what is written to it, and all of it up to twice edgeSize.
+type edges struct {
+	kept []byte
+	size int
+}
+
+func (e *edges) write(p []byte) {
+	e.size += len(p)
+	n := min(len(p), 2*edgeSize-len(e.kept))
+	e.kept, p = append(e.kept, p[:n]...), p[n:]
+	if len(p) > 0 {
+		tail := e.kept[edgeSize:]
+		p = p[max(0, len(p)-edgeSize):]
+		copy(tail[copy(tail, tail[len(p):]):], p)
+	}
+}
+
+func (e *edges) reset() { e.kept, e.size = e.kept[:0], 0 }
+
+// Plain reads an answer that is not a stream, in bounded memory.
+type Plain struct{ edges edges }
+
+// Feed takes the next bytes of the answer.
+func (a *Plain) Feed(p []byte) { a.edges.write(p) }
+
+// Usage returns the counts in what has been fed.
+func (a *Plain) Usage() (u Usage) {
+	u.note(a.edges.kept)
+	return u
+}

@@ -1,0 +1,244 @@
+package route
+
+import (
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/google/uuid"
+
+	"infergate/internal/spec"
+)
+
+// shunFor is how long a replica that refused a connection is passed over.
+const shunFor = 3 * time.Second
+
+// Pool is one deployment's replicas, and the requests on them. It lasts while the deployment changes.
+type Pool struct {
+	notify func()
+	view   atomic.Pointer[View]
+
+	mu       sync.Mutex
+	backends []*backend
+	leaving  []*backend // out of the table, with requests still running
+	activity Activity
+	draws    uint64     // requests that have been given a side of a split
+	scratch  []*backend // reused by each choice
+}
+
+// View is a deployment at one moment.
+type View struct {
+	*Deployment
+	stale chan struct{}
+}
+
+// Stale is closed once there is a newer View.
+func (v *View) Stale() <-chan struct{} { return v.stale }
+
+// backend is a replica, and what this instance has seen of it. Its pool's lock guards it.
+type backend struct {
+	id      uuid.UUID
+	replica *Replica
+	left    bool
+	running int
+	// recent counts its requests, with older ones fading.
+	recent     float64
+	lastChosen time.Time
+	refusedAt  time.Time
+	seen       prefixes
+}
+
+// View returns the deployment as it is now.
+func (p *Pool) View() *View { return p.view.Load() }
+
+func (p *Pool) set(d *Deployment) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	known := map[uuid.UUID]*backend{}
+	for _, b := range slices.Concat(p.backends, p.leaving) {
+		known[b.id] = b
+	}
+	// A newcomer starts level with the rest, or they would all seem overloaded beside it.
+	level := loadOf(p.backends).recent
+	p.backends, p.leaving, p.scratch = nil, nil, nil
+	for i := range d.Replicas {
+		replica := &d.Replicas[i]
+		b := known[replica.ID]
+		if b == nil {
+			b = &backend{id: replica.ID, recent: level}
+		}
+		delete(known, b.id)
+		b.replica, b.left = replica, false
+		p.backends = append(p.backends, b)
+	}
+	for _, b := range known {
+		if b.left = true; b.running > 0 {
+			p.leaving = append(p.leaving, b)
+		}
+	}
+	if old := p.view.Swap(&View{d, make(chan struct{})}); old != nil {
+		close(old.stale)
+	}
+}
+
+// Want says which replicas will do for a request.
+type Want struct {
+	Prompt *Prompt
+	// Revision, if it is a revision's number, overrides the deployment's split.
+	Revision int
+	// Adapter is one that the replica's revision must have.
+	Adapter string
+	// Prefill asks for a prefill replica. Otherwise it is one that answers.
+	Prefill bool
+	// Not lists replicas that have been tried.
+	Not []uuid.UUID
+}
+
+// Lease is one request's claim on a replica, which is not stopped before it is released.
+type Lease struct {
+	*Replica
+	pool    *Pool
+	backend *backend
+}
+
+// Acquire chooses a replica and counts a request on it. It returns nil if none will do.
+func (p *Pool) Acquire(want Want) *Lease {
+	now := time.Now()
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	d := p.View()
+	candidates := p.candidates(want)
+	if d.Split != nil && want.Revision == 0 {
+		candidates = p.side(candidates, *d.Split, want.Prompt)
+	}
+	candidates = prefer(candidates, func(b *backend) bool { return now.Sub(b.refusedAt) >= shunFor })
+	if len(candidates) == 0 {
+		return nil
+	}
+	b := choose(candidates, d.Options.Routing, want.Prompt)
+	b.running++
+	b.lastChosen = now
+	if !want.Prefill {
+		p.activity.Running++
+	}
+	p.activity.LastActive = now
+	return &Lease{b.replica, p, b}
+}
+
+func (p *Pool) candidates(want Want) []*backend {
+	p.scratch = p.scratch[:0]
+	for _, b := range p.backends {
+		r := b.replica
+		switch _, hasAdapter := r.Revision.Adapters[want.Adapter]; {
+		case want.Prefill != (r.Role == spec.RolePrefill):
+		case want.Revision != 0 && want.Revision != r.Revision.Number:
+		case want.Adapter != "" && !hasAdapter:
+		case slices.Contains(want.Not, r.ID):
+		case r.Role == spec.RoleDecode && !p.canPrefill(r.Revision.ID, want.Not):
+		default:
+			p.scratch = append(p.scratch, b)
+		}
+	}
+	return p.scratch
+}
+
+func (p *Pool) canPrefill(revision uuid.UUID, not []uuid.UUID) bool {
+	return slices.ContainsFunc(p.backends, func(b *backend) bool {
+		return b.replica.Role == spec.RolePrefill && b.replica.Revision.ID == revision && !slices.Contains(not, b.id)
+	})
+}
+
+// side narrows candidates to one side of a split. A conversation has a fixed place between 0 and 1, so it
+// stays on its side, on every instance, and moves only once as the share grows past it.
+func (p *Pool) side(candidates []*backend, split Split, prompt *Prompt) []*backend {
+	within := func(b *backend) bool { return b.replica.Revision.ID == split.Revision }
+	if split.Share <= 0 {
+		return slices.DeleteFunc(candidates, within)
+	}
+	var place uint64
+	if prompt != nil && prompt.conversation != 0 {
+		place = score(prompt.conversation, split.Revision)
+	} else {
+		p.draws++
+		place = p.draws * golden // spreads evenly, even over few requests
+	}
+	chosen := float64(place>>11)/(1<<53) < split.Share
+	return prefer(candidates, func(b *backend) bool { return within(b) == chosen })
+}
+
+// prefer narrows candidates to the good ones, unless there is none.
+func prefer(candidates []*backend, good func(*backend) bool) []*backend {
+	if !slices.ContainsFunc(candidates, good) {
+		return candidates
+	}
+	return slices.DeleteFunc(candidates, func(b *backend) bool { return !good(b) })
+}
+
+// Release ends the request. It does nothing for a nil lease, or a second time.
+func (l *Lease) Release() {
+	if l == nil || l.backend == nil {
+		return
+	}
+	p, b, now := l.pool, l.backend, time.Now()
+	l.backend = nil
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	b.running--
+	if l.Role != spec.RolePrefill {
+		p.activity.Running--
+	}
+	p.activity.LastActive = now
+	if b.left && b.running == 0 {
+		p.leaving = slices.DeleteFunc(p.leaving, func(other *backend) bool { return other == b })
+		p.notify()
+	}
+}
+
+// Refused releases a replica that could not be reached, and has it passed over for a while.
+func (l *Lease) Refused() {
+	l.pool.mu.Lock()
+	l.backend.refusedAt = time.Now()
+	l.pool.mu.Unlock()
+	l.Release()
+}
+
+// Hold counts a request as waiting for a replica until Unhold, unless limit are waiting already.
+func (p *Pool) Hold(limit int) bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.activity.Held >= limit {
+		return false
+	}
+	p.activity.Held++
+	p.activity.LastActive = time.Now()
+	return true
+}
+
+// Unhold ends a Hold.
+func (p *Pool) Unhold() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.activity.Held--
+	p.activity.LastActive = time.Now()
+}
+
+func (p *Pool) quiet() bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return len(p.leaving) == 0
+}
+
+func (p *Pool) report(r *Report) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.activity.LastActive.IsZero() {
+		return
+	}
+	r.Deployments[p.View().ID] = p.activity
+	for _, b := range slices.Concat(p.backends, p.leaving) {
+		if b.running > 0 {
+			r.Running[b.id] = b.running
+		}
+	}
+}
