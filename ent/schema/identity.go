@@ -1,0 +1,45 @@
+package schema
+
+import (
+	"entgo.io/ent"
+	"entgo.io/ent/dialect/entsql"
+	"entgo.io/ent/schema/edge"
+	"entgo.io/ent/schema/field"
+	"github.com/google/uuid"
+
+	"infergate/internal/spec"
+)
+
+// Project is a team's share of the installation.
+type Project struct{ ent.Schema }
+
+// Mixin of the Project.
+func (Project) Mixin() []ent.Mixin { return []ent.Mixin{node{}} }
+
+// Fields of the Project.
+func (Project) Fields() []ent.Field {
+	return []ent.Field{field.Text("name").Unique().Immutable(), field.Text("domain_name").Immutable()}
+}
+
+// Key is an API key.
+type Key struct{ ent.Schema }
+
+// Mixin of the Key.
+func (Key) Mixin() []ent.Mixin { return []ent.Mixin{node{}} }
+
+// Fields of the Key.
+func (Key) Fields() []ent.Field {
+	return []ent.Field{
+		field.Text("user_name"),
+		field.Text("prefix"),
+		field.Text("hash").Unique().Sensitive().Comment("SHA-256 of the key, in hex."),
+		enum("role", spec.CallerRole("")),
+		field.UUID("project_id", uuid.UUID{}).Optional(),
+		field.Time("expires_at").Optional().Nillable(),
+	}
+}
+
+// Edges of the Key.
+func (Key) Edges() []ent.Edge {
+	return []ent.Edge{edge.To("project", Project.Type).Field("project_id").Unique().Annotations(entsql.OnDelete(entsql.Cascade))}
+}

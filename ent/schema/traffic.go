@@ -1,0 +1,93 @@
+package schema
+
+import (
+	"entgo.io/ent"
+	"entgo.io/ent/schema/field"
+	"entgo.io/ent/schema/index"
+	"github.com/google/uuid"
+)
+
+// AccessToken lets its bearer call one deployment.
+type AccessToken struct{ ent.Schema }
+
+// Mixin of the AccessToken.
+func (AccessToken) Mixin() []ent.Mixin { return []ent.Mixin{node{}, ofDeployment{}} }
+
+// Fields of the AccessToken.
+func (AccessToken) Fields() []ent.Field {
+	return []ent.Field{
+		field.Text("name").Optional().Nillable(),
+		field.Text("prefix"),
+		field.Text("hash").Sensitive().Comment("SHA-256 of the token, in hex."),
+		field.Int("requests_per_minute").Optional().Nillable(),
+		field.Int("tokens_per_minute").Optional().Nillable(),
+		field.Time("expires_at"),
+	}
+}
+
+// Indexes of the AccessToken. Were hashes unique across deployments, a refusal would confirm a guess.
+func (AccessToken) Indexes() []ent.Index {
+	return []ent.Index{index.Fields("deployment_id", "hash").Unique()}
+}
+
+// Usage is one minute of one credential's traffic to one revision. An ID that does not apply is all zeros.
+type Usage struct{ ent.Schema }
+
+// Mixin of the Usage.
+func (Usage) Mixin() []ent.Mixin { return []ent.Mixin{ofDeployment{}} }
+
+// Fields of the Usage.
+func (Usage) Fields() []ent.Field {
+	return []ent.Field{
+		primaryKey(),
+		field.Time("minute"),
+		field.UUID("revision_id", uuid.UUID{}),
+		field.UUID("access_token_id", uuid.UUID{}),
+		field.UUID("api_key_id", uuid.UUID{}),
+		field.Int64("requests").Default(0),
+		field.Int64("errors").Default(0),
+		field.Int64("prompt_tokens").Default(0),
+		field.Int64("cached_tokens").Default(0),
+		field.Int64("completion_tokens").Default(0),
+		field.Float("device_seconds").Default(0),
+		optionalDocument("first_token_buckets", []int64{}),
+	}
+}
+
+// Indexes of the Usage.
+func (Usage) Indexes() []ent.Index {
+	return []ent.Index{
+		index.Fields("deployment_id", "minute", "revision_id", "access_token_id", "api_key_id").Unique().StorageKey("usage_series"),
+		index.Fields("project_id", "minute"),
+		index.Fields("minute"),
+	}
+}
+
+// Capture is one request and its answer. It was created when the request was received.
+type Capture struct{ ent.Schema }
+
+// Mixin of the Capture.
+func (Capture) Mixin() []ent.Mixin { return []ent.Mixin{node{}, ofDeployment{}} }
+
+// Fields of the Capture.
+func (Capture) Fields() []ent.Field {
+	return []ent.Field{
+		field.Text("method"),
+		field.Text("path"),
+		field.Int("status_code"),
+		field.Float("latency_ms"),
+		field.UUID("replica_id", uuid.UUID{}).Optional().Nillable(),
+		field.UUID("revision_id", uuid.UUID{}).Optional().Nillable(),
+		field.Int64("request_body_size"),
+		field.Int64("response_body_size"),
+		field.Bytes("request_body").Optional().Nillable(),
+		field.Bytes("response_body").Optional().Nillable(),
+		field.Bool("truncated"),
+		field.Time("expires_at"),
+	}
+}
+
+// Indexes of the Capture.
+func (Capture) Indexes() []ent.Index {
+	return []ent.Index{index.Fields("deployment_id", "created_at", "id"), index.Fields("expires_at")}
+}

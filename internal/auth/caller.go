@@ -1,0 +1,72 @@
+// Package auth says who is calling, and what they may do.
+package auth
+
+import (
+	"context"
+	"slices"
+
+	"github.com/google/uuid"
+
+	"infergate/internal/fault"
+	"infergate/internal/spec"
+	"infergate/internal/store"
+)
+
+// users is the namespace of user IDs.
+var users = uuid.MustParse("5d0c3f0e-7b1a-4c56-9a39-0f6f4f1b8e21")
+
+// UserID returns the ID of the user with this name. It is the same for all of their keys.
+func UserID(name string) uuid.UUID {
+	return uuid.NewSHA1(users, []byte(name))
+}
+
+// Caller is whoever sent a request. The zero value may do nothing.
+type Caller struct {
+	UserID uuid.UUID
+	Name   string
+	Role   spec.CallerRole
+	// KeyID is Nil for the admin key and for an identity provider's tokens.
+	KeyID uuid.UUID
+	// Projects does not limit an ADMIN.
+	Projects []uuid.UUID
+}
+
+type callerKey struct{}
+
+// With returns a context that carries the caller.
+func With(ctx context.Context, caller Caller) context.Context {
+	return context.WithValue(ctx, callerKey{}, caller)
+}
+
+// From returns the caller that the context carries.
+func From(ctx context.Context) Caller {
+	caller, _ := ctx.Value(callerKey{}).(Caller)
+	return caller
+}
+
+// Scope returns what the caller may see.
+func (c Caller) Scope() store.Scope {
+	return store.Scope{Role: c.Role, Projects: c.Projects}
+}
+
+// In reports whether the caller may read and call a project's deployments.
+func (c Caller) In(project uuid.UUID) bool {
+	return c.Role == spec.Admin || (c.Is(spec.Viewer) && slices.Contains(c.Projects, project))
+}
+
+// Is reports whether the caller has a role, or a higher one.
+func (c Caller) Is(role spec.CallerRole) bool {
+	ranks := []spec.CallerRole{spec.Viewer, spec.Member, spec.Admin}
+	return slices.Index(ranks, c.Role) >= slices.Index(ranks, role)
+}
+
+// Require refuses a caller who lacks a role. The action reads on from "to", as in "read logs".
+func (c Caller) Require(role spec.CallerRole, action string) error {
+	switch {
+	case c.Role == "":
+		return errNoKey
+	case !c.Is(role):
+		return fault.New(fault.Forbidden, "it takes the role %s to %s, and yours is %s; ask an ADMIN", role, action, c.Role)
+	}
+	return nil
+}

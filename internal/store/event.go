@@ -1,0 +1,58 @@
+package store
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"infergate/ent"
+	"infergate/ent/event"
+)
+
+// foldWindow is how many events back a repeat is looked for, as a crash loop is a cycle of a few.
+const foldWindow = 5
+
+// Event is something that was done to a deployment, and why.
+type Event struct {
+	// Reason is a stable word for programs, such as "Scaled".
+	Reason  string
+	Message string
+	Warning bool
+	// Actor is the caller's name. It is empty where the controller acted.
+	Actor string
+}
+
+// Record adds an event to a deployment's history, and touches the deployment. A repeat of the latest event, or
+// of a recent warning that no caller has acted on since, only counts up.
+func (tx *Tx) Record(ctx context.Context, d *ent.Deployment, e Event) error {
+	tx.Touch(d.ID)
+	e.Message = Text(e.Message)
+	recent, err := tx.Event.Query().Where(event.DeploymentID(d.ID)).
+		Order(ent.Desc(event.FieldCreatedAt, event.FieldID)).Limit(foldWindow).All(ctx)
+	if err != nil {
+		return fmt.Errorf("read recent events: %w", err)
+	}
+	for _, old := range recent {
+		seen := Event{Reason: old.Reason, Message: old.Message, Warning: old.Warning}
+		if old.Actor != nil {
+			seen.Actor = *old.Actor
+		}
+		if seen == e {
+			return old.Update().AddCount(1).SetRepeatedAt(tx.Now).Exec(ctx)
+		}
+		if !e.Warning || seen.Actor != "" {
+			break
+		}
+	}
+	create := tx.Event.Create().SetProjectID(d.ProjectID).SetDeploymentID(d.ID).SetCreatedAt(tx.Now).SetRepeatedAt(tx.Now).
+		SetReason(e.Reason).SetMessage(e.Message).SetWarning(e.Warning)
+	if e.Actor != "" {
+		create.SetActor(e.Actor)
+	}
+	return create.Exec(ctx)
+}
+
+// Text makes a program's output fit for a text column: PostgreSQL refuses NUL, and what is not UTF-8.
+func Text(output string) string {
+	return strings.ToValidUTF8(strings.ReplaceAll(output, "\x00", "\uFFFD"), "\uFFFD")
+}

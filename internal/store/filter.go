@@ -1,0 +1,111 @@
+package store
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+
+	"infergate/internal/fault"
+)
+
+// Filter is a filter of the API, as a tree of Filter, []any, string, int, bool and time.Time.
+type Filter = map[string]any
+
+// fields has the test for each field that a table's filter may have.
+type fields map[string]test
+
+// A test turns a field's value into a condition that is never NULL. The value is written: neither null nor empty.
+type test func(c *compiler, at fault.Path, value any) fragment
+
+// compiler turns one filter into SQL.
+type compiler struct {
+	ctx      context.Context // It lives for one call, in which names are looked up.
+	view     View
+	problems fault.Problems
+}
+
+// written returns the filter without its nulls and empty objects.
+func written(f Filter) Filter {
+	kept := Filter{}
+	for name, value := range f {
+		if object, ok := value.(Filter); ok {
+			if object = written(object); len(object) > 0 {
+				kept[name] = object
+			}
+		} else if value != nil {
+			kept[name] = value
+		}
+	}
+	return kept
+}
+
+// compile returns the filter's condition, which is empty if nothing is written in it.
+func (c *compiler) compile(table fields, at fault.Path, f Filter) fragment {
+	f = written(f)
+	var conditions []fragment
+	for _, name := range slices.Sorted(maps.Keys(f)) {
+		at := at.Field(name)
+		switch test, known := table[name]; {
+		case name == "AND":
+			conditions = append(conditions, join("AND", c.compileEach(table, at, f[name])...))
+		case name == "OR":
+			conditions = append(conditions, join("OR", c.compileEach(table, at, f[name])...))
+		case name == "NOT":
+			conditions = append(conditions, not(join("OR", c.compileEach(table, at, f[name])...)))
+		case known:
+			conditions = append(conditions, test(c, at, f[name]))
+		default:
+			c.problems.Merge(at, fmt.Errorf("no test for %s", at))
+		}
+	}
+	return join("AND", conditions...)
+}
+
+func (c *compiler) compileEach(table fields, at fault.Path, list any) []fragment {
+	var conditions []fragment
+	for i, f := range items[Filter](c, at, list) {
+		conditions = append(conditions, c.compile(table, at.Index(i), f))
+	}
+	return conditions
+}
+
+// as returns a value in the type that the schema promises.
+func as[V any](c *compiler, at fault.Path, value any) V {
+	v, ok := value.(V)
+	if !ok {
+		c.problems.Merge(at, fmt.Errorf("%s is a %T, not a %T", at, value, v))
+	}
+	return v
+}
+
+func items[V any](c *compiler, at fault.Path, list any) []V {
+	var values []V
+	for _, item := range as[[]any](c, at, list) {
+		values = append(values, as[V](c, at, item))
+	}
+	return values
+}
+
+// asksFor reports whether the filter is about rows that have ended.
+func (e ending) asksFor(f Filter) bool {
+	for name, value := range written(f) {
+		nested, _ := value.([]any)
+		for _, item := range nested {
+			if inner, ok := item.(Filter); ok && e.asksFor(inner) {
+				return true
+			}
+		}
+		if name == e.field {
+			return true
+		}
+		if operators, ok := value.(Filter); ok && name == "status" {
+			for _, operand := range operators {
+				if list, _ := operand.([]any); slices.Contains(list, any(e.status)) || operand == any(e.status) {
+					return true
+				}
+			}
+		}
+	}
+	return false
+}

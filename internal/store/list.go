@@ -1,0 +1,169 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"fmt"
+	"slices"
+
+	entsql "entgo.io/ent/dialect/sql"
+	"github.com/google/uuid"
+)
+
+// Query has a connection's arguments.
+type Query struct {
+	Filter Filter
+	Order  []Order
+	Paging Paging
+	// IncludeEnded lists destroyed deployments or terminated replicas. If it is nil, the filter decides.
+	IncludeEnded *bool
+}
+
+// Listing is a Query of one table: of all its rows, or of those of each of some deployments. Its methods take
+// one statement each, however many deployments there are. They answer by deployment, or under Nil for all rows.
+type Listing[T any] struct {
+	table       *Table[T]
+	view        View
+	deployments []uuid.UUID
+	matching    fragment
+	order       ordering[T]
+	window      window
+	// ahead is true of the rows past the cursor. It is empty without one.
+	ahead fragment
+}
+
+// Page is one page of rows, in the order that was asked for.
+type Page[T any] struct {
+	Rows []*T
+	// More is true if rows follow in the direction of paging.
+	More bool
+}
+
+// List checks a query, and returns its listing: of each of the deployments, or of all rows if there are none.
+func (t *Table[T]) List(ctx context.Context, v View, q Query, deployments ...uuid.UUID) (*Listing[T], error) {
+	l := &Listing[T]{table: t, view: v, deployments: deployments}
+	c := &compiler{ctx: ctx, view: v}
+	conditions := []fragment{t.seen(v), c.compile(t.fields, "filter", q.Filter)}
+	if t.ended.status != "" && !t.includesEnded(q) {
+		conditions = append(conditions, clause(t.column("status")+" <> '"+t.ended.status+"'"))
+	}
+	if parent := clause(t.column("deployment_id")); len(deployments) == 1 {
+		conditions = append(conditions, clause("? = ?", parent, deployments[0]))
+	} else if len(deployments) > 1 {
+		conditions = append(conditions, in(v.db, parent, deployments))
+	}
+	l.matching = join("AND", conditions...)
+
+	var err error
+	l.window, err = q.Paging.window()
+	c.problems.Merge("", err)
+	l.order, err = t.ordering(q.Order)
+	c.problems.Merge("", err)
+	if l.window.cursor != nil && err == nil {
+		position, err := l.order.position(*l.window.cursor)
+		if c.problems.Merge(l.window.cursorName, err); err == nil {
+			l.ahead = l.travel().beyond(position)
+		}
+	}
+	return l, c.problems.Err()
+}
+
+func (t *Table[T]) includesEnded(q Query) bool {
+	if q.IncludeEnded != nil {
+		return *q.IncludeEnded
+	}
+	return t.ended.asksFor(q.Filter)
+}
+
+// Backward reports whether the listing pages from the end.
+func (l *Listing[T]) Backward() bool { return l.window.backward }
+
+// Cursor returns the position of a row.
+func (l *Listing[T]) Cursor(row *T) string { return l.order.cursor(row) }
+
+// travel is the order in which paging meets the rows.
+func (l *Listing[T]) travel() ordering[T] {
+	if l.window.backward {
+		return l.order.reversed()
+	}
+	return l.order
+}
+
+// Pages reads the rows.
+func (l *Listing[T]) Pages(ctx context.Context) (map[uuid.UUID]Page[T], error) {
+	t, w, order := l.table, l.window, l.travel().String()
+	wanted := join("AND", l.matching, l.ahead)
+	// One row more than the size shows whether there are more.
+	rows, err := t.load(ctx, l.view.client, func(s *entsql.Selector) {
+		if len(l.deployments) > 1 {
+			numbered := clause("SELECT id, ROW_NUMBER() OVER (PARTITION BY deployment_id ORDER BY "+order+") AS n FROM "+t.name+" WHERE ?", wanted)
+			wanted = clause(t.id()+" IN (SELECT id FROM (?) AS numbered WHERE n > ? AND n <= ?)", numbered, w.offset, w.offset+w.size+1)
+		} else {
+			s.Limit(w.size + 1).Offset(w.offset)
+		}
+		s.Where(wanted.predicate()).OrderExpr(entsql.Raw(order))
+	})
+	if err != nil {
+		return nil, fmt.Errorf("list %s: %w", t.name, explain(err))
+	}
+	pages := map[uuid.UUID]Page[T]{}
+	for _, row := range rows {
+		var parent uuid.UUID
+		if len(l.deployments) > 0 {
+			parent = t.identify(row).deployment
+		}
+		page := pages[parent]
+		if page.More = len(page.Rows) == w.size; !page.More {
+			page.Rows = append(page.Rows, row)
+		}
+		pages[parent] = page
+	}
+	if w.backward {
+		for _, page := range pages {
+			slices.Reverse(page.Rows)
+		}
+	}
+	return pages, nil
+}
+
+// Counts counts the rows that match, whatever the page.
+func (l *Listing[T]) Counts(ctx context.Context) (map[uuid.UUID]int, error) {
+	return l.count(ctx, l.matching, "")
+}
+
+// Behind reports whether paging has passed any row, by its cursor or its offset.
+func (l *Listing[T]) Behind(ctx context.Context) (map[uuid.UUID]bool, error) {
+	passed := map[uuid.UUID]bool{}
+	if l.ahead.text == "" && l.window.offset == 0 {
+		return passed, nil
+	}
+	limit := ""
+	if len(l.deployments) < 2 {
+		limit = " LIMIT 1"
+	}
+	counts, err := l.count(ctx, join("AND", l.matching, not(l.ahead)), limit)
+	for parent, count := range counts {
+		passed[parent] = count > 0
+	}
+	return passed, err
+}
+
+func (l *Listing[T]) count(ctx context.Context, condition fragment, limit string) (map[uuid.UUID]int, error) {
+	query := clause("SELECT NULL, count(*) FROM (SELECT 1 FROM "+l.table.name+" WHERE ?"+limit+") AS matching", condition)
+	if len(l.deployments) > 0 {
+		query = clause("SELECT deployment_id, count(*) FROM (SELECT deployment_id FROM "+l.table.name+" WHERE ?"+limit+") AS matching GROUP BY 1", condition)
+	}
+	counts := map[uuid.UUID]int{}
+	text, args := l.view.db.render(query)
+	err := scan(ctx, l.view.client, text, args, func(rows *sql.Rows) error {
+		var parent uuid.UUID
+		var count int
+		err := rows.Scan(&parent, &count)
+		counts[parent] = count
+		return err
+	})
+	if err != nil {
+		return nil, fmt.Errorf("count %s: %w", l.table.name, explain(err))
+	}
+	return counts, nil
+}

@@ -1,0 +1,119 @@
+package store
+
+import (
+	"encoding/json"
+	"strconv"
+	"strings"
+
+	"entgo.io/ent/dialect"
+	entsql "entgo.io/ent/dialect/sql"
+	"github.com/lib/pq"
+)
+
+// fragment is a piece of SQL with a "?" for each argument. Its text never comes from a caller.
+type fragment struct {
+	text string
+	args []any
+}
+
+var never, always = clause("FALSE"), clause("TRUE")
+
+// clause makes a fragment. An argument that is itself a fragment takes the place of its "?".
+func clause(text string, args ...any) fragment {
+	var f fragment
+	var b strings.Builder
+	for _, arg := range args {
+		before, after, _ := strings.Cut(text, "?")
+		inner, ok := arg.(fragment)
+		if !ok {
+			inner = fragment{"?", []any{arg}}
+		}
+		b.WriteString(before)
+		b.WriteString(inner.text)
+		f.args, text = append(f.args, inner.args...), after
+	}
+	f.text = b.String() + text
+	return f
+}
+
+// join puts a word between those of the parts that are not empty. If all are empty, so is the result.
+func join(word string, parts ...fragment) fragment {
+	var f fragment
+	var texts []string
+	for _, part := range parts {
+		if part.text != "" {
+			texts, f.args = append(texts, part.text), append(f.args, part.args...)
+		}
+	}
+	if len(texts) > 0 {
+		f.text = "(" + strings.Join(texts, " "+word+" ") + ")"
+	}
+	return f
+}
+
+func not(f fragment) fragment {
+	if f.text == "" {
+		return f
+	}
+	return clause("NOT (?)", f)
+}
+
+// predicate hands the fragment to Ent's builder.
+func (f fragment) predicate() *entsql.Predicate {
+	return entsql.P(func(b *entsql.Builder) {
+		for i, text := range strings.Split(f.text, "?") {
+			b.WriteString(text)
+			if i < len(f.args) {
+				b.Arg(f.args[i])
+			}
+		}
+	})
+}
+
+// grammar has what the two databases spell differently.
+type grammar string
+
+func (g grammar) postgres() bool { return g == dialect.Postgres }
+
+// render returns the fragment as a statement for database/sql.
+func (g grammar) render(f fragment) (string, []any) {
+	if !g.postgres() {
+		return f.text, f.args
+	}
+	var b strings.Builder
+	for i, text := range strings.Split(f.text, "?") {
+		if i > 0 {
+			b.WriteString("$" + strconv.Itoa(i))
+		}
+		b.WriteString(text)
+	}
+	return b.String(), f.args
+}
+
+// in tests a value against a list of strings, numbers or IDs. The list is one argument, so that no length
+// meets a limit on their number.
+func in[V any](g grammar, value fragment, list []V) fragment {
+	if len(list) == 0 {
+		return never
+	}
+	if g.postgres() {
+		return clause("? = ANY(?)", value, pq.Array(list))
+	}
+	text, _ := json.Marshal(list) // Strings, numbers and IDs always marshal.
+	return clause("? IN (SELECT value FROM json_each(?))", value, string(text))
+}
+
+func (g grammar) contains(text fragment, part string) fragment {
+	if g.postgres() {
+		return clause("strpos(?, ?) > 0", text, part)
+	}
+	return clause("instr(?, ?) > 0", text, part)
+}
+
+// items returns a table of the strings in a JSON list, with the column item.value.
+func (g grammar) items(column string) string {
+	if g.postgres() {
+		return "jsonb_array_elements_text(" + column + ") AS item(value)"
+	}
+	return "json_each(CAST(" + column + " AS TEXT)) AS item"
+}

@@ -1,0 +1,134 @@
+package store
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	entsql "entgo.io/ent/dialect/sql"
+	"github.com/google/uuid"
+
+	"infergate/ent"
+	"infergate/internal/fault"
+	"infergate/internal/spec"
+)
+
+// Table is one kind of row that callers can read: who sees it, and how it is found, filtered and sorted.
+type Table[T any] struct {
+	// name is the table's in SQL, and noun is a row's in messages.
+	name, noun string
+	load       func(ctx context.Context, client *ent.Client, narrow func(*entsql.Selector)) ([]*T, error)
+	// identify returns the row's ID, and those of its deployment and project if it has them.
+	identify func(*T) identity
+	visible  visibility
+
+	// idColumn is "id" if it is empty.
+	idColumn string
+	// only leaves rows out for good; named says which rows answer to their name. Each is SQL, or empty.
+	only, named string
+	// ended is which rows are listed only on request.
+	ended ending
+
+	fields fields
+	orders map[string]sortKey[T]
+}
+
+type identity struct{ id, deployment, project uuid.UUID }
+
+// ending describes rows whose life is over. A filter asks for them by naming the status, or by testing the field.
+type ending struct{ status, field string }
+
+// ID returns a row's ID.
+func (t *Table[T]) ID(row *T) uuid.UUID { return t.identify(row).id }
+
+func (t *Table[T]) column(name string) string { return t.name + "." + name }
+
+func (t *Table[T]) id() string {
+	if t.idColumn != "" {
+		return t.column(t.idColumn)
+	}
+	return t.column("id")
+}
+
+// seen is the condition on every query of the table.
+func (t *Table[T]) seen(v View) fragment {
+	return join("AND", v.sees(t.visible), clause(t.only))
+}
+
+func (t *Table[T]) where(ctx context.Context, v View, condition fragment) ([]*T, error) {
+	rows, err := t.load(ctx, v.client, func(s *entsql.Selector) { s.Where(join("AND", t.seen(v), condition).predicate()) })
+	if err != nil {
+		return nil, fmt.Errorf("read %s: %w", t.name, explain(err))
+	}
+	return rows, nil
+}
+
+// Get returns those of the rows with these IDs that the caller sees, in no order.
+func (t *Table[T]) Get(ctx context.Context, v View, ids ...uuid.UUID) ([]*T, error) {
+	if len(ids) == 0 {
+		return nil, nil
+	}
+	return t.where(ctx, v, in(v.db, clause(t.id()), ids))
+}
+
+// Find returns the row with this ID, or this name if its kind has names. What the caller does not see is
+// NOT_FOUND, like what is not there.
+func (t *Table[T]) Find(ctx context.Context, v View, ref string) (*T, error) {
+	var rows []*T
+	var err error
+	if id, ok := spec.ParseID(ref); ok {
+		rows, err = t.Get(ctx, v, id)
+	} else {
+		rows, err = t.byName(ctx, v, ref)
+	}
+	switch {
+	case err != nil:
+		return nil, err
+	case len(rows) > 0:
+		return rows[0], nil
+	case t.named != "":
+		return nil, fault.New(fault.NotFound, "no %s has the ID or name %q", t.noun, ref)
+	}
+	return nil, fault.New(fault.NotFound, "no %s has the ID %q", t.noun, ref)
+}
+
+// byName returns the one row that a name means, or none.
+func (t *Table[T]) byName(ctx context.Context, v View, name string) ([]*T, error) {
+	if t.named == "" {
+		return nil, nil
+	}
+	rows, err := t.where(ctx, v, clause(t.column("name")+" = ? AND "+t.named, strings.TrimSpace(name)))
+	if len(rows) < 2 {
+		return rows, err
+	}
+	var ids []string
+	for _, row := range rows {
+		if v.scope.Role == spec.Admin && t.identify(row).project == v.store.defaultProject {
+			return []*T{row}, nil
+		}
+		ids = append(ids, t.ID(row).String())
+	}
+	slices.Sort(ids)
+	return nil, fault.New(fault.BadInput, "several projects have a %s named %q; give its ID, which is %s", t.noun, name, fault.List("or", ids))
+}
+
+// resolve returns the ID that a name means, or Nil, which no row has.
+func (t *Table[T]) resolve(ctx context.Context, v View, name string) (uuid.UUID, error) {
+	rows, err := t.byName(ctx, v, name)
+	if len(rows) == 0 {
+		return uuid.Nil, err
+	}
+	return t.ID(rows[0]), nil
+}
+
+// loader adapts the query of an Ent model.
+func loader[T any, S interface {
+	All(context.Context) ([]*T, error)
+}, Q interface {
+	Modify(...func(*entsql.Selector)) S
+}](query func(*ent.Client) Q) func(context.Context, *ent.Client, func(*entsql.Selector)) ([]*T, error) {
+	return func(ctx context.Context, client *ent.Client, narrow func(*entsql.Selector)) ([]*T, error) {
+		return query(client).Modify(narrow).All(ctx)
+	}
+}

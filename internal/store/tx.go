@@ -1,0 +1,140 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/google/uuid"
+
+	"infergate/ent"
+)
+
+// Channel is where PostgreSQL announces each change.
+const Channel = "infergate"
+
+// Tx is a write under way. No other runs beside it, on any instance, so what it reads stays true.
+type Tx struct {
+	*ent.Client
+	// Now is the time of everything that it does.
+	Now time.Time
+	// Change is its number. Numbers rise in the order of commits.
+	Change int64
+
+	store   *Store
+	touched []uuid.UUID
+	access  bool
+}
+
+// Write runs write in a transaction, and commits it unless write fails. Others wait meanwhile, so write must
+// not wait for the network.
+//
+// One lock for all is what makes change numbers safe to follow, and rules that span tables safe to check.
+// A control plane writes too little for that to limit it.
+func (s *Store) Write(ctx context.Context, write func(*Tx) error) error {
+	// Waiting here, and not in the database, leaves the connections to readers.
+	select {
+	case s.turn <- struct{}{}:
+		defer func() { <-s.turn }()
+	case <-ctx.Done():
+		return explain(context.Cause(ctx))
+	}
+	tx := &Tx{store: s}
+	err := s.Aside(ctx, func(client *ent.Client) error {
+		tx.Client = client
+		if err := tx.lock(ctx); err != nil {
+			return err
+		}
+		if err := write(tx); err != nil {
+			return err
+		}
+		return tx.publish(ctx)
+	})
+	if err == nil && tx.changed() {
+		select {
+		case s.committed <- struct{}{}:
+		default:
+		}
+	}
+	return err
+}
+
+// Aside runs a transaction without Write's lock or number, for rows that nothing follows: heartbeats, the
+// lease, usage and captures.
+func (s *Store) Aside(ctx context.Context, write func(*ent.Client) error) error {
+	tx, err := s.writes.BeginTx(ctx, nil)
+	if err != nil {
+		return explain(err)
+	}
+	defer tx.Rollback() //nolint:errcheck // It fails after a commit, and otherwise write's error matters more.
+	if err := write(s.newClient(tx)); err != nil {
+		return explain(err)
+	}
+	return explain(tx.Commit())
+}
+
+// Touch says that a deployment has changed, or a row that belongs to it.
+func (tx *Tx) Touch(deployment uuid.UUID) {
+	if !slices.Contains(tx.touched, deployment) {
+		tx.touched = append(tx.touched, deployment)
+	}
+}
+
+// TouchAccess says that a key or a project has changed.
+func (tx *Tx) TouchAccess() { tx.access = true }
+
+func (tx *Tx) changed() bool { return tx.access || len(tx.touched) > 0 }
+
+func (tx *Tx) lock(ctx context.Context) error {
+	// SQLite took its lock on BEGIN.
+	query := "SELECT change FROM installations"
+	if tx.store.Shared() {
+		// An instance that freezes while it holds the lock must not stop the others for long.
+		query += " WHERE set_config('idle_in_transaction_session_timeout', '10s', true) <> '' FOR UPDATE"
+	}
+	err := scan(ctx, tx.Client, query, nil, func(rows *sql.Rows) error { return rows.Scan(&tx.Change) })
+	if err != nil {
+		return fmt.Errorf("take the write lock: %w", err)
+	}
+	tx.Change++
+	tx.Now = stored(time.Now())
+	return nil
+}
+
+func (tx *Tx) publish(ctx context.Context) error {
+	if !tx.changed() {
+		return nil
+	}
+	db := grammar(tx.store.dialect)
+	number := clause("UPDATE installations SET change = ?", tx.Change)
+	if tx.access {
+		number = clause("?, access_change = ?", number, tx.Change)
+	}
+	if tx.store.Shared() {
+		number = clause("? RETURNING pg_notify(?, '')", number, Channel)
+	}
+	mark := clause("UPDATE deployments SET change = ? WHERE ?", tx.Change, in(db, clause("id"), tx.touched))
+	for _, statement := range []fragment{mark, number} {
+		text, args := db.render(statement)
+		if _, err := tx.ExecContext(ctx, text, args...); err != nil {
+			return fmt.Errorf("number the change: %w", err)
+		}
+	}
+	return nil
+}
+
+// scan runs a query, and calls row for each row.
+func scan(ctx context.Context, client *ent.Client, query string, args []any, row func(*sql.Rows) error) error {
+	rows, err := client.QueryContext(ctx, query, args...)
+	if err != nil {
+		return err
+	}
+	defer rows.Close()
+	for err == nil && rows.Next() {
+		err = row(rows)
+	}
+	return errors.Join(err, rows.Err())
+}
