@@ -22,7 +22,7 @@ type lane struct {
 	prefill  bool
 	want     int
 	owns     func(revision uuid.UUID) bool
-	// burden counts replicas of other lanes that take from its surge.
+	// burden is how far the other lane is above its count, which takes from this one's surge.
 	burden int
 }
 
@@ -34,14 +34,15 @@ func (p *planner) converge() {
 			p.roll(lane{revision: latest, prefill: prefill, want: p.want(latest, prefill), owns: func(uuid.UUID) bool { return true }})
 			continue
 		}
-		p.roll(lane{
+		stable := lane{
 			revision: r.From, prefill: prefill, want: p.want(r.From, prefill),
 			owns: func(revision uuid.UUID) bool { return revision != r.To },
-		})
+		}
+		p.roll(stable)
 		p.roll(lane{
 			revision: r.To, prefill: prefill, want: part(r.Steps[r.Step].Size, p.want(r.To, prefill)),
 			owns:   func(revision uuid.UUID) bool { return revision == r.To },
-			burden: p.all.track(prefill).notOf(r.From).notOf(r.To).count(Replica.leaving),
+			burden: max(0, -p.room(stable, p.all.track(prefill).notOf(r.To), budget{})),
 		})
 	}
 	p.reload()
@@ -206,8 +207,7 @@ func (p *planner) room(l lane, members replicas, b budget) int {
 
 // grow starts as many of the missing replicas as there is room for.
 func (p *planner) grow(l lane, set *Set, members replicas, b budget) {
-	// In an ordered set a new replica would lie above the draining ones, and go in their place.
-	if p.givenUp(set) || (p.ordered(set) && members.in(set).has(holdsCount)) {
+	if p.givenUp(set) {
 		return
 	}
 	if n := min(l.want-len(p.fresh(l, members))-p.unseen(set), p.room(l, members, b)); n > 0 {
@@ -222,10 +222,6 @@ func (p *planner) cancel(set *Set, n int) int {
 	if p.ordered(set) {
 		for _, r := range p.all.in(set).where(Replica.live) {
 			n = min(n, max(0, set.Wanted-1-r.Notes.Index))
-		}
-		// Lowering the count beneath a replica that is draining would stop it.
-		if p.all.in(set).has(Replica.Draining) {
-			return 0
 		}
 	}
 	set.Wanted -= n

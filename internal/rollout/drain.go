@@ -14,11 +14,10 @@ func (p *planner) retire(r *Replica, why string) {
 }
 
 func (p *planner) withdraw(r *Replica) {
+	// Lower down in an ordered set its place stays wanted, and a new replica takes it.
 	if p.Control == Managed && p.onTop(r) {
 		set := p.set(r.Revision, r.Role)
 		set.Wanted = max(0, set.Wanted-1)
-	} else {
-		r.Notes.KeepsPlace = true
 	}
 	r.Notes.DrainingSince, r.Notes.Released, r.Notes.Reloading = p.Now, false, false
 }
@@ -45,9 +44,10 @@ func (p *planner) release() {
 	}
 }
 
-// beneath reports whether lowering the count for a replica of an ordered set would stop another instead.
+// beneath reports whether a replica of an ordered set, if stopped now, would come back unwanted because
+// one above it is still draining.
 func (p *planner) beneath(r *Replica, draining replicas, over map[*Replica]bool) bool {
-	if !p.traits(r.Revision, r.Role).Ordered || !holdsCount(*r) {
+	if !p.traits(r.Revision, r.Role).Ordered || r.Notes.Index < p.set(r.Revision, r.Role).Wanted {
 		return false
 	}
 	for _, other := range draining {

@@ -164,7 +164,7 @@ func (p *planner) decision() Decision {
 		}
 		d.State.Sets = append(d.State.Sets, *set)
 		if p.Control == Managed {
-			d.Workloads = append(d.Workloads, Workload{set.Revision, set.Role, set.Wanted + members.count(holdsCount)})
+			d.Workloads = append(d.Workloads, Workload{set.Revision, set.Role, p.platformCount(set)})
 		} else if set.Revision == p.State.Latest() && (p.Intent == spec.Run || p.all.has(Replica.Draining)) {
 			d.Workloads = append(d.Workloads, Workload{set.Revision, set.Role, set.Wanted})
 		}
@@ -172,9 +172,17 @@ func (p *planner) decision() Decision {
 	return d
 }
 
-// holdsCount reports whether the platform's count has to include a replica that is no longer wanted.
-func holdsCount(r Replica) bool {
-	return r.leaving() && !r.Notes.Released && !r.Notes.KeepsPlace
+// platformCount returns the count at which the platform keeps both the wanted and the draining replicas.
+func (p *planner) platformCount(set *Set) int {
+	count := set.Wanted
+	for _, r := range p.all.in(set).where(Replica.leaving).where(Replica.Draining) {
+		if p.ordered(set) {
+			count = max(count, r.Notes.Index+1)
+		} else {
+			count++
+		}
+	}
+	return count
 }
 
 // want returns how many replicas of a revision a track should have in the end.

@@ -54,8 +54,6 @@ type Notes struct {
 	DrainingSince time.Time `json:"drainingSince,omitzero"`
 	// Released is true once the drain is over. It is recorded, so that the verdict cannot be taken back.
 	Released bool `json:"released,omitzero"`
-	// KeepsPlace is true if its set's count stays as it is, so that a new replica takes its place.
-	KeepsPlace bool `json:"keepsPlace,omitzero"`
 	// Reloading is true while it is out of the routing table to reload its weights in place.
 	Reloading bool `json:"reloading,omitzero"`
 }
