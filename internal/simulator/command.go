@@ -31,6 +31,7 @@ func Command() *cobra.Command {
 		settings     Settings
 		host         string
 		port         uint16
+		headless     bool
 		crashAtStart bool
 		crashAfter   time.Duration
 	)
@@ -47,8 +48,14 @@ func Command() *cobra.Command {
 			}
 			ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
 			defer stop()
-			err := errCrash
-			if !crashAtStart {
+			var err error
+			switch {
+			case crashAtStart:
+				err = errCrash
+			case headless:
+				cmd.Println("simulator running as a headless worker")
+				<-ctx.Done()
+			default:
 				address := net.JoinHostPort(host, strconv.Itoa(int(port)))
 				err = serve(ctx, address, settings, crashAfter, cmd.OutOrStdout())
 			}
@@ -62,6 +69,7 @@ func Command() *cobra.Command {
 	f := cmd.Flags()
 	f.StringVar(&host, "host", "127.0.0.1", "address to listen on")
 	f.Uint16Var(&port, "port", 8000, "port to listen on; 0 picks one")
+	f.BoolVar(&headless, "headless", false, "serve nothing, as a worker of a multi-node replica does")
 	f.BoolVar(&crashAtStart, "crash-at-start", false, "exit with code 3 before listening")
 	f.DurationVar(&crashAfter, "crash-after", 0, "exit with code 3 after this long")
 	settings.bind(f)

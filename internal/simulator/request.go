@@ -73,7 +73,7 @@ func (r *request) prompt() string {
 }
 
 func (s *Simulator) serves(model string) bool {
-	return model == "" || model == s.settings.Model || slices.Contains(s.settings.Adapters, model)
+	return model == "" || slices.Contains(s.settings.names(), model)
 }
 
 // text is the words of a field, one string for each item if it is a list.

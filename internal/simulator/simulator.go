@@ -50,14 +50,14 @@ func New(settings Settings) *Simulator {
 		"POST /v1/rerank":               s.rerank,
 		"POST /v1/audio/transcriptions": s.transcribe,
 		"POST /v1/audio/translations":   s.transcribe,
-		"POST /collective_rpc":          s.reload,
-		"POST /reset_prefix_cache":      s.resetCache,
-		"POST /pause":                   acknowledge,
-		"POST /resume":                  acknowledge,
 		"POST " + claimPath:             s.claim,
 		"/":                             notFound,
 	} {
 		s.mux.Handle(pattern, h)
+	}
+	if settings.WeightReload {
+		s.mux.Handle("POST /collective_rpc", handler(s.reload))
+		s.mux.Handle("POST /reset_prefix_cache", handler(s.resetCache))
 	}
 	return s
 }
@@ -95,7 +95,7 @@ func (s *Simulator) health(http.ResponseWriter, *http.Request) error {
 
 func (s *Simulator) models(w http.ResponseWriter, _ *http.Request) error {
 	var data []object
-	for _, name := range append([]string{s.settings.Model}, s.settings.Adapters...) {
+	for _, name := range s.settings.names() {
 		data = append(data, object{"id": name, "object": "model", "created": s.started.Unix(), "owned_by": "simulator"})
 	}
 	return reply(w, object{"object": "list", "data": data})
@@ -132,8 +132,6 @@ func (s *Simulator) resetCache(http.ResponseWriter, *http.Request) error {
 	s.cache.reset()
 	return nil
 }
-
-func acknowledge(http.ResponseWriter, *http.Request) error { return nil }
 
 func notFound(_ http.ResponseWriter, r *http.Request) error {
 	return refuse(http.StatusNotFound, "the simulator has no route %s %s", r.Method, r.URL.Path)

@@ -82,7 +82,7 @@ func (o Object) batch() (items int64) {
 func (o Object) AskUsage() (Edit, bool) {
 	const name = "stream_options"
 	raw, options := o.Raw(name), o.Object(name)
-	malformed := options.data == nil && raw != nil && string(raw) != "null" // for the engine to refuse
+	malformed := !options.Valid() && raw != nil && string(raw) != "null" // for the engine to refuse
 	if !o.True("stream") || options.True("include_usage") || malformed {
 		return Edit{}, false
 	}

@@ -84,7 +84,15 @@ func (e *Events) read(line []byte) verdict {
 		e.Events++
 		data = bytes.TrimLeft(data, " ")
 		e.Failed = e.Failed || isError(data)
+		e.Done = e.Done || bytes.HasPrefix(data, []byte("[DONE]"))
 		e.hiding = e.note(data) && size <= longLine && hasNoChoices(data)
+	} else if name, ok := bytes.CutPrefix(line, []byte("event:")); ok {
+		switch string(bytes.TrimSpace(name)) {
+		case "message_stop", "response.completed", "response.incomplete":
+			e.Done = true
+		case "error", "response.failed":
+			e.Failed = true
+		}
 	}
 	if e.hiding || afterHidden && (string(line) == "\n" || string(line) == "\r\n") {
 		return drop
@@ -93,10 +101,13 @@ func (e *Events) read(line []byte) verdict {
 }
 
 func isError(data []byte) bool {
-	if rest, ok := bytes.CutPrefix(data, []byte(`{"error":`)); ok {
-		return !bytes.HasPrefix(bytes.TrimLeft(rest, " "), []byte("null"))
+	if !bytes.HasPrefix(data, []byte(`{"error":`)) {
+		return false
 	}
-	return bytes.HasPrefix(data, []byte(`{"type":"error"`))
+	o, _ := Parse(data)
+	// An engine that has sent its headers can refuse a request in no other way, and that is not its fault.
+	code := o.Object("error").Int("code")
+	return string(o.Raw("error")) != "null" && (code < 400 || code > 499)
 }
 
 func hasNoChoices(data []byte) bool {

@@ -62,6 +62,9 @@ func Quote(text string) []byte {
 	return quoted
 }
 
+// Valid is false for the zero Object.
+func (o Object) Valid() bool { return o.data != nil }
+
 // Raw returns a field's JSON, or nil. Of fields with one name the last counts, as it does for engines.
 func (o Object) Raw(name string) []byte {
 	for i := len(o.fields) - 1; i >= 0; i-- {
@@ -112,7 +115,7 @@ type Edit struct {
 // With returns the object's bytes after the edits, of which the last for a name counts. A field keeps its
 // place, and new ones go last. If nothing changes, nothing is copied.
 func (o Object) With(edits ...Edit) []byte {
-	if o.data == nil {
+	if !o.Valid() {
 		o.data = []byte("{}")
 	}
 	if !slices.ContainsFunc(edits, o.changedBy) {

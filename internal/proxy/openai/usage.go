@@ -14,6 +14,8 @@ type Reading struct {
 	Events int64
 	// Failed is true once a stream has carried an error.
 	Failed bool
+	// Done is true once a stream's last event has come, at which clients may hang up.
+	Done bool
 }
 
 // note takes the counts from any piece of an answer, and reports whether it had a usage object. A stream

@@ -2,6 +2,7 @@ package route
 
 import (
 	"crypto/sha256"
+	"iter"
 	"net/http"
 	"time"
 
@@ -91,4 +92,21 @@ type Replica struct {
 	Role      spec.ReplicaRole
 	Address   string
 	Transport http.RoundTripper
+}
+
+// Revisions yields the latest revision and those of the replicas, perhaps more than once each.
+func (d *Deployment) Revisions() iter.Seq[*Revision] {
+	return func(yield func(*Revision) bool) {
+		last := d.Latest
+		if last != nil && !yield(last) {
+			return
+		}
+		for i := range d.Replicas {
+			if revision := d.Replicas[i].Revision; revision != last {
+				if last = revision; !yield(revision) {
+					return
+				}
+			}
+		}
+	}
 }

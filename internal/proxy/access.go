@@ -1,0 +1,160 @@
+package proxy
+
+import (
+	"crypto/sha256"
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"infergate/internal/proxy/meter"
+	"infergate/internal/proxy/route"
+	"infergate/internal/spec"
+)
+
+// caller is who a request's credential shows it to be from. It has one of a key, a token and a login at most.
+type caller struct {
+	key   Key
+	token *route.Token
+	// opens is the deployment that token is for.
+	opens *route.Pool
+	// login is not checked until there is a deployment to check it against.
+	login *spec.BasicAuth
+	// problem says what is wrong with the credential. A public deployment does not mind, since OpenAI's
+	// clients insist on sending one.
+	problem string
+}
+
+func (c *call) identify() {
+	c.caller = caller{}
+	bearer := bearerOf(c.r.Header)
+	if bearer == "" {
+		c.caller.problem = "The request has no credential. Send an access token or an API key as Authorization: Bearer."
+		if username, password, ok := c.r.BasicAuth(); ok {
+			c.caller.login = &spec.BasicAuth{Username: username, Password: password}
+			c.caller.problem = "The username and password are not those of a deployment with this name or address."
+		}
+		return
+	}
+	if token, pool := c.config.Table.ByToken(sha256.Sum256([]byte(bearer))); token == nil {
+		var ok bool
+		if c.caller.key, ok = c.config.Directory.Key(c.r.Context(), bearer); !ok {
+			c.caller.problem = "The access token or API key is not valid. It may be mistyped, expired or deleted."
+		}
+	} else if c.received.Before(token.ExpiresAt) {
+		c.caller.token, c.caller.opens = token, pool
+	} else {
+		c.caller.problem = "The access token expired at " + token.ExpiresAt.UTC().Format(time.RFC3339) + ". Create another with createAccessToken."
+	}
+}
+
+// bearerOf also reads the headers in which Anthropic's and Azure's clients send their keys.
+func bearerOf(h http.Header) string {
+	if scheme, bearer, ok := strings.Cut(h.Get("Authorization"), " "); ok && strings.EqualFold(scheme, "Bearer") {
+		return strings.TrimSpace(bearer)
+	}
+	if key := h.Get("X-Api-Key"); key != "" {
+		return key
+	}
+	return h.Get("Api-Key")
+}
+
+// owns reports whether the caller has an API key to d's project.
+func (c *caller) owns(d *route.Deployment) bool {
+	return c.key.Role == spec.Admin || slices.Contains(c.key.Projects, d.Project)
+}
+
+// The claims that a caller can have to a deployment. Of several with one name, it means the strongest.
+const (
+	noClaim = iota
+	publicClaim
+	credentialClaim
+	defaultProjectClaim
+)
+
+func (c *caller) claim(pool *route.Pool) int {
+	switch d := pool.View().Deployment; {
+	case c.key.Role == spec.Admin && d.InDefaultProject:
+		return defaultProjectClaim
+	case c.opens == pool, c.owns(d), c.login != nil && d.Login != nil && d.Login.Admits(*c.login):
+		return credentialClaim
+	case d.Public:
+		return publicClaim
+	}
+	return noClaim
+}
+
+// denied is the same whether the thing is missing or somebody else's.
+func (c *call) denied(code, format string, args ...any) error {
+	if c.caller.problem != "" {
+		return refusal(http.StatusUnauthorized, "invalid_api_key", "%s", c.caller.problem)
+	}
+	return refusal(http.StatusNotFound, code, format, args...)
+}
+
+// challenge makes a browser ask for the login of a deployment that has one.
+func (c *call) challenge() string {
+	if pool := c.addressed(); pool != nil && pool.View().Login != nil {
+		return `Basic realm="` + pool.View().ID.String() + `", charset="UTF-8"`
+	}
+	return "Bearer"
+}
+
+// token returns the caller's access token, unless it is for another deployment than the public one being called.
+func (c *call) token() *route.Token {
+	if c.caller.opens != c.pool {
+		return nil
+	}
+	return c.caller.token
+}
+
+func limitOf(token *route.Token) meter.Spent {
+	return meter.Spent{Requests: token.RequestsPerMinute, Tokens: token.TokensPerMinute}
+}
+
+// limit holds an access token to its rates, and tells the caller where it stands in OpenAI's headers.
+func (c *call) limit() error {
+	token := c.token()
+	if token == nil || limitOf(token) == (meter.Spent{}) {
+		return nil
+	}
+	limit := limitOf(token)
+	wait, spent := c.Limiter.Admit(token.ID, limit, c.received)
+	c.showLimit("Requests", limit.Requests, spent.Requests+1)
+	c.showLimit("Tokens", limit.Tokens, spent.Tokens)
+	if wait == 0 {
+		return nil
+	}
+	most, unit := limit.Tokens, "tokens"
+	if limit.Requests > 0 && spent.Requests >= limit.Requests {
+		most, unit = limit.Requests, "requests"
+	}
+	e := refusal(http.StatusTooManyRequests, "rate_limit_exceeded",
+		"This access token has used its %d %s per minute. Try again in %d s.", most, unit, wait)
+	e.RetryAfter = wait
+	return e
+}
+
+func (c *call) showLimit(unit string, limit, spent int64) {
+	if limit > 0 {
+		c.w.Header().Set("X-Ratelimit-Limit-"+unit, strconv.FormatInt(limit, 10))
+		c.w.Header().Set("X-Ratelimit-Remaining-"+unit, strconv.FormatInt(max(0, limit-spent), 10))
+	}
+}
+
+// bytesPerToken is a common figure for English text.
+const bytesPerToken = 4
+
+// charge counts a finished request against a limit on tokens. If the engine gave no counts they are
+// estimated, or else hanging up before the last event would be a way around the limit.
+func (c *call) charge(token *route.Token) {
+	if token.TokensPerMinute == 0 || c.sent.IsZero() {
+		return
+	}
+	tokens := c.sample.PromptTokens + c.sample.CompletionTokens
+	if c.sample.CompletionTokens == 0 && c.endpoint.generates && (c.status < http.StatusBadRequest || c.status == statusHungUp) {
+		tokens = max(tokens, c.body.size/bytesPerToken) + c.events
+	}
+	c.Limiter.Charge(token.ID, tokens, c.sample.Ended)
+}
