@@ -6,6 +6,7 @@ import (
 	"github.com/google/uuid"
 	corev1 "k8s.io/api/core/v1"
 
+	"infergate/internal/engine"
 	"infergate/internal/spec"
 )
 
@@ -15,6 +16,10 @@ const (
 	LabelDeployment   = "infergate.dev/deployment"
 	LabelRevision     = "infergate.dev/revision"
 	LabelRole         = "infergate.dev/role"
+	// LabelComponent is on every object and pod of a managed component. Such pods have no role.
+	LabelComponent = "infergate.dev/component"
+	// LabelServes is "true" on the pods that take whole requests: not on workers, and not on prefill.
+	LabelServes = "infergate.dev/serves"
 )
 
 const (
@@ -30,6 +35,9 @@ const (
 	// AnnotationHealthyStatus on a pod template is the one HTTP status that its probes accept. Without
 	// it, any from 200 to 399 passes.
 	AnnotationHealthyStatus = "infergate.dev/healthy-status"
+	// AnnotationCertificate on a TLS Secret without data asks the platform to keep a certificate in it,
+	// for the DNS name that is its value.
+	AnnotationCertificate = "infergate.dev/certificate"
 )
 
 // Owner is the deployment that objects belong to. Nothing in it changes when the deployment is renamed.
@@ -40,6 +48,8 @@ type Owner struct {
 	Prefix string
 	// Namespace is empty on a local group.
 	Namespace string
+	// Source is nil unless KServe owns the engines.
+	Source *spec.SourceRef
 }
 
 // Template is how one role of one revision runs. It is stored with the revision and never rendered
@@ -49,6 +59,13 @@ type Template struct {
 	Name string                 `json:"name"`
 	Role spec.ReplicaRole       `json:"role"`
 	Pod  corev1.PodTemplateSpec `json:"pod"`
+	// Size counts the pods of a replica if it has several. Pod is then the leader's, and Worker the others'.
+	Size   int                     `json:"size,omitzero"`
+	Worker *corev1.PodTemplateSpec `json:"worker,omitzero"`
+	// External is true if something else sets the count. Name is then the same in every revision.
+	External bool `json:"external,omitzero"`
+	// Serving is how to use a replica once it is ready.
+	Serving engine.Serving `json:"serving,omitzero"`
 }
 
 // Workload is a template, and how many replicas of it are to exist.
@@ -64,4 +81,10 @@ type Desired struct {
 	Workloads []Workload
 	// Secrets has the values that the templates' secretKeyRefs refer to, by key.
 	Secrets map[string]string
+	// Components are as ExpandComponents returns them.
+	Components []spec.Component
+	// SourcePrefill is true if the KServe service has prefill engines. Linked sets it.
+	SourcePrefill bool
+	// Gateway is the group's Gateway, as name or namespace/name, to which a router is attached.
+	Gateway string
 }
