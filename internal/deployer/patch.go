@@ -195,6 +195,13 @@ func makeWay(base, given *corev1.PodTemplateSpec) {
 // restore puts back what the rest of Infergate relies on.
 func restore(pod *corev1.PodTemplateSpec, rendered corev1.PodTemplateSpec) {
 	pod.Labels = union(pod.Labels, rendered.Labels)
+	for _, containers := range [][]corev1.Container{pod.Spec.Containers, pod.Spec.InitContainers} {
+		for i := range containers {
+			// A status takes its last lines from there.
+			policy := &containers[i].TerminationMessagePolicy
+			*policy = cmp.Or(*policy, corev1.TerminationMessageFallbackToLogsOnError)
+		}
+	}
 	inOrderOf(pod.Spec.Containers, rendered.Spec.Containers, func(c corev1.Container) string { return c.Name })
 	main, was := &pod.Spec.Containers[0], rendered.Spec.Containers[0]
 	// A variable can refer only to those before it.

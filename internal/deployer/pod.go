@@ -21,7 +21,7 @@ import (
 const (
 	preStopSeconds = 120
 	// A group that lost a pod serves nothing, and cannot start again until all its pods have gone.
-	groupPreStopSeconds = 30
+	groupPreStopSeconds = 15
 	exitSeconds         = 30
 )
 
