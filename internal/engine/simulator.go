@@ -29,11 +29,15 @@ var Simulator = &Engine{
 func launchSimulator(c *Command, l Launch) {
 	c.literal("simulate")
 	c.listen("--host", l)
-	for _, a := range l.Adapters {
-		c.flag("--lora", a.Name)
+	for _, pair := range l.adapterPairs() {
+		c.flag("--lora-modules", pair)
+	}
+	if l.Worker {
+		c.prefer("--headless")
 	}
 	if isOn(l.Runtime.EnableWeightReload) {
-		c.Serving.Reload = []Call{vllmReload}
+		c.prefer("--enable-weight-reload")
+		c.Serving.Reload = vllmReload
 	}
 	if l.Role != spec.RoleAggregate {
 		c.flag("--role", strings.ToLower(string(l.Role)))

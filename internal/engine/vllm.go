@@ -54,7 +54,8 @@ var vllmSeries = map[string][]string{
 	MetricKVCache: {"vllm:kv_cache_usage_perc", "vllm:gpu_cache_usage_perc"},
 }
 
-var vllmReload = Call{"/collective_rpc", `{"method":"reload_weights"}`}
+// The prefix cache holds what the old weights computed.
+var vllmReload = []Call{{"/collective_rpc", `{"method":"reload_weights"}`}, {Path: "/reset_prefix_cache"}}
 
 func launchVLLM(c *Command, l Launch) {
 	c.literal(l.Model.Location)
@@ -70,7 +71,7 @@ func launchVLLM(c *Command, l Launch) {
 	}
 	if isOn(l.Runtime.EnableWeightReload) {
 		c.env("VLLM_SERVER_DEV_MODE", "1")
-		c.Serving.Reload = []Call{vllmReload, {Path: "/reset_prefix_cache"}}
+		c.Serving.Reload = vllmReload
 	}
 	if isOn(l.Runtime.PublishKVEvents) {
 		c.needsPods(l, "modelRuntimeConfig.publishKvEvents")
