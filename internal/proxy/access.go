@@ -15,10 +15,8 @@ import (
 
 // caller is who a request's credential shows it to be from. It has one of a key, a token and a login at most.
 type caller struct {
-	key   Key
-	token *route.Token
-	// opens is the deployment that token is for.
-	opens *route.Pool
+	key    Key
+	grants []route.Grant
 	// login is not checked until there is a deployment to check it against.
 	login *spec.BasicAuth
 	// problem says what is wrong with the credential. A public deployment does not mind, since OpenAI's
@@ -37,15 +35,19 @@ func (c *call) identify() {
 		}
 		return
 	}
-	if token, pool := c.config.Table.ByToken(sha256.Sum256([]byte(bearer))); token == nil {
+	problem := "The access token or API key is not valid. It may be mistyped, expired or deleted."
+	for _, grant := range c.config.Table.ByToken(sha256.Sum256([]byte(bearer))) {
+		if expiry := grant.Token.ExpiresAt; c.received.Before(expiry) {
+			c.caller.grants = append(c.caller.grants, grant)
+		} else {
+			problem = "The access token expired at " + expiry.UTC().Format(time.RFC3339) + ". Create another with createAccessToken."
+		}
+	}
+	if c.caller.grants == nil {
 		var ok bool
 		if c.caller.key, ok = c.config.Directory.Key(c.r.Context(), bearer); !ok {
-			c.caller.problem = "The access token or API key is not valid. It may be mistyped, expired or deleted."
+			c.caller.problem = problem
 		}
-	} else if c.received.Before(token.ExpiresAt) {
-		c.caller.token, c.caller.opens = token, pool
-	} else {
-		c.caller.problem = "The access token expired at " + token.ExpiresAt.UTC().Format(time.RFC3339) + ". Create another with createAccessToken."
 	}
 }
 
@@ -77,7 +79,7 @@ func (c *caller) claim(pool *route.Pool) int {
 	switch d := pool.View().Deployment; {
 	case c.key.Role == spec.Admin && d.InDefaultProject:
 		return defaultProjectClaim
-	case c.opens == pool, c.owns(d), c.login != nil && d.Login != nil && d.Login.Admits(*c.login):
+	case c.token(pool) != nil, c.owns(d), c.login != nil && d.Login != nil && d.Login.Admits(*c.login):
 		return credentialClaim
 	case d.Public:
 		return publicClaim
@@ -101,12 +103,14 @@ func (c *call) challenge() string {
 	return "Bearer"
 }
 
-// token returns the caller's access token, unless it is for another deployment than the public one being called.
-func (c *call) token() *route.Token {
-	if c.caller.opens != c.pool {
-		return nil
+// token returns the caller's access token to a deployment, or nil.
+func (c *caller) token(pool *route.Pool) *route.Token {
+	for _, grant := range c.grants {
+		if grant.Pool == pool {
+			return grant.Token
+		}
 	}
-	return c.caller.token
+	return nil
 }
 
 func limitOf(token *route.Token) meter.Spent {
@@ -115,7 +119,7 @@ func limitOf(token *route.Token) meter.Spent {
 
 // limit holds an access token to its rates, and tells the caller where it stands in OpenAI's headers.
 func (c *call) limit() error {
-	token := c.token()
+	token := c.caller.token(c.pool)
 	if token == nil || limitOf(token) == (meter.Spent{}) {
 		return nil
 	}

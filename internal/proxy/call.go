@@ -186,7 +186,7 @@ func (c *call) finish() {
 	if c.lease != nil && !c.sent.IsZero() {
 		s.Revision, s.Busy = c.lease.Revision.ID, s.Ended.Sub(c.sent)
 	}
-	if token := c.token(); token != nil {
+	if token := c.caller.token(c.pool); token != nil {
 		s.Token = token.ID
 		c.charge(token)
 	}

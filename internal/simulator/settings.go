@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"strings"
 	"time"
 
 	"github.com/spf13/pflag"
@@ -21,12 +20,10 @@ const (
 
 // Settings say how a simulator behaves. With only Model set, it answers at once and never fails.
 type Settings struct {
-	Model string
-	// Adapters are further names to answer to, each with any "=path" after it.
-	Adapters     []string
-	WeightReload bool
-	Label        string
-	ShowEnv      []string
+	Model    string
+	Adapters []string
+	Label    string
+	ShowEnv  []string
 
 	LoadTime         time.Duration
 	FirstTokenDelay  time.Duration
@@ -50,8 +47,7 @@ type Settings struct {
 
 func (s *Settings) bind(f *pflag.FlagSet) {
 	f.StringVar(&s.Model, "served-model-name", "simulator", "the model that requests must name")
-	f.StringArrayVar(&s.Adapters, "lora-modules", nil, "an adapter to answer for, as name=path; may be repeated")
-	f.BoolVar(&s.WeightReload, "enable-weight-reload", false, "serve vLLM's routes for reloading weights")
+	f.StringArrayVar(&s.Adapters, "lora", nil, "the name of an adapter to answer for; may be repeated")
 	f.StringVar(&s.Label, "label", "", "text for X-Simulator-Label and system_fingerprint in every answer")
 	f.StringArrayVar(&s.ShowEnv, "show-env", nil, "a variable to show at /v1/simulator; may be repeated")
 	f.DurationVar(&s.LoadTime, "load-time", 0, "how long to answer 503 after the start")
@@ -71,12 +67,7 @@ func (s *Settings) bind(f *pflag.FlagSet) {
 
 // names lists the models that the simulator answers for.
 func (s *Settings) names() []string {
-	names := []string{s.Model}
-	for _, adapter := range s.Adapters {
-		name, _, _ := strings.Cut(adapter, "=")
-		names = append(names, name)
-	}
-	return names
+	return append([]string{s.Model}, s.Adapters...)
 }
 
 func (s *Settings) check() error {

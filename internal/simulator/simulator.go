@@ -50,14 +50,12 @@ func New(settings Settings) *Simulator {
 		"POST /v1/rerank":               s.rerank,
 		"POST /v1/audio/transcriptions": s.transcribe,
 		"POST /v1/audio/translations":   s.transcribe,
+		"POST /collective_rpc":          s.reload,
+		"POST /reset_prefix_cache":      s.resetCache,
 		"POST " + claimPath:             s.claim,
 		"/":                             notFound,
 	} {
 		s.mux.Handle(pattern, h)
-	}
-	if settings.WeightReload {
-		s.mux.Handle("POST /collective_rpc", handler(s.reload))
-		s.mux.Handle("POST /reset_prefix_cache", handler(s.resetCache))
 	}
 	return s
 }

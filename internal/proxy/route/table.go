@@ -26,14 +26,15 @@ type Table struct {
 	byID    map[uuid.UUID]*Pool
 	byName  map[string][]*Pool
 	byHost  map[string]*Pool
-	byToken map[[sha256.Size]byte]grant
+	byToken map[[sha256.Size]byte][]Grant
 	// removed has the pools of deleted deployments for as long as requests run in them.
 	removed []*Pool
 }
 
-type grant struct {
-	token *Token
-	pool  *Pool
+// Grant is an access token, and the pool that it opens.
+type Grant struct {
+	Token *Token
+	Pool  *Pool
 }
 
 // NewTable returns an empty table.
@@ -43,7 +44,7 @@ func NewTable() *Table {
 		byID:    map[uuid.UUID]*Pool{},
 		byName:  map[string][]*Pool{},
 		byHost:  map[string]*Pool{},
-		byToken: map[[sha256.Size]byte]grant{},
+		byToken: map[[sha256.Size]byte][]Grant{},
 	}
 }
 
@@ -80,26 +81,28 @@ func (t *Table) index(p *Pool) {
 	if d.Host != "" {
 		t.byHost[d.Host] = p
 	}
-	for i := range d.Tokens {
-		t.byToken[d.Tokens[i].Hash] = grant{&d.Tokens[i], p}
+	for i, token := range d.Tokens {
+		t.byToken[token.Hash] = append(slices.Clip(t.byToken[token.Hash]), Grant{&d.Tokens[i], p})
 	}
 }
 
-// unindex leaves alone a host or token that has passed to another deployment in the same change.
+// unindex leaves alone a host that has passed to another deployment in the same change.
 func (t *Table) unindex(p *Pool) {
 	d := p.View()
 	delete(t.byID, d.ID)
-	t.byName[d.Name] = slices.DeleteFunc(slices.Clone(t.byName[d.Name]), func(other *Pool) bool { return other == p })
-	if len(t.byName[d.Name]) == 0 {
-		delete(t.byName, d.Name)
-	}
+	without(t.byName, d.Name, func(other *Pool) bool { return other == p })
 	if t.byHost[d.Host] == p {
 		delete(t.byHost, d.Host)
 	}
 	for _, token := range d.Tokens {
-		if t.byToken[token.Hash].pool == p {
-			delete(t.byToken, token.Hash)
-		}
+		without(t.byToken, token.Hash, func(g Grant) bool { return g.Pool == p })
+	}
+}
+
+// without takes values off a key's list, leaving the old list as it was for those who are reading it.
+func without[K comparable, V any](index map[K][]V, key K, gone func(V) bool) {
+	if index[key] = slices.DeleteFunc(slices.Clone(index[key]), gone); len(index[key]) == 0 {
+		delete(index, key)
 	}
 }
 
@@ -124,12 +127,11 @@ func (t *Table) ByHost(host string) *Pool {
 	return t.byHost[host]
 }
 
-// ByToken returns the access token with a hash and the pool that it opens, or nils.
-func (t *Table) ByToken(hash [sha256.Size]byte) (*Token, *Pool) {
+// ByToken returns the access tokens with a hash. Callers can choose their own, so there may be several.
+func (t *Table) ByToken(hash [sha256.Size]byte) []Grant {
 	t.mu.RLock()
 	defer t.mu.RUnlock()
-	g := t.byToken[hash]
-	return g.token, g.pool
+	return t.byToken[hash]
 }
 
 // All returns every pool, in no order.
