@@ -30,7 +30,7 @@ func (p *planner) observe() {
 		}
 	}
 
-	// If a set has more newcomers than it wants, the platform is about to remove the least ready.
+	// If a set has more newcomers than it wants, the least ready are the spares.
 	newcomers := slices.DeleteFunc(slices.Clone(p.Sightings), func(s Sighting) bool {
 		_, isNew := seen[s.ID]
 		return !isNew || s.Stopping
@@ -55,7 +55,10 @@ func (p *planner) admit(s Sighting) {
 		if p.Intent != spec.Run {
 			return
 		}
-	case set == nil || p.unseen(set) == 0 || (p.ordered(set) && s.Index >= set.Wanted):
+	case set == nil || (p.ordered(set) && s.Index >= set.Wanted):
+		return
+	case p.unseen(set) == 0:
+		p.spares = append(p.spares, s)
 		return
 	case len(set.FailedStarts) > 0:
 		r.Notes.FailedStarts, set.FailedStarts = set.FailedStarts[0], set.FailedStarts[1:]

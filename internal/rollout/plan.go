@@ -113,6 +113,7 @@ type planner struct {
 	World
 	all    replicas
 	sets   []*Set
+	spares []Sighting
 	events []Event
 	next   time.Time
 }
@@ -152,6 +153,12 @@ func (p *planner) decision() Decision {
 			d.Reload = append(d.Reload, r.ID)
 		case p.Control != Sourced:
 			d.Remove = append(d.Remove, r.ID)
+		}
+	}
+	// Left to choose, the platform might keep a spare and stop a replica that has requests.
+	for _, s := range p.spares {
+		if p.unseen(p.set(s.Revision, s.Role)) == 0 {
+			d.Remove = append(d.Remove, s.ID)
 		}
 	}
 	d.State.Sets = nil

@@ -1,0 +1,124 @@
+package peers
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"infergate/internal/store"
+)
+
+const (
+	leaseLasts = 10 * time.Second
+	// leaseMargin is how much earlier a leader stops than the database would let another begin.
+	leaseMargin   = 2 * time.Second
+	renewInterval = 2 * time.Second
+)
+
+// ErrDeposed means that this instance no longer leads.
+var ErrDeposed = errors.New("this instance no longer leads")
+
+// Lease is the right to act for the whole installation, for one term.
+type Lease struct {
+	store *store.Store
+	term  store.Term
+	// until is by this process's own clock, which also runs while the process is paused.
+	until atomic.Pointer[time.Time]
+}
+
+// Check fails once the lease may have run out. Call it right before a write that SQL cannot fence.
+func (l *Lease) Check() error {
+	if l.store.Shared() && !time.Now().Before(*l.until.Load()) {
+		return ErrDeposed
+	}
+	return nil
+}
+
+// Write is Store.Write for the leader: it commits nothing unless the term is still running.
+func (l *Lease) Write(ctx context.Context, write func(*store.Tx) error) error {
+	return l.store.Write(ctx, func(tx *store.Tx) error {
+		if l.store.Shared() {
+			if held, err := tx.HoldsLease(ctx, l.term); err != nil {
+				return err
+			} else if !held {
+				return ErrDeposed
+			}
+		}
+		return write(tx)
+	})
+}
+
+// Leads reports whether this instance is the leader.
+func (p *Peers) Leads() bool { return p.leads.Load() }
+
+// Lead calls lead for each term that this instance wins, with a context that ends with the term. When ctx
+// ends, it waits for lead to return, and then hands the lease on.
+func (p *Peers) Lead(ctx context.Context, lead func(context.Context, *Lease)) {
+	if !p.Store.Shared() {
+		p.leads.Store(true)
+		defer p.leads.Store(false)
+		lead(ctx, &Lease{store: p.Store})
+		return
+	}
+	tick := time.NewTicker(beatInterval)
+	defer tick.Stop()
+	for ctx.Err() == nil {
+		if lease := p.stand(ctx); lease != nil {
+			p.serve(ctx, lease, lead)
+		}
+		select {
+		case <-ctx.Done():
+		case <-p.campaign:
+		case <-tick.C:
+		}
+	}
+}
+
+// stand returns a lease if there is one to be had.
+func (p *Peers) stand(ctx context.Context) *Lease {
+	ctx, cancel := context.WithTimeout(ctx, queryTimeout)
+	defer cancel()
+	until := time.Now().Add(leaseLasts - leaseMargin)
+	term, taken, _ := p.Store.TakeLease(ctx, p.id, leaseLasts) // The heartbeat tells of an outage.
+	if !taken {
+		return nil
+	}
+	lease := &Lease{store: p.Store, term: term}
+	lease.until.Store(&until)
+	return lease
+}
+
+func (p *Peers) serve(ctx context.Context, lease *Lease, lead func(context.Context, *Lease)) {
+	p.Log.InfoContext(ctx, "this instance leads", "term", lease.term.Number)
+	p.leads.Store(true)
+	term, end := context.WithCancelCause(ctx)
+	var leader sync.WaitGroup
+	leader.Go(func() { lead(term, lease) })
+	lease.keep(term, end)
+	p.leads.Store(false)
+	leader.Wait()
+
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), queryTimeout)
+	defer cancel()
+	_ = p.Store.EndLease(ctx, lease.term) // Otherwise it runs out.
+	p.Log.InfoContext(ctx, "this instance no longer leads", "term", lease.term.Number)
+}
+
+// keep renews the lease until ctx ends, and ends ctx if it cannot.
+func (l *Lease) keep(ctx context.Context, end context.CancelCauseFunc) {
+	expiry := time.AfterFunc(time.Until(*l.until.Load()), func() { end(ErrDeposed) })
+	defer expiry.Stop()
+	for sleep(ctx, renewInterval) {
+		until := time.Now().Add(leaseLasts - leaseMargin)
+		switch held, err := l.store.RenewLease(ctx, l.term, leaseLasts); {
+		case err != nil:
+		case !held:
+			end(ErrDeposed)
+		default:
+			l.until.Store(&until)
+			expiry.Reset(time.Until(until))
+		}
+	}
+}
