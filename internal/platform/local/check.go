@@ -10,6 +10,7 @@ import (
 
 	"infergate/internal/deployer"
 	"infergate/internal/fault"
+	"infergate/internal/spec"
 )
 
 // Check implements [platform.Platform]. It refuses devices that the group could never give. A program that
@@ -20,21 +21,21 @@ func (p *Platform) Check(_ context.Context, _ deployer.Owner, templates []deploy
 	for _, t := range templates {
 		c := mainContainer(t)
 		for _, name := range slices.Sorted(maps.Keys(c.Resources.Limits)) {
-			i := slices.IndexFunc(deviceKinds, func(k deviceKind) bool { return k.resource == name })
+			i := slices.IndexFunc(spec.Vendors, func(v spec.Vendor) bool { return v.Resource == string(name) })
 			if i < 0 {
 				if strings.Contains(string(name), "/") {
 					problems.Add(slots, "asks for %s, which only a Kubernetes resource group can give", name)
 				}
 				continue
 			}
-			kind := deviceKinds[i]
-			wanted, has := kind.wantedBy(c), len(p.devices[kind.slot])
+			vendor := spec.Vendors[i]
+			wanted, has := devicesWanted(c, vendor), len(p.devices[vendor.Slot])
 			if wanted > has {
 				problems.Add(slots, "asks for %d %s, and the resource group %s has %d; "+
-					"ask for fewer, or list them under the group's devices in the configuration", wanted, kind.slot, p.group, has)
+					"ask for fewer, or list them under the group's devices in the configuration", wanted, vendor.Slot, p.group, has)
 			}
-			if wanted > 0 && slices.ContainsFunc(c.Env, func(v corev1.EnvVar) bool { return v.Name == kind.variable }) {
-				problems.Add(slots, "asks for %s, so Infergate sets %s; remove the slot or that variable", kind.slot, kind.variable)
+			if wanted > 0 && slices.ContainsFunc(c.Env, func(v corev1.EnvVar) bool { return v.Name == vendor.Visible }) {
+				problems.Add(slots, "asks for %s, so Infergate sets %s; remove the slot or that variable", vendor.Slot, vendor.Visible)
 			}
 		}
 	}

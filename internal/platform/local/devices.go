@@ -12,36 +12,26 @@ import (
 
 	"infergate/internal/config"
 	"infergate/internal/fault"
+	"infergate/internal/spec"
 )
 
-// deviceKind is an accelerator that a variable can share out among processes.
-type deviceKind struct {
-	slot     string
-	resource corev1.ResourceName
-	variable string
-	// files matches one file for each device of the machine.
-	files string
+// deviceFiles has, by slot, a pattern that matches one file for each device of the machine.
+var deviceFiles = map[string]string{
+	spec.SlotCUDA:   "/dev/nvidia[0-9]*",
+	spec.SlotROCm:   "/sys/module/amdgpu/drivers/pci:amdgpu/*:*:*.*",
+	spec.SlotGaudi:  "/sys/module/habanalabs/drivers/pci:habanalabs/*:*:*.*",
+	spec.SlotAscend: "/dev/davinci[0-9]*",
+	spec.SlotTPU:    "/dev/accel[0-9]*",
 }
 
-var deviceKinds = []deviceKind{
-	{"cuda.device", "nvidia.com/gpu", "CUDA_VISIBLE_DEVICES", "/dev/nvidia[0-9]*"},
-	{"rocm.device", "amd.com/gpu", "ROCR_VISIBLE_DEVICES", "/sys/module/amdgpu/drivers/pci:amdgpu/*:*:*.*"},
-	{"gaudi2.device", "habana.ai/gaudi", "HABANA_VISIBLE_MODULES", "/sys/module/habanalabs/drivers/pci:habanalabs/*:*:*.*"},
-	{"ascend.device", "huawei.com/Ascend910", "ASCEND_RT_VISIBLE_DEVICES", "/dev/davinci[0-9]*"},
-	{"tpu.device", "google.com/tpu", "TPU_VISIBLE_CHIPS", "/dev/accel[0-9]*"},
-}
-
-func (k deviceKind) wantedBy(c corev1.Container) int {
-	amount, ok := c.Resources.Limits[k.resource]
-	if !ok {
-		amount = c.Resources.Requests[k.resource]
-	}
+func devicesWanted(c corev1.Container, vendor spec.Vendor) int {
+	amount := c.Resources.Limits[corev1.ResourceName(vendor.Resource)]
 	return int(amount.Value())
 }
 
 // detect lists the devices that the server itself may use.
-func (k deviceKind) detect() []string {
-	if visible, ok := os.LookupEnv(k.variable); ok {
+func detect(vendor spec.Vendor) []string {
+	if visible, ok := os.LookupEnv(vendor.Visible); ok {
 		ids := strings.FieldsFunc(visible, func(r rune) bool { return r == ',' || r == ' ' })
 		// CUDA reads up to the first invalid index, and -1 is the usual way to hide all.
 		if end := slices.Index(ids, "-1"); end >= 0 {
@@ -49,7 +39,7 @@ func (k deviceKind) detect() []string {
 		}
 		return ids
 	}
-	files, _ := filepath.Glob(k.files)
+	files, _ := filepath.Glob(deviceFiles[vendor.Slot])
 	ids := make([]string, len(files))
 	for i := range ids {
 		ids[i] = strconv.Itoa(i)
@@ -61,9 +51,9 @@ func (k deviceKind) detect() []string {
 func groupDevices(group config.Group) (map[string][]string, error) {
 	var slots []string
 	detected := map[string][]string{}
-	for _, kind := range deviceKinds {
-		slots = append(slots, kind.slot)
-		detected[kind.slot] = kind.detect()
+	for _, vendor := range spec.Vendors {
+		slots = append(slots, vendor.Slot)
+		detected[vendor.Slot] = detect(vendor)
 	}
 	if group.Devices == nil {
 		return detected, nil

@@ -15,6 +15,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"infergate/internal/deployer"
+	"infergate/internal/spec"
 )
 
 var errNoProgram = errors.New("no such program")
@@ -96,9 +97,9 @@ func (p pod) lookUp(source *corev1.EnvVarSource) (value string, ok bool) {
 // variables tell a program what it was given.
 func (c claim) variables() map[string]string {
 	variables := map[string]string{"PORT": strconv.Itoa(c.Port)}
-	for _, kind := range deviceKinds {
-		if ids := c.Devices[kind.slot]; len(ids) > 0 {
-			variables[kind.variable] = strings.Join(ids, ",")
+	for _, vendor := range spec.Vendors {
+		if ids := c.Devices[vendor.Slot]; len(ids) > 0 {
+			variables[vendor.Visible] = strings.Join(ids, ",")
 		}
 	}
 	return variables

@@ -9,6 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"infergate/internal/deployer"
+	"infergate/internal/spec"
 )
 
 // Free ports are picked below the range from which kernels number outgoing connections. One of those
@@ -50,19 +51,19 @@ func (p *Platform) poolFor(r *replica) pool {
 // take claims all that a container needs or nothing, and keeps the port that it had if it can.
 func (p pool) take(c corev1.Container, had claim) (claim, error) {
 	next := claim{Devices: map[string][]string{}}
-	for _, kind := range deviceKinds {
-		wanted := kind.wantedBy(c)
+	for _, vendor := range spec.Vendors {
+		wanted := devicesWanted(c, vendor)
 		if wanted == 0 {
 			continue
 		}
-		free := slices.DeleteFunc(slices.Clone(p.devices[kind.slot]), func(id string) bool {
-			return slices.ContainsFunc(p.others, func(o claim) bool { return slices.Contains(o.Devices[kind.slot], id) })
+		free := slices.DeleteFunc(slices.Clone(p.devices[vendor.Slot]), func(id string) bool {
+			return slices.ContainsFunc(p.others, func(o claim) bool { return slices.Contains(o.Devices[vendor.Slot], id) })
 		})
 		if len(free) < wanted {
 			return claim{}, noRoom(fmt.Sprintf("waits for %d %s: too few of the group's %d are free",
-				wanted, kind.slot, len(p.devices[kind.slot])))
+				wanted, vendor.Slot, len(p.devices[vendor.Slot])))
 		}
-		next.Devices[kind.slot] = free[:wanted]
+		next.Devices[vendor.Slot] = free[:wanted]
 	}
 	for _, declared := range c.Ports {
 		switch port := int(declared.ContainerPort); {
@@ -86,7 +87,7 @@ func (p pool) take(c corev1.Container, had claim) (claim, error) {
 		if port != 0 && !p.held(port) && !slices.Contains(next.OtherPorts, port) && p.vacant(port) {
 			next.Port = port
 		}
-		port = firstPort + rand.N(lastPort-firstPort+1) //nolint:gosec // a port is no secret
+		port = firstPort + rand.N(lastPort-firstPort+1)
 	}
 	return next, nil
 }
@@ -96,6 +97,6 @@ func (p pool) held(port int) bool {
 }
 
 func vacant(port int) bool {
-	l, err := net.Listen("tcp", address(port)) //nolint:noctx // it does not block
+	l, err := net.Listen("tcp", address(port))
 	return err == nil && l.Close() == nil
 }

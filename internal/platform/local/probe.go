@@ -140,7 +140,7 @@ func (p prober) probe(ctx context.Context, probe *corev1.Probe) error {
 func (p prober) get(ctx context.Context, action *corev1.HTTPGetAction) error {
 	scheme, transport := "http", p.transport
 	if action.Scheme == corev1.URISchemeHTTPS {
-		config := &tls.Config{InsecureSkipVerify: true} //nolint:gosec // on loopback, and as a kubelet does
+		config := &tls.Config{InsecureSkipVerify: true} // on loopback, and as a kubelet does
 		scheme, transport = "https", &http.Transport{TLSClientConfig: config}
 	}
 	path := "/" + strings.TrimPrefix(action.Path, "/")

@@ -72,7 +72,7 @@ func (r run) start(self string, j job) error {
 	if err != nil {
 		return err
 	}
-	cmd := exec.Command(self, SuperviseCommand, string(r)) //nolint:noctx // it is to outlive the server
+	cmd := exec.Command(self, SuperviseCommand, string(r)) // it is to outlive the server
 	cmd.Env = []string{"GOMAXPROCS=1"}
 	cmd.Stdin = bytes.NewReader(input)
 	cmd.ExtraFiles = []*os.File{lock}
