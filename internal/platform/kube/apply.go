@@ -1,0 +1,272 @@
+package kube
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/google/uuid"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
+
+	"infergate/internal/deployer"
+	"infergate/internal/platform"
+)
+
+const (
+	// fieldManager owns all that we apply. What is set once, and then left to others, has onceManager.
+	fieldManager = "infergate"
+	onceManager  = "infergate-once"
+
+	// annotationCounted marks an externally scaled workload whose first count has been set.
+	annotationCounted = "infergate.dev/counted"
+
+	applyTimeout = time.Minute
+)
+
+// refusal is the cluster's no to one object.
+type refusal struct {
+	// revision and component are the object's labels. With neither, it serves every revision.
+	revision, component string
+	message             string
+}
+
+func (r refusal) Error() string { return r.message }
+
+// pass is one call of Apply.
+type pass struct {
+	holdings
+	owner deployer.Owner
+}
+
+// Apply implements [platform.Platform]. An object that is refused holds up no other.
+func (p *Platform) Apply(ctx context.Context, desired deployer.Desired, remove []uuid.UUID) error {
+	ctx, cancel := context.WithTimeout(ctx, applyTimeout)
+	defer cancel()
+	v, err := p.currentView()
+	if err != nil {
+		return err
+	}
+	h, err := v.of(desired.Owner)
+	if err != nil {
+		return err
+	}
+	objects, err := v.render(desired)
+	if err != nil {
+		return err
+	}
+	a := pass{holdings: h, owner: desired.Owner}
+
+	// Pods go before counts are lowered, or else Kubernetes would choose which.
+	stopped, err := a.stopReplicas(ctx, remove)
+	if err != nil {
+		return err
+	}
+	defer a.awaitStopped(ctx, stopped)
+
+	var refusals []refusal
+	var errs []error
+	for _, object := range objects {
+		err := a.apply(ctx, object)
+		if i := slices.IndexFunc(desired.Workloads, func(w deployer.Workload) bool { return isWorkload(object, w) }); i >= 0 && err == nil {
+			err = a.countOnce(ctx, object, desired.Workloads[i])
+		}
+		if r, ok := errors.AsType[refusal](err); ok {
+			refusals, errs = append(refusals, r), append(errs, r)
+		} else if err != nil {
+			return fmt.Errorf("apply %s %s: %w", object.GetKind(), object.GetName(), err)
+		}
+	}
+	v.setRefusals(desired.Owner.Deployment, refusals)
+	errs = append(errs, a.prune(ctx, objects), a.hurry(ctx))
+	if len(objects) == 0 && desired.Owner.Source == nil && h.empty(desired.Owner.Deployment) {
+		v.forget(desired.Owner.Deployment)
+	}
+	return errors.Join(errs...)
+}
+
+func (v *view) render(desired deployer.Desired) ([]*unstructured.Unstructured, error) {
+	if desired.Owner.Source != nil {
+		source, err := v.source(desired.Owner)
+		if err != nil {
+			return nil, err
+		}
+		if source.Problem != "" || source.Stopped {
+			return nil, nil
+		}
+		desired.SourcePrefill = source.Prefill
+	}
+	return deployer.Objects(desired)
+}
+
+func (v *view) setRefusals(deployment uuid.UUID, refusals []refusal) {
+	v.mu.Lock()
+	same := slices.Equal(v.refusals[deployment], refusals)
+	if v.refusals[deployment] = refusals; len(refusals) == 0 {
+		delete(v.refusals, deployment)
+	}
+	v.mu.Unlock()
+	if !same {
+		v.changed(deployment)
+	}
+}
+
+// apply makes one object as wanted, with no request if it is so already.
+func (a pass) apply(ctx context.Context, want *unstructured.Unstructured) error {
+	k, err := kindOf(want)
+	if err != nil {
+		return err
+	}
+	w := a.holdings[k]
+	live := w.object(want.GetName())
+	if live == nil {
+		// The cache holds only what is ours, and an apply would take over anything else of that name.
+		if live, err = w.client.Get(ctx, want.GetName(), metav1.GetOptions{}); apierrors.IsNotFound(err) {
+			live = nil
+		} else if err != nil {
+			return explain(k, want, err)
+		}
+	}
+	if live != nil && !a.owns(live) {
+		return refuse(want, "the %s %s exists without this deployment's labels, so Infergate leaves it alone; delete it to make way",
+			k.name, want.GetName())
+	}
+	if live != nil && live.GetDeletionTimestamp() != nil {
+		return nil // its going brings another pass
+	}
+	if err := errors.Join(fillCertificate(want, live, time.Now()), stamp(want)); err != nil {
+		return err
+	}
+	if live != nil {
+		answered, _ := w.applied.Load(live.GetUID())
+		if settled(want, live, answered == live.GetResourceVersion()) {
+			return nil
+		}
+		want.SetUID(live.GetUID())
+	}
+	written, err := w.client.Apply(ctx, want.GetName(), want, metav1.ApplyOptions{FieldManager: fieldManager, Force: true})
+	if err != nil {
+		return explain(k, want, err)
+	}
+	w.applied.Store(written.GetUID(), written.GetResourceVersion())
+	w.awaitWrite(ctx, written)
+	return nil
+}
+
+func (a pass) owns(object metav1.Object) bool {
+	labels := object.GetLabels()
+	return labels[deployer.LabelInstallation] == a.owner.Installation.String() &&
+		labels[deployer.LabelDeployment] == a.owner.Deployment.String()
+}
+
+func isWorkload(object *unstructured.Unstructured, w deployer.Workload) bool {
+	return object.GetName() == w.Name && (object.GetKind() == deployments.name || object.GetKind() == leaderWorkerSets.name)
+}
+
+// countOnce gives an externally scaled workload its first count. The count and the mark that it was set
+// are one write, and under a manager of their own, since an apply that drops the count would reset it.
+func (a pass) countOnce(ctx context.Context, object *unstructured.Unstructured, workload deployer.Workload) error {
+	if !workload.External {
+		return nil
+	}
+	k, err := kindOf(object)
+	if err != nil {
+		return err
+	}
+	w := a.holdings[k]
+	live := w.object(object.GetName())
+	if live == nil {
+		return platform.ErrUnknown
+	}
+	if live.GetAnnotations()[annotationCounted] != "" {
+		return nil
+	}
+	written, err := w.patch(ctx, live, map[string]string{annotationCounted: "true"}, map[string]any{"replicas": workload.Count})
+	if err != nil {
+		return explain(k, object, err)
+	}
+	w.awaitWrite(ctx, written)
+	return nil
+}
+
+// patch sets annotations and parts of the spec of that very object, and not of a later one with its name.
+func (w *watch) patch(ctx context.Context, object metav1.Object, annotations map[string]string, spec map[string]any) (metav1.Object, error) {
+	patch := map[string]any{"metadata": map[string]any{"uid": object.GetUID(), "annotations": annotations}}
+	if spec != nil {
+		patch["spec"] = spec
+	}
+	data, err := json.Marshal(patch)
+	if err != nil {
+		return nil, err
+	}
+	return w.client.Patch(ctx, object.GetName(), types.MergePatchType, data, metav1.PatchOptions{FieldManager: onceManager})
+}
+
+// prune deletes the deployment's objects that are not wanted.
+func (a pass) prune(ctx context.Context, wanted []*unstructured.Unstructured) error {
+	var errs []error
+	for _, k := range ownedKinds {
+		w := a.holdings[k]
+		for _, live := range a.objects(k, a.owner.Deployment) {
+			isWanted := slices.ContainsFunc(wanted, func(o *unstructured.Unstructured) bool {
+				return o.GetKind() == k.name && o.GetName() == live.GetName()
+			})
+			if isWanted || live.GetDeletionTimestamp() != nil {
+				continue
+			}
+			if err := w.delete(ctx, live, nil); err != nil {
+				errs = append(errs, fmt.Errorf("delete %s %s: %w", k.name, live.GetName(), err))
+				continue
+			}
+			w.awaitDeletion(ctx, live)
+		}
+	}
+	return errors.Join(errs...)
+}
+
+// delete deletes that very object. One that has gone, or made way for another of its name, is no failure.
+func (w *watch) delete(ctx context.Context, object metav1.Object, graceSeconds *int64) error {
+	err := w.client.Delete(ctx, object.GetName(), metav1.DeleteOptions{
+		GracePeriodSeconds: graceSeconds,
+		Preconditions:      metav1.NewUIDPreconditions(string(object.GetUID())),
+		PropagationPolicy:  new(metav1.DeletePropagationBackground),
+	})
+	if apierrors.IsNotFound(err) || apierrors.IsConflict(err) {
+		return nil
+	}
+	return err
+}
+
+func (w *watch) awaitDeletion(ctx context.Context, object metav1.Object) {
+	w.await(ctx, object.GetName(), func(o metav1.Object) bool {
+		return o == nil || o.GetUID() != object.GetUID() || o.GetDeletionTimestamp() != nil
+	})
+}
+
+// explain turns an answer that a retry alone will not change into a refusal.
+func explain(k kind, object *unstructured.Unstructured, err error) error {
+	status, ok := errors.AsType[*apierrors.StatusError](err)
+	switch {
+	case !ok:
+		return err
+	case apierrors.IsNotFound(err) && cmp.Or(status.ErrStatus.Details, &metav1.StatusDetails{}).Kind == "namespaces":
+		return refuse(object, "the namespace %s does not exist; create it", object.GetNamespace())
+	case apierrors.IsNotFound(err) && k.install != "":
+		return refuse(object, "%s", k.notInstalled())
+	case apierrors.IsForbidden(err), apierrors.IsInvalid(err), apierrors.IsBadRequest(err),
+		apierrors.IsRequestEntityTooLargeError(err), apierrors.IsInternalError(err):
+		return refuse(object, "the cluster refuses the %s %s: %s", k.name, object.GetName(), status.ErrStatus.Message)
+	}
+	return err
+}
+
+func refuse(object metav1.Object, format string, args ...any) refusal {
+	labels := object.GetLabels()
+	return refusal{labels[deployer.LabelRevision], labels[deployer.LabelComponent], fmt.Sprintf(format, args...)}
+}

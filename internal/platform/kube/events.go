@@ -1,0 +1,152 @@
+package kube
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+)
+
+// eventInterval is how often events are read, and how long something must be stuck before they are.
+const eventInterval = 3 * time.Second
+
+// subject is what an event is about.
+type subject struct{ kind, namespace, name string }
+
+func subjectOf(pod *corev1.Pod) subject {
+	return subject{pods.name, pod.Namespace, pod.Name}
+}
+
+// statefulSetOf names the StatefulSet that makes a LeaderWorkerSet's leaders, or a leader's workers.
+func statefulSetOf(object metav1.Object) subject {
+	return subject{"StatefulSet", object.GetNamespace(), object.GetName()}
+}
+
+// followEvents finds out, until ctx ends, why things are stuck where no status says: a volume that does not
+// mount, or a group whose pods are refused. Events carry no labels to select by, so they are not watched,
+// but read while something is stuck.
+func (v *view) followEvents(ctx context.Context) {
+	tick := time.NewTicker(eventInterval)
+	defer tick.Stop()
+	var before map[subject]metav1.Object
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-tick.C:
+		}
+		stuck, old, next := v.stuck(), v.currentWarnings(), map[subject]string{}
+		for s, object := range stuck {
+			if before[s] == nil || before[s].GetUID() != object.GetUID() {
+				continue
+			}
+			warning, err := v.p.lastWarning(ctx, s, object)
+			if err != nil {
+				warning = old[s]
+			}
+			if warning != "" {
+				next[s] = warning
+			}
+		}
+		v.mu.Lock()
+		v.warnings = next
+		v.mu.Unlock()
+		for s, object := range before {
+			if old[s] != next[s] {
+				v.ownedChanged(object)
+			}
+		}
+		before = stuck
+	}
+}
+
+// currentWarnings is shared, and must not be changed.
+func (v *view) currentWarnings() map[subject]string {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	return v.warnings
+}
+
+// stuck lists what events may have more to say about, each with the object of ours that it holds up.
+func (v *view) stuck() map[subject]metav1.Object {
+	stuck := map[subject]metav1.Object{}
+	for _, w := range v.watching(pods) {
+		if w.selector != v.p.selector() {
+			continue
+		}
+		list := all[*corev1.Pod](w)
+		for _, pod := range list {
+			if problem, _ := diagnose(pod, nil); problem == "" && pod.Status.Phase == corev1.PodPending && pod.DeletionTimestamp == nil {
+				stuck[subjectOf(pod)] = pod
+			}
+		}
+		for _, g := range groupPods(list) {
+			if len(g) < g.size() && g[0].DeletionTimestamp == nil {
+				stuck[statefulSetOf(g[0])] = g[0]
+			}
+		}
+	}
+	for _, w := range v.watching(leaderWorkerSets) {
+		for _, set := range all[*unstructured.Unstructured](w) {
+			if number(set, "status", "replicas") < number(set, "spec", "replicas") {
+				stuck[statefulSetOf(set)] = set
+			}
+		}
+	}
+	for _, w := range v.watching(daemonSets) {
+		for _, set := range all[*unstructured.Unstructured](w) {
+			if number(set, "status", "currentNumberScheduled") < max(1, number(set, "status", "desiredNumberScheduled")) {
+				stuck[subject{daemonSets.name, set.GetNamespace(), set.GetName()}] = set
+			}
+		}
+	}
+	return stuck
+}
+
+// lastWarning words the latest warning about a subject since object was made, as names are used again.
+func (p *Platform) lastWarning(ctx context.Context, s subject, object metav1.Object) (string, error) {
+	ctx, cancel := context.WithTimeout(ctx, eventInterval)
+	defer cancel()
+	list, err := p.resource(events, s.namespace).List(ctx, metav1.ListOptions{
+		FieldSelector: fmt.Sprintf("type=Warning,involvedObject.kind=%s,involvedObject.name=%s", s.kind, s.name),
+	})
+	if err != nil {
+		return "", err
+	}
+	warning, latest := "", object.GetCreationTimestamp()
+	for _, item := range list.Items {
+		var e corev1.Event
+		if err := runtime.DefaultUnstructuredConverter.FromUnstructured(item.Object, &e); err != nil {
+			return "", err
+		}
+		if e.LastTimestamp.Before(&latest) {
+			continue
+		}
+		switch e.Reason {
+		case "FailedCreate":
+			warning, latest = podsRefused(e.Message), e.LastTimestamp
+		case "FailedMount", "FailedAttachVolume":
+			warning, latest = "cannot mount a volume: "+e.Message, e.LastTimestamp
+		case "FailedCreatePodSandBox":
+			// The message names a new sandbox each time.
+			warning, latest = "gets no sandbox from its node; kubectl describe pod says more", e.LastTimestamp
+		}
+	}
+	return warning, nil
+}
+
+// podsRefused drops the pod's name from a controller's complaint, as that differs with every attempt.
+func podsRefused(message string) string {
+	for _, verdict := range []string{`" is forbidden: `, `" is invalid: `} {
+		if _, reason, ok := strings.Cut(message, verdict); ok {
+			message = reason
+			break
+		}
+	}
+	return "the cluster refuses its pods: " + message
+}

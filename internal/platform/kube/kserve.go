@@ -1,0 +1,144 @@
+package kube
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"infergate/internal/deployer"
+	"infergate/internal/platform"
+	"infergate/internal/spec"
+)
+
+// What KServe's objects carry.
+const (
+	annotationStop     = "serving.kserve.io/stop"
+	annotationDisabled = "infernex.io/disabled-components"
+
+	kserveSelector = "app.kubernetes.io/part-of=llminferenceservice"
+	labelName      = "app.kubernetes.io/name"
+	labelPart      = "app.kubernetes.io/component"
+	labelLLMRole   = "llm-d.ai/role"
+	// enginePart begins labelPart on each engine's pod, as against the router's.
+	enginePart = "llminferenceservice-workload"
+
+	// kservePort is where KServe's pods serve: the engine, or the routing sidecar in front of it.
+	kservePort = 8000
+)
+
+// kserveVersions are tried in this order, after one that the reference gives.
+var kserveVersions = []string{"serving.kserve.io/v1alpha2", "serving.kserve.io/v1alpha1"}
+
+var (
+	kserveServices = kind{name: "LLMInferenceService", resource: "llminferenceservices", optional: true}
+	kserveConfigs  = kind{name: "LLMInferenceServiceConfig", resource: "llminferenceserviceconfigs", optional: true}
+)
+
+// source is a KServe service, with its engines' pods. They are only ever read.
+type source struct {
+	platform.Source
+	pods []*corev1.Pod
+}
+
+func sourceNamespace(owner deployer.Owner) string {
+	if namespace := owner.Source.Namespace; namespace != nil && *namespace != "" {
+		return *namespace
+	}
+	return owner.Namespace
+}
+
+func (v *view) source(owner deployer.Owner) (source, error) {
+	namespace, name := sourceNamespace(owner), owner.Source.Name
+	versions := kserveVersions
+	if given := owner.Source.APIVersion; given != nil && *given != "" {
+		versions = append([]string{*given}, versions...)
+	}
+	service, lack, err := v.find(kserveServices, versions, namespace, name)
+	if err != nil || service == nil {
+		return source{Source: platform.Source{Problem: lack}}, err
+	}
+
+	var s source
+	s.Stopped = strings.EqualFold(strings.TrimSpace(service.GetAnnotations()[annotationStop]), "true")
+	for component := range strings.SplitSeq(service.GetAnnotations()[annotationDisabled], ",") {
+		if component = strings.ToLower(strings.TrimSpace(component)); component != "" {
+			s.DisabledComponents = append(s.DisabledComponents, component)
+		}
+	}
+	if s.Prefill, err = v.hasPrefill(service); err != nil {
+		return source{}, err
+	}
+	w, err := v.watch(scope{pods, namespace, kserveSelector})
+	if err != nil {
+		return source{}, err
+	}
+	s.pods = slices.DeleteFunc(all[*corev1.Pod](w), func(pod *corev1.Pod) bool { return !isEngineOf(name, pod) })
+	return s, nil
+}
+
+// find returns an object from the first version that has it, or else says what is lacking.
+func (v *view) find(k kind, versions []string, namespace, name string) (found *unstructured.Unstructured, lack string, err error) {
+	lack = fmt.Sprintf("the cluster has no %s; install KServe", k.name)
+	for _, k.apiVersion = range versions {
+		w, err := v.watch(scope{kind: k, namespace: namespace})
+		if err != nil {
+			return nil, "", err
+		}
+		if found := w.object(name); found != nil {
+			return found, "", nil
+		}
+		if !w.absent() {
+			lack = fmt.Sprintf("the %s %s does not exist in the namespace %s", k.name, name, namespace)
+		} else if apierrors.IsForbidden(w.lastFailure()) {
+			lack = fmt.Sprintf("Infergate needs the RBAC rights to list and watch %s in the namespace %s", k.resource, namespace)
+		}
+	}
+	return nil, lack, nil
+}
+
+func (v *view) hasPrefill(service *unstructured.Unstructured) (bool, error) {
+	if declaresPrefill(service) {
+		return true, nil
+	}
+	for _, ref := range items(service, "spec", "baseRefs") {
+		name, _ := ref["name"].(string)
+		base, _, err := v.find(kserveConfigs, kserveVersions, service.GetNamespace(), strings.TrimSpace(name))
+		if err != nil || (base != nil && declaresPrefill(base)) {
+			return err == nil, err
+		}
+	}
+	// A base may also stand in KServe's own namespace, where we do not look. Its effect shows here.
+	w, err := v.watch(scope{deployments, service.GetNamespace(), kserveSelector})
+	if err != nil {
+		return false, err
+	}
+	return slices.ContainsFunc(all[*unstructured.Unstructured](w), func(d *unstructured.Unstructured) bool {
+		return isEngineOf(service.GetName(), d) && kserveRole(d) == spec.RolePrefill
+	}), nil
+}
+
+func declaresPrefill(object *unstructured.Unstructured) bool {
+	prefill, _, _ := unstructured.NestedFieldNoCopy(object.Object, "spec", "prefill")
+	return prefill != nil
+}
+
+func isEngineOf(service string, object metav1.Object) bool {
+	labels := object.GetLabels()
+	return labels[labelName] == service && strings.HasPrefix(labels[labelPart], enginePart)
+}
+
+func kserveRole(object metav1.Object) spec.ReplicaRole {
+	switch labels := object.GetLabels(); {
+	case strings.HasSuffix(labels[labelPart], "-prefill"):
+		return spec.RolePrefill
+	case labels[labelLLMRole] == "decode":
+		return spec.RoleDecode
+	default:
+		return spec.RoleAggregate
+	}
+}

@@ -1,0 +1,154 @@
+package kube
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+
+	"github.com/google/uuid"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"infergate/internal/deployer"
+	"infergate/internal/platform"
+	"infergate/internal/spec"
+)
+
+// Observe implements [platform.Platform]. It makes no request.
+func (p *Platform) Observe(_ context.Context, owner deployer.Owner) (platform.Observation, error) {
+	v, err := p.currentView()
+	if err != nil {
+		return platform.Observation{}, err
+	}
+	h, err := v.of(owner)
+	if err != nil {
+		return platform.Observation{}, err
+	}
+	v.mu.Lock()
+	s := sight{holdings: h, deployment: owner.Deployment, refusals: v.refusals[owner.Deployment], warnings: v.warnings}
+	v.mu.Unlock()
+
+	seen := platform.Observation{
+		Replicas:   replicas(h.pods(owner.Deployment), s.warnings),
+		Refusals:   s.refusedRevisions(),
+		Scaled:     s.scaled(),
+		Components: s.components(),
+		Empty:      h.empty(owner.Deployment),
+	}
+	if owner.Source != nil {
+		source, err := v.source(owner)
+		if err != nil {
+			return platform.Observation{}, err
+		}
+		seen.Source, seen.Replicas = &source.Source, replicas(source.pods, nil)
+	}
+	return seen, nil
+}
+
+// sight is one look at a deployment.
+type sight struct {
+	holdings
+	deployment uuid.UUID
+	refusals   []refusal
+	warnings   map[subject]string
+}
+
+func (s sight) workloads() []*unstructured.Unstructured {
+	return slices.Concat(s.objects(deployments, s.deployment), s.objects(leaderWorkerSets, s.deployment), s.objects(daemonSets, s.deployment))
+}
+
+func (s sight) refusedRevisions() map[uuid.UUID]string {
+	refused := map[uuid.UUID]string{}
+	add := func(revision, message string) {
+		if id, err := uuid.Parse(revision); err == nil && message != "" {
+			refused[id] = cmp.Or(refused[id], message)
+		}
+	}
+	for _, r := range s.refusals {
+		if r.component == "" {
+			add(r.revision, r.message)
+		}
+	}
+	for _, workload := range s.workloads() {
+		revision := workload.GetLabels()[deployer.LabelRevision]
+		add(revision, s.podsRefused(workload))
+		for _, r := range s.refusals {
+			if r.component == "" && r.revision == "" {
+				add(revision, r.message)
+			}
+		}
+	}
+	return refused
+}
+
+// podsRefused says why a workload's controller cannot create its pods.
+func (s sight) podsRefused(workload *unstructured.Unstructured) string {
+	switch workload.GetKind() {
+	case leaderWorkerSets.name:
+		return s.warnings[statefulSetOf(workload)]
+	case daemonSets.name:
+		return s.warnings[subject{daemonSets.name, workload.GetNamespace(), workload.GetName()}]
+	}
+	for _, c := range items(workload, "status", "conditions") {
+		if message, _ := c["message"].(string); c["type"] == "ReplicaFailure" && c["status"] == "True" {
+			return podsRefused(message)
+		}
+	}
+	return ""
+}
+
+func (s sight) scaled() map[spec.ReplicaRole]int {
+	scaled := map[spec.ReplicaRole]int{}
+	for _, workload := range s.workloads() {
+		if workload.GetAnnotations()[annotationCounted] != "" {
+			scaled[spec.ReplicaRole(workload.GetLabels()[deployer.LabelRole])] = number(workload, "spec", "replicas")
+		}
+	}
+	return scaled
+}
+
+func (s sight) components() []platform.Component {
+	byName := map[string]platform.Component{}
+	add := func(name string, wanted, ready int, problem string) {
+		if c := byName[name]; name != "" {
+			byName[name] = platform.Component{Name: name, Wanted: c.Wanted + wanted, Ready: c.Ready + ready, Problem: cmp.Or(c.Problem, problem)}
+		}
+	}
+	for _, r := range s.refusals {
+		add(r.component, 0, 0, r.message)
+	}
+	// A workload has the numbers of a Deployment or those of a DaemonSet, and the others read as 0.
+	for _, w := range s.workloads() {
+		add(w.GetLabels()[deployer.LabelComponent],
+			number(w, "spec", "replicas")+number(w, "status", "desiredNumberScheduled"),
+			number(w, "status", "readyReplicas")+number(w, "status", "numberReady"),
+			s.podsRefused(w))
+	}
+	list := s.pods(s.deployment)
+	slices.SortFunc(list, func(a, b *corev1.Pod) int { return cmp.Compare(a.Name, b.Name) })
+	for _, pod := range list {
+		if name := pod.Labels[deployer.LabelComponent]; byName[name].Name != "" && !finished(pod) {
+			problem, _ := diagnose(pod, s.warnings)
+			add(name, 0, 0, problem)
+		}
+	}
+	return slices.SortedFunc(maps.Values(byName), func(a, b platform.Component) int { return cmp.Compare(a.Name, b.Name) })
+}
+
+// number reads 0 where there is none.
+func number(object *unstructured.Unstructured, path ...string) int {
+	n, _, _ := unstructured.NestedInt64(object.Object, path...)
+	return int(n)
+}
+
+// items reads a list of objects.
+func items(object *unstructured.Unstructured, path ...string) []map[string]any {
+	field, _, _ := unstructured.NestedFieldNoCopy(object.Object, path...)
+	list, _ := field.([]any)
+	found := make([]map[string]any, len(list))
+	for i, item := range list {
+		found[i], _ = item.(map[string]any)
+	}
+	return found
+}

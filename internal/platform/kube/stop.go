@@ -1,0 +1,83 @@
+package kube
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+
+	"github.com/google/uuid"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+)
+
+// stopReplicas deletes the pods of drained replicas, and returns them.
+func (a pass) stopReplicas(ctx context.Context, remove []uuid.UUID) ([]*corev1.Pod, error) {
+	var doomed []*corev1.Pod
+	for _, g := range groupPods(a.pods(a.owner.Deployment)) {
+		if slices.Contains(remove, g.id()) {
+			// The leader is first: were a worker seen to go before it, LWS would delete it with a long grace.
+			doomed = append(doomed, g...)
+		}
+	}
+	doomed = slices.DeleteFunc(doomed, func(pod *corev1.Pod) bool { return pod.DeletionTimestamp != nil })
+
+	// A ReplicaSet that sees its lower count before it sees a pod go must choose that same pod.
+	cheapest := strconv.Itoa(math.MinInt32)
+	w := a.holdings[pods]
+	for _, pod := range doomed {
+		if inGroup(pod) || pod.Annotations[corev1.PodDeletionCost] == cheapest {
+			continue
+		}
+		_, err := w.patch(ctx, pod, map[string]string{corev1.PodDeletionCost: cheapest}, nil)
+		if err != nil && !apierrors.IsNotFound(err) && !apierrors.IsConflict(err) {
+			return nil, fmt.Errorf("mark pod %s: %w", pod.Name, err)
+		}
+	}
+	for _, pod := range doomed {
+		if err := w.delete(ctx, pod, new(shortGrace(pod))); err != nil {
+			return nil, fmt.Errorf("delete pod %s: %w", pod.Name, err)
+		}
+	}
+	return doomed, nil
+}
+
+func (a pass) awaitStopped(ctx context.Context, stopped []*corev1.Pod) {
+	for _, pod := range stopped {
+		a.holdings[pods].awaitDeletion(ctx, pod)
+	}
+}
+
+// hurry shortens the grace of pods that were deleted before they ever ran, such as the spare that a
+// ReplicaSet makes between a pod's deletion and its lower count. They have no streams to wait for.
+func (a pass) hurry(ctx context.Context) error {
+	for _, pod := range a.pods(a.owner.Deployment) {
+		grace := pod.DeletionGracePeriodSeconds
+		if pod.Status.Phase != corev1.PodPending || grace == nil || *grace <= shortGrace(pod) {
+			continue
+		}
+		if err := a.holdings[pods].delete(ctx, pod, new(shortGrace(pod))); err != nil {
+			return fmt.Errorf("delete pod %s: %w", pod.Name, err)
+		}
+	}
+	return nil
+}
+
+// shortGrace is the time, in seconds, that a pod with no requests gets. It is never 0, which would hand out
+// devices that are still in use. A hook that only sleeps would use up any grace, to no purpose; the kubelet
+// leaves 2 s between SIGTERM and SIGKILL in any case.
+func shortGrace(pod *corev1.Pod) int64 {
+	const sleeping, working = 1, 10
+	grace := int64(working)
+	for _, c := range pod.Spec.Containers {
+		switch {
+		case c.Lifecycle == nil || c.Lifecycle.PreStop == nil:
+		case c.Lifecycle.PreStop.Sleep != nil:
+			grace = sleeping
+		default:
+			return corev1.DefaultTerminationGracePeriodSeconds
+		}
+	}
+	return grace
+}
