@@ -54,6 +54,8 @@ type Deployment struct {
 	Login *spec.Login `json:"login,omitempty"`
 	// Intent holds the value of the "intent" field.
 	Intent spec.Intent `json:"intent,omitempty"`
+	// Follows from the intent: false once it is deleted.
+	Live bool `json:"live,omitempty"`
 	// ReplicaCount holds the value of the "replica_count" field.
 	ReplicaCount int `json:"replica_count,omitempty"`
 	// PrefillReplicaCount holds the value of the "prefill_replica_count" field.
@@ -131,7 +133,7 @@ func (*Deployment) scanValues(columns []string) ([]any, error) {
 		switch columns[i] {
 		case deployment.FieldTags, deployment.FieldSource, deployment.FieldPorts, deployment.FieldLogin, deployment.FieldScaling, deployment.FieldOptions, deployment.FieldStrategy, deployment.FieldComponents, deployment.FieldDisabledComponents, deployment.FieldState, deployment.FieldComponentStatuses:
 			values[i] = new([]byte)
-		case deployment.FieldPublic:
+		case deployment.FieldPublic, deployment.FieldLive:
 			values[i] = new(sql.NullBool)
 		case deployment.FieldReplicaCount, deployment.FieldPrefillReplicaCount, deployment.FieldRevisionsMade, deployment.FieldVersion, deployment.FieldChange:
 			values[i] = new(sql.NullInt64)
@@ -268,6 +270,12 @@ func (_m *Deployment) assignValues(columns []string, values []any) error {
 				return fmt.Errorf("unexpected type %T for field intent", values[i])
 			} else if value.Valid {
 				_m.Intent = spec.Intent(value.String)
+			}
+		case deployment.FieldLive:
+			if value, ok := values[i].(*sql.NullBool); !ok {
+				return fmt.Errorf("unexpected type %T for field live", values[i])
+			} else if value.Valid {
+				_m.Live = value.Bool
 			}
 		case deployment.FieldReplicaCount:
 			if value, ok := values[i].(*sql.NullInt64); !ok {
@@ -511,6 +519,9 @@ func (_m *Deployment) String() string {
 	builder.WriteString(", ")
 	builder.WriteString("intent=")
 	builder.WriteString(fmt.Sprintf("%v", _m.Intent))
+	builder.WriteString(", ")
+	builder.WriteString("live=")
+	builder.WriteString(fmt.Sprintf("%v", _m.Live))
 	builder.WriteString(", ")
 	builder.WriteString("replica_count=")
 	builder.WriteString(fmt.Sprintf("%v", _m.ReplicaCount))

@@ -152,6 +152,20 @@ func (_c *DeploymentCreate) SetIntent(v spec.Intent) *DeploymentCreate {
 	return _c
 }
 
+// SetLive sets the "live" field.
+func (_c *DeploymentCreate) SetLive(v bool) *DeploymentCreate {
+	_c.mutation.SetLive(v)
+	return _c
+}
+
+// SetNillableLive sets the "live" field if the given value is not nil.
+func (_c *DeploymentCreate) SetNillableLive(v *bool) *DeploymentCreate {
+	if v != nil {
+		_c.SetLive(*v)
+	}
+	return _c
+}
+
 // SetReplicaCount sets the "replica_count" field.
 func (_c *DeploymentCreate) SetReplicaCount(v int) *DeploymentCreate {
 	_c.mutation.SetReplicaCount(v)
@@ -390,6 +404,10 @@ func (_c *DeploymentCreate) defaults() {
 		v := deployment.DefaultNamespace
 		_c.mutation.SetNamespace(v)
 	}
+	if _, ok := _c.mutation.Live(); !ok {
+		v := deployment.DefaultLive
+		_c.mutation.SetLive(v)
+	}
 	if _, ok := _c.mutation.RevisionsMade(); !ok {
 		v := deployment.DefaultRevisionsMade
 		_c.mutation.SetRevisionsMade(v)
@@ -447,6 +465,9 @@ func (_c *DeploymentCreate) check() error {
 	}
 	if _, ok := _c.mutation.Intent(); !ok {
 		return &ValidationError{Name: "intent", err: errors.New(`ent: missing required field "Deployment.intent"`)}
+	}
+	if _, ok := _c.mutation.Live(); !ok {
+		return &ValidationError{Name: "live", err: errors.New(`ent: missing required field "Deployment.live"`)}
 	}
 	if _, ok := _c.mutation.ReplicaCount(); !ok {
 		return &ValidationError{Name: "replica_count", err: errors.New(`ent: missing required field "Deployment.replica_count"`)}
@@ -593,6 +614,10 @@ func (_c *DeploymentCreate) createSpec() (*Deployment, *sqlgraph.CreateSpec) {
 	if value, ok := _c.mutation.Intent(); ok {
 		_spec.SetField(deployment.FieldIntent, field.TypeString, value)
 		_node.Intent = value
+	}
+	if value, ok := _c.mutation.Live(); ok {
+		_spec.SetField(deployment.FieldLive, field.TypeBool, value)
+		_node.Live = value
 	}
 	if value, ok := _c.mutation.ReplicaCount(); ok {
 		_spec.SetField(deployment.FieldReplicaCount, field.TypeInt, value)

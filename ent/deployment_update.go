@@ -197,6 +197,20 @@ func (_u *DeploymentUpdate) SetNillableIntent(v *spec.Intent) *DeploymentUpdate 
 	return _u
 }
 
+// SetLive sets the "live" field.
+func (_u *DeploymentUpdate) SetLive(v bool) *DeploymentUpdate {
+	_u.mutation.SetLive(v)
+	return _u
+}
+
+// SetNillableLive sets the "live" field if the given value is not nil.
+func (_u *DeploymentUpdate) SetNillableLive(v *bool) *DeploymentUpdate {
+	if v != nil {
+		_u.SetLive(*v)
+	}
+	return _u
+}
+
 // SetReplicaCount sets the "replica_count" field.
 func (_u *DeploymentUpdate) SetReplicaCount(v int) *DeploymentUpdate {
 	_u.mutation.ResetReplicaCount()
@@ -649,6 +663,9 @@ func (_u *DeploymentUpdate) sqlSave(ctx context.Context) (_node int, err error) 
 	if value, ok := _u.mutation.Intent(); ok {
 		_spec.SetField(deployment.FieldIntent, field.TypeString, value)
 	}
+	if value, ok := _u.mutation.Live(); ok {
+		_spec.SetField(deployment.FieldLive, field.TypeBool, value)
+	}
 	if value, ok := _u.mutation.ReplicaCount(); ok {
 		_spec.SetField(deployment.FieldReplicaCount, field.TypeInt, value)
 	}
@@ -936,6 +953,20 @@ func (_u *DeploymentUpdateOne) SetIntent(v spec.Intent) *DeploymentUpdateOne {
 func (_u *DeploymentUpdateOne) SetNillableIntent(v *spec.Intent) *DeploymentUpdateOne {
 	if v != nil {
 		_u.SetIntent(*v)
+	}
+	return _u
+}
+
+// SetLive sets the "live" field.
+func (_u *DeploymentUpdateOne) SetLive(v bool) *DeploymentUpdateOne {
+	_u.mutation.SetLive(v)
+	return _u
+}
+
+// SetNillableLive sets the "live" field if the given value is not nil.
+func (_u *DeploymentUpdateOne) SetNillableLive(v *bool) *DeploymentUpdateOne {
+	if v != nil {
+		_u.SetLive(*v)
 	}
 	return _u
 }
@@ -1421,6 +1452,9 @@ func (_u *DeploymentUpdateOne) sqlSave(ctx context.Context) (_node *Deployment, 
 	}
 	if value, ok := _u.mutation.Intent(); ok {
 		_spec.SetField(deployment.FieldIntent, field.TypeString, value)
+	}
+	if value, ok := _u.mutation.Live(); ok {
+		_spec.SetField(deployment.FieldLive, field.TypeBool, value)
 	}
 	if value, ok := _u.mutation.ReplicaCount(); ok {
 		_spec.SetField(deployment.FieldReplicaCount, field.TypeInt, value)

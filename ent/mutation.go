@@ -2393,6 +2393,7 @@ type DeploymentMutation struct {
 	appendports               []int
 	login                     **spec.Login
 	intent                    *spec.Intent
+	live                      *bool
 	replica_count             *int
 	addreplica_count          *int
 	prefill_replica_count     *int
@@ -3204,6 +3205,42 @@ func (m *DeploymentMutation) OldIntent(ctx context.Context) (v spec.Intent, err 
 // ResetIntent resets all changes to the "intent" field.
 func (m *DeploymentMutation) ResetIntent() {
 	m.intent = nil
+}
+
+// SetLive sets the "live" field.
+func (m *DeploymentMutation) SetLive(b bool) {
+	m.live = &b
+}
+
+// Live returns the value of the "live" field in the mutation.
+func (m *DeploymentMutation) Live() (r bool, exists bool) {
+	v := m.live
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldLive returns the old "live" field's value of the Deployment entity.
+// If the Deployment object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *DeploymentMutation) OldLive(ctx context.Context) (v bool, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldLive is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldLive requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldLive: %w", err)
+	}
+	return oldValue.Live, nil
+}
+
+// ResetLive resets all changes to the "live" field.
+func (m *DeploymentMutation) ResetLive() {
+	m.live = nil
 }
 
 // SetReplicaCount sets the "replica_count" field.
@@ -4286,7 +4323,7 @@ func (m *DeploymentMutation) Type() string {
 // order to get all numeric fields that were incremented/decremented, call
 // AddedFields().
 func (m *DeploymentMutation) Fields() []string {
-	fields := make([]string, 0, 38)
+	fields := make([]string, 0, 39)
 	if m.created_at != nil {
 		fields = append(fields, deployment.FieldCreatedAt)
 	}
@@ -4334,6 +4371,9 @@ func (m *DeploymentMutation) Fields() []string {
 	}
 	if m.intent != nil {
 		fields = append(fields, deployment.FieldIntent)
+	}
+	if m.live != nil {
+		fields = append(fields, deployment.FieldLive)
 	}
 	if m.replica_count != nil {
 		fields = append(fields, deployment.FieldReplicaCount)
@@ -4441,6 +4481,8 @@ func (m *DeploymentMutation) Field(name string) (ent.Value, bool) {
 		return m.Login()
 	case deployment.FieldIntent:
 		return m.Intent()
+	case deployment.FieldLive:
+		return m.Live()
 	case deployment.FieldReplicaCount:
 		return m.ReplicaCount()
 	case deployment.FieldPrefillReplicaCount:
@@ -4526,6 +4568,8 @@ func (m *DeploymentMutation) OldField(ctx context.Context, name string) (ent.Val
 		return m.OldLogin(ctx)
 	case deployment.FieldIntent:
 		return m.OldIntent(ctx)
+	case deployment.FieldLive:
+		return m.OldLive(ctx)
 	case deployment.FieldReplicaCount:
 		return m.OldReplicaCount(ctx)
 	case deployment.FieldPrefillReplicaCount:
@@ -4690,6 +4734,13 @@ func (m *DeploymentMutation) SetField(name string, value ent.Value) error {
 			return fmt.Errorf("unexpected type %T for field %s", value, name)
 		}
 		m.SetIntent(v)
+		return nil
+	case deployment.FieldLive:
+		v, ok := value.(bool)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetLive(v)
 		return nil
 	case deployment.FieldReplicaCount:
 		v, ok := value.(int)
@@ -5073,6 +5124,9 @@ func (m *DeploymentMutation) ResetField(name string) error {
 		return nil
 	case deployment.FieldIntent:
 		m.ResetIntent()
+		return nil
+	case deployment.FieldLive:
+		m.ResetLive()
 		return nil
 	case deployment.FieldReplicaCount:
 		m.ResetReplicaCount()

@@ -55,16 +55,20 @@ func init() {
 	deploymentDescNamespace := deploymentFields[7].Descriptor()
 	// deployment.DefaultNamespace holds the default value on creation for the namespace field.
 	deployment.DefaultNamespace = deploymentDescNamespace.Default.(string)
+	// deploymentDescLive is the schema descriptor for live field.
+	deploymentDescLive := deploymentFields[14].Descriptor()
+	// deployment.DefaultLive holds the default value on creation for the live field.
+	deployment.DefaultLive = deploymentDescLive.Default.(bool)
 	// deploymentDescRevisionsMade is the schema descriptor for revisions_made field.
-	deploymentDescRevisionsMade := deploymentFields[26].Descriptor()
+	deploymentDescRevisionsMade := deploymentFields[27].Descriptor()
 	// deployment.DefaultRevisionsMade holds the default value on creation for the revisions_made field.
 	deployment.DefaultRevisionsMade = deploymentDescRevisionsMade.Default.(int)
 	// deploymentDescStatusMessage is the schema descriptor for status_message field.
-	deploymentDescStatusMessage := deploymentFields[28].Descriptor()
+	deploymentDescStatusMessage := deploymentFields[29].Descriptor()
 	// deployment.DefaultStatusMessage holds the default value on creation for the status_message field.
 	deployment.DefaultStatusMessage = deploymentDescStatusMessage.Default.(string)
 	// deploymentDescChange is the schema descriptor for change field.
-	deploymentDescChange := deploymentFields[31].Descriptor()
+	deploymentDescChange := deploymentFields[32].Descriptor()
 	// deployment.DefaultChange holds the default value on creation for the change field.
 	deployment.DefaultChange = deploymentDescChange.Default.(int64)
 	// deploymentDescID is the schema descriptor for id field.

@@ -45,6 +45,8 @@ const (
 	FieldLogin = "login"
 	// FieldIntent holds the string denoting the intent field in the database.
 	FieldIntent = "intent"
+	// FieldLive holds the string denoting the live field in the database.
+	FieldLive = "live"
 	// FieldReplicaCount holds the string denoting the replica_count field in the database.
 	FieldReplicaCount = "replica_count"
 	// FieldPrefillReplicaCount holds the string denoting the prefill_replica_count field in the database.
@@ -121,6 +123,7 @@ var Columns = []string{
 	FieldPorts,
 	FieldLogin,
 	FieldIntent,
+	FieldLive,
 	FieldReplicaCount,
 	FieldPrefillReplicaCount,
 	FieldScaledAt,
@@ -158,6 +161,8 @@ func ValidColumn(column string) bool {
 var (
 	// DefaultNamespace holds the default value on creation for the "namespace" field.
 	DefaultNamespace string
+	// DefaultLive holds the default value on creation for the "live" field.
+	DefaultLive bool
 	// DefaultRevisionsMade holds the default value on creation for the "revisions_made" field.
 	DefaultRevisionsMade int
 	// DefaultStatusMessage holds the default value on creation for the "status_message" field.
@@ -234,6 +239,11 @@ func ByHost(opts ...sql.OrderTermOption) OrderOption {
 // ByIntent orders the results by the intent field.
 func ByIntent(opts ...sql.OrderTermOption) OrderOption {
 	return sql.OrderByField(FieldIntent, opts...).ToFunc()
+}
+
+// ByLive orders the results by the live field.
+func ByLive(opts ...sql.OrderTermOption) OrderOption {
+	return sql.OrderByField(FieldLive, opts...).ToFunc()
 }
 
 // ByReplicaCount orders the results by the replica_count field.

@@ -118,6 +118,11 @@ func Intent(v spec.Intent) predicate.Deployment {
 	return predicate.Deployment(sql.FieldEQ(FieldIntent, vc))
 }
 
+// Live applies equality check predicate on the "live" field. It's identical to LiveEQ.
+func Live(v bool) predicate.Deployment {
+	return predicate.Deployment(sql.FieldEQ(FieldLive, v))
+}
+
 // ReplicaCount applies equality check predicate on the "replica_count" field. It's identical to ReplicaCountEQ.
 func ReplicaCount(v int) predicate.Deployment {
 	return predicate.Deployment(sql.FieldEQ(FieldReplicaCount, v))
@@ -916,6 +921,16 @@ func IntentEqualFold(v spec.Intent) predicate.Deployment {
 func IntentContainsFold(v spec.Intent) predicate.Deployment {
 	vc := string(v)
 	return predicate.Deployment(sql.FieldContainsFold(FieldIntent, vc))
+}
+
+// LiveEQ applies the EQ predicate on the "live" field.
+func LiveEQ(v bool) predicate.Deployment {
+	return predicate.Deployment(sql.FieldEQ(FieldLive, v))
+}
+
+// LiveNEQ applies the NEQ predicate on the "live" field.
+func LiveNEQ(v bool) predicate.Deployment {
+	return predicate.Deployment(sql.FieldNEQ(FieldLive, v))
 }
 
 // ReplicaCountEQ applies the EQ predicate on the "replica_count" field.

@@ -106,6 +106,7 @@ var (
 		{Name: "ports", Type: field.TypeJSON, SchemaType: map[string]string{"postgres": "json"}},
 		{Name: "login", Type: field.TypeJSON, Nullable: true, SchemaType: map[string]string{"postgres": "json"}},
 		{Name: "intent", Type: field.TypeString, Size: 2147483647, Collation: "C"},
+		{Name: "live", Type: field.TypeBool, Default: true},
 		{Name: "replica_count", Type: field.TypeInt},
 		{Name: "prefill_replica_count", Type: field.TypeInt, Nullable: true},
 		{Name: "scaled_at", Type: field.TypeTime},
@@ -138,7 +139,7 @@ var (
 		ForeignKeys: []*schema.ForeignKey{
 			{
 				Symbol:     "deployments_projects_project",
-				Columns:    []*schema.Column{DeploymentsColumns[38]},
+				Columns:    []*schema.Column{DeploymentsColumns[39]},
 				RefColumns: []*schema.Column{ProjectsColumns[0]},
 				OnDelete:   schema.Cascade,
 			},
@@ -147,9 +148,9 @@ var (
 			{
 				Name:    "deployment_project_id_name",
 				Unique:  true,
-				Columns: []*schema.Column{DeploymentsColumns[38], DeploymentsColumns[2]},
+				Columns: []*schema.Column{DeploymentsColumns[39], DeploymentsColumns[2]},
 				Annotation: &entsql.IndexAnnotation{
-					Where: "(intent <> 'DELETE')",
+					Where: "live",
 				},
 			},
 			{
@@ -157,7 +158,7 @@ var (
 				Unique:  true,
 				Columns: []*schema.Column{DeploymentsColumns[2]},
 				Annotation: &entsql.IndexAnnotation{
-					Where: "(public AND (intent <> 'DELETE'))",
+					Where: "(public AND live)",
 				},
 			},
 			{
@@ -165,13 +166,13 @@ var (
 				Unique:  true,
 				Columns: []*schema.Column{DeploymentsColumns[12]},
 				Annotation: &entsql.IndexAnnotation{
-					Where: "(intent <> 'DELETE')",
+					Where: "live",
 				},
 			},
 			{
 				Name:    "deployment_change",
 				Unique:  false,
-				Columns: []*schema.Column{DeploymentsColumns[33]},
+				Columns: []*schema.Column{DeploymentsColumns[34]},
 			},
 			{
 				Name:    "deployment_created_at_id",
@@ -186,12 +187,12 @@ var (
 			{
 				Name:    "deployment_status_name_id",
 				Unique:  false,
-				Columns: []*schema.Column{DeploymentsColumns[29], DeploymentsColumns[2], DeploymentsColumns[0]},
+				Columns: []*schema.Column{DeploymentsColumns[30], DeploymentsColumns[2], DeploymentsColumns[0]},
 			},
 			{
 				Name:    "deployment_project_id_created_at_id",
 				Unique:  false,
-				Columns: []*schema.Column{DeploymentsColumns[38], DeploymentsColumns[1], DeploymentsColumns[0]},
+				Columns: []*schema.Column{DeploymentsColumns[39], DeploymentsColumns[1], DeploymentsColumns[0]},
 			},
 		},
 	}

@@ -36,6 +36,7 @@ func (Deployment) Fields() []ent.Field {
 		optionalDocument("login", &spec.Login{}),
 
 		enum("intent", spec.Intent("")),
+		field.Bool("live").Default(true).Comment("Follows from the intent: false once it is deleted."),
 		field.Int("replica_count"),
 		field.Int("prefill_replica_count").Optional().Nillable(),
 		field.Time("scaled_at").Comment("When a caller last set a count."),
@@ -66,10 +67,10 @@ func (Deployment) Fields() []ent.Field {
 // Indexes of the Deployment. Deleting one frees its name and domain at once.
 func (Deployment) Indexes() []ent.Index {
 	return []ent.Index{
-		index.Fields("project_id", "name").Unique().Annotations(entsql.IndexWhere("(intent <> 'DELETE')")),
+		index.Fields("project_id", "name").Unique().Annotations(entsql.IndexWhere("live")),
 		index.Fields("name").Unique().StorageKey("deployment_public_name").
-			Annotations(entsql.IndexWhere("(public AND (intent <> 'DELETE'))")),
-		index.Fields("host").Unique().Annotations(entsql.IndexWhere("(intent <> 'DELETE')")),
+			Annotations(entsql.IndexWhere("(public AND live)")),
+		index.Fields("host").Unique().Annotations(entsql.IndexWhere("live")),
 		index.Fields("change"),
 		index.Fields("created_at", "id"),
 		index.Fields("name", "id"),

@@ -8,6 +8,7 @@ import (
 
 	"infergate/ent"
 	"infergate/ent/hook"
+	"infergate/internal/spec"
 )
 
 // deriveColumns keeps the columns that follow from others in step, whoever writes.
@@ -22,6 +23,9 @@ func deriveColumns(next ent.Mutator) ent.Mutator {
 			m.SetLatestRevisionID(state.Latest())
 		} else if set {
 			m.ClearLatestRevisionID()
+		}
+		if intent, set := m.Intent(); set {
+			m.SetLive(intent != spec.Delete)
 		}
 		return next.Mutate(ctx, m)
 	})

@@ -16,7 +16,7 @@ var Deployments = &Table[ent.Deployment]{
 	load:     loader(func(c *ent.Client) *ent.DeploymentQuery { return c.Deployment.Query() }),
 	identify: func(d *ent.Deployment) identity { return identity{d.ID, d.ID, d.ProjectID} },
 	visible:  byProject("deployments.project_id"),
-	named:    "deployments.intent <> 'DELETE'",
+	named:    "deployments.live",
 	ended:    ending{status: string(spec.Destroyed), field: "destroyedAt"},
 	orders: map[string]sortKey[ent.Deployment]{
 		"NAME":           by("name", func(d *ent.Deployment) string { return d.Name }),

@@ -60,6 +60,7 @@ CREATE TABLE "deployments" (
   "ports" json NOT NULL,
   "login" json NULL,
   "intent" text NOT NULL COLLATE "C",
+  "live" boolean NOT NULL DEFAULT true,
   "replica_count" bigint NOT NULL,
   "prefill_replica_count" bigint NULL,
   "scaled_at" timestamptz NOT NULL,
@@ -87,9 +88,9 @@ CREATE TABLE "deployments" (
   CONSTRAINT "deployments_projects_project" FOREIGN KEY ("project_id") REFERENCES "projects" ("id") ON DELETE CASCADE
 );
 CREATE UNIQUE INDEX "deployments_policy_id_key" ON "deployments" ("policy_id");
-CREATE UNIQUE INDEX "deployment_project_id_name" ON "deployments" ("project_id", "name") WHERE (intent <> 'DELETE');
-CREATE UNIQUE INDEX "deployment_public_name" ON "deployments" ("name") WHERE (public AND (intent <> 'DELETE'));
-CREATE UNIQUE INDEX "deployment_host" ON "deployments" ("host") WHERE (intent <> 'DELETE');
+CREATE UNIQUE INDEX "deployment_project_id_name" ON "deployments" ("project_id", "name") WHERE live;
+CREATE UNIQUE INDEX "deployment_public_name" ON "deployments" ("name") WHERE (public AND live);
+CREATE UNIQUE INDEX "deployment_host" ON "deployments" ("host") WHERE live;
 CREATE INDEX "deployment_change" ON "deployments" ("change");
 CREATE INDEX "deployment_created_at_id" ON "deployments" ("created_at", "id");
 CREATE INDEX "deployment_name_id" ON "deployments" ("name", "id");
