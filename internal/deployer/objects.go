@@ -12,8 +12,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/intstr"
+	"k8s.io/apimachinery/pkg/util/json"
 	kubeyaml "k8s.io/apimachinery/pkg/util/yaml"
 	"sigs.k8s.io/yaml"
 
@@ -44,23 +44,25 @@ func Objects(d Desired) ([]*unstructured.Unstructured, error) {
 	for _, w := range d.Workloads {
 		l.addWorkload(w)
 	}
+	l.addComponents()
 	return l.objects, l.err
 }
 
 // add appends an object. What it returns may still be changed.
 func (l *objectList) add(apiVersion, kind, name string, labels map[string]string, content fields) *unstructured.Unstructured {
-	object, err := runtime.DefaultUnstructuredConverter.ToUnstructured(&content)
+	u := &unstructured.Unstructured{}
+	data, err := json.Marshal(content)
+	if err == nil {
+		err = json.Unmarshal(data, &u.Object)
+	}
 	if err != nil {
 		l.err = errors.Join(l.err, fmt.Errorf("render %s %s: %w", kind, name, err))
 	}
-	u := &unstructured.Unstructured{Object: object}
 	u.SetAPIVersion(apiVersion)
 	u.SetKind(kind)
 	u.SetName(name)
 	u.SetLabels(union(labels, l.Owner.labels()))
-	if !strings.HasPrefix(kind, "Cluster") {
-		u.SetNamespace(l.Owner.Namespace)
-	}
+	u.SetNamespace(l.Owner.Namespace)
 	l.objects = append(l.objects, u)
 	return u
 }

@@ -39,6 +39,9 @@ func (b *builder) template() Template {
 	r := b.Revision
 	command := b.command(false)
 	t := Template{Name: b.workloadName(b.role), Role: b.role, External: b.External, Serving: command.Serving}
+	if b.files.model.Hub {
+		t.Repository = b.files.model.Location
+	}
 	t.Pod = b.patch("podTemplate", b.pod(command, false), r.PodTemplate)
 	if *r.Cluster.Size == 1 {
 		return t

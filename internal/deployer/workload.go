@@ -66,6 +66,8 @@ type Template struct {
 	External bool `json:"external,omitzero"`
 	// Serving is how to use a replica once it is ready.
 	Serving engine.Serving `json:"serving,omitzero"`
+	// Repository is the model's on Hugging Face, if it is there. A router loads its tokenizer.
+	Repository string `json:"repository,omitzero"`
 }
 
 // Workload is a template, and how many replicas of it are to exist.
@@ -81,10 +83,13 @@ type Desired struct {
 	Workloads []Workload
 	// Secrets has the values that the templates' secretKeyRefs refer to, by key.
 	Secrets map[string]string
-	// Components are as ExpandComponents returns them.
-	Components []spec.Component
+	// Components and DisabledComponents are as the caller gave them. Wanted says which are to run.
+	Components         []spec.Component
+	DisabledComponents []string
 	// SourcePrefill is true if the KServe service has prefill engines. Linked sets it.
 	SourcePrefill bool
 	// Gateway is the group's Gateway, as name or namespace/name, to which a router is attached.
 	Gateway string
+	// ImagePullSecrets are the group's, for components. Engines have theirs in their templates.
+	ImagePullSecrets []string
 }

@@ -1,0 +1,125 @@
+apiVersion: v1
+data:
+  ngc.4f5a97d8df7ddd9a: ""
+kind: Secret
+metadata:
+  labels:
+    infergate.dev/deployment: 01900000-0000-7000-8000-00001a2b3c4d
+    infergate.dev/installation: 01900000-0000-7000-8000-00000000000a
+  name: chat-1a2b3c4d-secrets
+  namespace: models
+type: Opaque
+---
+apiVersion: v1
+kind: Service
+metadata:
+  labels:
+    infergate.dev/deployment: 01900000-0000-7000-8000-00001a2b3c4d
+    infergate.dev/installation: 01900000-0000-7000-8000-00000000000a
+  name: chat-1a2b3c4d
+  namespace: models
+spec:
+  ports:
+  - name: http
+    port: 80
+    protocol: TCP
+    targetPort: http
+  selector:
+    infergate.dev/deployment: 01900000-0000-7000-8000-00001a2b3c4d
+    infergate.dev/installation: 01900000-0000-7000-8000-00000000000a
+    infergate.dev/serves: "true"
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  labels:
+    infergate.dev/deployment: 01900000-0000-7000-8000-00001a2b3c4d
+    infergate.dev/installation: 01900000-0000-7000-8000-00000000000a
+    infergate.dev/revision: 01900000-0000-7000-8000-000000000001
+    infergate.dev/role: AGGREGATE
+  name: chat-1a2b3c4d-r1
+  namespace: models
+spec:
+  progressDeadlineSeconds: 86400
+  replicas: 1
+  selector:
+    matchLabels:
+      infergate.dev/deployment: 01900000-0000-7000-8000-00001a2b3c4d
+      infergate.dev/installation: 01900000-0000-7000-8000-00000000000a
+      infergate.dev/revision: 01900000-0000-7000-8000-000000000001
+      infergate.dev/role: AGGREGATE
+  template:
+    metadata:
+      labels:
+        infergate.dev/deployment: 01900000-0000-7000-8000-00001a2b3c4d
+        infergate.dev/installation: 01900000-0000-7000-8000-00000000000a
+        infergate.dev/revision: 01900000-0000-7000-8000-000000000001
+        infergate.dev/role: AGGREGATE
+        infergate.dev/serves: "true"
+        infernex.io/aggregateGroup: chat-1a2b3c4d
+        openfuyao.com/engine: nim
+        openfuyao.com/pdRole: aggregate
+    spec:
+      automountServiceAccountToken: false
+      containers:
+      - env:
+        - name: PORT
+          value: "8000"
+        - name: NIM_SERVER_PORT
+          value: $(PORT)
+        - name: NIM_SERVED_MODEL_NAME
+          value: chat
+        - name: NGC_API_KEY
+          valueFrom:
+            secretKeyRef:
+              key: ngc.4f5a97d8df7ddd9a
+              name: chat-1a2b3c4d-secrets
+        image: example.com/nim/llama:2.1.6
+        lifecycle:
+          preStop:
+            sleep:
+              seconds: 120
+        livenessProbe:
+          failureThreshold: 10
+          httpGet:
+            path: /v1/health/ready
+            port: http
+          initialDelaySeconds: 60
+          periodSeconds: 10
+          terminationGracePeriodSeconds: 10
+          timeoutSeconds: 15
+        name: main
+        ports:
+        - containerPort: 8000
+          name: http
+          protocol: TCP
+        readinessProbe:
+          failureThreshold: 2
+          httpGet:
+            path: /v1/health/ready
+            port: http
+          periodSeconds: 10
+          timeoutSeconds: 15
+        resources:
+          limits:
+            nvidia.com/gpu: "1"
+          requests:
+            nvidia.com/gpu: "1"
+        startupProbe:
+          failureThreshold: 86400
+          httpGet:
+            path: /v1/health/ready
+            port: http
+          periodSeconds: 1
+          timeoutSeconds: 15
+        terminationMessagePolicy: FallbackToLogsOnError
+        volumeMounts:
+        - mountPath: /dev/shm
+          name: shm
+      enableServiceLinks: false
+      terminationGracePeriodSeconds: 150
+      volumes:
+      - emptyDir:
+          medium: Memory
+          sizeLimit: 2Gi
+        name: shm
