@@ -43,6 +43,8 @@ func (r refusal) Error() string { return r.message }
 type pass struct {
 	holdings
 	owner deployer.Owner
+	// abroad has the watches of roles and bindings in other namespaces than the owner's.
+	abroad map[string]holdings
 }
 
 // Apply implements [platform.Platform]. An object that is refused holds up no other.
@@ -62,6 +64,9 @@ func (p *Platform) Apply(ctx context.Context, desired deployer.Desired, remove [
 		return err
 	}
 	a := pass{holdings: h, owner: desired.Owner}
+	if a.abroad, err = v.abroad(a, objects); err != nil {
+		return err
+	}
 
 	// Pods go before counts are lowered, or else Kubernetes would choose which.
 	stopped, err := a.stopReplicas(ctx, remove)
@@ -92,6 +97,7 @@ func (p *Platform) Apply(ctx context.Context, desired deployer.Desired, remove [
 }
 
 func (v *view) render(desired deployer.Desired) ([]*unstructured.Unstructured, error) {
+	desired.ImagePullSecrets = v.p.group.ImagePullSecrets
 	if desired.Owner.Source != nil {
 		source, err := v.source(desired.Owner)
 		if err != nil {
@@ -100,7 +106,7 @@ func (v *view) render(desired deployer.Desired) ([]*unstructured.Unstructured, e
 		if source.Problem != "" || source.Stopped {
 			return nil, nil
 		}
-		desired.SourcePrefill = source.Prefill
+		desired = deployer.Linked(desired, source.Prefill, source.DisabledComponents)
 	}
 	return deployer.Objects(desired)
 }
@@ -123,7 +129,7 @@ func (a pass) apply(ctx context.Context, want *unstructured.Unstructured) error 
 	if err != nil {
 		return err
 	}
-	w := a.holdings[k]
+	w := cmp.Or(a.abroad[want.GetNamespace()][k], a.holdings[k])
 	live := w.object(want.GetName())
 	if live == nil {
 		// The cache holds only what is ours, and an apply would take over anything else of that name.
@@ -206,47 +212,6 @@ func (w *watch) patch(ctx context.Context, object metav1.Object, annotations map
 		return nil, err
 	}
 	return w.client.Patch(ctx, object.GetName(), types.MergePatchType, data, metav1.PatchOptions{FieldManager: onceManager})
-}
-
-// prune deletes the deployment's objects that are not wanted.
-func (a pass) prune(ctx context.Context, wanted []*unstructured.Unstructured) error {
-	var errs []error
-	for _, k := range ownedKinds {
-		w := a.holdings[k]
-		for _, live := range a.objects(k, a.owner.Deployment) {
-			isWanted := slices.ContainsFunc(wanted, func(o *unstructured.Unstructured) bool {
-				return o.GetKind() == k.name && o.GetName() == live.GetName()
-			})
-			if isWanted || live.GetDeletionTimestamp() != nil {
-				continue
-			}
-			if err := w.delete(ctx, live, nil); err != nil {
-				errs = append(errs, fmt.Errorf("delete %s %s: %w", k.name, live.GetName(), err))
-				continue
-			}
-			w.awaitDeletion(ctx, live)
-		}
-	}
-	return errors.Join(errs...)
-}
-
-// delete deletes that very object. One that has gone, or made way for another of its name, is no failure.
-func (w *watch) delete(ctx context.Context, object metav1.Object, graceSeconds *int64) error {
-	err := w.client.Delete(ctx, object.GetName(), metav1.DeleteOptions{
-		GracePeriodSeconds: graceSeconds,
-		Preconditions:      metav1.NewUIDPreconditions(string(object.GetUID())),
-		PropagationPolicy:  new(metav1.DeletePropagationBackground),
-	})
-	if apierrors.IsNotFound(err) || apierrors.IsConflict(err) {
-		return nil
-	}
-	return err
-}
-
-func (w *watch) awaitDeletion(ctx context.Context, object metav1.Object) {
-	w.await(ctx, object.GetName(), func(o metav1.Object) bool {
-		return o == nil || o.GetUID() != object.GetUID() || o.GetDeletionTimestamp() != nil
-	})
 }
 
 // explain turns an answer that a retry alone will not change into a refusal.

@@ -20,12 +20,15 @@ type kind struct {
 }
 
 var (
-	pods        = kind{apiVersion: "v1", name: "Pod", resource: "pods"}
-	events      = kind{apiVersion: "v1", name: "Event", resource: "events"}
-	secrets     = kind{apiVersion: "v1", name: "Secret", resource: "secrets"}
-	services    = kind{apiVersion: "v1", name: "Service", resource: "services"}
-	deployments = kind{apiVersion: "apps/v1", name: "Deployment", resource: "deployments"}
-	daemonSets  = kind{apiVersion: "apps/v1", name: "DaemonSet", resource: "daemonsets", optional: true}
+	pods            = kind{apiVersion: "v1", name: "Pod", resource: "pods"}
+	events          = kind{apiVersion: "v1", name: "Event", resource: "events"}
+	secrets         = kind{apiVersion: "v1", name: "Secret", resource: "secrets"}
+	services        = kind{apiVersion: "v1", name: "Service", resource: "services"}
+	deployments     = kind{apiVersion: "apps/v1", name: "Deployment", resource: "deployments"}
+	daemonSets      = kind{apiVersion: "apps/v1", name: "DaemonSet", resource: "daemonsets", optional: true}
+	roleBindings    = kind{apiVersion: rbacV1, name: "RoleBinding", resource: "rolebindings", optional: true}
+	roles           = kind{apiVersion: rbacV1, name: "Role", resource: "roles", optional: true}
+	serviceAccounts = kind{apiVersion: "v1", name: "ServiceAccount", resource: "serviceaccounts", optional: true}
 
 	leaderWorkerSets = kind{
 		apiVersion: "leaderworkerset.x-k8s.io/v1", name: "LeaderWorkerSet", resource: "leaderworkersets", optional: true,
@@ -52,11 +55,11 @@ var ownedKinds = []kind{
 	services,
 	secrets,
 	{apiVersion: "v1", name: "ConfigMap", resource: "configmaps", optional: true},
-	{apiVersion: rbacV1, name: "RoleBinding", resource: "rolebindings", optional: true},
-	{apiVersion: rbacV1, name: "Role", resource: "roles", optional: true},
+	roleBindings,
+	roles,
 	{apiVersion: rbacV1, name: "ClusterRoleBinding", resource: "clusterrolebindings", optional: true, clusterScoped: true},
 	{apiVersion: rbacV1, name: "ClusterRole", resource: "clusterroles", optional: true, clusterScoped: true},
-	{apiVersion: "v1", name: "ServiceAccount", resource: "serviceaccounts", optional: true},
+	serviceAccounts,
 }
 
 func kindOf(object *unstructured.Unstructured) (kind, error) {

@@ -95,9 +95,13 @@ func (v *view) watching(k kind) []*watch {
 type holdings map[kind]*watch
 
 func (v *view) owned(namespace string) (holdings, error) {
+	return v.hold(namespace, append([]kind{pods}, ownedKinds...)...)
+}
+
+func (v *view) hold(namespace string, kinds ...kind) (holdings, error) {
 	h := holdings{}
 	var unknown error
-	for _, k := range append([]kind{pods}, ownedKinds...) {
+	for _, k := range kinds {
 		s := scope{kind: k, namespace: namespace, selector: v.p.selector()}
 		if k.clusterScoped {
 			s.namespace = ""
