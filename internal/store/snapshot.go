@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"time"
@@ -16,8 +17,7 @@ import (
 
 // RefreshStatus makes a deployment's status follow from the row d as it now is, and from its replicas.
 func (tx *Tx) RefreshStatus(ctx context.Context, d *ent.Deployment) (*ent.Deployment, error) {
-	revisions, err := tx.Revision.Query().Where(revision.IDIn(d.State.InUse()...)).
-		Select(revision.FieldNumber, revision.FieldTemplates).All(ctx)
+	revisions, err := tx.Revision.Query().Where(revision.IDIn(d.State.InUse()...)).All(ctx)
 	if err != nil {
 		return nil, fmt.Errorf("read the revisions in use: %w", err)
 	}
@@ -59,7 +59,14 @@ func Snapshot(d *ent.Deployment, revisions []*ent.Revision, replicas []*ent.Repl
 	for _, r := range revisions {
 		roles := map[spec.ReplicaRole]rollout.Role{}
 		for _, t := range r.Templates {
-			roles[t.Role] = rollout.Role{}
+			runtime := r.Spec.Resources.MaxRuntimeSeconds
+			if prefill := r.Spec.Prefill; t.Role == spec.RolePrefill && prefill != nil {
+				runtime = cmp.Or(prefill.Resources.MaxRuntimeSeconds, runtime)
+			}
+			roles[t.Role] = rollout.Role{
+				Ordered: t.Size > 1, ReloadsInPlace: len(t.Serving.Reload) > 0,
+				MaxRuntime: time.Duration(valueOr(runtime, 0)) * time.Second,
+			}
 		}
 		s.Revisions[r.ID] = rollout.Revision{Number: r.Number, Roles: roles}
 	}

@@ -1,0 +1,139 @@
+package controller
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"io"
+	"sync"
+	"time"
+
+	"github.com/google/uuid"
+
+	"infergate/ent"
+	"infergate/ent/event"
+	"infergate/ent/predicate"
+	"infergate/ent/replica"
+	"infergate/internal/platform"
+	"infergate/internal/rollout"
+	"infergate/internal/spec"
+	"infergate/internal/store"
+)
+
+// How much of a deployment's past is kept.
+const (
+	endedReplicasKept = 20
+	linesKept         = 200
+	lineBytesKept     = 64 << 10
+	eventsKept        = 1000
+	eventsKeptFor     = 90 * 24 * time.Hour
+)
+
+const (
+	// logsTimeout is for all the last lines of one pass. They are not worth holding a rollout up for.
+	logsTimeout  = 3 * time.Second
+	tidyInterval = 10 * time.Minute
+)
+
+// lastLines reads the output of the replicas that are about to be stopped, while there still is any.
+func (p *pass) lastLines(ctx context.Context, changed []rollout.Replica) map[uuid.UUID]string {
+	ctx, cancel := context.WithTimeout(ctx, logsTimeout)
+	defer cancel()
+	lines := map[uuid.UUID]string{}
+	var mu sync.Mutex
+	var readers sync.WaitGroup
+	reading := 0
+	for _, r := range changed {
+		if before, _ := p.recorded(r.ID); !r.Notes.Released || r.Notes.Reloading || (before.Notes.Released && !before.Notes.Reloading) {
+			continue
+		}
+		if reading++; reading > endedReplicasKept {
+			break
+		}
+		readers.Go(func() {
+			text := p.tail(ctx, r.ID, false)
+			if r.Restarts > 0 && (text == "" || r.Health != spec.Healthy) {
+				// It may have been restarted a moment ago, and the run before has the reason.
+				text = p.tail(ctx, r.ID, true) + text
+			}
+			mu.Lock()
+			defer mu.Unlock()
+			lines[r.ID] = text
+		})
+	}
+	readers.Wait()
+	return lines
+}
+
+func (p *pass) tail(ctx context.Context, id uuid.UUID, previous bool) string {
+	logs, err := p.platform.Logs(ctx, p.owner(), id, platform.LogOptions{Tail: linesKept, Timestamps: true, Previous: previous})
+	if err != nil {
+		return ""
+	}
+	defer logs.Close()
+	text, _ := io.ReadAll(io.LimitReader(logs, 256*lineBytesKept)) // What came before a failure is still worth keeping.
+	if len(text) > lineBytesKept {
+		_, text, _ = bytes.Cut(text[len(text)-lineBytesKept:], []byte("\n"))
+	}
+	return store.Text(string(text))
+}
+
+func pruneReplicas(ctx context.Context, tx *store.Tx, deployment uuid.UUID) error {
+	ended, err := tx.Replica.Query().Where(replica.DeploymentID(deployment), replica.TerminatedAtNotNil()).
+		Order(ent.Desc(replica.FieldTerminatedAt, replica.FieldID)).IDs(ctx)
+	if err == nil && len(ended) > endedReplicasKept {
+		_, err = tx.Replica.Delete().Where(replica.IDIn(ended[endedReplicasKept:]...)).Exec(ctx)
+	}
+	if err != nil {
+		return fmt.Errorf("remove ended replicas: %w", err)
+	}
+	return nil
+}
+
+// tidy removes old events from time to time.
+func (l *leader) tidy(ctx context.Context) {
+	for {
+		if err := l.pruneEvents(ctx); err != nil && ctx.Err() == nil {
+			l.Log.WarnContext(ctx, "old events cannot be removed", "error", err)
+		}
+		if !sleep(ctx, tidyInterval) {
+			return
+		}
+	}
+}
+
+func (l *leader) pruneEvents(ctx context.Context) error {
+	var groups []struct {
+		ID    uuid.UUID `json:"deployment_id"`
+		Count int       `json:"count"`
+	}
+	if err := l.Store.Read().Event.Query().GroupBy(event.FieldDeploymentID).Aggregate(ent.Count()).Scan(ctx, &groups); err != nil {
+		return err
+	}
+	expired := event.RepeatedAtLT(time.Now().Add(-eventsKeptFor))
+	for _, group := range groups {
+		if group.Count <= eventsKept {
+			continue
+		}
+		its := event.DeploymentID(group.ID)
+		last, err := l.Store.Read().Event.Query().Where(its).Order(ent.Desc(event.FieldCreatedAt, event.FieldID)).Offset(eventsKept - 1).First(ctx)
+		if err != nil {
+			return err
+		}
+		older := event.Or(event.CreatedAtLT(last.CreatedAt), event.And(event.CreatedAt(last.CreatedAt), event.IDLT(last.ID)))
+		if err := l.deleteEvents(ctx, event.And(its, older)); err != nil {
+			return err
+		}
+	}
+	return l.deleteEvents(ctx, expired)
+}
+
+func (l *leader) deleteEvents(ctx context.Context, which predicate.Event) error {
+	if some, err := l.Store.Read().Event.Query().Where(which).Exist(ctx); err != nil || !some {
+		return err
+	}
+	return l.lease.Write(ctx, func(tx *store.Tx) error {
+		_, err := tx.Event.Delete().Where(which).Exec(ctx)
+		return err
+	})
+}
