@@ -1,0 +1,201 @@
+package cli
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"infergate/internal/fault"
+	"infergate/internal/spec"
+)
+
+// readManifests reads at least one deployment from files, or fails with the problems of all the files.
+func (s *session) readManifests(ctx context.Context, names []string) ([]manifest, error) {
+	files, err := expand(names)
+	if err != nil {
+		return nil, err
+	}
+	types, err := s.inputTypes(ctx)
+	if err != nil {
+		return nil, err
+	}
+	var manifests []manifest
+	var errs []error
+	for _, file := range files {
+		read := func() ([]byte, error) { return os.ReadFile(file) }
+		if file == "-" {
+			file, read = "stdin", func() ([]byte, error) { return io.ReadAll(s.in) }
+		}
+		data, err := interruptible(ctx, read)
+		if err == nil {
+			var found []manifest
+			found, err = parseManifests(types, file, data)
+			manifests = append(manifests, found...)
+		}
+		errs = append(errs, err)
+	}
+	if err := errors.Join(errs...); err != nil {
+		return nil, err
+	}
+	if len(manifests) == 0 {
+		return nil, fmt.Errorf("there is no deployment in %s", strings.Join(names, ", "))
+	}
+	return manifests, checkDistinct(manifests)
+}
+
+// expand replaces each directory by its YAML and JSON files.
+func expand(names []string) ([]string, error) {
+	var files []string
+	for _, name := range names {
+		if info, err := os.Stat(name); err != nil || !info.IsDir() {
+			files = append(files, name)
+			continue
+		}
+		entries, err := os.ReadDir(name)
+		if err != nil {
+			return nil, err
+		}
+		for _, entry := range entries {
+			base := strings.ToLower(entry.Name())
+			if slices.Contains([]string{".yaml", ".yml", ".json"}, filepath.Ext(base)) && !entry.IsDir() &&
+				!strings.HasPrefix(base, ".") && !strings.HasPrefix(base, "model-definition.") {
+				files = append(files, filepath.Join(name, entry.Name()))
+			}
+		}
+	}
+	return files, nil
+}
+
+func checkDistinct(manifests []manifest) error {
+	var errs []error
+	first := map[[2]any]manifest{}
+	for _, m := range manifests {
+		key := [2]any{child(m.input, "metadata")["projectId"], m.name()}
+		if earlier, seen := first[key]; seen && m.name() != "" {
+			errs = append(errs, m.locate(fault.At(fault.BadInput, "metadata.name", "is %q, as at %s", m.name(), earlier.sources["metadata.name"])))
+		}
+		first[key] = m
+	}
+	return errors.Join(errs...)
+}
+
+// parseManifests reads YAML documents or JSON values, each a deployment or a list of them.
+func parseManifests(types inputTypes, file string, data []byte) ([]manifest, error) {
+	documents, err := parseDocuments(data)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %s", file, strings.TrimPrefix(err.Error(), "yaml: "))
+	}
+	var manifests []manifest
+	var errs []error
+	for _, document := range documents {
+		nodes := []*yaml.Node{document}
+		if document.Kind == yaml.SequenceNode {
+			nodes = document.Content
+		}
+		for _, node := range nodes {
+			if isNull(node) {
+				continue
+			}
+			c := &converter{types: types, file: file, sources: map[fault.Path]string{}}
+			c.locate("", node)
+			input, _ := c.convert(node, typeRef{Name: "CreateDeploymentInput"}, "").(object)
+			m := manifest{input, c.sources}
+			if revision, ok := input["initialRevision"].(object); ok {
+				if model, ok := revision["model"].(string); ok {
+					revision["model"] = localPath(model, filepath.Dir(file))
+				}
+			}
+			manifests, errs = append(manifests, m), append(errs, m.locate(c.problems.Err()))
+		}
+	}
+	return manifests, errors.Join(errs...)
+}
+
+func parseDocuments(data []byte) ([]*yaml.Node, error) {
+	data, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	if err != nil {
+		return nil, err
+	}
+	// YAML is nearly a superset of JSON, but has neither its escapes for emoji nor one value after another.
+	if documents, err := parseJSON(data); err == nil {
+		return documents, nil
+	}
+	var documents []*yaml.Node
+	for decoder := yaml.NewDecoder(bytes.NewReader(data)); ; {
+		var document yaml.Node
+		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
+			return documents, nil
+		} else if err != nil {
+			return nil, err
+		}
+		// The library refuses keys that repeat, and anchors that hold themselves or multiply without bound.
+		if err := document.Decode(new(any)); err != nil {
+			return nil, errors.New(strings.TrimPrefix(err.Error(), "yaml: unmarshal errors:\n  "))
+		}
+		documents = append(documents, document.Content...)
+	}
+}
+
+// parseJSON reads JSON values as the nodes that YAML would give, with their lines.
+func parseJSON(data []byte) ([]*yaml.Node, error) {
+	decoder := json.NewDecoder(bytes.NewReader(data))
+	decoder.UseNumber()
+	open := []*yaml.Node{{}}
+	for line, offset := 1, int64(0); ; offset = decoder.InputOffset() {
+		token, err := decoder.Token()
+		if errors.Is(err, io.EOF) && len(open) == 1 {
+			return open[0].Content, nil
+		} else if err != nil {
+			return nil, err
+		}
+		line += bytes.Count(data[offset:decoder.InputOffset()], []byte("\n"))
+		if token == json.Delim('}') || token == json.Delim(']') {
+			open = open[:len(open)-1]
+			continue
+		}
+		parent, node := open[len(open)-1], &yaml.Node{Kind: yaml.ScalarNode, Line: line, Value: fmt.Sprint(token)}
+		parent.Content = append(parent.Content, node)
+		switch token := token.(type) {
+		case nil:
+			node.Value = "null"
+		case string:
+			node.Tag = "!!str"
+		case json.Delim:
+			node.Kind = map[json.Delim]yaml.Kind{'{': yaml.MappingNode, '[': yaml.SequenceNode}[token]
+			open = append(open, node)
+		}
+	}
+}
+
+// addDefinition gives the input the content of a model definition file, for a folder that the server
+// cannot read.
+func addDefinition(input object, file string) error {
+	if file == "" {
+		return nil
+	}
+	revision := child(input, "initialRevision")
+	if revision["modelDefinition"] != nil {
+		return errors.New("--definition cannot be combined with an initialRevision.modelDefinition")
+	}
+	data, err := os.ReadFile(file)
+	if err != nil {
+		return err
+	}
+	definition, err := spec.ParseDefinition(data)
+	if err != nil {
+		return fmt.Errorf("%s: %s", file, Explain(err))
+	}
+	revision["modelDefinition"] = definition
+	return nil
+}

@@ -1,0 +1,155 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+
+	"github.com/spf13/cobra"
+	"github.com/tidwall/gjson"
+)
+
+// simple returns a command whose mutation takes nothing but a deployment.
+func simple(use, short, mutation string, verdict verdict) *cobra.Command {
+	return command(use+" NAME", short, cobra.ExactArgs(1), func(ctx context.Context, s *session, args []string) error {
+		id, err := s.deploymentID(ctx, args[0])
+		if err != nil {
+			return err
+		}
+		payload, err := s.mutate(ctx, mutation, "DeploymentIdInput", object{"id": id})
+		if err != nil {
+			return err
+		}
+		return s.follow(ctx, payload.Get("deployment"), verdict)
+	}, named, waits)
+}
+
+func stopCommand() *cobra.Command {
+	return simple("stop", "Drain and stop all of a deployment's replicas", "stopDeployment", judgeHealth)
+}
+
+func startCommand() *cobra.Command {
+	return simple("start", "Start a stopped deployment with the counts that it had", "activateDeployment", judge)
+}
+
+func restartCommand() *cobra.Command {
+	return simple("restart", "Replace every replica, without losing a request", "restartDeployment", judge)
+}
+
+func deleteCommand() *cobra.Command {
+	return simple("delete", "Drain and remove a deployment", "deleteDeployment", judgeHealth)
+}
+
+func scaleCommand() *cobra.Command {
+	var prefill int
+	cmd := command("scale NAME REPLICAS", "Set the number of replicas", cobra.ExactArgs(2), func(ctx context.Context, s *session, args []string) error {
+		replicas, err := strconv.Atoi(args[1])
+		if err != nil {
+			return fmt.Errorf("the number of replicas is %q, but must be a whole number", args[1])
+		}
+		id, err := s.deploymentID(ctx, args[0])
+		if err != nil {
+			return err
+		}
+		input := object{"id": id, "replicas": replicas}
+		if s.cmd.Flags().Changed("prefill") {
+			input["prefillReplicas"] = prefill
+		}
+		return s.change(ctx, "scaleDeployment", "ScaleDeploymentInput", input)
+	}, named, waits)
+	cmd.Flags().IntVar(&prefill, "prefill", 0, "`number` of prefill replicas")
+	return cmd
+}
+
+func rolloutCommand() *cobra.Command {
+	return group("rollout", "Follow, steer and undo rollouts",
+		command("status NAME", "Wait for the rollout under way; fail if it, or else the last one, failed", cobra.ExactArgs(1), rolloutStatus, named, waits),
+		command("history NAME", "List a deployment's revisions", cobra.ExactArgs(1), rolloutHistory, named),
+		simple("promote", "Move a waiting blue/green or canary rollout on by one step", "promoteRollout", judge),
+		simple("abort", "Return to the current revision", "abortRollout", judgeHealth),
+		undoCommand(),
+	)
+}
+
+func rolloutStatus(ctx context.Context, s *session, args []string) error {
+	deployment, err := s.deployment(ctx, args[0], progressFields)
+	if err != nil {
+		return err
+	}
+	return s.follow(ctx, deployment, func(before, now gjson.Result) error {
+		if rolloutFailed(now) {
+			return rolloutError(now)
+		}
+		return judgeHealth(before, now)
+	})
+}
+
+// history returns a deployment and its revisions, newest first.
+func (s *session) history(ctx context.Context, name string) (gjson.Result, []gjson.Result, error) {
+	deployment, err := s.deployment(ctx, name, progressFields+" rollout { from { id } to { id } }")
+	if err != nil {
+		return deployment, nil, err
+	}
+	revisions, err := s.list(ctx, `query($id: ID!, $after: String) {
+		revisions(filter: {deploymentId: $id}, orderBy: {field: REVISION_NUMBER}, first: 200, after: $after) {
+			nodes { id revisionNumber name model modelVersion runtimeVariant { name } image { reference } createdBy createdAt }`+pageInfo+`
+		}
+	}`, object{"id": deployment.Get("id").Str})
+	return deployment, revisions, err
+}
+
+func rolloutHistory(ctx context.Context, s *session, args []string) error {
+	deployment, revisions, err := s.history(ctx, args[0])
+	if err != nil {
+		return err
+	}
+	state := column{"STATE", func(revision gjson.Result) string {
+		switch revision.Get("id").Str {
+		case deployment.Get("currentRevision.id").Str:
+			return "current"
+		case deployment.Get("latestRevision.id").Str:
+			return "rolling out"
+		}
+		return ""
+	}}
+	s.printRows(revisions, "The deployment has no revision.", field("REVISION", "revisionNumber"), state,
+		field("MODEL", "model"), field("ENGINE", "runtimeVariant.name"), field("BY", "createdBy"), age("AGE", "createdAt"))
+	return nil
+}
+
+func undoCommand() *cobra.Command {
+	var to string
+	cmd := command("undo NAME", "Roll out the revision that ran before the current one", cobra.ExactArgs(1), func(ctx context.Context, s *session, args []string) error {
+		deployment, revisions, err := s.history(ctx, args[0])
+		if err != nil {
+			return err
+		}
+		if to == "" {
+			if to, err = previousRevision(deployment, revisions); err != nil {
+				return err
+			}
+		}
+		return s.change(ctx, "activateRevision", "ActivateRevisionInput", object{"deploymentId": deployment.Get("id").Str, "revisionId": to})
+	}, named, waits)
+	cmd.Flags().StringVar(&to, "to", "", "`number` of the revision to return to")
+	return cmd
+}
+
+// previousRevision goes by the last rollout where it can, since the revision with the next lower number
+// may never have run.
+func previousRevision(deployment gjson.Result, revisions []gjson.Result) (string, error) {
+	current, from := deployment.Get("currentRevision"), deployment.Get("rollout.from.id").Str
+	if latest := deployment.Get("latestRevision.id").Str; current.IsObject() && latest != current.Get("id").Str {
+		return current.Get("id").Str, nil
+	}
+	if from != "" && from != current.Get("id").Str {
+		return from, nil
+	}
+	for _, revision := range revisions {
+		if revision.Get("revisionNumber").Int() < current.Get("revisionNumber").Int() {
+			return revision.Get("id").Str, nil
+		}
+	}
+	return "", errors.New("there is no earlier revision to return to")
+}
