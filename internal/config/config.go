@@ -32,6 +32,7 @@ type Config struct {
 	PrometheusURL string `yaml:"prometheus-url"`
 
 	StopReplicasOnExit bool          `yaml:"stop-replicas-on-exit"`
+	ShutdownDelay      time.Duration `yaml:"shutdown-delay"`
 	ShutdownTimeout    time.Duration `yaml:"shutdown-timeout"`
 	LogLevel           string        `yaml:"log-level"`
 	LogFormat          string        `yaml:"log-format"`

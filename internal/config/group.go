@@ -22,6 +22,8 @@ type Group struct {
 	// ModelCache names a PersistentVolumeClaim in which engines keep what they download.
 	ModelCache     string `yaml:"model-cache"`
 	SimulatorImage string `yaml:"simulator-image"`
+	// Gateway names a Gateway API Gateway, as name or namespace/name.
+	Gateway string `yaml:"gateway"`
 
 	// Devices lists a local group's devices by slot, as in cuda.device: ["0", "1"]. They are detected if
 	// it is omitted.

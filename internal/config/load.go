@@ -38,6 +38,7 @@ func (c *Config) flags() *pflag.FlagSet {
 	text(&c.LogFormat, "log-format", "text or json")
 	f.BoolVar(&c.InCluster, "in-cluster", c.InCluster, "run the group \"default\" on the cluster that this pod is in")
 	f.BoolVar(&c.StopReplicasOnExit, "stop-replicas-on-exit", c.StopReplicasOnExit, "stop local replicas with the server")
+	f.DurationVar(&c.ShutdownDelay, "shutdown-delay", c.ShutdownDelay, "how long to take new requests after /readyz begins to fail")
 	f.DurationVar(&c.ShutdownTimeout, "shutdown-timeout", c.ShutdownTimeout, "how long running requests may delay the exit")
 	f.StringSliceVar(&c.CORSOrigins, "cors-origins", c.CORSOrigins, "`origins` whose pages may call the server")
 	return f
@@ -83,6 +84,11 @@ func Load(flags *pflag.FlagSet, getenv func(string) string) (Config, error) {
 		return Config{}, from.explain(err)
 	}
 	c.addDefaultGroup()
+	for i, group := range c.Groups {
+		if !group.Local() {
+			c.Groups[i].Namespace = cmp.Or(group.Namespace, "default")
+		}
+	}
 	return c, nil
 }
 

@@ -65,7 +65,7 @@ resource-groups:
 	assert.Equal(t, 5000, got.Limits.Nodes)
 	b, _ := got.Group("b")
 	assert.Equal(t, config.Group{
-		Name: "b", InCluster: true, Projects: []string{"research"},
+		Name: "b", InCluster: true, Namespace: "default", Projects: []string{"research"},
 		Placement: config.Placement{NodeSelector: map[string]string{"gpu": "true", "v": "1.10"}},
 	}, b)
 	assert.Equal(t, []string{"0", "1"}, got.Groups[3].Devices["cuda.device"])

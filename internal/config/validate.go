@@ -16,7 +16,8 @@ import (
 	"infergate/internal/fault"
 )
 
-const minKeyLength = 32
+// MinKeyLength is the least number of characters in the admin key and the encryption key.
+const MinKeyLength = 32
 
 func (c *Config) validate(p *fault.Problems) {
 	checkAddress(p, "listen", c.Listen)
@@ -43,6 +44,9 @@ func (c *Config) validate(p *fault.Problems) {
 	if u, err := url.Parse(c.Database); c.Database != "" && (err != nil || u.Scheme != "postgres" && u.Scheme != "postgresql") {
 		p.Add("database", "must be a URL such as postgres://user:password@host/name, with special characters percent-encoded; leave it out for SQLite")
 	}
+	if c.ShutdownDelay < 0 {
+		p.Add("shutdown-delay", "must not be negative")
+	}
 	if c.ShutdownTimeout < 0 {
 		p.Add("shutdown-timeout", "must not be negative")
 	}
@@ -57,7 +61,11 @@ func (c *Config) validate(p *fault.Problems) {
 	}
 }
 
-var originPattern = regexp.MustCompile(`^[a-z][a-z0-9+.-]*://[^/?#@*\s]+$`)
+var (
+	originPattern = regexp.MustCompile(`^[a-z][a-z0-9+.-]*://[^/?#@*\s]+$`)
+	// A local group's name is also that of a directory.
+	namePattern = regexp.MustCompile(`^[\pL\pN][\pL\pN._-]{0,62}$`)
+)
 
 func (c *Config) validateGroups(p *fault.Problems) {
 	if c.Kubeconfig != "" && c.InCluster {
@@ -199,8 +207,8 @@ func checkChoice(p *fault.Problems, path fault.Path, value string, choices ...st
 }
 
 func checkKey(p *fault.Problems, name, key string) {
-	if n := utf8.RuneCountInString(key); n > 0 && n < minKeyLength {
-		p.Add(fault.Path(variable(name)), "has %d characters, but needs %d or more; `openssl rand -hex 32` makes one", n, minKeyLength)
+	if n := utf8.RuneCountInString(key); n > 0 && n < MinKeyLength {
+		p.Add(fault.Path(variable(name)), "has %d characters, but needs %d or more; `openssl rand -hex 32` makes one", n, MinKeyLength)
 	}
 }
 
@@ -208,6 +216,8 @@ func checkName(p *fault.Problems, path fault.Path, name string, seen map[string]
 	switch {
 	case strings.TrimSpace(name) == "":
 		p.Add(path, "must be set")
+	case !namePattern.MatchString(name):
+		p.Add(path, "is %q, but must be up to 63 letters, digits, dots, hyphens and underscores, a letter or digit first", name)
 	case seen[name]:
 		p.Add(path, "is %q, which an earlier one has too", name)
 	}
