@@ -1,0 +1,236 @@
+package proxy
+
+import (
+	"encoding/base64"
+	"encoding/json"
+	"net/http"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/uuid"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"infergate/internal/proxy/route"
+	"infergate/internal/simulator"
+	"infergate/internal/spec"
+)
+
+func basic(login string) string { return "Basic " + base64.StdEncoding.EncodeToString([]byte(login)) }
+
+func TestWhoMayCall(t *testing.T) {
+	engine := &recorder{}
+	r := newRig(t, engine)
+	r.d.Login = new(spec.BasicAuth{Username: "ann", Password: "pw"}.Login([]byte("salt")))
+	r.addToken("good", route.Token{})
+	r.addToken("old", route.Token{ExpiresAt: time.Now()})
+	other := newRig(t)
+	other.d.Name = "other"
+	other.addToken("elsewhere", route.Token{})
+	other.addToken("good", route.Token{})
+	r.table.Apply(1, []*route.Deployment{&other.d}, nil)
+
+	for _, public := range []bool{false, true} {
+		r.d.Public = public
+		r.apply()
+		for credential, want := range map[string]int{
+			"Bearer admin": 200, "bearer viewer": 200, "Bearer good": 200, basic("ann:pw"): 200,
+			"": 401, "Bearer old": 401, "Bearer EMPTY": 401, basic("ann:no"): 401,
+			"Bearer outsider": 404, "Bearer elsewhere": 404,
+		} {
+			if public {
+				want = 200
+			}
+			for _, path := range []string{chatPath, r.direct(chatPath)} {
+				got := r.do(path, chatBody, "Authorization", credential)
+				assert.Equal(t, want, got.status, "%s at %s: %s", credential, path, got.body)
+			}
+		}
+	}
+	for _, req := range engine.requests {
+		assert.Empty(t, req.Header["Authorization"])
+	}
+
+	r.d.Public = false
+	r.apply()
+	assert.Equal(t, 200, r.do(chatPath, chatBody, "Authorization", "", "X-Api-Key", "good", "Cookie", "session=1").status)
+	req, _ := engine.last()
+	assert.Empty(t, req.Header.Get("X-Api-Key")+req.Header.Get("Cookie"))
+	assert.Contains(t, r.do(r.direct("/"), "", "Authorization", "").header.Get("WWW-Authenticate"), "Basic")
+	assert.Equal(t, r.do(chatPath, `{"model":"none"}`, "Authorization", "").body, r.do(chatPath, chatBody, "Authorization", "").body,
+		"a stranger cannot tell which names exist")
+}
+
+func modelIDs(t *testing.T, a answer) (ids []string) {
+	var list struct{ Data []model }
+	require.NoError(t, json.Unmarshal([]byte(a.body), &list))
+	for _, m := range list.Data {
+		ids = append(ids, m.ID)
+	}
+	return ids
+}
+
+func TestModelsAndNames(t *testing.T) {
+	engine := &recorder{}
+	r := newRig(t, engine)
+	twin := route.Deployment{ID: uuid.New(), Project: keys["outsider"].Projects[0], Name: "m", Status: spec.Stopped}
+	open := route.Deployment{ID: uuid.New(), Name: "org/m:7b", Public: true, Status: spec.Pending}
+	r.table.Apply(1, []*route.Deployment{&twin, &open}, nil)
+	r.addToken("good", route.Token{})
+
+	assert.Equal(t, []string{"m", "m:sql", "org/m:7b"}, modelIDs(t, r.do(modelsPath, "", "Authorization", "Bearer good")))
+	assert.Equal(t, []string{"org/m:7b"}, modelIDs(t, r.do(modelsPath, "", "Authorization", "")))
+	assert.Equal(t, []string{"m", "m:sql"}, modelIDs(t, r.do(r.direct(modelsPath), "")))
+	assert.Contains(t, modelIDs(t, r.do(modelsPath, "")), twin.ID.String(), "a name that is ambiguous is listed by ID")
+	assert.Contains(t, r.do(modelsPath+"/org%2Fm:7b", "").body, `"id":"org/m:7b"`)
+	assert.Equal(t, 404, r.do(modelsPath+"/none", "").status)
+
+	assert.Contains(t, r.do(chatPath, chatBody).body, twin.ID.String())
+	assert.Contains(t, r.do(chatPath, chatBody, "Authorization", "Bearer outsider").body, "activateDeployment")
+	assert.Contains(t, r.do(chatPath, `{"model":"org/m:7b"}`).body, "deployment_pending")
+	r.d.InDefaultProject = true
+	r.apply()
+	for _, c := range []struct{ path, model, want string }{
+		{chatPath, "m", "served"}, {chatPath, "m:sql", "served-sql"}, {chatPath, r.d.ID.String(), "served"},
+		{r.direct(chatPath), "m", "served"}, {r.direct(chatPath), "m:sql", "served-sql"}, {r.direct(chatPath), "typo", "typo"},
+	} {
+		require.Equal(t, 200, r.do(c.path, `{"model": "`+c.model+`"}`).status)
+		_, body := engine.last()
+		assert.Equal(t, `{"model": "`+c.want+`"}`, body)
+	}
+	for _, path := range []string{chatPath, r.direct(chatPath)} {
+		assert.Contains(t, r.do(path, `{"model":"m:typo"}`).body, `has no adapter \"typo\"`)
+	}
+}
+
+func TestAdminRoutesAreOutOfReach(t *testing.T) {
+	engine := &recorder{}
+	r := newRig(t, engine)
+	servingPort := portOf(r.d.Replicas[0].Address)
+	number, _ := strconv.Atoi(servingPort)
+	r.d.Ports, r.d.Host = []int{number}, "llm.test"
+	r.apply()
+	for _, path := range []string{
+		"/sleep", "/collective_rpc", "/metrics", "/slots/0?action=erase", "/v1/load_lora_adapter", "//sleep", "/SLEEP", "/%73leep",
+		"/v1/../sleep", "/v1/%2e%2e/sleep", "/v1/chat/completions/../../../sleep", "/v1/chat/completions%2F..%2F..%2F..%2Fsleep",
+		"/v1/chat/completions;/sleep", "/v1/chat/completions/", "/v1/models/../../sleep", "/health/../metrics",
+	} {
+		for _, body := range []string{"", chatBody} {
+			assert.Equal(t, 404, r.do(r.direct(path), body).status, path)
+			assert.Equal(t, 404, r.do(r.direct(":"+servingPort+path), body).status, path)
+			assert.Equal(t, 404, r.do(path, body, "Host", "llm.test").status, path)
+		}
+		if strings.HasPrefix(path, "/v1/") {
+			assert.Equal(t, 404, r.do(path, chatBody).status, path)
+		}
+	}
+	assert.Equal(t, 405, r.do(r.direct(chatPath), "").status)
+	assert.Zero(t, engine.count())
+
+	r.do(r.direct("/health"), "", "Connection", "Upgrade", "Upgrade", "h2c")
+	req, _ := engine.last()
+	assert.Empty(t, req.Header.Get("Upgrade"))
+}
+
+func TestDomainsAndPorts(t *testing.T) {
+	page := func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Set-Cookie", "a=1")
+		w.Header().Set("Location", "/next")
+	}
+	r := newRig(t, &recorder{next: page})
+	r.revision.Known = false
+	side := &recorder{}
+	port := portOf(newRig(t, side).d.Replicas[0].Address)
+	number, _ := strconv.Atoi(port)
+	r.d.Host, r.d.Ports = "llm.test", []int{number}
+	r.apply()
+
+	own := r.do("/graphql", "", "Host", "LLM.test.:8080").header
+	assert.Equal(t, []string{"a=1", "/next", ""}, []string{own.Get("Set-Cookie"), own.Get("Location"), own.Get("Content-Security-Policy")})
+	shared := r.do(r.direct(""), "").header
+	assert.Equal(t, []string{"", r.direct("/next")}, []string{shared.Get("Set-Cookie"), shared.Get("Location")})
+	assert.Contains(t, shared.Get("Content-Security-Policy"), "sandbox")
+	assert.NotContains(t, shared.Get("Content-Security-Policy"), "allow-same-origin")
+
+	assert.Equal(t, 200, r.do(r.direct(":"+port+"/a%2Fb//c?q=%20;x"), "").status)
+	req, _ := side.last()
+	assert.Equal(t, "/a%2Fb//c?q=%20;x", req.RequestURI)
+	assert.Contains(t, r.do(r.direct(":0"+port+"/"), "").body, "port_not_exposed")
+
+	r.d.Host = "gateway.test"
+	r.apply()
+	assert.Equal(t, http.StatusTeapot, r.do("/graphql", "", "Host", "gateway.test").status)
+}
+
+func TestRateLimits(t *testing.T) {
+	r := newRig(t, simulate(simulator.Settings{}))
+	r.addToken("requests", route.Token{RequestsPerMinute: 2})
+	r.addToken("tokens", route.Token{TokensPerMinute: 20})
+	for i, unit := range []string{"requests", "tokens"} {
+		for n := range 2 {
+			require.Equal(t, 200, r.do(chatPath, streamBody, "Authorization", "Bearer "+unit).status)
+			r.totals(int64(3*i + n + 1))
+		}
+		got := r.do(chatPath, streamBody, "Authorization", "Bearer "+unit)
+		assert.Equal(t, 429, got.status)
+		assert.Contains(t, got.body, unit+" per minute")
+		assert.NotEmpty(t, got.header.Get("Retry-After"))
+		assert.Equal(t, "0", got.header.Get("X-Ratelimit-Remaining-"+unit))
+	}
+}
+
+func TestRevisionHeader(t *testing.T) {
+	r := newRig(t, &recorder{})
+	r.revision = &route.Revision{ID: uuid.New(), Number: 2}
+	r.add(spec.RoleAggregate, &recorder{})
+	r.d.Split = &route.Split{Revision: r.revision.ID}
+	r.addToken("token", route.Token{})
+	for _, c := range []struct {
+		bearer, pin string
+		status      int
+		answeredBy  string
+	}{{"member", "", 200, "1"}, {"member", "2", 200, "2"}, {"viewer", "2", 403, ""}, {"token", "2", 403, ""}, {"admin", "two", 400, ""}, {"admin", "3", 503, ""}} {
+		got := r.do(chatPath, chatBody, "Authorization", "Bearer "+c.bearer, headerRevision, c.pin)
+		assert.Equal(t, c.status, got.status, c)
+		assert.Equal(t, c.answeredBy, got.header.Get(headerRevision), c)
+	}
+}
+
+func TestRefusalsSayWhatToDo(t *testing.T) {
+	r := newRig(t)
+	r.d.Message = "Loading weights.\nsecret log line"
+	r.addToken("token", route.Token{})
+	for status, want := range map[spec.DeploymentStatus]string{
+		spec.Stopped: "activateDeployment", spec.Pending: "Activate a revision", spec.Failed: "syncReplicas", spec.Idle: "idleSeconds",
+		spec.Deploying: "still starting. Try again shortly. Its status says: Loading weights.", spec.Degraded: "no replica that is healthy",
+	} {
+		r.d.Status = status
+		r.apply()
+		got := r.do(chatPath, chatBody)
+		assert.Equal(t, 503, got.status)
+		assert.Contains(t, got.body, want)
+		assert.NotContains(t, got.body, "secret")
+		assert.NotContains(t, r.do(chatPath, chatBody, "Authorization", "Bearer token").body, "Loading")
+	}
+	for body, want := range map[string]string{
+		`{"model":"m",}`: "not valid JSON at byte 13", `["m"]`: "not a JSON object", `{"model":7}`: "names no model", `{"model":"x"}`: "GET /v1/models",
+	} {
+		assert.Contains(t, r.do(chatPath, body).body, want)
+	}
+	assert.Equal(t, 415, r.do(chatPath, "\x1f\x8b", "Content-Encoding", "gzip").status)
+	assert.Contains(t, r.do("/d/m/v1/models", "").body, "/d/<deployment ID>")
+}
+
+func TestWhatWasJustCommittedIsNotRefused(t *testing.T) {
+	r := newRig(t)
+	r.add(spec.RoleAggregate, &recorder{})
+	r.behind.Store(new(r.apply))
+	assert.Equal(t, 200, r.do(chatPath, chatBody).status, "a replica")
+	r.behind.Store(new(func() { r.addToken("new", route.Token{}) }))
+	assert.Equal(t, 200, r.do(chatPath, chatBody, "Authorization", "Bearer new").status, "a token")
+	r.d.Name = "renamed"
+	r.behind.Store(new(r.apply))
+	assert.Equal(t, 200, r.do(chatPath, `{"model":"renamed"}`).status, "a name")
+}
