@@ -129,9 +129,13 @@ func AsBase(resolved, next spec.Revision) spec.Revision {
 	filled := filledIn(was, resolved)
 	given := without(resolved, filled)
 	after, _ = spec.Merge(without(given, outdated), next)
-	before, now := flatten(defaults(was, given)), flatten(defaults(is, after))
+	before, now := defaults(was, given), defaults(is, after)
+	changes := spec.Diff(before, now)
+	// The degrees of parallelism are chosen together, and one that stayed would count as given.
+	spreadsAnew := !reflect.DeepEqual(before.Runtime, now.Runtime)
 	for _, path := range filled {
-		if unknown || !reflect.DeepEqual(before[path], now[path]) {
+		changed := slices.ContainsFunc(changes, func(c spec.Change) bool { return c.Path == path })
+		if unknown || changed || spreadsAnew && spec.Within(path, "modelRuntimeConfig") {
 			outdated = append(outdated, path)
 		}
 	}

@@ -52,6 +52,12 @@ var (
 	}
 )
 
+// tester is a *testing.T, or the T of a property.
+type tester interface {
+	require.TestingT
+	Helper()
+}
+
 func read[T any](t testing.TB, text string) (v T) {
 	t.Helper()
 	require.NoError(t, yaml.UnmarshalStrict([]byte(text), &v))
@@ -78,7 +84,7 @@ func attempt(in deployer.Input) (deployer.Built, error) {
 }
 
 // mustBuild also checks, for every revision of every test, that the resolved spec gives itself.
-func mustBuild(t testing.TB, in deployer.Input) deployer.Built {
+func mustBuild(t tester, in deployer.Input) deployer.Built {
 	t.Helper()
 	built, err := attempt(in)
 	require.NoError(t, err)
@@ -112,7 +118,7 @@ func desired(in deployer.Input, built deployer.Built) deployer.Desired {
 }
 
 // problems returns the messages of an error by their paths.
-func problems(t testing.TB, err error) map[string]string {
+func problems(t tester, err error) map[string]string {
 	t.Helper()
 	e, ok := errors.AsType[*fault.Error](err)
 	require.True(t, ok, "want a fault, got %v", err)

@@ -43,11 +43,12 @@ func (b *builder) template() Template {
 		t.Repository = b.files.model.Location
 	}
 	t.Pod = b.patch("podTemplate", b.pod(command, false), r.PodTemplate)
-	if *r.Cluster.Size == 1 {
+	if *r.Cluster.Size <= 1 {
 		return t
 	}
 	worker := b.pod(b.command(true), true)
 	if r.WorkerPodTemplate != nil {
+		worker.Spec.Containers[0].Image = t.Pod.Spec.Containers[0].Image
 		worker = b.patch("workerPodTemplate", worker, r.WorkerPodTemplate)
 	} else {
 		// The probes in the leader's patch are no more for workers than the rendered ones.

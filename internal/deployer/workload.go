@@ -70,6 +70,21 @@ type Template struct {
 	Repository string `json:"repository,omitzero"`
 }
 
+// Devices returns how many accelerators one replica holds, in all its pods.
+func (t Template) Devices() int {
+	count := func(pod corev1.PodTemplateSpec) (n int) {
+		for _, c := range pod.Spec.Containers {
+			for name, limit := range c.Resources.Limits {
+				if spec.VendorOf(string(name)) != "" {
+					n += int(limit.Value())
+				}
+			}
+		}
+		return n
+	}
+	return count(t.Pod) + count(value(t.Worker))*(t.Size-1)
+}
+
 // Workload is a template, and how many replicas of it are to exist.
 type Workload struct {
 	Template

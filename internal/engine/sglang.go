@@ -55,6 +55,7 @@ func launchSGLang(c *Command, l Launch) {
 	c.repository(l, "--revision")
 	c.listen("--host", l)
 	c.prefer("--enable-metrics")
+	c.prefer("--enable-cache-report") // for the cached tokens in usage
 	// Otherwise each health check generates a token, and waits behind real requests.
 	c.env("SGLANG_ENABLE_HEALTH_ENDPOINT_GENERATION", "false")
 

@@ -61,6 +61,7 @@ func launchVLLM(c *Command, l Launch) {
 	c.literal(l.Model.Location)
 	c.repository(l, "--revision")
 	c.listen("--host", l)
+	c.prefer("--enable-prompt-tokens-details") // for the cached tokens in usage
 	// vLLM gives up after ten minutes by itself, but the deployment's start timeout is to decide.
 	c.env("VLLM_ENGINE_READY_TIMEOUT_S", strconv.Itoa(spec.MaxTimeoutSeconds))
 

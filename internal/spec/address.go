@@ -58,7 +58,7 @@ func ParseAddress(text string) (Address, error) {
 		err = errors.New("must not hold control characters")
 	case leavesFolder(a.Path):
 		err = errors.New(`must not have ".." in its path`)
-	case !found && a.Scheme == SchemeHub && a.Path == "" && a.Quant == "" && path.Ext(a.Name) == ".gguf":
+	case !found && a.Scheme == SchemeHub && a.Path == "" && path.Ext(a.Name) == ".gguf":
 		err = errors.New("a file needs an absolute path")
 	}
 	if err != nil {
@@ -76,7 +76,7 @@ func (a *Address) read(rest string) error {
 	switch a.Scheme {
 	case SchemeHub:
 		match := hubForm.FindStringSubmatch(strings.TrimSuffix(rest, "/"))
-		if match == nil {
+		if match == nil || match[3] != "" && !strings.Contains(match[1], "/") {
 			return errors.New(`must be a Hugging Face ID such as "Qwen/Qwen3-8B", an absolute path, ` +
 				`or an hf://, pvc://, oci:// or file:// address`)
 		}

@@ -110,6 +110,7 @@ func (d Definition) Validate() error {
 		}
 		c.service(at.Field("service"), m.Service)
 	}
+	c.strings(d)
 	return c.Err()
 }
 

@@ -44,6 +44,9 @@ func ParseDefinition(data []byte) (Definition, error) {
 	if len(d.Models) == 0 && r.problems.Err() == nil {
 		r.fail("", root, `the file must list at least one model under "models"`)
 	}
+	if r.size > MaxDefinitionSize {
+		return Definition{}, r.problems.Err()
+	}
 	if invalid, ok := errors.AsType[*fault.Error](d.Validate()); ok {
 		for _, f := range invalid.Fields {
 			r.report(f)
@@ -105,8 +108,8 @@ type definitionReader struct {
 	problems fault.Problems
 	lines    map[fault.Path]int
 	broken   map[fault.Path]bool
-	// visits bounds the work that aliases of aliases can cause.
-	visits int
+	// size bounds the work that aliases of aliases can cause.
+	size int
 }
 
 func (r *definitionReader) fail(at fault.Path, n *yaml.Node, format string, args ...any) {
@@ -126,14 +129,23 @@ func (r *definitionReader) report(f fault.Field) {
 
 // follow returns the node that n stands for, or nil if that is null or there have been too many.
 func (r *definitionReader) follow(n *yaml.Node) *yaml.Node {
-	const most = 20_000
-	if r.visits++; r.visits == most {
-		r.fail("", n, "the file has more than %d values, counting those of aliases", most)
+	if r.size > MaxDefinitionSize {
+		return nil
 	}
+	line := n.Line
 	if n.Kind == yaml.AliasNode {
 		n = n.Alias
 	}
-	if r.visits >= most || n.ShortTag() == "!!null" {
+	const perValue = 128
+	r.size += perValue + len(n.Value)
+	for _, inner := range n.Content {
+		r.size += 1 + len(inner.Value)
+	}
+	if r.size > MaxDefinitionSize {
+		r.problems.Add("", "line %d: the file has too much in it, counting what its aliases repeat", line)
+		return nil
+	}
+	if n.ShortTag() == "!!null" {
 		return nil
 	}
 	return n
@@ -164,9 +176,17 @@ func (r *definitionReader) read(at fault.Path, n *yaml.Node, v reflect.Value) {
 		}
 	case v.Type() == reflect.TypeFor[[]string]() && n.Kind == yaml.ScalarNode:
 		v.Set(reflect.ValueOf(r.readWords(at, n)))
+	case kind == reflect.String && isPlaceholder(n):
+		v.SetString("{" + n.Content[0].Value + "}")
 	case n.Kind != yaml.ScalarNode || !setScalar(n.Value, v):
 		r.mismatch(at, n, v.Type())
 	}
+}
+
+// isPlaceholder reports whether n is {model_path} or {port} without quotes, which YAML takes for an object.
+func isPlaceholder(n *yaml.Node) bool {
+	return n.Kind == yaml.MappingNode && len(n.Content) == 2 && n.Content[1].ShortTag() == "!!null" &&
+		(n.Content[0].Value == "model_path" || n.Content[0].Value == "port")
 }
 
 func (r *definitionReader) mismatch(at fault.Path, n *yaml.Node, t reflect.Type) {

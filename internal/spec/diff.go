@@ -38,27 +38,28 @@ func diffTrees(at fault.Path, from, to any) (changes []Change) {
 	if !opens(at, from) || !opens(at, to) {
 		return []Change{{string(at), from, to}}
 	}
-	pairs := map[fault.Path][2]any{}
+	pairs, sides := map[fault.Path][2]any{}, map[fault.Path]int{}
 	for side, node := range []any{from, to} {
 		for _, b := range branches(at, node) {
 			pair := pairs[b.path]
 			pair[side] = b.value
 			pairs[b.path] = pair
+			sides[b.path]++
 		}
 	}
-	if len(pairs) == 0 && endsIn(at, "prefill") {
-		return []Change{{string(at), from, to}} // even an empty one changes the topology
+	// An empty prefill says something by being there, as does an emptyDir in a pod template.
+	if len(pairs) == 0 && (endsIn(at, "prefill") || inTemplate(at)) {
+		return []Change{{string(at), from, to}}
 	}
 	for path, pair := range pairs {
-		if !endsIn(at, "entries") && !endsIn(at, flagsPath) {
+		switch {
+		case inTemplate(at) && pair[0] == nil && pair[1] == nil && sides[path] == 1: // a patch's null deletes
+			changes = append(changes, Change{Path: string(path)})
+		case !endsIn(at, "entries") && !endsIn(at, flagsPath):
 			changes = append(changes, diffTrees(path, pair[0], pair[1])...)
-		} else if !reflect.DeepEqual(pair[0], pair[1]) {
+		case !reflect.DeepEqual(pair[0], pair[1]):
 			changes = append(changes, Change{string(path), pair[0], pair[1]})
 		}
-	}
-	// Within a pod template, an empty object such as emptyDir says something by being there.
-	if len(pairs) == 0 && inTemplate(at) {
-		return []Change{{string(at), from, to}}
 	}
 	return changes
 }

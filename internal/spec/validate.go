@@ -65,13 +65,14 @@ func (r Revision) Validate() error {
 			c.Add(at.Field("mountPerm"), "is %q, but must be READ_ONLY or READ_WRITE", *p)
 		}
 	}
+	r.Definition = Definition{}
 	c.strings(r)
 	return c.Err()
 }
 
 // strings refuses text that no program can be given.
-func (c *layerCheck) strings(r Revision) {
-	tree, err := treeOf(r)
+func (c *layerCheck) strings(v any) {
+	tree, err := treeOf(v)
 	if err != nil {
 		c.Add("", "holds a number that is not finite")
 	}

@@ -51,6 +51,7 @@ spec:
           - --port
           - $(PORT)
           - --enable-metrics
+          - --enable-cache-report
           - --dist-init-addr
           - $(LWS_LEADER_ADDRESS):20000
           - --nnodes
@@ -145,6 +146,7 @@ spec:
           - --port
           - $(PORT)
           - --enable-metrics
+          - --enable-cache-report
           - --dist-init-addr
           - $(LWS_LEADER_ADDRESS):20000
           - --nnodes

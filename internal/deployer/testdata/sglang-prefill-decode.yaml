@@ -59,6 +59,7 @@ spec:
         - --port
         - $(PORT)
         - --enable-metrics
+        - --enable-cache-report
         - --disaggregation-mode
         - decode
         - --served-model-name
@@ -163,6 +164,7 @@ spec:
         - --port
         - $(PORT)
         - --enable-metrics
+        - --enable-cache-report
         - --disaggregation-mode
         - prefill
         - --disaggregation-bootstrap-port

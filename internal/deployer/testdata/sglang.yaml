@@ -58,6 +58,7 @@ spec:
         - --port
         - $(PORT)
         - --enable-metrics
+        - --enable-cache-report
         - --served-model-name
         - chat
         - --dtype

@@ -49,6 +49,7 @@ spec:
           - 0.0.0.0
           - --port
           - $(PORT)
+          - --enable-prompt-tokens-details
           - --data-parallel-address
           - $(POD_IP)
           - --served-model-name
@@ -143,6 +144,7 @@ spec:
           - 0.0.0.0
           - --port
           - $(PORT)
+          - --enable-prompt-tokens-details
           - --headless
           - --data-parallel-address
           - $(LWS_LEADER_ADDRESS)

@@ -49,6 +49,7 @@ spec:
           - 0.0.0.0
           - --port
           - $(PORT)
+          - --enable-prompt-tokens-details
           - --nnodes
           - $(LWS_GROUP_SIZE)
           - --node-rank
@@ -142,6 +143,7 @@ spec:
           - 0.0.0.0
           - --port
           - $(PORT)
+          - --enable-prompt-tokens-details
           - --headless
           - --nnodes
           - $(LWS_GROUP_SIZE)

@@ -57,6 +57,7 @@ spec:
         - 0.0.0.0
         - --port
         - $(PORT)
+        - --enable-prompt-tokens-details
         - --kv-transfer-config
         - '{"kv_connector":"NixlConnector","kv_role":"kv_consumer"}'
         - --served-model-name
@@ -168,6 +169,7 @@ spec:
         - 0.0.0.0
         - --port
         - $(PORT)
+        - --enable-prompt-tokens-details
         - --enable-prefix-caching
         - --prefix-caching-hash-algo
         - sha256_cbor

@@ -70,6 +70,7 @@ spec:
         - 0.0.0.0
         - --port
         - $(PORT)
+        - --enable-prompt-tokens-details
         - --enable-lora
         - --lora-modules
         - sql=org/sql-lora

@@ -1,0 +1,134 @@
+package spec_test
+
+import (
+	"encoding/json"
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"golang.org/x/text/encoding/unicode"
+
+	"infergate/internal/fault"
+	"infergate/internal/spec"
+)
+
+func definitionFile(t testing.TB) string {
+	t.Helper()
+	data, err := os.ReadFile("testdata/model-definition.yaml")
+	require.NoError(t, err)
+	return string(data)
+}
+
+func TestADefinitionIsReadAsPeopleSaveIt(t *testing.T) {
+	want := layer(t, `
+modelDefinition:
+  models:
+    - name: sentiment
+      modelPath: /models
+      service:
+        preStartActions: [{action: write_file, args: {filename: /tmp/settings.ini, body: ["[server]", threads = 2], mode: "600", append: true}}]
+        startCommand: [python, serve.py, --title, Good or bad, "{model_path}"]
+        port: 8000
+        healthCheck: {path: /health, maxRetries: 5, maxWaitTime: 2.5}
+      metadata: {author: Café Lab, version: "2.10", created: "2026-01-02", framework: [pytorch], minResource: {cuda.device: 1}}`).Definition
+
+	file := definitionFile(t)
+	edit := func(pairs ...string) string {
+		edited := strings.NewReplacer(pairs...).Replace(file)
+		require.NotEqual(t, file, edited)
+		return edited
+	}
+	utf16, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(file)
+	require.NoError(t, err)
+	asJSON, err := json.MarshalIndent(want, "", "\t")
+	require.NoError(t, err)
+	const command = "\n        - python\n        - serve.py\n        - --title\n        - Good or bad\n        - \"{model_path}\""
+	for name, text := range map[string]string{
+		"as it is":            file,
+		"BOM and CRLF":        "\ufeff" + edit("\n", "\r\n"),
+		"UTF-16":              utf16,
+		"JSON":                string(asJSON),
+		"document marks":      "---\n" + file + "---\n",
+		"other spellings":     edit("start_command", "start-command", "max_retries", "maxRetries", "created_at", "created", "port", "Port"),
+		"bare scalars":        edit(`"2.10"`, "2.10", `"2026-01-02"`, "2026-01-02", `"600"`, "600", "true", "yes", `"{model_path}"`, "{model_path}"),
+		"quoted numbers":      edit("8000", `"8000"`, "2.5", `"2.5"`),
+		"one-string command":  edit(command, ` python serve.py --title "Good or bad" {model_path}`),
+		"command over lines":  edit(command, " |\n        python serve.py \\\n          --title 'Good or bad' {model_path}"),
+		"one-string body":     edit("\n              - \"[server]\"\n              - threads = 2", " |\n              [server]\n              threads = 2"),
+		"one item for a list": edit("\n        - pytorch", " pytorch"),
+		"empty keys":          edit("      port:", "      shell:\n      port:"),
+		"merge keys":          edit("        path: /health\n", "        <<: {path: /health, max_retries: 9}\n"),
+	} {
+		got, err := spec.ParseDefinition([]byte(text))
+		if assert.NoError(t, err, name) {
+			assert.Equal(t, want, got, name)
+		}
+	}
+}
+
+func TestABrokenDefinitionIsRefusedWithItsLine(t *testing.T) {
+	edit := func(pairs ...string) string { return strings.NewReplacer(pairs...).Replace(definitionFile(t)) }
+	for text, want := range map[string]string{
+		"# nothing\n":   `the file is empty, but must list at least one model under "models"`,
+		"- name: a\n":   "line 1: the file must be an object",
+		"models: []\n":  `line 1: the file must list at least one model under "models"`,
+		"models:\n\t- ": "line 2: a tab indents it, but YAML takes only spaces",
+		"models: [a]":   "line 1: models[0] must be an object",
+
+		edit("é", "\xe9"):                         "line 26: the text is not UTF-8: save the file as UTF-8",
+		edit("8000", "http"):                      "line 20: models[0].service.port must be a whole number",
+		edit("8000", "8000\n      Port: 1"):       `line 21: the key "Port" is given on line 20 already`,
+		edit("filename", "file_name", "600", "9"): `line 12: models[0].service.pre_start_actions[0].args.mode is "9", but must be octal digits such as "644"`,
+		edit("max_retries", "max_retry", "8000", "0"): `line 23: the key "max_retry" is unknown; did you mean "max_retries"?; ` +
+			"line 20: models[0].service.port is 0, but must be from 1 to 65535",
+		edit("cuda.device: 1", "cuda.device: 1\n---\nmodels: []"): "line 33: a second document begins, but the file must have one",
+
+		"models:\n- service:\n    start_command: run 'it": "line 3: models[0].service.start_command has a quote or a backslash that is not closed",
+		"models:\n- service:\n    start_command: a && b": `line 3: models[0].service.start_command has "&&", but no shell reads it: ` +
+			`use "commands", or begin with "sh -c"`,
+	} {
+		_, err := spec.ParseDefinition([]byte(text))
+		assert.EqualError(t, err, want)
+	}
+}
+
+func TestAQuotedScriptMayHoldOperators(t *testing.T) {
+	d, err := spec.ParseDefinition([]byte("models:\n- service:\n    start_command: sh -c 'a && b'"))
+	require.NoError(t, err)
+	assert.Equal(t, []string{"sh", "-c", "a && b"}, d.Model().Service.StartCommand)
+}
+
+const aliasBomb = `models: [{metadata: {min_resource: {a: &a [x,x,x,x,x,x,x,x], b: &b [*a,*a,*a,*a,*a,*a,*a,*a], c: &c [*b,*b,*b,*b,*b,*b,*b,*b],
+ d: &d [*c,*c,*c,*c,*c,*c,*c,*c], e: &e [*d,*d,*d,*d,*d,*d,*d,*d], f: &f [*e,*e,*e,*e,*e,*e,*e,*e], g: [*f,*f,*f,*f,*f,*f,*f,*f]}}}]`
+
+func TestAliasesCannotExplode(t *testing.T) {
+	long := "models: [{metadata: {title: &a " + strings.Repeat("x", 100_000) + ", label: [" + strings.Repeat("*a,", 5000) + "]}}]"
+	for _, text := range []string{aliasBomb, long, "models: [{metadata: {min_resource: &a {b: *a}}}]", "&a {<<: *a}"} {
+		_, err := spec.ParseDefinition([]byte(text))
+		assert.ErrorContains(t, err, "aliases")
+	}
+}
+
+// Any file is either refused as bad input, or gives a definition that is valid and survives JSON.
+func FuzzParseDefinition(f *testing.F) {
+	for _, seed := range []string{
+		definitionFile(f), "", "\xff\xfem\x00", "models: [{service: {start_command: \"a 'b c'\", commands: x}}]", "models: [~]",
+		"a: &a {name: x}\nmodels: [{<<: [*a]}]", "models: [{metadata: {min_resource: {a: .inf, b: 0x1, ? [c]: ~}}}]",
+		"models: [{service: {pre_start_actions: [{action: log, args: {message: 1}}]}}]",
+	} {
+		f.Add([]byte(seed))
+	}
+	f.Fuzz(func(t *testing.T, data []byte) {
+		d, err := spec.ParseDefinition(data)
+		if err != nil {
+			require.Equal(t, fault.BadInput, fault.CodeOf(err))
+			return
+		}
+		require.NoError(t, spec.Revision{Definition: d}.Validate())
+		merged, err := spec.Merge(spec.Revision{Definition: d})
+		require.NoError(t, err)
+		require.Empty(t, spec.Diff(d, merged.Definition))
+	})
+}
