@@ -32,6 +32,7 @@ const (
 const (
 	// logsTimeout is for all the last lines of one pass. They are not worth holding a rollout up for.
 	logsTimeout  = 3 * time.Second
+	logReaders   = 8
 	tidyInterval = 10 * time.Minute
 )
 
@@ -42,15 +43,14 @@ func (p *pass) lastLines(ctx context.Context, changed []rollout.Replica) map[uui
 	lines := map[uuid.UUID]string{}
 	var mu sync.Mutex
 	var readers sync.WaitGroup
-	reading := 0
+	turns := make(chan struct{}, logReaders)
 	for _, r := range changed {
 		if before, _ := p.recorded(r.ID); !r.Notes.Released || r.Notes.Reloading || (before.Notes.Released && !before.Notes.Reloading) {
 			continue
 		}
-		if reading++; reading > endedReplicasKept {
-			break
-		}
+		turns <- struct{}{}
 		readers.Go(func() {
+			defer func() { <-turns }()
 			text := p.tail(ctx, r.ID, false)
 			if r.Restarts > 0 && (text == "" || r.Health != spec.Healthy) {
 				// It may have been restarted a moment ago, and the run before has the reason.

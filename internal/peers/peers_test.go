@@ -1,0 +1,175 @@
+package peers_test
+
+import (
+	"context"
+	"encoding/json"
+	"log/slog"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/google/uuid"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"infergate/internal/peers"
+	"infergate/internal/proxy/meter"
+	"infergate/internal/proxy/route"
+	"infergate/internal/spec"
+	"infergate/internal/store"
+	"infergate/internal/store/storetest"
+)
+
+const (
+	patience = time.Minute
+	often    = 10 * time.Millisecond
+)
+
+func options(t *testing.T, database store.Options, localGroups ...string) peers.Options {
+	s, log := storetest.Open(t, database), slog.New(slog.DiscardHandler)
+	return peers.Options{
+		Store: s, Feed: peers.NewFeed(s, log), DatabaseURL: database.URL, Dir: t.TempDir(), LocalGroups: localGroups,
+		Table: route.NewTable(), Meter: &meter.Meter{}, Limiter: &meter.Limiter{}, Log: log,
+	}
+}
+
+// background runs work until the test ends, or until stop is called.
+func background(t *testing.T, work func(context.Context)) (stop func()) {
+	ctx, cancel := context.WithCancel(context.Background())
+	var running sync.WaitGroup
+	running.Go(func() { work(ctx) })
+	stop = func() { cancel(); running.Wait() }
+	t.Cleanup(stop)
+	return stop
+}
+
+func join(t *testing.T, o peers.Options) (p *peers.Peers, leave func()) {
+	p, err := peers.Join(t.Context(), o)
+	require.NoError(t, err)
+	return p, background(t, func(ctx context.Context) { assert.NoError(t, p.Run(ctx)) })
+}
+
+func touch(t *testing.T, s *store.Store) (change int64) {
+	require.NoError(t, s.Write(t.Context(), func(tx *store.Tx) error {
+		tx.TouchAccess()
+		change = tx.Change
+		return nil
+	}))
+	return change
+}
+
+func TestALocalGroupBelongsToOneInstance(t *testing.T) {
+	t.Parallel()
+	database := storetest.Postgres(t)
+	_, leave := join(t, options(t, database, "default"))
+	_, err := peers.Join(t.Context(), options(t, database, "default"))
+	assert.ErrorContains(t, err, `"default" is local`)
+	_, err = peers.Join(t.Context(), options(t, database))
+	assert.ErrorContains(t, err, "with a local resource group")
+
+	leave()
+	join(t, options(t, database))
+	join(t, options(t, database))
+}
+
+func TestOneLeadsAndTheDeposedWritesNothing(t *testing.T) {
+	t.Parallel()
+	database := storetest.Postgres(t)
+	type term struct {
+		instance int
+		ctx      context.Context
+		lease    *peers.Lease
+	}
+	terms := make(chan term, 10)
+	var resign []func()
+	for i := range 3 {
+		p, _ := join(t, options(t, database))
+		resign = append(resign, background(t, func(ctx context.Context) {
+			p.Lead(ctx, func(ctx context.Context, lease *peers.Lease) {
+				terms <- term{i, ctx, lease}
+				<-ctx.Done()
+			})
+		}))
+	}
+	nothing := func(*store.Tx) error { return nil }
+
+	first := <-terms
+	require.NoError(t, first.lease.Write(t.Context(), nothing))
+	resign[first.instance]()
+	second := <-terms
+	assert.NotEqual(t, first.instance, second.instance)
+	assert.ErrorIs(t, first.lease.Write(t.Context(), nothing), peers.ErrDeposed)
+
+	// This is how the database looks once a leader has been paused for too long.
+	_, err := storetest.Open(t, database).Read().ExecContext(t.Context(), "UPDATE leases SET expires_at = clock_timestamp()")
+	require.NoError(t, err)
+	assert.ErrorIs(t, second.lease.Write(t.Context(), nothing), peers.ErrDeposed)
+	<-second.ctx.Done()
+	assert.NoError(t, (<-terms).lease.Write(t.Context(), nothing))
+	assert.Empty(t, terms)
+}
+
+func TestADrainWaitsForEveryInstance(t *testing.T) {
+	t.Parallel()
+	database := storetest.Postgres(t)
+	leader, _ := join(t, options(t, database))
+	follower, _ := join(t, options(t, database))
+	deployment, replica := uuid.New(), uuid.New()
+	follower.Table.Apply(touch(t, leader.Store), []*route.Deployment{{
+		ID: deployment, Replicas: []route.Replica{{ID: replica, Role: spec.RoleAggregate, Revision: &route.Revision{}}},
+	}}, nil)
+	change := touch(t, leader.Store)
+	leader.Table.Apply(change, nil, nil)
+	drained := func() bool { return leader.Drained(map[uuid.UUID]int64{replica: change}, time.Hour)[replica] }
+	heard := func(running int) func() bool {
+		return func() bool {
+			activity, known := leader.Activity()
+			return known && !activity[deployment].LastActive.IsZero() && activity[deployment].Running == running
+		}
+	}
+
+	pool := follower.Table.ByID(deployment)
+	pool.Acquire(route.Want{}).Release()
+	require.Eventually(t, heard(0), patience, often)
+	assert.False(t, drained(), "the follower may still send it requests")
+
+	request := pool.Acquire(route.Want{})
+	follower.Table.Apply(change, []*route.Deployment{{ID: deployment}}, nil)
+	require.Eventually(t, heard(1), patience, often)
+	assert.False(t, drained(), "a request runs on it")
+
+	request.Release()
+	require.Eventually(t, drained, patience, often)
+}
+
+func TestASilentInstanceIsWaitedForUntilTheDrainTimeout(t *testing.T) {
+	t.Parallel()
+	leader, _ := join(t, options(t, storetest.Postgres(t)))
+	require.NoError(t, leader.Store.Beat(t.Context(), uuid.New(), json.RawMessage("{}"), false))
+	replica, change := uuid.New(), touch(t, leader.Store)
+	leader.Table.Apply(change, nil, nil)
+	drained := func(timeout time.Duration) bool {
+		return leader.Drained(map[uuid.UUID]int64{replica: change}, timeout)[replica]
+	}
+	require.Eventually(t, func() bool { return drained(time.Second) }, patience, often)
+	assert.False(t, drained(time.Hour))
+}
+
+func TestCountsAndLimitsAreShared(t *testing.T) {
+	t.Parallel()
+	database := storetest.Postgres(t)
+	one, _ := join(t, options(t, database))
+	other, _ := join(t, options(t, database))
+	source, token := meter.Source{Deployment: uuid.New(), Revision: uuid.New()}, uuid.New()
+	other.Table.Apply(0, []*route.Deployment{{ID: source.Deployment}}, nil)
+
+	// Whatever came before an instance was first heard is not counted, so this goes on until some is.
+	require.Eventually(t, func() bool {
+		one.Meter.Record(&meter.Sample{Account: meter.Account{Source: source}, Outcome: meter.Failed})
+		one.Limiter.Admit(token, meter.Spent{}, time.Now())
+		return other.Totals()[source].Failures > 0
+	}, patience, often)
+	wait, _ := other.Limiter.Admit(token, meter.Spent{Requests: 1}, time.Now())
+	assert.Positive(t, wait)
+	assert.LessOrEqual(t, other.Totals()[source].Failures, one.Totals()[source].Failures)
+}
