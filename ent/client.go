@@ -14,6 +14,7 @@ import (
 	"infergate/ent/accesstoken"
 	"infergate/ent/capture"
 	"infergate/ent/deployment"
+	"infergate/ent/devicespan"
 	"infergate/ent/event"
 	"infergate/ent/folder"
 	"infergate/ent/image"
@@ -49,6 +50,8 @@ type Client struct {
 	Capture *CaptureClient
 	// Deployment is the client for interacting with the Deployment builders.
 	Deployment *DeploymentClient
+	// DeviceSpan is the client for interacting with the DeviceSpan builders.
+	DeviceSpan *DeviceSpanClient
 	// Event is the client for interacting with the Event builders.
 	Event *EventClient
 	// Folder is the client for interacting with the Folder builders.
@@ -91,6 +94,7 @@ func (c *Client) init() {
 	c.AccessToken = NewAccessTokenClient(c.config)
 	c.Capture = NewCaptureClient(c.config)
 	c.Deployment = NewDeploymentClient(c.config)
+	c.DeviceSpan = NewDeviceSpanClient(c.config)
 	c.Event = NewEventClient(c.config)
 	c.Folder = NewFolderClient(c.config)
 	c.Image = NewImageClient(c.config)
@@ -200,6 +204,7 @@ func (c *Client) Tx(ctx context.Context) (*Tx, error) {
 		AccessToken:  NewAccessTokenClient(cfg),
 		Capture:      NewCaptureClient(cfg),
 		Deployment:   NewDeploymentClient(cfg),
+		DeviceSpan:   NewDeviceSpanClient(cfg),
 		Event:        NewEventClient(cfg),
 		Folder:       NewFolderClient(cfg),
 		Image:        NewImageClient(cfg),
@@ -236,6 +241,7 @@ func (c *Client) BeginTx(ctx context.Context, opts *sql.TxOptions) (*Tx, error) 
 		AccessToken:  NewAccessTokenClient(cfg),
 		Capture:      NewCaptureClient(cfg),
 		Deployment:   NewDeploymentClient(cfg),
+		DeviceSpan:   NewDeviceSpanClient(cfg),
 		Event:        NewEventClient(cfg),
 		Folder:       NewFolderClient(cfg),
 		Image:        NewImageClient(cfg),
@@ -279,9 +285,9 @@ func (c *Client) Close() error {
 // In order to add hooks to a specific client, call: `client.Node.Use(...)`.
 func (c *Client) Use(hooks ...Hook) {
 	for _, n := range []interface{ Use(...Hook) }{
-		c.AccessToken, c.Capture, c.Deployment, c.Event, c.Folder, c.Image,
-		c.Installation, c.Instance, c.Key, c.Lease, c.Preset, c.Project, c.Replica,
-		c.Revision, c.Rule, c.Secret, c.Usage,
+		c.AccessToken, c.Capture, c.Deployment, c.DeviceSpan, c.Event, c.Folder,
+		c.Image, c.Installation, c.Instance, c.Key, c.Lease, c.Preset, c.Project,
+		c.Replica, c.Revision, c.Rule, c.Secret, c.Usage,
 	} {
 		n.Use(hooks...)
 	}
@@ -291,9 +297,9 @@ func (c *Client) Use(hooks ...Hook) {
 // In order to add interceptors to a specific client, call: `client.Node.Intercept(...)`.
 func (c *Client) Intercept(interceptors ...Interceptor) {
 	for _, n := range []interface{ Intercept(...Interceptor) }{
-		c.AccessToken, c.Capture, c.Deployment, c.Event, c.Folder, c.Image,
-		c.Installation, c.Instance, c.Key, c.Lease, c.Preset, c.Project, c.Replica,
-		c.Revision, c.Rule, c.Secret, c.Usage,
+		c.AccessToken, c.Capture, c.Deployment, c.DeviceSpan, c.Event, c.Folder,
+		c.Image, c.Installation, c.Instance, c.Key, c.Lease, c.Preset, c.Project,
+		c.Replica, c.Revision, c.Rule, c.Secret, c.Usage,
 	} {
 		n.Intercept(interceptors...)
 	}
@@ -308,6 +314,8 @@ func (c *Client) Mutate(ctx context.Context, m Mutation) (Value, error) {
 		return c.Capture.mutate(ctx, m)
 	case *DeploymentMutation:
 		return c.Deployment.mutate(ctx, m)
+	case *DeviceSpanMutation:
+		return c.DeviceSpan.mutate(ctx, m)
 	case *EventMutation:
 		return c.Event.mutate(ctx, m)
 	case *FolderMutation:
@@ -785,6 +793,155 @@ func (c *DeploymentClient) mutate(ctx context.Context, m *DeploymentMutation) (V
 		return (&DeploymentDelete{config: c.config, hooks: c.Hooks(), mutation: m}).Exec(ctx)
 	default:
 		return nil, fmt.Errorf("ent: unknown Deployment mutation op: %q", m.Op())
+	}
+}
+
+// DeviceSpanClient is a client for the DeviceSpan schema.
+type DeviceSpanClient struct {
+	config
+}
+
+// NewDeviceSpanClient returns a client for the DeviceSpan from the given config.
+func NewDeviceSpanClient(c config) *DeviceSpanClient {
+	return &DeviceSpanClient{config: c}
+}
+
+// Use adds a list of mutation hooks to the hooks stack.
+// A call to `Use(f, g, h)` equals to `devicespan.Hooks(f(g(h())))`.
+func (c *DeviceSpanClient) Use(hooks ...Hook) {
+	c.hooks.DeviceSpan = append(c.hooks.DeviceSpan, hooks...)
+}
+
+// Intercept adds a list of query interceptors to the interceptors stack.
+// A call to `Intercept(f, g, h)` equals to `devicespan.Intercept(f(g(h())))`.
+func (c *DeviceSpanClient) Intercept(interceptors ...Interceptor) {
+	c.inters.DeviceSpan = append(c.inters.DeviceSpan, interceptors...)
+}
+
+// Create returns a builder for creating a DeviceSpan entity.
+func (c *DeviceSpanClient) Create() *DeviceSpanCreate {
+	mutation := newDeviceSpanMutation(c.config, OpCreate)
+	return &DeviceSpanCreate{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// CreateBulk returns a builder for creating a bulk of DeviceSpan entities.
+func (c *DeviceSpanClient) CreateBulk(builders ...*DeviceSpanCreate) *DeviceSpanCreateBulk {
+	return &DeviceSpanCreateBulk{config: c.config, builders: builders}
+}
+
+// MapCreateBulk creates a bulk creation builder from the given slice. For each item in the slice, the function creates
+// a builder and applies setFunc on it.
+func (c *DeviceSpanClient) MapCreateBulk(slice any, setFunc func(*DeviceSpanCreate, int)) *DeviceSpanCreateBulk {
+	rv := reflect.ValueOf(slice)
+	if rv.Kind() != reflect.Slice {
+		return &DeviceSpanCreateBulk{err: fmt.Errorf("calling to DeviceSpanClient.MapCreateBulk with wrong type %T, need slice", slice)}
+	}
+	builders := make([]*DeviceSpanCreate, rv.Len())
+	for i := 0; i < rv.Len(); i++ {
+		builders[i] = c.Create()
+		setFunc(builders[i], i)
+	}
+	return &DeviceSpanCreateBulk{config: c.config, builders: builders}
+}
+
+// Update returns an update builder for DeviceSpan.
+func (c *DeviceSpanClient) Update() *DeviceSpanUpdate {
+	mutation := newDeviceSpanMutation(c.config, OpUpdate)
+	return &DeviceSpanUpdate{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// UpdateOne returns an update builder for the given entity.
+func (c *DeviceSpanClient) UpdateOne(_m *DeviceSpan) *DeviceSpanUpdateOne {
+	mutation := newDeviceSpanMutation(c.config, OpUpdateOne, withDeviceSpan(_m))
+	return &DeviceSpanUpdateOne{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// UpdateOneID returns an update builder for the given id.
+func (c *DeviceSpanClient) UpdateOneID(id uuid.UUID) *DeviceSpanUpdateOne {
+	mutation := newDeviceSpanMutation(c.config, OpUpdateOne, withDeviceSpanID(id))
+	return &DeviceSpanUpdateOne{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// Delete returns a delete builder for DeviceSpan.
+func (c *DeviceSpanClient) Delete() *DeviceSpanDelete {
+	mutation := newDeviceSpanMutation(c.config, OpDelete)
+	return &DeviceSpanDelete{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// DeleteOne returns a builder for deleting the given entity.
+func (c *DeviceSpanClient) DeleteOne(_m *DeviceSpan) *DeviceSpanDeleteOne {
+	return c.DeleteOneID(_m.ID)
+}
+
+// DeleteOneID returns a builder for deleting the given entity by its id.
+func (c *DeviceSpanClient) DeleteOneID(id uuid.UUID) *DeviceSpanDeleteOne {
+	builder := c.Delete().Where(devicespan.ID(id))
+	builder.mutation.id = &id
+	builder.mutation.op = OpDeleteOne
+	return &DeviceSpanDeleteOne{builder}
+}
+
+// Query returns a query builder for DeviceSpan.
+func (c *DeviceSpanClient) Query() *DeviceSpanQuery {
+	return &DeviceSpanQuery{
+		config: c.config,
+		ctx:    &QueryContext{Type: TypeDeviceSpan},
+		inters: c.Interceptors(),
+	}
+}
+
+// Get returns a DeviceSpan entity by its id.
+func (c *DeviceSpanClient) Get(ctx context.Context, id uuid.UUID) (*DeviceSpan, error) {
+	return c.Query().Where(devicespan.ID(id)).Only(ctx)
+}
+
+// GetX is like Get, but panics if an error occurs.
+func (c *DeviceSpanClient) GetX(ctx context.Context, id uuid.UUID) *DeviceSpan {
+	obj, err := c.Get(ctx, id)
+	if err != nil {
+		panic(err)
+	}
+	return obj
+}
+
+// QueryDeployment queries the deployment edge of a DeviceSpan.
+func (c *DeviceSpanClient) QueryDeployment(_m *DeviceSpan) *DeploymentQuery {
+	query := (&DeploymentClient{config: c.config}).Query()
+	query.path = func(context.Context) (fromV *sql.Selector, _ error) {
+		id := _m.ID
+		step := sqlgraph.NewStep(
+			sqlgraph.From(devicespan.Table, devicespan.FieldID, id),
+			sqlgraph.To(deployment.Table, deployment.FieldID),
+			sqlgraph.Edge(sqlgraph.M2O, false, devicespan.DeploymentTable, devicespan.DeploymentColumn),
+		)
+		fromV = sqlgraph.Neighbors(_m.driver.Dialect(), step)
+		return fromV, nil
+	}
+	return query
+}
+
+// Hooks returns the client hooks.
+func (c *DeviceSpanClient) Hooks() []Hook {
+	return c.hooks.DeviceSpan
+}
+
+// Interceptors returns the client interceptors.
+func (c *DeviceSpanClient) Interceptors() []Interceptor {
+	return c.inters.DeviceSpan
+}
+
+func (c *DeviceSpanClient) mutate(ctx context.Context, m *DeviceSpanMutation) (Value, error) {
+	switch m.Op() {
+	case OpCreate:
+		return (&DeviceSpanCreate{config: c.config, hooks: c.Hooks(), mutation: m}).Save(ctx)
+	case OpUpdate:
+		return (&DeviceSpanUpdate{config: c.config, hooks: c.Hooks(), mutation: m}).Save(ctx)
+	case OpUpdateOne:
+		return (&DeviceSpanUpdateOne{config: c.config, hooks: c.Hooks(), mutation: m}).Save(ctx)
+	case OpDelete, OpDeleteOne:
+		return (&DeviceSpanDelete{config: c.config, hooks: c.Hooks(), mutation: m}).Exec(ctx)
+	default:
+		return nil, fmt.Errorf("ent: unknown DeviceSpan mutation op: %q", m.Op())
 	}
 }
 
@@ -2797,13 +2954,14 @@ func (c *UsageClient) mutate(ctx context.Context, m *UsageMutation) (Value, erro
 // hooks and interceptors per client, for fast access.
 type (
 	hooks struct {
-		AccessToken, Capture, Deployment, Event, Folder, Image, Installation, Instance,
-		Key, Lease, Preset, Project, Replica, Revision, Rule, Secret, Usage []ent.Hook
+		AccessToken, Capture, Deployment, DeviceSpan, Event, Folder, Image,
+		Installation, Instance, Key, Lease, Preset, Project, Replica, Revision, Rule,
+		Secret, Usage []ent.Hook
 	}
 	inters struct {
-		AccessToken, Capture, Deployment, Event, Folder, Image, Installation, Instance,
-		Key, Lease, Preset, Project, Replica, Revision, Rule, Secret,
-		Usage []ent.Interceptor
+		AccessToken, Capture, Deployment, DeviceSpan, Event, Folder, Image,
+		Installation, Instance, Key, Lease, Preset, Project, Replica, Revision, Rule,
+		Secret, Usage []ent.Interceptor
 	}
 )
 

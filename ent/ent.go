@@ -9,6 +9,7 @@ import (
 	"infergate/ent/accesstoken"
 	"infergate/ent/capture"
 	"infergate/ent/deployment"
+	"infergate/ent/devicespan"
 	"infergate/ent/event"
 	"infergate/ent/folder"
 	"infergate/ent/image"
@@ -92,6 +93,7 @@ func checkColumn(t, c string) error {
 			accesstoken.Table:  accesstoken.ValidColumn,
 			capture.Table:      capture.ValidColumn,
 			deployment.Table:   deployment.ValidColumn,
+			devicespan.Table:   devicespan.ValidColumn,
 			event.Table:        event.ValidColumn,
 			folder.Table:       folder.ValidColumn,
 			image.Table:        image.ValidColumn,

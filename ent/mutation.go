@@ -10,6 +10,7 @@ import (
 	"infergate/ent/accesstoken"
 	"infergate/ent/capture"
 	"infergate/ent/deployment"
+	"infergate/ent/devicespan"
 	"infergate/ent/event"
 	"infergate/ent/folder"
 	"infergate/ent/image"
@@ -49,6 +50,7 @@ const (
 	TypeAccessToken  = "AccessToken"
 	TypeCapture      = "Capture"
 	TypeDeployment   = "Deployment"
+	TypeDeviceSpan   = "DeviceSpan"
 	TypeEvent        = "Event"
 	TypeFolder       = "Folder"
 	TypeImage        = "Image"
@@ -5270,6 +5272,720 @@ func (m *DeploymentMutation) ResetEdge(name string) error {
 		return nil
 	}
 	return fmt.Errorf("unknown Deployment edge %s", name)
+}
+
+// DeviceSpanMutation represents an operation that mutates the DeviceSpan nodes in the graph.
+type DeviceSpanMutation struct {
+	config
+	op                Op
+	typ               string
+	id                *uuid.UUID
+	project_id        *uuid.UUID
+	revision_id       *uuid.UUID
+	devices           *int
+	adddevices        *int
+	started_at        *time.Time
+	ended_at          *time.Time
+	clearedFields     map[string]struct{}
+	deployment        *uuid.UUID
+	cleareddeployment bool
+	done              bool
+	oldValue          func(context.Context) (*DeviceSpan, error)
+	predicates        []predicate.DeviceSpan
+}
+
+var _ ent.Mutation = (*DeviceSpanMutation)(nil)
+
+// devicespanOption allows management of the mutation configuration using functional options.
+type devicespanOption func(*DeviceSpanMutation)
+
+// newDeviceSpanMutation creates new mutation for the DeviceSpan entity.
+func newDeviceSpanMutation(c config, op Op, opts ...devicespanOption) *DeviceSpanMutation {
+	m := &DeviceSpanMutation{
+		config:        c,
+		op:            op,
+		typ:           TypeDeviceSpan,
+		clearedFields: make(map[string]struct{}),
+	}
+	for _, opt := range opts {
+		opt(m)
+	}
+	return m
+}
+
+// withDeviceSpanID sets the ID field of the mutation.
+func withDeviceSpanID(id uuid.UUID) devicespanOption {
+	return func(m *DeviceSpanMutation) {
+		var (
+			err   error
+			once  sync.Once
+			value *DeviceSpan
+		)
+		m.oldValue = func(ctx context.Context) (*DeviceSpan, error) {
+			once.Do(func() {
+				if m.done {
+					err = errors.New("querying old values post mutation is not allowed")
+				} else {
+					value, err = m.Client().DeviceSpan.Get(ctx, id)
+				}
+			})
+			return value, err
+		}
+		m.id = &id
+	}
+}
+
+// withDeviceSpan sets the old DeviceSpan of the mutation.
+func withDeviceSpan(node *DeviceSpan) devicespanOption {
+	return func(m *DeviceSpanMutation) {
+		m.oldValue = func(context.Context) (*DeviceSpan, error) {
+			return node, nil
+		}
+		m.id = &node.ID
+	}
+}
+
+// Client returns a new `ent.Client` from the mutation. If the mutation was
+// executed in a transaction (ent.Tx), a transactional client is returned.
+func (m DeviceSpanMutation) Client() *Client {
+	client := &Client{config: m.config}
+	client.init()
+	return client
+}
+
+// Tx returns an `ent.Tx` for mutations that were executed in transactions;
+// it returns an error otherwise.
+func (m DeviceSpanMutation) Tx() (*Tx, error) {
+	if _, ok := m.driver.(*txDriver); !ok {
+		return nil, errors.New("ent: mutation is not running in a transaction")
+	}
+	tx := &Tx{config: m.config}
+	tx.init()
+	return tx, nil
+}
+
+// SetID sets the value of the id field. Note that this
+// operation is only accepted on creation of DeviceSpan entities.
+func (m *DeviceSpanMutation) SetID(id uuid.UUID) {
+	m.id = &id
+}
+
+// ID returns the ID value in the mutation. Note that the ID is only available
+// if it was provided to the builder or after it was returned from the database.
+func (m *DeviceSpanMutation) ID() (id uuid.UUID, exists bool) {
+	if m.id == nil {
+		return
+	}
+	return *m.id, true
+}
+
+// IDs queries the database and returns the entity ids that match the mutation's predicate.
+// That means, if the mutation is applied within a transaction with an isolation level such
+// as sql.LevelSerializable, the returned ids match the ids of the rows that will be updated
+// or updated by the mutation.
+func (m *DeviceSpanMutation) IDs(ctx context.Context) ([]uuid.UUID, error) {
+	switch {
+	case m.op.Is(OpUpdateOne | OpDeleteOne):
+		id, exists := m.ID()
+		if exists {
+			return []uuid.UUID{id}, nil
+		}
+		fallthrough
+	case m.op.Is(OpUpdate | OpDelete):
+		return m.Client().DeviceSpan.Query().Where(m.predicates...).IDs(ctx)
+	default:
+		return nil, fmt.Errorf("IDs is not allowed on %s operations", m.op)
+	}
+}
+
+// SetProjectID sets the "project_id" field.
+func (m *DeviceSpanMutation) SetProjectID(u uuid.UUID) {
+	m.project_id = &u
+}
+
+// ProjectID returns the value of the "project_id" field in the mutation.
+func (m *DeviceSpanMutation) ProjectID() (r uuid.UUID, exists bool) {
+	v := m.project_id
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldProjectID returns the old "project_id" field's value of the DeviceSpan entity.
+// If the DeviceSpan object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *DeviceSpanMutation) OldProjectID(ctx context.Context) (v uuid.UUID, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldProjectID is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldProjectID requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldProjectID: %w", err)
+	}
+	return oldValue.ProjectID, nil
+}
+
+// ResetProjectID resets all changes to the "project_id" field.
+func (m *DeviceSpanMutation) ResetProjectID() {
+	m.project_id = nil
+}
+
+// SetDeploymentID sets the "deployment_id" field.
+func (m *DeviceSpanMutation) SetDeploymentID(u uuid.UUID) {
+	m.deployment = &u
+}
+
+// DeploymentID returns the value of the "deployment_id" field in the mutation.
+func (m *DeviceSpanMutation) DeploymentID() (r uuid.UUID, exists bool) {
+	v := m.deployment
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldDeploymentID returns the old "deployment_id" field's value of the DeviceSpan entity.
+// If the DeviceSpan object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *DeviceSpanMutation) OldDeploymentID(ctx context.Context) (v uuid.UUID, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldDeploymentID is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldDeploymentID requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldDeploymentID: %w", err)
+	}
+	return oldValue.DeploymentID, nil
+}
+
+// ResetDeploymentID resets all changes to the "deployment_id" field.
+func (m *DeviceSpanMutation) ResetDeploymentID() {
+	m.deployment = nil
+}
+
+// SetRevisionID sets the "revision_id" field.
+func (m *DeviceSpanMutation) SetRevisionID(u uuid.UUID) {
+	m.revision_id = &u
+}
+
+// RevisionID returns the value of the "revision_id" field in the mutation.
+func (m *DeviceSpanMutation) RevisionID() (r uuid.UUID, exists bool) {
+	v := m.revision_id
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldRevisionID returns the old "revision_id" field's value of the DeviceSpan entity.
+// If the DeviceSpan object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *DeviceSpanMutation) OldRevisionID(ctx context.Context) (v uuid.UUID, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldRevisionID is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldRevisionID requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldRevisionID: %w", err)
+	}
+	return oldValue.RevisionID, nil
+}
+
+// ResetRevisionID resets all changes to the "revision_id" field.
+func (m *DeviceSpanMutation) ResetRevisionID() {
+	m.revision_id = nil
+}
+
+// SetDevices sets the "devices" field.
+func (m *DeviceSpanMutation) SetDevices(i int) {
+	m.devices = &i
+	m.adddevices = nil
+}
+
+// Devices returns the value of the "devices" field in the mutation.
+func (m *DeviceSpanMutation) Devices() (r int, exists bool) {
+	v := m.devices
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldDevices returns the old "devices" field's value of the DeviceSpan entity.
+// If the DeviceSpan object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *DeviceSpanMutation) OldDevices(ctx context.Context) (v int, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldDevices is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldDevices requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldDevices: %w", err)
+	}
+	return oldValue.Devices, nil
+}
+
+// AddDevices adds i to the "devices" field.
+func (m *DeviceSpanMutation) AddDevices(i int) {
+	if m.adddevices != nil {
+		*m.adddevices += i
+	} else {
+		m.adddevices = &i
+	}
+}
+
+// AddedDevices returns the value that was added to the "devices" field in this mutation.
+func (m *DeviceSpanMutation) AddedDevices() (r int, exists bool) {
+	v := m.adddevices
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// ResetDevices resets all changes to the "devices" field.
+func (m *DeviceSpanMutation) ResetDevices() {
+	m.devices = nil
+	m.adddevices = nil
+}
+
+// SetStartedAt sets the "started_at" field.
+func (m *DeviceSpanMutation) SetStartedAt(t time.Time) {
+	m.started_at = &t
+}
+
+// StartedAt returns the value of the "started_at" field in the mutation.
+func (m *DeviceSpanMutation) StartedAt() (r time.Time, exists bool) {
+	v := m.started_at
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldStartedAt returns the old "started_at" field's value of the DeviceSpan entity.
+// If the DeviceSpan object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *DeviceSpanMutation) OldStartedAt(ctx context.Context) (v time.Time, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldStartedAt is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldStartedAt requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldStartedAt: %w", err)
+	}
+	return oldValue.StartedAt, nil
+}
+
+// ResetStartedAt resets all changes to the "started_at" field.
+func (m *DeviceSpanMutation) ResetStartedAt() {
+	m.started_at = nil
+}
+
+// SetEndedAt sets the "ended_at" field.
+func (m *DeviceSpanMutation) SetEndedAt(t time.Time) {
+	m.ended_at = &t
+}
+
+// EndedAt returns the value of the "ended_at" field in the mutation.
+func (m *DeviceSpanMutation) EndedAt() (r time.Time, exists bool) {
+	v := m.ended_at
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldEndedAt returns the old "ended_at" field's value of the DeviceSpan entity.
+// If the DeviceSpan object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *DeviceSpanMutation) OldEndedAt(ctx context.Context) (v *time.Time, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldEndedAt is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldEndedAt requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldEndedAt: %w", err)
+	}
+	return oldValue.EndedAt, nil
+}
+
+// ClearEndedAt clears the value of the "ended_at" field.
+func (m *DeviceSpanMutation) ClearEndedAt() {
+	m.ended_at = nil
+	m.clearedFields[devicespan.FieldEndedAt] = struct{}{}
+}
+
+// EndedAtCleared returns if the "ended_at" field was cleared in this mutation.
+func (m *DeviceSpanMutation) EndedAtCleared() bool {
+	_, ok := m.clearedFields[devicespan.FieldEndedAt]
+	return ok
+}
+
+// ResetEndedAt resets all changes to the "ended_at" field.
+func (m *DeviceSpanMutation) ResetEndedAt() {
+	m.ended_at = nil
+	delete(m.clearedFields, devicespan.FieldEndedAt)
+}
+
+// ClearDeployment clears the "deployment" edge to the Deployment entity.
+func (m *DeviceSpanMutation) ClearDeployment() {
+	m.cleareddeployment = true
+	m.clearedFields[devicespan.FieldDeploymentID] = struct{}{}
+}
+
+// DeploymentCleared reports if the "deployment" edge to the Deployment entity was cleared.
+func (m *DeviceSpanMutation) DeploymentCleared() bool {
+	return m.cleareddeployment
+}
+
+// DeploymentIDs returns the "deployment" edge IDs in the mutation.
+// Note that IDs always returns len(IDs) <= 1 for unique edges, and you should use
+// DeploymentID instead. It exists only for internal usage by the builders.
+func (m *DeviceSpanMutation) DeploymentIDs() (ids []uuid.UUID) {
+	if id := m.deployment; id != nil {
+		ids = append(ids, *id)
+	}
+	return
+}
+
+// ResetDeployment resets all changes to the "deployment" edge.
+func (m *DeviceSpanMutation) ResetDeployment() {
+	m.deployment = nil
+	m.cleareddeployment = false
+}
+
+// Where appends a list predicates to the DeviceSpanMutation builder.
+func (m *DeviceSpanMutation) Where(ps ...predicate.DeviceSpan) {
+	m.predicates = append(m.predicates, ps...)
+}
+
+// WhereP appends storage-level predicates to the DeviceSpanMutation builder. Using this method,
+// users can use type-assertion to append predicates that do not depend on any generated package.
+func (m *DeviceSpanMutation) WhereP(ps ...func(*sql.Selector)) {
+	p := make([]predicate.DeviceSpan, len(ps))
+	for i := range ps {
+		p[i] = ps[i]
+	}
+	m.Where(p...)
+}
+
+// Op returns the operation name.
+func (m *DeviceSpanMutation) Op() Op {
+	return m.op
+}
+
+// SetOp allows setting the mutation operation.
+func (m *DeviceSpanMutation) SetOp(op Op) {
+	m.op = op
+}
+
+// Type returns the node type of this mutation (DeviceSpan).
+func (m *DeviceSpanMutation) Type() string {
+	return m.typ
+}
+
+// Fields returns all fields that were changed during this mutation. Note that in
+// order to get all numeric fields that were incremented/decremented, call
+// AddedFields().
+func (m *DeviceSpanMutation) Fields() []string {
+	fields := make([]string, 0, 6)
+	if m.project_id != nil {
+		fields = append(fields, devicespan.FieldProjectID)
+	}
+	if m.deployment != nil {
+		fields = append(fields, devicespan.FieldDeploymentID)
+	}
+	if m.revision_id != nil {
+		fields = append(fields, devicespan.FieldRevisionID)
+	}
+	if m.devices != nil {
+		fields = append(fields, devicespan.FieldDevices)
+	}
+	if m.started_at != nil {
+		fields = append(fields, devicespan.FieldStartedAt)
+	}
+	if m.ended_at != nil {
+		fields = append(fields, devicespan.FieldEndedAt)
+	}
+	return fields
+}
+
+// Field returns the value of a field with the given name. The second boolean
+// return value indicates that this field was not set, or was not defined in the
+// schema.
+func (m *DeviceSpanMutation) Field(name string) (ent.Value, bool) {
+	switch name {
+	case devicespan.FieldProjectID:
+		return m.ProjectID()
+	case devicespan.FieldDeploymentID:
+		return m.DeploymentID()
+	case devicespan.FieldRevisionID:
+		return m.RevisionID()
+	case devicespan.FieldDevices:
+		return m.Devices()
+	case devicespan.FieldStartedAt:
+		return m.StartedAt()
+	case devicespan.FieldEndedAt:
+		return m.EndedAt()
+	}
+	return nil, false
+}
+
+// OldField returns the old value of the field from the database. An error is
+// returned if the mutation operation is not UpdateOne, or the query to the
+// database failed.
+func (m *DeviceSpanMutation) OldField(ctx context.Context, name string) (ent.Value, error) {
+	switch name {
+	case devicespan.FieldProjectID:
+		return m.OldProjectID(ctx)
+	case devicespan.FieldDeploymentID:
+		return m.OldDeploymentID(ctx)
+	case devicespan.FieldRevisionID:
+		return m.OldRevisionID(ctx)
+	case devicespan.FieldDevices:
+		return m.OldDevices(ctx)
+	case devicespan.FieldStartedAt:
+		return m.OldStartedAt(ctx)
+	case devicespan.FieldEndedAt:
+		return m.OldEndedAt(ctx)
+	}
+	return nil, fmt.Errorf("unknown DeviceSpan field %s", name)
+}
+
+// SetField sets the value of a field with the given name. It returns an error if
+// the field is not defined in the schema, or if the type mismatched the field
+// type.
+func (m *DeviceSpanMutation) SetField(name string, value ent.Value) error {
+	switch name {
+	case devicespan.FieldProjectID:
+		v, ok := value.(uuid.UUID)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetProjectID(v)
+		return nil
+	case devicespan.FieldDeploymentID:
+		v, ok := value.(uuid.UUID)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetDeploymentID(v)
+		return nil
+	case devicespan.FieldRevisionID:
+		v, ok := value.(uuid.UUID)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetRevisionID(v)
+		return nil
+	case devicespan.FieldDevices:
+		v, ok := value.(int)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetDevices(v)
+		return nil
+	case devicespan.FieldStartedAt:
+		v, ok := value.(time.Time)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetStartedAt(v)
+		return nil
+	case devicespan.FieldEndedAt:
+		v, ok := value.(time.Time)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetEndedAt(v)
+		return nil
+	}
+	return fmt.Errorf("unknown DeviceSpan field %s", name)
+}
+
+// AddedFields returns all numeric fields that were incremented/decremented during
+// this mutation.
+func (m *DeviceSpanMutation) AddedFields() []string {
+	var fields []string
+	if m.adddevices != nil {
+		fields = append(fields, devicespan.FieldDevices)
+	}
+	return fields
+}
+
+// AddedField returns the numeric value that was incremented/decremented on a field
+// with the given name. The second boolean return value indicates that this field
+// was not set, or was not defined in the schema.
+func (m *DeviceSpanMutation) AddedField(name string) (ent.Value, bool) {
+	switch name {
+	case devicespan.FieldDevices:
+		return m.AddedDevices()
+	}
+	return nil, false
+}
+
+// AddField adds the value to the field with the given name. It returns an error if
+// the field is not defined in the schema, or if the type mismatched the field
+// type.
+func (m *DeviceSpanMutation) AddField(name string, value ent.Value) error {
+	switch name {
+	case devicespan.FieldDevices:
+		v, ok := value.(int)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.AddDevices(v)
+		return nil
+	}
+	return fmt.Errorf("unknown DeviceSpan numeric field %s", name)
+}
+
+// ClearedFields returns all nullable fields that were cleared during this
+// mutation.
+func (m *DeviceSpanMutation) ClearedFields() []string {
+	var fields []string
+	if m.FieldCleared(devicespan.FieldEndedAt) {
+		fields = append(fields, devicespan.FieldEndedAt)
+	}
+	return fields
+}
+
+// FieldCleared returns a boolean indicating if a field with the given name was
+// cleared in this mutation.
+func (m *DeviceSpanMutation) FieldCleared(name string) bool {
+	_, ok := m.clearedFields[name]
+	return ok
+}
+
+// ClearField clears the value of the field with the given name. It returns an
+// error if the field is not defined in the schema.
+func (m *DeviceSpanMutation) ClearField(name string) error {
+	switch name {
+	case devicespan.FieldEndedAt:
+		m.ClearEndedAt()
+		return nil
+	}
+	return fmt.Errorf("unknown DeviceSpan nullable field %s", name)
+}
+
+// ResetField resets all changes in the mutation for the field with the given name.
+// It returns an error if the field is not defined in the schema.
+func (m *DeviceSpanMutation) ResetField(name string) error {
+	switch name {
+	case devicespan.FieldProjectID:
+		m.ResetProjectID()
+		return nil
+	case devicespan.FieldDeploymentID:
+		m.ResetDeploymentID()
+		return nil
+	case devicespan.FieldRevisionID:
+		m.ResetRevisionID()
+		return nil
+	case devicespan.FieldDevices:
+		m.ResetDevices()
+		return nil
+	case devicespan.FieldStartedAt:
+		m.ResetStartedAt()
+		return nil
+	case devicespan.FieldEndedAt:
+		m.ResetEndedAt()
+		return nil
+	}
+	return fmt.Errorf("unknown DeviceSpan field %s", name)
+}
+
+// AddedEdges returns all edge names that were set/added in this mutation.
+func (m *DeviceSpanMutation) AddedEdges() []string {
+	edges := make([]string, 0, 1)
+	if m.deployment != nil {
+		edges = append(edges, devicespan.EdgeDeployment)
+	}
+	return edges
+}
+
+// AddedIDs returns all IDs (to other nodes) that were added for the given edge
+// name in this mutation.
+func (m *DeviceSpanMutation) AddedIDs(name string) []ent.Value {
+	switch name {
+	case devicespan.EdgeDeployment:
+		if id := m.deployment; id != nil {
+			return []ent.Value{*id}
+		}
+	}
+	return nil
+}
+
+// RemovedEdges returns all edge names that were removed in this mutation.
+func (m *DeviceSpanMutation) RemovedEdges() []string {
+	edges := make([]string, 0, 1)
+	return edges
+}
+
+// RemovedIDs returns all IDs (to other nodes) that were removed for the edge with
+// the given name in this mutation.
+func (m *DeviceSpanMutation) RemovedIDs(name string) []ent.Value {
+	return nil
+}
+
+// ClearedEdges returns all edge names that were cleared in this mutation.
+func (m *DeviceSpanMutation) ClearedEdges() []string {
+	edges := make([]string, 0, 1)
+	if m.cleareddeployment {
+		edges = append(edges, devicespan.EdgeDeployment)
+	}
+	return edges
+}
+
+// EdgeCleared returns a boolean which indicates if the edge with the given name
+// was cleared in this mutation.
+func (m *DeviceSpanMutation) EdgeCleared(name string) bool {
+	switch name {
+	case devicespan.EdgeDeployment:
+		return m.cleareddeployment
+	}
+	return false
+}
+
+// ClearEdge clears the value of the edge with the given name. It returns an error
+// if that edge is not defined in the schema.
+func (m *DeviceSpanMutation) ClearEdge(name string) error {
+	switch name {
+	case devicespan.EdgeDeployment:
+		m.ClearDeployment()
+		return nil
+	}
+	return fmt.Errorf("unknown DeviceSpan unique edge %s", name)
+}
+
+// ResetEdge resets all changes to the edge with the given name in this mutation.
+// It returns an error if the edge is not defined in the schema.
+func (m *DeviceSpanMutation) ResetEdge(name string) error {
+	switch name {
+	case devicespan.EdgeDeployment:
+		m.ResetDeployment()
+		return nil
+	}
+	return fmt.Errorf("unknown DeviceSpan edge %s", name)
 }
 
 // EventMutation represents an operation that mutates the Event nodes in the graph.
@@ -11785,13 +12501,14 @@ type RevisionMutation struct {
 	appendadapters    []string
 	image_id          *uuid.UUID
 	model_folder_id   *uuid.UUID
-	folder_ids        *[]uuid.UUID
-	appendfolder_ids  []uuid.UUID
+	folders           *[]uuid.UUID
+	appendfolders     []uuid.UUID
 	secrets           *[]string
 	appendsecrets     []string
 	credentials       *bool
 	resource_group    *string
-	slots             *map[string]decimal.Decimal
+	slots             *[]deployer.Amount
+	appendslots       []deployer.Amount
 	cluster_mode      *spec.ClusterMode
 	cluster_size      *int
 	addcluster_size   *int
@@ -12514,69 +13231,69 @@ func (m *RevisionMutation) ResetModelFolderID() {
 	delete(m.clearedFields, revision.FieldModelFolderID)
 }
 
-// SetFolderIds sets the "folder_ids" field.
-func (m *RevisionMutation) SetFolderIds(u []uuid.UUID) {
-	m.folder_ids = &u
-	m.appendfolder_ids = nil
+// SetFolders sets the "folders" field.
+func (m *RevisionMutation) SetFolders(u []uuid.UUID) {
+	m.folders = &u
+	m.appendfolders = nil
 }
 
-// FolderIds returns the value of the "folder_ids" field in the mutation.
-func (m *RevisionMutation) FolderIds() (r []uuid.UUID, exists bool) {
-	v := m.folder_ids
+// Folders returns the value of the "folders" field in the mutation.
+func (m *RevisionMutation) Folders() (r []uuid.UUID, exists bool) {
+	v := m.folders
 	if v == nil {
 		return
 	}
 	return *v, true
 }
 
-// OldFolderIds returns the old "folder_ids" field's value of the Revision entity.
+// OldFolders returns the old "folders" field's value of the Revision entity.
 // If the Revision object wasn't provided to the builder, the object is fetched from the database.
 // An error is returned if the mutation operation is not UpdateOne, or the database query fails.
-func (m *RevisionMutation) OldFolderIds(ctx context.Context) (v []uuid.UUID, err error) {
+func (m *RevisionMutation) OldFolders(ctx context.Context) (v []uuid.UUID, err error) {
 	if !m.op.Is(OpUpdateOne) {
-		return v, errors.New("OldFolderIds is only allowed on UpdateOne operations")
+		return v, errors.New("OldFolders is only allowed on UpdateOne operations")
 	}
 	if m.id == nil || m.oldValue == nil {
-		return v, errors.New("OldFolderIds requires an ID field in the mutation")
+		return v, errors.New("OldFolders requires an ID field in the mutation")
 	}
 	oldValue, err := m.oldValue(ctx)
 	if err != nil {
-		return v, fmt.Errorf("querying old value for OldFolderIds: %w", err)
+		return v, fmt.Errorf("querying old value for OldFolders: %w", err)
 	}
-	return oldValue.FolderIds, nil
+	return oldValue.Folders, nil
 }
 
-// AppendFolderIds adds u to the "folder_ids" field.
-func (m *RevisionMutation) AppendFolderIds(u []uuid.UUID) {
-	m.appendfolder_ids = append(m.appendfolder_ids, u...)
+// AppendFolders adds u to the "folders" field.
+func (m *RevisionMutation) AppendFolders(u []uuid.UUID) {
+	m.appendfolders = append(m.appendfolders, u...)
 }
 
-// AppendedFolderIds returns the list of values that were appended to the "folder_ids" field in this mutation.
-func (m *RevisionMutation) AppendedFolderIds() ([]uuid.UUID, bool) {
-	if len(m.appendfolder_ids) == 0 {
+// AppendedFolders returns the list of values that were appended to the "folders" field in this mutation.
+func (m *RevisionMutation) AppendedFolders() ([]uuid.UUID, bool) {
+	if len(m.appendfolders) == 0 {
 		return nil, false
 	}
-	return m.appendfolder_ids, true
+	return m.appendfolders, true
 }
 
-// ClearFolderIds clears the value of the "folder_ids" field.
-func (m *RevisionMutation) ClearFolderIds() {
-	m.folder_ids = nil
-	m.appendfolder_ids = nil
-	m.clearedFields[revision.FieldFolderIds] = struct{}{}
+// ClearFolders clears the value of the "folders" field.
+func (m *RevisionMutation) ClearFolders() {
+	m.folders = nil
+	m.appendfolders = nil
+	m.clearedFields[revision.FieldFolders] = struct{}{}
 }
 
-// FolderIdsCleared returns if the "folder_ids" field was cleared in this mutation.
-func (m *RevisionMutation) FolderIdsCleared() bool {
-	_, ok := m.clearedFields[revision.FieldFolderIds]
+// FoldersCleared returns if the "folders" field was cleared in this mutation.
+func (m *RevisionMutation) FoldersCleared() bool {
+	_, ok := m.clearedFields[revision.FieldFolders]
 	return ok
 }
 
-// ResetFolderIds resets all changes to the "folder_ids" field.
-func (m *RevisionMutation) ResetFolderIds() {
-	m.folder_ids = nil
-	m.appendfolder_ids = nil
-	delete(m.clearedFields, revision.FieldFolderIds)
+// ResetFolders resets all changes to the "folders" field.
+func (m *RevisionMutation) ResetFolders() {
+	m.folders = nil
+	m.appendfolders = nil
+	delete(m.clearedFields, revision.FieldFolders)
 }
 
 // SetSecrets sets the "secrets" field.
@@ -12717,12 +13434,13 @@ func (m *RevisionMutation) ResetResourceGroup() {
 }
 
 // SetSlots sets the "slots" field.
-func (m *RevisionMutation) SetSlots(value map[string]decimal.Decimal) {
-	m.slots = &value
+func (m *RevisionMutation) SetSlots(d []deployer.Amount) {
+	m.slots = &d
+	m.appendslots = nil
 }
 
 // Slots returns the value of the "slots" field in the mutation.
-func (m *RevisionMutation) Slots() (r map[string]decimal.Decimal, exists bool) {
+func (m *RevisionMutation) Slots() (r []deployer.Amount, exists bool) {
 	v := m.slots
 	if v == nil {
 		return
@@ -12733,7 +13451,7 @@ func (m *RevisionMutation) Slots() (r map[string]decimal.Decimal, exists bool) {
 // OldSlots returns the old "slots" field's value of the Revision entity.
 // If the Revision object wasn't provided to the builder, the object is fetched from the database.
 // An error is returned if the mutation operation is not UpdateOne, or the database query fails.
-func (m *RevisionMutation) OldSlots(ctx context.Context) (v map[string]decimal.Decimal, err error) {
+func (m *RevisionMutation) OldSlots(ctx context.Context) (v []deployer.Amount, err error) {
 	if !m.op.Is(OpUpdateOne) {
 		return v, errors.New("OldSlots is only allowed on UpdateOne operations")
 	}
@@ -12747,9 +13465,23 @@ func (m *RevisionMutation) OldSlots(ctx context.Context) (v map[string]decimal.D
 	return oldValue.Slots, nil
 }
 
+// AppendSlots adds d to the "slots" field.
+func (m *RevisionMutation) AppendSlots(d []deployer.Amount) {
+	m.appendslots = append(m.appendslots, d...)
+}
+
+// AppendedSlots returns the list of values that were appended to the "slots" field in this mutation.
+func (m *RevisionMutation) AppendedSlots() ([]deployer.Amount, bool) {
+	if len(m.appendslots) == 0 {
+		return nil, false
+	}
+	return m.appendslots, true
+}
+
 // ResetSlots resets all changes to the "slots" field.
 func (m *RevisionMutation) ResetSlots() {
 	m.slots = nil
+	m.appendslots = nil
 }
 
 // SetClusterMode sets the "cluster_mode" field.
@@ -12948,8 +13680,8 @@ func (m *RevisionMutation) Fields() []string {
 	if m.model_folder_id != nil {
 		fields = append(fields, revision.FieldModelFolderID)
 	}
-	if m.folder_ids != nil {
-		fields = append(fields, revision.FieldFolderIds)
+	if m.folders != nil {
+		fields = append(fields, revision.FieldFolders)
 	}
 	if m.secrets != nil {
 		fields = append(fields, revision.FieldSecrets)
@@ -13005,8 +13737,8 @@ func (m *RevisionMutation) Field(name string) (ent.Value, bool) {
 		return m.ImageID()
 	case revision.FieldModelFolderID:
 		return m.ModelFolderID()
-	case revision.FieldFolderIds:
-		return m.FolderIds()
+	case revision.FieldFolders:
+		return m.Folders()
 	case revision.FieldSecrets:
 		return m.Secrets()
 	case revision.FieldCredentials:
@@ -13056,8 +13788,8 @@ func (m *RevisionMutation) OldField(ctx context.Context, name string) (ent.Value
 		return m.OldImageID(ctx)
 	case revision.FieldModelFolderID:
 		return m.OldModelFolderID(ctx)
-	case revision.FieldFolderIds:
-		return m.OldFolderIds(ctx)
+	case revision.FieldFolders:
+		return m.OldFolders(ctx)
 	case revision.FieldSecrets:
 		return m.OldSecrets(ctx)
 	case revision.FieldCredentials:
@@ -13177,12 +13909,12 @@ func (m *RevisionMutation) SetField(name string, value ent.Value) error {
 		}
 		m.SetModelFolderID(v)
 		return nil
-	case revision.FieldFolderIds:
+	case revision.FieldFolders:
 		v, ok := value.([]uuid.UUID)
 		if !ok {
 			return fmt.Errorf("unexpected type %T for field %s", value, name)
 		}
-		m.SetFolderIds(v)
+		m.SetFolders(v)
 		return nil
 	case revision.FieldSecrets:
 		v, ok := value.([]string)
@@ -13206,7 +13938,7 @@ func (m *RevisionMutation) SetField(name string, value ent.Value) error {
 		m.SetResourceGroup(v)
 		return nil
 	case revision.FieldSlots:
-		v, ok := value.(map[string]decimal.Decimal)
+		v, ok := value.([]deployer.Amount)
 		if !ok {
 			return fmt.Errorf("unexpected type %T for field %s", value, name)
 		}
@@ -13295,8 +14027,8 @@ func (m *RevisionMutation) ClearedFields() []string {
 	if m.FieldCleared(revision.FieldModelFolderID) {
 		fields = append(fields, revision.FieldModelFolderID)
 	}
-	if m.FieldCleared(revision.FieldFolderIds) {
-		fields = append(fields, revision.FieldFolderIds)
+	if m.FieldCleared(revision.FieldFolders) {
+		fields = append(fields, revision.FieldFolders)
 	}
 	if m.FieldCleared(revision.FieldSecrets) {
 		fields = append(fields, revision.FieldSecrets)
@@ -13327,8 +14059,8 @@ func (m *RevisionMutation) ClearField(name string) error {
 	case revision.FieldModelFolderID:
 		m.ClearModelFolderID()
 		return nil
-	case revision.FieldFolderIds:
-		m.ClearFolderIds()
+	case revision.FieldFolders:
+		m.ClearFolders()
 		return nil
 	case revision.FieldSecrets:
 		m.ClearSecrets()
@@ -13383,8 +14115,8 @@ func (m *RevisionMutation) ResetField(name string) error {
 	case revision.FieldModelFolderID:
 		m.ResetModelFolderID()
 		return nil
-	case revision.FieldFolderIds:
-		m.ResetFolderIds()
+	case revision.FieldFolders:
+		m.ResetFolders()
 		return nil
 	case revision.FieldSecrets:
 		m.ResetSecrets()
@@ -14964,8 +15696,6 @@ type UsageMutation struct {
 	addcached_tokens          *int64
 	completion_tokens         *int64
 	addcompletion_tokens      *int64
-	device_seconds            *float64
-	adddevice_seconds         *float64
 	first_token_buckets       *[]int64
 	appendfirst_token_buckets []int64
 	clearedFields             map[string]struct{}
@@ -15576,62 +16306,6 @@ func (m *UsageMutation) ResetCompletionTokens() {
 	m.addcompletion_tokens = nil
 }
 
-// SetDeviceSeconds sets the "device_seconds" field.
-func (m *UsageMutation) SetDeviceSeconds(f float64) {
-	m.device_seconds = &f
-	m.adddevice_seconds = nil
-}
-
-// DeviceSeconds returns the value of the "device_seconds" field in the mutation.
-func (m *UsageMutation) DeviceSeconds() (r float64, exists bool) {
-	v := m.device_seconds
-	if v == nil {
-		return
-	}
-	return *v, true
-}
-
-// OldDeviceSeconds returns the old "device_seconds" field's value of the Usage entity.
-// If the Usage object wasn't provided to the builder, the object is fetched from the database.
-// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
-func (m *UsageMutation) OldDeviceSeconds(ctx context.Context) (v float64, err error) {
-	if !m.op.Is(OpUpdateOne) {
-		return v, errors.New("OldDeviceSeconds is only allowed on UpdateOne operations")
-	}
-	if m.id == nil || m.oldValue == nil {
-		return v, errors.New("OldDeviceSeconds requires an ID field in the mutation")
-	}
-	oldValue, err := m.oldValue(ctx)
-	if err != nil {
-		return v, fmt.Errorf("querying old value for OldDeviceSeconds: %w", err)
-	}
-	return oldValue.DeviceSeconds, nil
-}
-
-// AddDeviceSeconds adds f to the "device_seconds" field.
-func (m *UsageMutation) AddDeviceSeconds(f float64) {
-	if m.adddevice_seconds != nil {
-		*m.adddevice_seconds += f
-	} else {
-		m.adddevice_seconds = &f
-	}
-}
-
-// AddedDeviceSeconds returns the value that was added to the "device_seconds" field in this mutation.
-func (m *UsageMutation) AddedDeviceSeconds() (r float64, exists bool) {
-	v := m.adddevice_seconds
-	if v == nil {
-		return
-	}
-	return *v, true
-}
-
-// ResetDeviceSeconds resets all changes to the "device_seconds" field.
-func (m *UsageMutation) ResetDeviceSeconds() {
-	m.device_seconds = nil
-	m.adddevice_seconds = nil
-}
-
 // SetFirstTokenBuckets sets the "first_token_buckets" field.
 func (m *UsageMutation) SetFirstTokenBuckets(i []int64) {
 	m.first_token_buckets = &i
@@ -15758,7 +16432,7 @@ func (m *UsageMutation) Type() string {
 // order to get all numeric fields that were incremented/decremented, call
 // AddedFields().
 func (m *UsageMutation) Fields() []string {
-	fields := make([]string, 0, 13)
+	fields := make([]string, 0, 12)
 	if m.project_id != nil {
 		fields = append(fields, usage.FieldProjectID)
 	}
@@ -15791,9 +16465,6 @@ func (m *UsageMutation) Fields() []string {
 	}
 	if m.completion_tokens != nil {
 		fields = append(fields, usage.FieldCompletionTokens)
-	}
-	if m.device_seconds != nil {
-		fields = append(fields, usage.FieldDeviceSeconds)
 	}
 	if m.first_token_buckets != nil {
 		fields = append(fields, usage.FieldFirstTokenBuckets)
@@ -15828,8 +16499,6 @@ func (m *UsageMutation) Field(name string) (ent.Value, bool) {
 		return m.CachedTokens()
 	case usage.FieldCompletionTokens:
 		return m.CompletionTokens()
-	case usage.FieldDeviceSeconds:
-		return m.DeviceSeconds()
 	case usage.FieldFirstTokenBuckets:
 		return m.FirstTokenBuckets()
 	}
@@ -15863,8 +16532,6 @@ func (m *UsageMutation) OldField(ctx context.Context, name string) (ent.Value, e
 		return m.OldCachedTokens(ctx)
 	case usage.FieldCompletionTokens:
 		return m.OldCompletionTokens(ctx)
-	case usage.FieldDeviceSeconds:
-		return m.OldDeviceSeconds(ctx)
 	case usage.FieldFirstTokenBuckets:
 		return m.OldFirstTokenBuckets(ctx)
 	}
@@ -15953,13 +16620,6 @@ func (m *UsageMutation) SetField(name string, value ent.Value) error {
 		}
 		m.SetCompletionTokens(v)
 		return nil
-	case usage.FieldDeviceSeconds:
-		v, ok := value.(float64)
-		if !ok {
-			return fmt.Errorf("unexpected type %T for field %s", value, name)
-		}
-		m.SetDeviceSeconds(v)
-		return nil
 	case usage.FieldFirstTokenBuckets:
 		v, ok := value.([]int64)
 		if !ok {
@@ -15990,9 +16650,6 @@ func (m *UsageMutation) AddedFields() []string {
 	if m.addcompletion_tokens != nil {
 		fields = append(fields, usage.FieldCompletionTokens)
 	}
-	if m.adddevice_seconds != nil {
-		fields = append(fields, usage.FieldDeviceSeconds)
-	}
 	return fields
 }
 
@@ -16011,8 +16668,6 @@ func (m *UsageMutation) AddedField(name string) (ent.Value, bool) {
 		return m.AddedCachedTokens()
 	case usage.FieldCompletionTokens:
 		return m.AddedCompletionTokens()
-	case usage.FieldDeviceSeconds:
-		return m.AddedDeviceSeconds()
 	}
 	return nil, false
 }
@@ -16056,13 +16711,6 @@ func (m *UsageMutation) AddField(name string, value ent.Value) error {
 			return fmt.Errorf("unexpected type %T for field %s", value, name)
 		}
 		m.AddCompletionTokens(v)
-		return nil
-	case usage.FieldDeviceSeconds:
-		v, ok := value.(float64)
-		if !ok {
-			return fmt.Errorf("unexpected type %T for field %s", value, name)
-		}
-		m.AddDeviceSeconds(v)
 		return nil
 	}
 	return fmt.Errorf("unknown Usage numeric field %s", name)
@@ -16132,9 +16780,6 @@ func (m *UsageMutation) ResetField(name string) error {
 		return nil
 	case usage.FieldCompletionTokens:
 		m.ResetCompletionTokens()
-		return nil
-	case usage.FieldDeviceSeconds:
-		m.ResetDeviceSeconds()
 		return nil
 	case usage.FieldFirstTokenBuckets:
 		m.ResetFirstTokenBuckets()

@@ -15,7 +15,6 @@ import (
 	"entgo.io/ent"
 	"entgo.io/ent/dialect/sql"
 	"github.com/google/uuid"
-	"github.com/shopspring/decimal"
 )
 
 // Revision is the model entity for the Revision schema.
@@ -51,8 +50,8 @@ type Revision struct {
 	ImageID uuid.UUID `json:"image_id,omitempty"`
 	// ModelFolderID holds the value of the "model_folder_id" field.
 	ModelFolderID uuid.UUID `json:"model_folder_id,omitempty"`
-	// FolderIds holds the value of the "folder_ids" field.
-	FolderIds []uuid.UUID `json:"folder_ids,omitempty"`
+	// Folders holds the value of the "folders" field.
+	Folders []uuid.UUID `json:"folders,omitempty"`
 	// Secrets holds the value of the "secrets" field.
 	Secrets []string `json:"secrets,omitempty"`
 	// Whether its replicas get an API key.
@@ -60,7 +59,7 @@ type Revision struct {
 	// ResourceGroup holds the value of the "resource_group" field.
 	ResourceGroup string `json:"resource_group,omitempty"`
 	// Slots holds the value of the "slots" field.
-	Slots map[string]decimal.Decimal `json:"slots,omitempty"`
+	Slots []deployer.Amount `json:"slots,omitempty"`
 	// ClusterMode holds the value of the "cluster_mode" field.
 	ClusterMode spec.ClusterMode `json:"cluster_mode,omitempty"`
 	// ClusterSize holds the value of the "cluster_size" field.
@@ -96,7 +95,7 @@ func (*Revision) scanValues(columns []string) ([]any, error) {
 	values := make([]any, len(columns))
 	for i := range columns {
 		switch columns[i] {
-		case revision.FieldGiven, revision.FieldSpec, revision.FieldTemplates, revision.FieldAdapters, revision.FieldFolderIds, revision.FieldSecrets, revision.FieldSlots:
+		case revision.FieldGiven, revision.FieldSpec, revision.FieldTemplates, revision.FieldAdapters, revision.FieldFolders, revision.FieldSecrets, revision.FieldSlots:
 			values[i] = new([]byte)
 		case revision.FieldCredentials:
 			values[i] = new(sql.NullBool)
@@ -222,12 +221,12 @@ func (_m *Revision) assignValues(columns []string, values []any) error {
 			} else if value != nil {
 				_m.ModelFolderID = *value
 			}
-		case revision.FieldFolderIds:
+		case revision.FieldFolders:
 			if value, ok := values[i].(*[]byte); !ok {
-				return fmt.Errorf("unexpected type %T for field folder_ids", values[i])
+				return fmt.Errorf("unexpected type %T for field folders", values[i])
 			} else if value != nil && len(*value) > 0 {
-				if err := json.Unmarshal(*value, &_m.FolderIds); err != nil {
-					return fmt.Errorf("unmarshal field folder_ids: %w", err)
+				if err := json.Unmarshal(*value, &_m.Folders); err != nil {
+					return fmt.Errorf("unmarshal field folders: %w", err)
 				}
 			}
 		case revision.FieldSecrets:
@@ -355,8 +354,8 @@ func (_m *Revision) String() string {
 	builder.WriteString("model_folder_id=")
 	builder.WriteString(fmt.Sprintf("%v", _m.ModelFolderID))
 	builder.WriteString(", ")
-	builder.WriteString("folder_ids=")
-	builder.WriteString(fmt.Sprintf("%v", _m.FolderIds))
+	builder.WriteString("folders=")
+	builder.WriteString(fmt.Sprintf("%v", _m.Folders))
 	builder.WriteString(", ")
 	builder.WriteString("secrets=")
 	builder.WriteString(fmt.Sprintf("%v", _m.Secrets))

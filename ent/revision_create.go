@@ -15,7 +15,6 @@ import (
 	"entgo.io/ent/dialect/sql/sqlgraph"
 	"entgo.io/ent/schema/field"
 	"github.com/google/uuid"
-	"github.com/shopspring/decimal"
 )
 
 // RevisionCreate is the builder for creating a Revision entity.
@@ -133,9 +132,9 @@ func (_c *RevisionCreate) SetNillableModelFolderID(v *uuid.UUID) *RevisionCreate
 	return _c
 }
 
-// SetFolderIds sets the "folder_ids" field.
-func (_c *RevisionCreate) SetFolderIds(v []uuid.UUID) *RevisionCreate {
-	_c.mutation.SetFolderIds(v)
+// SetFolders sets the "folders" field.
+func (_c *RevisionCreate) SetFolders(v []uuid.UUID) *RevisionCreate {
+	_c.mutation.SetFolders(v)
 	return _c
 }
 
@@ -166,7 +165,7 @@ func (_c *RevisionCreate) SetResourceGroup(v string) *RevisionCreate {
 }
 
 // SetSlots sets the "slots" field.
-func (_c *RevisionCreate) SetSlots(v map[string]decimal.Decimal) *RevisionCreate {
+func (_c *RevisionCreate) SetSlots(v []deployer.Amount) *RevisionCreate {
 	_c.mutation.SetSlots(v)
 	return _c
 }
@@ -394,9 +393,9 @@ func (_c *RevisionCreate) createSpec() (*Revision, *sqlgraph.CreateSpec) {
 		_spec.SetField(revision.FieldModelFolderID, field.TypeUUID, value)
 		_node.ModelFolderID = value
 	}
-	if value, ok := _c.mutation.FolderIds(); ok {
-		_spec.SetField(revision.FieldFolderIds, field.TypeJSON, value)
-		_node.FolderIds = value
+	if value, ok := _c.mutation.Folders(); ok {
+		_spec.SetField(revision.FieldFolders, field.TypeJSON, value)
+		_node.Folders = value
 	}
 	if value, ok := _c.mutation.Secrets(); ok {
 		_spec.SetField(revision.FieldSecrets, field.TypeJSON, value)

@@ -16,7 +16,6 @@ import (
 	"entgo.io/ent/dialect/sql/sqljson"
 	"entgo.io/ent/schema/field"
 	"github.com/google/uuid"
-	"github.com/shopspring/decimal"
 )
 
 // RevisionUpdate is the builder for updating Revision entities.
@@ -214,21 +213,21 @@ func (_u *RevisionUpdate) ClearModelFolderID() *RevisionUpdate {
 	return _u
 }
 
-// SetFolderIds sets the "folder_ids" field.
-func (_u *RevisionUpdate) SetFolderIds(v []uuid.UUID) *RevisionUpdate {
-	_u.mutation.SetFolderIds(v)
+// SetFolders sets the "folders" field.
+func (_u *RevisionUpdate) SetFolders(v []uuid.UUID) *RevisionUpdate {
+	_u.mutation.SetFolders(v)
 	return _u
 }
 
-// AppendFolderIds appends value to the "folder_ids" field.
-func (_u *RevisionUpdate) AppendFolderIds(v []uuid.UUID) *RevisionUpdate {
-	_u.mutation.AppendFolderIds(v)
+// AppendFolders appends value to the "folders" field.
+func (_u *RevisionUpdate) AppendFolders(v []uuid.UUID) *RevisionUpdate {
+	_u.mutation.AppendFolders(v)
 	return _u
 }
 
-// ClearFolderIds clears the value of the "folder_ids" field.
-func (_u *RevisionUpdate) ClearFolderIds() *RevisionUpdate {
-	_u.mutation.ClearFolderIds()
+// ClearFolders clears the value of the "folders" field.
+func (_u *RevisionUpdate) ClearFolders() *RevisionUpdate {
+	_u.mutation.ClearFolders()
 	return _u
 }
 
@@ -279,8 +278,14 @@ func (_u *RevisionUpdate) SetNillableResourceGroup(v *string) *RevisionUpdate {
 }
 
 // SetSlots sets the "slots" field.
-func (_u *RevisionUpdate) SetSlots(v map[string]decimal.Decimal) *RevisionUpdate {
+func (_u *RevisionUpdate) SetSlots(v []deployer.Amount) *RevisionUpdate {
 	_u.mutation.SetSlots(v)
+	return _u
+}
+
+// AppendSlots appends value to the "slots" field.
+func (_u *RevisionUpdate) AppendSlots(v []deployer.Amount) *RevisionUpdate {
+	_u.mutation.AppendSlots(v)
 	return _u
 }
 
@@ -445,16 +450,16 @@ func (_u *RevisionUpdate) sqlSave(ctx context.Context) (_node int, err error) {
 	if _u.mutation.ModelFolderIDCleared() {
 		_spec.ClearField(revision.FieldModelFolderID, field.TypeUUID)
 	}
-	if value, ok := _u.mutation.FolderIds(); ok {
-		_spec.SetField(revision.FieldFolderIds, field.TypeJSON, value)
+	if value, ok := _u.mutation.Folders(); ok {
+		_spec.SetField(revision.FieldFolders, field.TypeJSON, value)
 	}
-	if value, ok := _u.mutation.AppendedFolderIds(); ok {
+	if value, ok := _u.mutation.AppendedFolders(); ok {
 		_spec.AddModifier(func(u *sql.UpdateBuilder) {
-			sqljson.Append(u, revision.FieldFolderIds, value)
+			sqljson.Append(u, revision.FieldFolders, value)
 		})
 	}
-	if _u.mutation.FolderIdsCleared() {
-		_spec.ClearField(revision.FieldFolderIds, field.TypeJSON)
+	if _u.mutation.FoldersCleared() {
+		_spec.ClearField(revision.FieldFolders, field.TypeJSON)
 	}
 	if value, ok := _u.mutation.Secrets(); ok {
 		_spec.SetField(revision.FieldSecrets, field.TypeJSON, value)
@@ -475,6 +480,11 @@ func (_u *RevisionUpdate) sqlSave(ctx context.Context) (_node int, err error) {
 	}
 	if value, ok := _u.mutation.Slots(); ok {
 		_spec.SetField(revision.FieldSlots, field.TypeJSON, value)
+	}
+	if value, ok := _u.mutation.AppendedSlots(); ok {
+		_spec.AddModifier(func(u *sql.UpdateBuilder) {
+			sqljson.Append(u, revision.FieldSlots, value)
+		})
 	}
 	if value, ok := _u.mutation.ClusterMode(); ok {
 		_spec.SetField(revision.FieldClusterMode, field.TypeString, value)
@@ -688,21 +698,21 @@ func (_u *RevisionUpdateOne) ClearModelFolderID() *RevisionUpdateOne {
 	return _u
 }
 
-// SetFolderIds sets the "folder_ids" field.
-func (_u *RevisionUpdateOne) SetFolderIds(v []uuid.UUID) *RevisionUpdateOne {
-	_u.mutation.SetFolderIds(v)
+// SetFolders sets the "folders" field.
+func (_u *RevisionUpdateOne) SetFolders(v []uuid.UUID) *RevisionUpdateOne {
+	_u.mutation.SetFolders(v)
 	return _u
 }
 
-// AppendFolderIds appends value to the "folder_ids" field.
-func (_u *RevisionUpdateOne) AppendFolderIds(v []uuid.UUID) *RevisionUpdateOne {
-	_u.mutation.AppendFolderIds(v)
+// AppendFolders appends value to the "folders" field.
+func (_u *RevisionUpdateOne) AppendFolders(v []uuid.UUID) *RevisionUpdateOne {
+	_u.mutation.AppendFolders(v)
 	return _u
 }
 
-// ClearFolderIds clears the value of the "folder_ids" field.
-func (_u *RevisionUpdateOne) ClearFolderIds() *RevisionUpdateOne {
-	_u.mutation.ClearFolderIds()
+// ClearFolders clears the value of the "folders" field.
+func (_u *RevisionUpdateOne) ClearFolders() *RevisionUpdateOne {
+	_u.mutation.ClearFolders()
 	return _u
 }
 
@@ -753,8 +763,14 @@ func (_u *RevisionUpdateOne) SetNillableResourceGroup(v *string) *RevisionUpdate
 }
 
 // SetSlots sets the "slots" field.
-func (_u *RevisionUpdateOne) SetSlots(v map[string]decimal.Decimal) *RevisionUpdateOne {
+func (_u *RevisionUpdateOne) SetSlots(v []deployer.Amount) *RevisionUpdateOne {
 	_u.mutation.SetSlots(v)
+	return _u
+}
+
+// AppendSlots appends value to the "slots" field.
+func (_u *RevisionUpdateOne) AppendSlots(v []deployer.Amount) *RevisionUpdateOne {
+	_u.mutation.AppendSlots(v)
 	return _u
 }
 
@@ -949,16 +965,16 @@ func (_u *RevisionUpdateOne) sqlSave(ctx context.Context) (_node *Revision, err 
 	if _u.mutation.ModelFolderIDCleared() {
 		_spec.ClearField(revision.FieldModelFolderID, field.TypeUUID)
 	}
-	if value, ok := _u.mutation.FolderIds(); ok {
-		_spec.SetField(revision.FieldFolderIds, field.TypeJSON, value)
+	if value, ok := _u.mutation.Folders(); ok {
+		_spec.SetField(revision.FieldFolders, field.TypeJSON, value)
 	}
-	if value, ok := _u.mutation.AppendedFolderIds(); ok {
+	if value, ok := _u.mutation.AppendedFolders(); ok {
 		_spec.AddModifier(func(u *sql.UpdateBuilder) {
-			sqljson.Append(u, revision.FieldFolderIds, value)
+			sqljson.Append(u, revision.FieldFolders, value)
 		})
 	}
-	if _u.mutation.FolderIdsCleared() {
-		_spec.ClearField(revision.FieldFolderIds, field.TypeJSON)
+	if _u.mutation.FoldersCleared() {
+		_spec.ClearField(revision.FieldFolders, field.TypeJSON)
 	}
 	if value, ok := _u.mutation.Secrets(); ok {
 		_spec.SetField(revision.FieldSecrets, field.TypeJSON, value)
@@ -979,6 +995,11 @@ func (_u *RevisionUpdateOne) sqlSave(ctx context.Context) (_node *Revision, err 
 	}
 	if value, ok := _u.mutation.Slots(); ok {
 		_spec.SetField(revision.FieldSlots, field.TypeJSON, value)
+	}
+	if value, ok := _u.mutation.AppendedSlots(); ok {
+		_spec.AddModifier(func(u *sql.UpdateBuilder) {
+			sqljson.Append(u, revision.FieldSlots, value)
+		})
 	}
 	if value, ok := _u.mutation.ClusterMode(); ok {
 		_spec.SetField(revision.FieldClusterMode, field.TypeString, value)

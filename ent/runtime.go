@@ -6,6 +6,7 @@ import (
 	"infergate/ent/accesstoken"
 	"infergate/ent/capture"
 	"infergate/ent/deployment"
+	"infergate/ent/devicespan"
 	"infergate/ent/event"
 	"infergate/ent/folder"
 	"infergate/ent/image"
@@ -75,6 +76,12 @@ func init() {
 	deploymentDescID := deploymentMixinFields0[0].Descriptor()
 	// deployment.DefaultID holds the default value on creation for the id field.
 	deployment.DefaultID = deploymentDescID.Default.(func() uuid.UUID)
+	devicespanFields := schema.DeviceSpan{}.Fields()
+	_ = devicespanFields
+	// devicespanDescID is the schema descriptor for id field.
+	devicespanDescID := devicespanFields[0].Descriptor()
+	// devicespan.DefaultID holds the default value on creation for the id field.
+	devicespan.DefaultID = devicespanDescID.Default.(func() uuid.UUID)
 	eventMixin := schema.Event{}.Mixin()
 	eventMixinFields0 := eventMixin[0].Fields()
 	_ = eventMixinFields0
@@ -247,10 +254,6 @@ func init() {
 	usageDescCompletionTokens := usageFields[9].Descriptor()
 	// usage.DefaultCompletionTokens holds the default value on creation for the completion_tokens field.
 	usage.DefaultCompletionTokens = usageDescCompletionTokens.Default.(int64)
-	// usageDescDeviceSeconds is the schema descriptor for device_seconds field.
-	usageDescDeviceSeconds := usageFields[10].Descriptor()
-	// usage.DefaultDeviceSeconds holds the default value on creation for the device_seconds field.
-	usage.DefaultDeviceSeconds = usageDescDeviceSeconds.Default.(float64)
 	// usageDescID is the schema descriptor for id field.
 	usageDescID := usageFields[0].Descriptor()
 	// usage.DefaultID holds the default value on creation for the id field.

@@ -20,6 +20,8 @@ type Tx struct {
 	Capture *CaptureClient
 	// Deployment is the client for interacting with the Deployment builders.
 	Deployment *DeploymentClient
+	// DeviceSpan is the client for interacting with the DeviceSpan builders.
+	DeviceSpan *DeviceSpanClient
 	// Event is the client for interacting with the Event builders.
 	Event *EventClient
 	// Folder is the client for interacting with the Folder builders.
@@ -182,6 +184,7 @@ func (tx *Tx) init() {
 	tx.AccessToken = NewAccessTokenClient(tx.config)
 	tx.Capture = NewCaptureClient(tx.config)
 	tx.Deployment = NewDeploymentClient(tx.config)
+	tx.DeviceSpan = NewDeviceSpanClient(tx.config)
 	tx.Event = NewEventClient(tx.config)
 	tx.Folder = NewFolderClient(tx.config)
 	tx.Image = NewImageClient(tx.config)

@@ -42,8 +42,6 @@ type Usage struct {
 	CachedTokens int64 `json:"cached_tokens,omitempty"`
 	// CompletionTokens holds the value of the "completion_tokens" field.
 	CompletionTokens int64 `json:"completion_tokens,omitempty"`
-	// DeviceSeconds holds the value of the "device_seconds" field.
-	DeviceSeconds float64 `json:"device_seconds,omitempty"`
 	// FirstTokenBuckets holds the value of the "first_token_buckets" field.
 	FirstTokenBuckets []int64 `json:"first_token_buckets,omitempty"`
 	// Edges holds the relations/edges for other nodes in the graph.
@@ -79,8 +77,6 @@ func (*Usage) scanValues(columns []string) ([]any, error) {
 		switch columns[i] {
 		case usage.FieldFirstTokenBuckets:
 			values[i] = new([]byte)
-		case usage.FieldDeviceSeconds:
-			values[i] = new(sql.NullFloat64)
 		case usage.FieldRequests, usage.FieldErrors, usage.FieldPromptTokens, usage.FieldCachedTokens, usage.FieldCompletionTokens:
 			values[i] = new(sql.NullInt64)
 		case usage.FieldMinute:
@@ -174,12 +170,6 @@ func (_m *Usage) assignValues(columns []string, values []any) error {
 			} else if value.Valid {
 				_m.CompletionTokens = value.Int64
 			}
-		case usage.FieldDeviceSeconds:
-			if value, ok := values[i].(*sql.NullFloat64); !ok {
-				return fmt.Errorf("unexpected type %T for field device_seconds", values[i])
-			} else if value.Valid {
-				_m.DeviceSeconds = value.Float64
-			}
 		case usage.FieldFirstTokenBuckets:
 			if value, ok := values[i].(*[]byte); !ok {
 				return fmt.Errorf("unexpected type %T for field first_token_buckets", values[i])
@@ -261,9 +251,6 @@ func (_m *Usage) String() string {
 	builder.WriteString(", ")
 	builder.WriteString("completion_tokens=")
 	builder.WriteString(fmt.Sprintf("%v", _m.CompletionTokens))
-	builder.WriteString(", ")
-	builder.WriteString("device_seconds=")
-	builder.WriteString(fmt.Sprintf("%v", _m.DeviceSeconds))
 	builder.WriteString(", ")
 	builder.WriteString("first_token_buckets=")
 	builder.WriteString(fmt.Sprintf("%v", _m.FirstTokenBuckets))

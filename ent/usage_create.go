@@ -128,20 +128,6 @@ func (_c *UsageCreate) SetNillableCompletionTokens(v *int64) *UsageCreate {
 	return _c
 }
 
-// SetDeviceSeconds sets the "device_seconds" field.
-func (_c *UsageCreate) SetDeviceSeconds(v float64) *UsageCreate {
-	_c.mutation.SetDeviceSeconds(v)
-	return _c
-}
-
-// SetNillableDeviceSeconds sets the "device_seconds" field if the given value is not nil.
-func (_c *UsageCreate) SetNillableDeviceSeconds(v *float64) *UsageCreate {
-	if v != nil {
-		_c.SetDeviceSeconds(*v)
-	}
-	return _c
-}
-
 // SetFirstTokenBuckets sets the "first_token_buckets" field.
 func (_c *UsageCreate) SetFirstTokenBuckets(v []int64) *UsageCreate {
 	_c.mutation.SetFirstTokenBuckets(v)
@@ -222,10 +208,6 @@ func (_c *UsageCreate) defaults() {
 		v := usage.DefaultCompletionTokens
 		_c.mutation.SetCompletionTokens(v)
 	}
-	if _, ok := _c.mutation.DeviceSeconds(); !ok {
-		v := usage.DefaultDeviceSeconds
-		_c.mutation.SetDeviceSeconds(v)
-	}
 	if _, ok := _c.mutation.ID(); !ok {
 		v := usage.DefaultID()
 		_c.mutation.SetID(v)
@@ -266,9 +248,6 @@ func (_c *UsageCreate) check() error {
 	}
 	if _, ok := _c.mutation.CompletionTokens(); !ok {
 		return &ValidationError{Name: "completion_tokens", err: errors.New(`ent: missing required field "Usage.completion_tokens"`)}
-	}
-	if _, ok := _c.mutation.DeviceSeconds(); !ok {
-		return &ValidationError{Name: "device_seconds", err: errors.New(`ent: missing required field "Usage.device_seconds"`)}
 	}
 	if len(_c.mutation.DeploymentIDs()) == 0 {
 		return &ValidationError{Name: "deployment", err: errors.New(`ent: missing required edge "Usage.deployment"`)}
@@ -347,10 +326,6 @@ func (_c *UsageCreate) createSpec() (*Usage, *sqlgraph.CreateSpec) {
 	if value, ok := _c.mutation.CompletionTokens(); ok {
 		_spec.SetField(usage.FieldCompletionTokens, field.TypeInt64, value)
 		_node.CompletionTokens = value
-	}
-	if value, ok := _c.mutation.DeviceSeconds(); ok {
-		_spec.SetField(usage.FieldDeviceSeconds, field.TypeFloat64, value)
-		_node.DeviceSeconds = value
 	}
 	if value, ok := _c.mutation.FirstTokenBuckets(); ok {
 		_spec.SetField(usage.FieldFirstTokenBuckets, field.TypeJSON, value)

@@ -192,27 +192,6 @@ func (_u *UsageUpdate) AddCompletionTokens(v int64) *UsageUpdate {
 	return _u
 }
 
-// SetDeviceSeconds sets the "device_seconds" field.
-func (_u *UsageUpdate) SetDeviceSeconds(v float64) *UsageUpdate {
-	_u.mutation.ResetDeviceSeconds()
-	_u.mutation.SetDeviceSeconds(v)
-	return _u
-}
-
-// SetNillableDeviceSeconds sets the "device_seconds" field if the given value is not nil.
-func (_u *UsageUpdate) SetNillableDeviceSeconds(v *float64) *UsageUpdate {
-	if v != nil {
-		_u.SetDeviceSeconds(*v)
-	}
-	return _u
-}
-
-// AddDeviceSeconds adds value to the "device_seconds" field.
-func (_u *UsageUpdate) AddDeviceSeconds(v float64) *UsageUpdate {
-	_u.mutation.AddDeviceSeconds(v)
-	return _u
-}
-
 // SetFirstTokenBuckets sets the "first_token_buckets" field.
 func (_u *UsageUpdate) SetFirstTokenBuckets(v []int64) *UsageUpdate {
 	_u.mutation.SetFirstTokenBuckets(v)
@@ -330,12 +309,6 @@ func (_u *UsageUpdate) sqlSave(ctx context.Context) (_node int, err error) {
 	}
 	if value, ok := _u.mutation.AddedCompletionTokens(); ok {
 		_spec.AddField(usage.FieldCompletionTokens, field.TypeInt64, value)
-	}
-	if value, ok := _u.mutation.DeviceSeconds(); ok {
-		_spec.SetField(usage.FieldDeviceSeconds, field.TypeFloat64, value)
-	}
-	if value, ok := _u.mutation.AddedDeviceSeconds(); ok {
-		_spec.AddField(usage.FieldDeviceSeconds, field.TypeFloat64, value)
 	}
 	if value, ok := _u.mutation.FirstTokenBuckets(); ok {
 		_spec.SetField(usage.FieldFirstTokenBuckets, field.TypeJSON, value)
@@ -531,27 +504,6 @@ func (_u *UsageUpdateOne) AddCompletionTokens(v int64) *UsageUpdateOne {
 	return _u
 }
 
-// SetDeviceSeconds sets the "device_seconds" field.
-func (_u *UsageUpdateOne) SetDeviceSeconds(v float64) *UsageUpdateOne {
-	_u.mutation.ResetDeviceSeconds()
-	_u.mutation.SetDeviceSeconds(v)
-	return _u
-}
-
-// SetNillableDeviceSeconds sets the "device_seconds" field if the given value is not nil.
-func (_u *UsageUpdateOne) SetNillableDeviceSeconds(v *float64) *UsageUpdateOne {
-	if v != nil {
-		_u.SetDeviceSeconds(*v)
-	}
-	return _u
-}
-
-// AddDeviceSeconds adds value to the "device_seconds" field.
-func (_u *UsageUpdateOne) AddDeviceSeconds(v float64) *UsageUpdateOne {
-	_u.mutation.AddDeviceSeconds(v)
-	return _u
-}
-
 // SetFirstTokenBuckets sets the "first_token_buckets" field.
 func (_u *UsageUpdateOne) SetFirstTokenBuckets(v []int64) *UsageUpdateOne {
 	_u.mutation.SetFirstTokenBuckets(v)
@@ -699,12 +651,6 @@ func (_u *UsageUpdateOne) sqlSave(ctx context.Context) (_node *Usage, err error)
 	}
 	if value, ok := _u.mutation.AddedCompletionTokens(); ok {
 		_spec.AddField(usage.FieldCompletionTokens, field.TypeInt64, value)
-	}
-	if value, ok := _u.mutation.DeviceSeconds(); ok {
-		_spec.SetField(usage.FieldDeviceSeconds, field.TypeFloat64, value)
-	}
-	if value, ok := _u.mutation.AddedDeviceSeconds(); ok {
-		_spec.AddField(usage.FieldDeviceSeconds, field.TypeFloat64, value)
 	}
 	if value, ok := _u.mutation.FirstTokenBuckets(); ok {
 		_spec.SetField(usage.FieldFirstTokenBuckets, field.TypeJSON, value)

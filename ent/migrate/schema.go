@@ -196,6 +196,42 @@ var (
 			},
 		},
 	}
+	// DeviceSpansColumns holds the columns for the "device_spans" table.
+	DeviceSpansColumns = []*schema.Column{
+		{Name: "id", Type: field.TypeUUID},
+		{Name: "project_id", Type: field.TypeUUID},
+		{Name: "revision_id", Type: field.TypeUUID},
+		{Name: "devices", Type: field.TypeInt},
+		{Name: "started_at", Type: field.TypeTime},
+		{Name: "ended_at", Type: field.TypeTime, Nullable: true},
+		{Name: "deployment_id", Type: field.TypeUUID},
+	}
+	// DeviceSpansTable holds the schema information for the "device_spans" table.
+	DeviceSpansTable = &schema.Table{
+		Name:       "device_spans",
+		Columns:    DeviceSpansColumns,
+		PrimaryKey: []*schema.Column{DeviceSpansColumns[0]},
+		ForeignKeys: []*schema.ForeignKey{
+			{
+				Symbol:     "device_spans_deployments_deployment",
+				Columns:    []*schema.Column{DeviceSpansColumns[6]},
+				RefColumns: []*schema.Column{DeploymentsColumns[0]},
+				OnDelete:   schema.Cascade,
+			},
+		},
+		Indexes: []*schema.Index{
+			{
+				Name:    "devicespan_deployment_id_ended_at",
+				Unique:  false,
+				Columns: []*schema.Column{DeviceSpansColumns[6], DeviceSpansColumns[5]},
+			},
+			{
+				Name:    "devicespan_project_id_ended_at",
+				Unique:  false,
+				Columns: []*schema.Column{DeviceSpansColumns[1], DeviceSpansColumns[5]},
+			},
+		},
+	}
 	// EventsColumns holds the columns for the "events" table.
 	EventsColumns = []*schema.Column{
 		{Name: "id", Type: field.TypeUUID},
@@ -443,7 +479,7 @@ var (
 		{Name: "adapters", Type: field.TypeJSON, Nullable: true, SchemaType: map[string]string{"postgres": "json"}},
 		{Name: "image_id", Type: field.TypeUUID, Nullable: true},
 		{Name: "model_folder_id", Type: field.TypeUUID, Nullable: true},
-		{Name: "folder_ids", Type: field.TypeJSON, Nullable: true, SchemaType: map[string]string{"postgres": "json"}},
+		{Name: "folders", Type: field.TypeJSON, Nullable: true, SchemaType: map[string]string{"postgres": "json"}},
 		{Name: "secrets", Type: field.TypeJSON, Nullable: true, SchemaType: map[string]string{"postgres": "json"}},
 		{Name: "credentials", Type: field.TypeBool, Default: false},
 		{Name: "resource_group", Type: field.TypeString, Size: 2147483647, Collation: "C"},
@@ -560,7 +596,6 @@ var (
 		{Name: "prompt_tokens", Type: field.TypeInt64, Default: 0},
 		{Name: "cached_tokens", Type: field.TypeInt64, Default: 0},
 		{Name: "completion_tokens", Type: field.TypeInt64, Default: 0},
-		{Name: "device_seconds", Type: field.TypeFloat64, Default: 0},
 		{Name: "first_token_buckets", Type: field.TypeJSON, Nullable: true, SchemaType: map[string]string{"postgres": "json"}},
 		{Name: "deployment_id", Type: field.TypeUUID},
 	}
@@ -572,7 +607,7 @@ var (
 		ForeignKeys: []*schema.ForeignKey{
 			{
 				Symbol:     "usages_deployments_deployment",
-				Columns:    []*schema.Column{UsagesColumns[13]},
+				Columns:    []*schema.Column{UsagesColumns[12]},
 				RefColumns: []*schema.Column{DeploymentsColumns[0]},
 				OnDelete:   schema.Cascade,
 			},
@@ -580,8 +615,8 @@ var (
 		Indexes: []*schema.Index{
 			{
 				Name:    "usage_series",
-				Unique:  true,
-				Columns: []*schema.Column{UsagesColumns[13], UsagesColumns[2], UsagesColumns[3], UsagesColumns[4], UsagesColumns[5]},
+				Unique:  false,
+				Columns: []*schema.Column{UsagesColumns[12], UsagesColumns[2], UsagesColumns[3], UsagesColumns[4], UsagesColumns[5]},
 			},
 			{
 				Name:    "usage_project_id_minute",
@@ -600,6 +635,7 @@ var (
 		AccessTokensTable,
 		CapturesTable,
 		DeploymentsTable,
+		DeviceSpansTable,
 		EventsTable,
 		FoldersTable,
 		ImagesTable,
@@ -621,6 +657,7 @@ func init() {
 	AccessTokensTable.ForeignKeys[0].RefTable = DeploymentsTable
 	CapturesTable.ForeignKeys[0].RefTable = DeploymentsTable
 	DeploymentsTable.ForeignKeys[0].RefTable = ProjectsTable
+	DeviceSpansTable.ForeignKeys[0].RefTable = DeploymentsTable
 	EventsTable.ForeignKeys[0].RefTable = DeploymentsTable
 	FoldersTable.ForeignKeys[0].RefTable = ProjectsTable
 	KeysTable.ForeignKeys[0].RefTable = ProjectsTable

@@ -15,6 +15,9 @@ type Capture func(*sql.Selector)
 // Deployment is the predicate function for deployment builders.
 type Deployment func(*sql.Selector)
 
+// DeviceSpan is the predicate function for devicespan builders.
+type DeviceSpan func(*sql.Selector)
+
 // Event is the predicate function for event builders.
 type Event func(*sql.Selector)
 

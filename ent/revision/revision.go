@@ -41,8 +41,8 @@ const (
 	FieldImageID = "image_id"
 	// FieldModelFolderID holds the string denoting the model_folder_id field in the database.
 	FieldModelFolderID = "model_folder_id"
-	// FieldFolderIds holds the string denoting the folder_ids field in the database.
-	FieldFolderIds = "folder_ids"
+	// FieldFolders holds the string denoting the folders field in the database.
+	FieldFolders = "folders"
 	// FieldSecrets holds the string denoting the secrets field in the database.
 	FieldSecrets = "secrets"
 	// FieldCredentials holds the string denoting the credentials field in the database.
@@ -85,7 +85,7 @@ var Columns = []string{
 	FieldAdapters,
 	FieldImageID,
 	FieldModelFolderID,
-	FieldFolderIds,
+	FieldFolders,
 	FieldSecrets,
 	FieldCredentials,
 	FieldResourceGroup,

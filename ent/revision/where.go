@@ -648,14 +648,14 @@ func ModelFolderIDNotNil() predicate.Revision {
 	return predicate.Revision(sql.FieldNotNull(FieldModelFolderID))
 }
 
-// FolderIdsIsNil applies the IsNil predicate on the "folder_ids" field.
-func FolderIdsIsNil() predicate.Revision {
-	return predicate.Revision(sql.FieldIsNull(FieldFolderIds))
+// FoldersIsNil applies the IsNil predicate on the "folders" field.
+func FoldersIsNil() predicate.Revision {
+	return predicate.Revision(sql.FieldIsNull(FieldFolders))
 }
 
-// FolderIdsNotNil applies the NotNil predicate on the "folder_ids" field.
-func FolderIdsNotNil() predicate.Revision {
-	return predicate.Revision(sql.FieldNotNull(FieldFolderIds))
+// FoldersNotNil applies the NotNil predicate on the "folders" field.
+func FoldersNotNil() predicate.Revision {
+	return predicate.Revision(sql.FieldNotNull(FieldFolders))
 }
 
 // SecretsIsNil applies the IsNil predicate on the "secrets" field.

@@ -5,7 +5,6 @@ import (
 	"entgo.io/ent/schema/field"
 	"entgo.io/ent/schema/index"
 	"github.com/google/uuid"
-	"github.com/shopspring/decimal"
 
 	"infergate/internal/deployer"
 	"infergate/internal/spec"
@@ -33,11 +32,11 @@ func (Revision) Fields() []ent.Field {
 		optionalDocument("adapters", []string{}),
 		field.UUID("image_id", uuid.UUID{}).Optional(),
 		field.UUID("model_folder_id", uuid.UUID{}).Optional(),
-		optionalDocument("folder_ids", []uuid.UUID{}),
+		optionalDocument("folders", []uuid.UUID{}),
 		optionalDocument("secrets", []string{}),
 		field.Bool("credentials").Default(false).Comment("Whether its replicas get an API key."),
 		field.Text("resource_group").Annotations(byCodePoint),
-		document("slots", map[string]decimal.Decimal{}),
+		document("slots", []deployer.Amount{}),
 		enum("cluster_mode", spec.ClusterMode("")),
 		field.Int("cluster_size"),
 	}

@@ -30,7 +30,8 @@ func (AccessToken) Indexes() []ent.Index {
 	return []ent.Index{index.Fields("deployment_id", "hash").Unique()}
 }
 
-// Usage is one minute of one credential's traffic to one revision. An ID that does not apply is all zeros.
+// Usage is one minute of one credential's traffic to one revision, as one instance saw it. An ID that does
+// not apply is all zeros.
 type Usage struct{ ent.Schema }
 
 // Mixin of the Usage.
@@ -49,7 +50,6 @@ func (Usage) Fields() []ent.Field {
 		field.Int64("prompt_tokens").Default(0),
 		field.Int64("cached_tokens").Default(0),
 		field.Int64("completion_tokens").Default(0),
-		field.Float("device_seconds").Default(0),
 		optionalDocument("first_token_buckets", []int64{}),
 	}
 }
@@ -57,10 +57,32 @@ func (Usage) Fields() []ent.Field {
 // Indexes of the Usage.
 func (Usage) Indexes() []ent.Index {
 	return []ent.Index{
-		index.Fields("deployment_id", "minute", "revision_id", "access_token_id", "api_key_id").Unique().StorageKey("usage_series"),
+		index.Fields("deployment_id", "minute", "revision_id", "access_token_id", "api_key_id").StorageKey("usage_series"),
 		index.Fields("project_id", "minute"),
 		index.Fields("minute"),
 	}
+}
+
+// DeviceSpan is the time for which one replica held devices. It has the replica's ID, and outlives its row.
+type DeviceSpan struct{ ent.Schema }
+
+// Mixin of the DeviceSpan.
+func (DeviceSpan) Mixin() []ent.Mixin { return []ent.Mixin{ofDeployment{}} }
+
+// Fields of the DeviceSpan.
+func (DeviceSpan) Fields() []ent.Field {
+	return []ent.Field{
+		primaryKey(),
+		field.UUID("revision_id", uuid.UUID{}),
+		field.Int("devices"),
+		field.Time("started_at"),
+		field.Time("ended_at").Optional().Nillable(),
+	}
+}
+
+// Indexes of the DeviceSpan.
+func (DeviceSpan) Indexes() []ent.Index {
+	return []ent.Index{index.Fields("deployment_id", "ended_at"), index.Fields("project_id", "ended_at")}
 }
 
 // Capture is one request and its answer. It was created when the request was received.

@@ -35,8 +35,6 @@ const (
 	FieldCachedTokens = "cached_tokens"
 	// FieldCompletionTokens holds the string denoting the completion_tokens field in the database.
 	FieldCompletionTokens = "completion_tokens"
-	// FieldDeviceSeconds holds the string denoting the device_seconds field in the database.
-	FieldDeviceSeconds = "device_seconds"
 	// FieldFirstTokenBuckets holds the string denoting the first_token_buckets field in the database.
 	FieldFirstTokenBuckets = "first_token_buckets"
 	// EdgeDeployment holds the string denoting the deployment edge name in mutations.
@@ -66,7 +64,6 @@ var Columns = []string{
 	FieldPromptTokens,
 	FieldCachedTokens,
 	FieldCompletionTokens,
-	FieldDeviceSeconds,
 	FieldFirstTokenBuckets,
 }
 
@@ -91,8 +88,6 @@ var (
 	DefaultCachedTokens int64
 	// DefaultCompletionTokens holds the default value on creation for the "completion_tokens" field.
 	DefaultCompletionTokens int64
-	// DefaultDeviceSeconds holds the default value on creation for the "device_seconds" field.
-	DefaultDeviceSeconds float64
 	// DefaultID holds the default value on creation for the "id" field.
 	DefaultID func() uuid.UUID
 )
@@ -158,11 +153,6 @@ func ByCachedTokens(opts ...sql.OrderTermOption) OrderOption {
 // ByCompletionTokens orders the results by the completion_tokens field.
 func ByCompletionTokens(opts ...sql.OrderTermOption) OrderOption {
 	return sql.OrderByField(FieldCompletionTokens, opts...).ToFunc()
-}
-
-// ByDeviceSeconds orders the results by the device_seconds field.
-func ByDeviceSeconds(opts ...sql.OrderTermOption) OrderOption {
-	return sql.OrderByField(FieldDeviceSeconds, opts...).ToFunc()
 }
 
 // ByDeploymentField orders the results by deployment field.

@@ -111,11 +111,6 @@ func CompletionTokens(v int64) predicate.Usage {
 	return predicate.Usage(sql.FieldEQ(FieldCompletionTokens, v))
 }
 
-// DeviceSeconds applies equality check predicate on the "device_seconds" field. It's identical to DeviceSecondsEQ.
-func DeviceSeconds(v float64) predicate.Usage {
-	return predicate.Usage(sql.FieldEQ(FieldDeviceSeconds, v))
-}
-
 // ProjectIDEQ applies the EQ predicate on the "project_id" field.
 func ProjectIDEQ(v uuid.UUID) predicate.Usage {
 	return predicate.Usage(sql.FieldEQ(FieldProjectID, v))
@@ -534,46 +529,6 @@ func CompletionTokensLT(v int64) predicate.Usage {
 // CompletionTokensLTE applies the LTE predicate on the "completion_tokens" field.
 func CompletionTokensLTE(v int64) predicate.Usage {
 	return predicate.Usage(sql.FieldLTE(FieldCompletionTokens, v))
-}
-
-// DeviceSecondsEQ applies the EQ predicate on the "device_seconds" field.
-func DeviceSecondsEQ(v float64) predicate.Usage {
-	return predicate.Usage(sql.FieldEQ(FieldDeviceSeconds, v))
-}
-
-// DeviceSecondsNEQ applies the NEQ predicate on the "device_seconds" field.
-func DeviceSecondsNEQ(v float64) predicate.Usage {
-	return predicate.Usage(sql.FieldNEQ(FieldDeviceSeconds, v))
-}
-
-// DeviceSecondsIn applies the In predicate on the "device_seconds" field.
-func DeviceSecondsIn(vs ...float64) predicate.Usage {
-	return predicate.Usage(sql.FieldIn(FieldDeviceSeconds, vs...))
-}
-
-// DeviceSecondsNotIn applies the NotIn predicate on the "device_seconds" field.
-func DeviceSecondsNotIn(vs ...float64) predicate.Usage {
-	return predicate.Usage(sql.FieldNotIn(FieldDeviceSeconds, vs...))
-}
-
-// DeviceSecondsGT applies the GT predicate on the "device_seconds" field.
-func DeviceSecondsGT(v float64) predicate.Usage {
-	return predicate.Usage(sql.FieldGT(FieldDeviceSeconds, v))
-}
-
-// DeviceSecondsGTE applies the GTE predicate on the "device_seconds" field.
-func DeviceSecondsGTE(v float64) predicate.Usage {
-	return predicate.Usage(sql.FieldGTE(FieldDeviceSeconds, v))
-}
-
-// DeviceSecondsLT applies the LT predicate on the "device_seconds" field.
-func DeviceSecondsLT(v float64) predicate.Usage {
-	return predicate.Usage(sql.FieldLT(FieldDeviceSeconds, v))
-}
-
-// DeviceSecondsLTE applies the LTE predicate on the "device_seconds" field.
-func DeviceSecondsLTE(v float64) predicate.Usage {
-	return predicate.Usage(sql.FieldLTE(FieldDeviceSeconds, v))
 }
 
 // FirstTokenBucketsIsNil applies the IsNil predicate on the "first_token_buckets" field.

@@ -15,6 +15,7 @@ import (
 
 	"infergate/ent"
 	"infergate/ent/secret"
+	"infergate/internal/deployer"
 )
 
 // vault holds what is derived from the encryption key.
@@ -72,7 +73,7 @@ func (s *Store) SecretValues(ctx context.Context, d *ent.Deployment, revisions [
 	for _, r := range revisions {
 		names = append(names, r.Secrets...)
 		if r.Credentials {
-			values["credential"] = s.Credential(d.ID)
+			values[deployer.CredentialKey] = s.Credential(d.ID)
 		}
 	}
 	if len(names) == 0 {
@@ -83,7 +84,7 @@ func (s *Store) SecretValues(ctx context.Context, d *ent.Deployment, revisions [
 		return nil, fmt.Errorf("read secrets: %w", err)
 	}
 	for _, row := range secrets {
-		if values[row.Name], err = s.vault.open(row.Sealed, secretLabel(row.ProjectID, row.Name)); err != nil {
+		if values[deployer.SecretKey(row.Name)], err = s.vault.open(row.Sealed, secretLabel(row.ProjectID, row.Name)); err != nil {
 			return nil, fmt.Errorf("decrypt the secret %q: %w", row.Name, err)
 		}
 	}

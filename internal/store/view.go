@@ -30,8 +30,12 @@ func (s *Store) As(scope Scope) View {
 
 // As returns the view of a caller, within the transaction.
 func (tx *Tx) As(scope Scope) View {
-	v := tx.store.As(scope)
-	v.client = tx.Client
+	return tx.store.As(scope).On(tx.Client)
+}
+
+// On returns the view through another client, such as the one that Consistent gives.
+func (v View) On(client *ent.Client) View {
+	v.client = client
 	return v
 }
 

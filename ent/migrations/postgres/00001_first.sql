@@ -7,6 +7,21 @@ CREATE TABLE "projects" (
   PRIMARY KEY ("id")
 );
 CREATE UNIQUE INDEX "projects_name_key" ON "projects" ("name");
+CREATE TABLE "presets" (
+  "id" uuid NOT NULL,
+  "created_at" timestamptz NOT NULL,
+  "name" text NOT NULL,
+  "description" text NULL,
+  "spec" json NOT NULL,
+  PRIMARY KEY ("id")
+);
+CREATE UNIQUE INDEX "presets_name_key" ON "presets" ("name");
+CREATE TABLE "instances" (
+  "id" uuid NOT NULL,
+  "seen_at" timestamptz NOT NULL,
+  "report" json NOT NULL,
+  PRIMARY KEY ("id")
+);
 CREATE TABLE "images" (
   "id" uuid NOT NULL,
   "created_at" timestamptz NOT NULL,
@@ -21,12 +36,6 @@ CREATE TABLE "installations" (
   "key_check" bytea NOT NULL,
   PRIMARY KEY ("id")
 );
-CREATE TABLE "instances" (
-  "id" uuid NOT NULL,
-  "seen_at" timestamptz NOT NULL,
-  "report" json NOT NULL,
-  PRIMARY KEY ("id")
-);
 CREATE TABLE "leases" (
   "id" text NOT NULL,
   "holder" uuid NOT NULL,
@@ -34,15 +43,6 @@ CREATE TABLE "leases" (
   "expires_at" timestamptz NOT NULL,
   PRIMARY KEY ("id")
 );
-CREATE TABLE "presets" (
-  "id" uuid NOT NULL,
-  "created_at" timestamptz NOT NULL,
-  "name" text NOT NULL,
-  "description" text NULL,
-  "spec" json NOT NULL,
-  PRIMARY KEY ("id")
-);
-CREATE UNIQUE INDEX "presets_name_key" ON "presets" ("name");
 CREATE TABLE "deployments" (
   "id" uuid NOT NULL,
   "created_at" timestamptz NOT NULL,
@@ -133,6 +133,19 @@ CREATE TABLE "captures" (
 );
 CREATE INDEX "capture_deployment_id_created_at_id" ON "captures" ("deployment_id", "created_at", "id");
 CREATE INDEX "capture_expires_at" ON "captures" ("expires_at");
+CREATE TABLE "device_spans" (
+  "id" uuid NOT NULL,
+  "project_id" uuid NOT NULL,
+  "revision_id" uuid NOT NULL,
+  "devices" bigint NOT NULL,
+  "started_at" timestamptz NOT NULL,
+  "ended_at" timestamptz NULL,
+  "deployment_id" uuid NOT NULL,
+  PRIMARY KEY ("id"),
+  CONSTRAINT "device_spans_deployments_deployment" FOREIGN KEY ("deployment_id") REFERENCES "deployments" ("id") ON DELETE CASCADE
+);
+CREATE INDEX "devicespan_deployment_id_ended_at" ON "device_spans" ("deployment_id", "ended_at");
+CREATE INDEX "devicespan_project_id_ended_at" ON "device_spans" ("project_id", "ended_at");
 CREATE TABLE "events" (
   "id" uuid NOT NULL,
   "created_at" timestamptz NOT NULL,
@@ -188,7 +201,7 @@ CREATE TABLE "revisions" (
   "adapters" json NULL,
   "image_id" uuid NULL,
   "model_folder_id" uuid NULL,
-  "folder_ids" json NULL,
+  "folders" json NULL,
   "secrets" json NULL,
   "credentials" boolean NOT NULL DEFAULT false,
   "resource_group" text NOT NULL COLLATE "C",
@@ -268,12 +281,11 @@ CREATE TABLE "usages" (
   "prompt_tokens" bigint NOT NULL DEFAULT 0,
   "cached_tokens" bigint NOT NULL DEFAULT 0,
   "completion_tokens" bigint NOT NULL DEFAULT 0,
-  "device_seconds" double precision NOT NULL DEFAULT 0,
   "first_token_buckets" json NULL,
   "deployment_id" uuid NOT NULL,
   PRIMARY KEY ("id"),
   CONSTRAINT "usages_deployments_deployment" FOREIGN KEY ("deployment_id") REFERENCES "deployments" ("id") ON DELETE CASCADE
 );
-CREATE UNIQUE INDEX "usage_series" ON "usages" ("deployment_id", "minute", "revision_id", "access_token_id", "api_key_id");
+CREATE INDEX "usage_series" ON "usages" ("deployment_id", "minute", "revision_id", "access_token_id", "api_key_id");
 CREATE INDEX "usage_project_id_minute" ON "usages" ("project_id", "minute");
 CREATE INDEX "usage_minute" ON "usages" ("minute");

@@ -89,6 +89,19 @@ CREATE INDEX `deployment_created_at_id` ON `deployments` (`created_at`, `id`);
 CREATE INDEX `deployment_name_id` ON `deployments` (`name`, `id`);
 CREATE INDEX `deployment_status_name_id` ON `deployments` (`status`, `name`, `id`);
 CREATE INDEX `deployment_project_id_created_at_id` ON `deployments` (`project_id`, `created_at`, `id`);
+CREATE TABLE `device_spans` (
+  `id` uuid NOT NULL,
+  `project_id` uuid NOT NULL,
+  `revision_id` uuid NOT NULL,
+  `devices` integer NOT NULL,
+  `started_at` datetime NOT NULL,
+  `ended_at` datetime NULL,
+  `deployment_id` uuid NOT NULL,
+  PRIMARY KEY (`id`),
+  CONSTRAINT `device_spans_deployments_deployment` FOREIGN KEY (`deployment_id`) REFERENCES `deployments` (`id`) ON DELETE CASCADE
+);
+CREATE INDEX `devicespan_deployment_id_ended_at` ON `device_spans` (`deployment_id`, `ended_at`);
+CREATE INDEX `devicespan_project_id_ended_at` ON `device_spans` (`project_id`, `ended_at`);
 CREATE TABLE `events` (
   `id` uuid NOT NULL,
   `created_at` datetime NOT NULL,
@@ -216,7 +229,7 @@ CREATE TABLE `revisions` (
   `adapters` json NULL,
   `image_id` uuid NULL,
   `model_folder_id` uuid NULL,
-  `folder_ids` json NULL,
+  `folders` json NULL,
   `secrets` json NULL,
   `credentials` bool NOT NULL DEFAULT (false),
   `resource_group` text NOT NULL,
@@ -268,12 +281,11 @@ CREATE TABLE `usages` (
   `prompt_tokens` integer NOT NULL DEFAULT (0),
   `cached_tokens` integer NOT NULL DEFAULT (0),
   `completion_tokens` integer NOT NULL DEFAULT (0),
-  `device_seconds` real NOT NULL DEFAULT (0),
   `first_token_buckets` json NULL,
   `deployment_id` uuid NOT NULL,
   PRIMARY KEY (`id`),
   CONSTRAINT `usages_deployments_deployment` FOREIGN KEY (`deployment_id`) REFERENCES `deployments` (`id`) ON DELETE CASCADE
 );
-CREATE UNIQUE INDEX `usage_series` ON `usages` (`deployment_id`, `minute`, `revision_id`, `access_token_id`, `api_key_id`);
+CREATE INDEX `usage_series` ON `usages` (`deployment_id`, `minute`, `revision_id`, `access_token_id`, `api_key_id`);
 CREATE INDEX `usage_project_id_minute` ON `usages` (`project_id`, `minute`);
 CREATE INDEX `usage_minute` ON `usages` (`minute`);
