@@ -28,7 +28,7 @@ const (
 	// ServingPort is the name of its port for requests. On a local group the number may be 0: the
 	// platform then picks a free port. Either way the variable PORT holds it.
 	ServingPort = "http"
-	// SelfProgram, as the first word of a command on a local group, stands for the running binary.
+	// SelfProgram stands for the running binary, as the first word of a command on a local group.
 	SelfProgram = "infergate"
 	// AnnotationInstall on a pod template says how to install the program that it runs.
 	AnnotationInstall = "infergate.dev/install"

@@ -29,14 +29,13 @@ var Simulator = &Engine{
 func launchSimulator(c *Command, l Launch) {
 	c.literal("simulate")
 	c.listen("--host", l)
-	for _, pair := range l.adapterPairs() {
-		c.flag("--lora-modules", pair)
+	for _, a := range l.Adapters {
+		c.flag("--lora", a.Name)
 	}
 	if l.Worker {
 		c.prefer("--headless")
 	}
 	if isOn(l.Runtime.EnableWeightReload) {
-		c.prefer("--enable-weight-reload")
 		c.Serving.Reload = vllmReload
 	}
 	if l.Role != spec.RoleAggregate {
