@@ -23,11 +23,13 @@ var shellPlaceholder = regexp.MustCompile(`\$?\{(model_path|port)\}`)
 func (b *builder) command(worker bool) engine.Command {
 	r := b.Revision
 	_, devices := r.Resources.Slots.Devices()
-	c, err := b.engine.Start(engine.Launch{
+	launch := engine.Launch{
 		Runtime: r.Runtime, Model: b.files.model, Adapters: b.files.adapters, Role: b.role,
 		Local: b.Group.Local(), Devices: devices, Pods: *r.Cluster.Size, Worker: worker,
-	})
+	}
+	c, err := b.engine.Start(launch)
 	if b.ownCommand() {
+		c.Env = append(c.Env, corev1.EnvVar{Name: "HOST", Value: launch.Host()})
 		b.useOwnCommand(&c)
 	} else {
 		b.problems.Merge("", err)

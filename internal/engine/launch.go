@@ -153,11 +153,12 @@ func (c *Command) prefer(name string, values ...string) {
 
 // listen adds the address, which most engines would otherwise choose badly.
 func (c *Command) listen(hostFlag string, l Launch) {
-	c.prefer(hostFlag, l.host())
+	c.prefer(hostFlag, l.Host())
 	c.Args = append(c.Args, "--port", PortRef)
 }
 
-func (l Launch) host() string {
+// Host is the address on which to listen: a local replica is reached only through the gateway.
+func (l Launch) Host() string {
 	if l.Local {
 		return "127.0.0.1"
 	}
@@ -171,7 +172,7 @@ func (c *Command) env(name, value string) {
 // podIP returns what stands for the address at which other replicas reach this one.
 func (c *Command) podIP(l Launch) string {
 	if l.Local {
-		return l.host()
+		return l.Host()
 	}
 	if !slices.ContainsFunc(c.Env, func(v corev1.EnvVar) bool { return v.Name == "POD_IP" }) {
 		field := &corev1.ObjectFieldSelector{APIVersion: "v1", FieldPath: "status.podIP"}

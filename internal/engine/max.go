@@ -37,7 +37,7 @@ var ModularMAX = &Engine{
 func launchMAX(c *Command, l Launch) {
 	c.flag("--model", l.Model.Location)
 	c.repository(l, "--huggingface-model-revision")
-	c.env("MAX_SERVE_HOST", l.host())
+	c.env("MAX_SERVE_HOST", l.Host())
 	c.Args = append(c.Args, "--port", PortRef)
 
 	// It has no degree of parallelism: it spreads over the devices that it is given.

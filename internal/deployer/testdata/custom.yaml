@@ -66,6 +66,8 @@ spec:
         env:
         - name: PORT
           value: "9000"
+        - name: HOST
+          value: 0.0.0.0
         - name: MODEL_PATH
           value: /models
         image: python:3.13
