@@ -2,6 +2,7 @@ package proxy
 
 import (
 	"context"
+	"math/rand/v2"
 	"time"
 
 	"infergate/internal/proxy/route"
@@ -30,9 +31,14 @@ func (c *call) acquire() error {
 }
 
 func (c *call) tryAcquire() bool {
+	// A request to a router is still counted on a replica, which shows that one is there to answer it.
+	c.router = ""
+	if routers := c.pool.View().Routers; len(routers) > 0 {
+		c.router = routers[rand.IntN(len(routers))]
+	}
 	for {
 		c.lease, c.prefill = c.pool.Acquire(c.want), nil
-		if c.lease == nil || c.lease.Role != spec.RoleDecode || !c.endpoint.generates || c.pool.View().Router != "" {
+		if c.lease == nil || c.lease.Role != spec.RoleDecode || !c.endpoint.generates || c.router != "" {
 			return c.lease != nil
 		}
 		want := c.want

@@ -45,6 +45,7 @@ type call struct {
 	renames bool
 
 	lease, prefill *route.Lease
+	router         string
 	sent           time.Time
 	status         int
 	sample         meter.Sample

@@ -2,6 +2,7 @@ package proxy
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -118,10 +119,7 @@ func (c *call) address(replica *route.Replica) string {
 		host, _, _ := net.SplitHostPort(replica.Address)
 		return net.JoinHostPort(host, c.port)
 	}
-	if router := c.pool.View().Router; router != "" {
-		return router
-	}
-	return replica.Address
+	return cmp.Or(c.router, replica.Address)
 }
 
 func (c *call) request(ctx context.Context, to *route.Lease, data []byte) *http.Request {

@@ -88,7 +88,7 @@ func TestTransferFieldsAreDroppedWithoutAHandshakeToo(t *testing.T) {
 func TestRouterTakesTheRequestsInstead(t *testing.T) {
 	router, engine := &recorder{}, &recorder{}
 	r := newRig(t)
-	r.revision.Handshake, r.d.Router = route.InTurn, newRig(t, router).d.Replicas[0].Address
+	r.revision.Handshake, r.d.Routers = route.InTurn, []string{newRig(t, router).d.Replicas[0].Address}
 	r.add(spec.RolePrefill, engine)
 	r.add(spec.RoleDecode, engine)
 	r.apply()

@@ -19,6 +19,7 @@ import (
 
 	"infergate/internal/config"
 	"infergate/internal/platform"
+	"infergate/internal/proxy/direct"
 	"infergate/internal/proxy/meter"
 	"infergate/internal/proxy/route"
 	"infergate/internal/simulator"
@@ -102,7 +103,7 @@ func (r *rig) add(role spec.ReplicaRole, engine http.Handler) route.Replica {
 		r.t.Cleanup(func() { conn.Close() })
 		address = conn.LocalAddr().String()
 	}
-	replica := route.Replica{ID: uuid.New(), Revision: r.revision, Role: role, Address: address, Transport: platform.DirectTransport()}
+	replica := route.Replica{ID: uuid.New(), Revision: r.revision, Role: role, Address: address, Transport: direct.Wrap(platform.DirectTransport())}
 	r.d.Replicas = append(r.d.Replicas[:len(r.d.Replicas):len(r.d.Replicas)], replica)
 	return replica
 }

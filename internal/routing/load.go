@@ -49,11 +49,11 @@ func (d *Directory) load(ctx context.Context, ids []uuid.UUID) ([]*route.Deploym
 		if owner == nil || owner.Intent != spec.Run {
 			continue
 		}
-		place, ok := d.deps.Platforms[value(owner.ResourceGroup)]
+		transport, ok := d.transports[value(owner.ResourceGroup)]
 		if !ok {
 			continue // its group has left the configuration
 		}
-		to := route.Replica{ID: row.ID, Revision: r.revisions[row.RevisionID], Role: row.Role, Address: row.Address, Transport: place.Transport()}
+		to := route.Replica{ID: row.ID, Revision: r.revisions[row.RevisionID], Role: row.Role, Address: row.Address, Transport: transport}
 		if to.Revision == nil {
 			if owner.Source == nil || row.Role == spec.RolePrefill {
 				continue

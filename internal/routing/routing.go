@@ -4,6 +4,7 @@ package routing
 import (
 	"context"
 	"fmt"
+	"net/http"
 	"slices"
 	"sync/atomic"
 	"time"
@@ -13,6 +14,7 @@ import (
 	"infergate/internal/auth"
 	"infergate/internal/platform"
 	"infergate/internal/proxy"
+	"infergate/internal/proxy/direct"
 	"infergate/internal/proxy/route"
 	"infergate/internal/store"
 )
@@ -41,15 +43,20 @@ type Deps struct {
 
 // Directory is the proxy's link to the rest of the server.
 type Directory struct {
-	deps    Deps
-	applied int64
+	deps       Deps
+	transports map[string]http.RoundTripper // by resource group
+	applied    int64
 	// failedAt is when a catch-up last failed, in nanoseconds since 1970.
 	failedAt atomic.Int64
 }
 
 // New returns a Directory. Its table stays empty until a feed calls Follow.
 func New(deps Deps) *Directory {
-	return &Directory{deps: deps, applied: store.Beginning}
+	d := &Directory{deps: deps, applied: store.Beginning, transports: map[string]http.RoundTripper{}}
+	for group, place := range deps.Platforms {
+		d.transports[group] = direct.Wrap(place.Transport())
+	}
+	return d
 }
 
 // Follow loads the deployments that have changed into the table. It is a peers.Follower.

@@ -37,8 +37,8 @@ type Deployment struct {
 	Replicas []Replica
 	// Split is nil if all replicas are alike, whatever their revisions.
 	Split *Split
-	// Router is the address of a component that takes requests in the replicas' stead, if there is one.
-	Router string
+	// Routers has the addresses of a component that takes requests in the replicas' stead, if there is one.
+	Routers []string
 }
 
 // Split gives one revision a share of the requests, and the others the rest.
