@@ -1,0 +1,144 @@
+// Package usage stores what the proxy has metered and captured, off the path of any request, and answers
+// questions about it.
+package usage
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/google/uuid"
+
+	"infergate/ent"
+	"infergate/ent/capture"
+	"infergate/ent/deployment"
+	"infergate/ent/devicespan"
+	"infergate/ent/usage"
+	"infergate/internal/proxy/meter"
+	"infergate/internal/proxy/route"
+	"infergate/internal/store"
+)
+
+// Retention is how long usage is kept.
+const Retention = 90 * 24 * time.Hour
+
+const (
+	flushEvery  = 2 * time.Second
+	expireEvery = time.Minute
+	// flushTimeout is generous, as nothing waits for a flush. lastFlushTimeout holds up a shutdown.
+	flushTimeout     = time.Minute
+	lastFlushTimeout = 5 * time.Second
+	// batch is how many rows go into one transaction. On SQLite, every other write waits for it.
+	batch = 200
+)
+
+// Deps are what a Recorder draws on.
+type Deps struct {
+	Store    *store.Store
+	Table    *route.Table
+	Meter    *meter.Meter
+	Captures *meter.Captures
+	Log      *slog.Logger
+}
+
+// Recorder writes one instance's usage and captures. Every instance runs one, and none waits for another.
+type Recorder struct {
+	deps    Deps
+	minutes map[meter.Minute]*minute
+
+	mu sync.Mutex
+	// changed has the deployments whose replicas may have come or gone.
+	changed map[uuid.UUID]struct{}
+}
+
+// NewRecorder returns a recorder, which needs a feed to call Follow.
+func NewRecorder(deps Deps) *Recorder {
+	return &Recorder{deps: deps, minutes: map[meter.Minute]*minute{}, changed: map[uuid.UUID]struct{}{}}
+}
+
+// Run records until ctx ends, and then once more. While nothing happens, it writes nothing.
+func (r *Recorder) Run(ctx context.Context) {
+	ticker := time.NewTicker(flushEvery)
+	defer ticker.Stop()
+	var (
+		expired time.Time
+		failing bool
+	)
+	for {
+		select {
+		case <-ctx.Done():
+			last, cancel := context.WithTimeout(context.WithoutCancel(ctx), lastFlushTimeout)
+			defer cancel()
+			if err := r.flush(last, time.Now()); err != nil {
+				r.deps.Log.Warn("the latest usage could not be stored", "error", err)
+			}
+			return
+		case now := <-ticker.C:
+			round, cancel := context.WithTimeout(ctx, flushTimeout)
+			err := r.flush(round, now)
+			if err == nil && now.Sub(expired) >= expireEvery {
+				expired, err = now, r.expire(round, now)
+			}
+			cancel()
+			if err != nil && !failing && ctx.Err() == nil {
+				r.deps.Log.Warn("usage cannot be stored; it is kept in memory meanwhile", "error", err)
+			}
+			failing = err != nil
+		}
+	}
+}
+
+func (r *Recorder) flush(ctx context.Context, now time.Time) error {
+	return errors.Join(r.flushMinutes(ctx, now), r.flushSpans(ctx, now), r.flushCaptures(ctx))
+}
+
+// existing leaves out the rows of deployments that went with their project, which could never be stored.
+func existing[T any](ctx context.Context, db *ent.Client, rows []T, owner func(T) uuid.UUID) ([]T, error) {
+	ids := make([]uuid.UUID, len(rows))
+	for i, row := range rows {
+		ids[i] = owner(row)
+	}
+	found, err := db.Deployment.Query().Where(deployment.IDIn(ids...)).IDs(ctx)
+	return slices.DeleteFunc(slices.Clone(rows), func(row T) bool { return !slices.Contains(found, owner(row)) }), err
+}
+
+// expire deletes what is past its time, and forgets deleted deployments.
+func (r *Recorder) expire(ctx context.Context, now time.Time) error {
+	r.deps.Meter.Forget(func(id uuid.UUID) bool { return r.deps.Table.ByID(id) == nil })
+	db, now := r.deps.Store.Read(), now.UTC()
+	cutoff := now.Add(-Retention)
+	return errors.Join(
+		r.sweep(ctx, db.Capture.Query().Where(capture.ExpiresAtLTE(now)).Limit(batch).IDs, func(db *ent.Client, ids []uuid.UUID) (int, error) {
+			return db.Capture.Delete().Where(capture.IDIn(ids...)).Exec(ctx)
+		}),
+		r.sweep(ctx, db.Usage.Query().Where(usage.MinuteLT(cutoff)).Limit(batch).IDs, func(db *ent.Client, ids []uuid.UUID) (int, error) {
+			return db.Usage.Delete().Where(usage.IDIn(ids...)).Exec(ctx)
+		}),
+		r.sweep(ctx, db.DeviceSpan.Query().Where(devicespan.EndedAtLT(cutoff)).Limit(batch).IDs, func(db *ent.Client, ids []uuid.UUID) (int, error) {
+			return db.DeviceSpan.Delete().Where(devicespan.IDIn(ids...)).Exec(ctx)
+		}),
+	)
+}
+
+// sweep removes a batch at a time, until none is found.
+func (r *Recorder) sweep(ctx context.Context, find func(context.Context) ([]uuid.UUID, error), remove func(*ent.Client, []uuid.UUID) (int, error)) error {
+	for {
+		ids, err := find(ctx)
+		if err == nil && len(ids) > 0 {
+			err = r.deps.Store.Aside(ctx, func(db *ent.Client) error {
+				_, err := remove(db, ids)
+				return err
+			})
+		}
+		if err != nil {
+			return fmt.Errorf("delete what has expired: %w", err)
+		}
+		if len(ids) < batch {
+			return nil
+		}
+	}
+}

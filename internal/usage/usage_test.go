@@ -1,0 +1,178 @@
+package usage
+
+import (
+	"context"
+	"testing"
+	"time"
+
+	"github.com/google/uuid"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+
+	"infergate/ent"
+	"infergate/internal/deployer"
+	"infergate/internal/fault"
+	"infergate/internal/proxy/meter"
+	"infergate/internal/proxy/route"
+	"infergate/internal/spec"
+	"infergate/internal/store"
+	"infergate/internal/store/storetest"
+)
+
+// noon is not in UTC, as a caller's times need not be.
+var noon = time.Date(2020, 6, 1, 12, 0, 0, 0, time.FixedZone("", 5*3600))
+
+func newRecorder(s *store.Store) *Recorder {
+	return NewRecorder(Deps{Store: s, Table: route.NewTable(), Meter: &meter.Meter{}, Captures: &meter.Captures{}})
+}
+
+func write(t *testing.T, s *store.Store, change func(*store.Tx)) {
+	require.NoError(t, s.Write(t.Context(), func(tx *store.Tx) error { change(tx); return nil }))
+}
+
+func newDeployment(t *testing.T, s *store.Store) (d *ent.Deployment) {
+	write(t, s, func(tx *store.Tx) { d = storetest.Deployment(tx, s.DefaultProject(), "m").SaveX(t.Context()) })
+	return d
+}
+
+func read(t *testing.T, s *store.Store, q Query) []Point {
+	points, err := Read(t.Context(), s, q)
+	require.NoError(t, err)
+	return points
+}
+
+func TestUsageIsCountedOnceAcrossInstancesAndFailures(t *testing.T) {
+	storetest.Each(t, func(t *testing.T, s *store.Store) {
+		ctx, d, token := t.Context(), newDeployment(t, s), uuid.New()
+		record := func(r *Recorder, after time.Duration, deployment, token uuid.UUID, outcome meter.Outcome) {
+			r.deps.Meter.Record(&meter.Sample{
+				Account: meter.Account{Source: meter.Source{Deployment: deployment}, Project: d.ProjectID, Token: token},
+				Ended:   noon.Add(after), Outcome: outcome, PromptTokens: 10, CachedTokens: 4, CompletionTokens: 2, FirstToken: time.Second,
+			})
+		}
+		here, there := newRecorder(s), newRecorder(s)
+		record(here, 0, d.ID, token, meter.Answered)
+		record(here, 0, uuid.New(), token, meter.Answered) // of a deployment that went with its project
+		record(there, 0, d.ID, token, meter.Failed)
+		require.NoError(t, here.flush(ctx, noon))
+		record(here, time.Second, d.ID, token, meter.Answered)
+		record(here, 4*time.Minute, d.ID, uuid.Nil, meter.Refused)
+		down, cancel := context.WithCancel(ctx)
+		cancel()
+		require.Error(t, here.flush(down, noon))
+		require.NoError(t, here.flush(ctx, noon))
+		require.NoError(t, there.flush(ctx, noon))
+
+		before := s.Statements()
+		require.NoError(t, here.flush(ctx, noon))
+		assert.Equal(t, before, s.Statements(), "at rest")
+
+		span := Query{ProjectID: d.ProjectID, From: noon.Add(30 * time.Second), To: noon.Add(4*time.Minute + time.Second)}
+		all := read(t, s, span)
+		require.Len(t, all, 1)
+		assert.InEpsilon(t, 1, *all[0].TtftP95Seconds, 0.09)
+		all[0].TtftP50Seconds, all[0].TtftP95Seconds = nil, nil
+		assert.Equal(t, Point{Start: noon.UTC(), Requests: 4, Errors: 2, PromptTokens: 40, CachedTokens: 16, CompletionTokens: 8, DeviceSeconds: new(0.0)}, all[0])
+
+		span.Step = 2 * time.Minute
+		steps := read(t, s, span)
+		require.Len(t, steps, 3)
+		assert.Equal(t, []int64{3, 0, 1}, []int64{steps[0].Requests, steps[1].Requests, steps[2].Requests})
+		assert.Nil(t, steps[1].TtftP50Seconds)
+		ofToken := read(t, s, Query{AccessTokenID: token})[0]
+		assert.EqualValues(t, 3, ofToken.Requests)
+		assert.Nil(t, ofToken.DeviceSeconds)
+
+		require.NoError(t, here.expire(ctx, noon.Add(Retention+time.Minute)))
+		assert.EqualValues(t, 1, read(t, s, Query{})[0].Requests)
+	})
+}
+
+func TestReadPagesThroughOneMinute(t *testing.T) {
+	s := storetest.Open(t, storetest.SQLite(t))
+	d, r := newDeployment(t, s), newRecorder(s)
+	for range page + 1 {
+		r.deps.Meter.Record(&meter.Sample{Account: meter.Account{Source: meter.Source{Deployment: d.ID}, Project: d.ProjectID, Key: uuid.New()}, Ended: noon})
+	}
+	require.NoError(t, r.flush(t.Context(), noon))
+	assert.EqualValues(t, page+1, read(t, s, Query{From: noon})[0].Requests)
+}
+
+func TestBadQueries(t *testing.T) {
+	for want, q := range map[string]Query{
+		"before from":      {From: noon, To: noon.Add(-time.Second)},
+		"in the future":    {From: time.Now().Add(time.Hour)},
+		"whole minutes":    {From: noon, Step: 90 * time.Second},
+		"have 2001 points": {From: noon, To: noon.Add(2001 * time.Minute), Step: time.Minute},
+	} {
+		_, err := Read(t.Context(), nil, q)
+		require.ErrorContains(t, err, want)
+		assert.NotEqual(t, fault.Internal, fault.CodeOf(err))
+	}
+}
+
+func TestDeviceTime(t *testing.T) {
+	storetest.Each(t, func(t *testing.T, s *store.Store) {
+		ctx, d := t.Context(), newDeployment(t, s)
+		pod := corev1.PodTemplateSpec{Spec: corev1.PodSpec{Containers: []corev1.Container{{Resources: corev1.ResourceRequirements{
+			Limits: corev1.ResourceList{"nvidia.com/gpu": resource.MustParse("2"), "cpu": resource.MustParse("8")},
+		}}}}}
+		var placed, waiting *ent.Replica
+		write(t, s, func(tx *store.Tx) {
+			revision := storetest.Revision(tx, d, 1).SetTemplates([]deployer.Template{{Role: spec.RoleAggregate, Pod: pod, Size: 2, Worker: &pod}}).SaveX(ctx)
+			placed = storetest.Replica(tx, d).SetRevisionID(revision.ID).SetCreatedAt(noon.UTC()).SetNode("a").SaveX(ctx)
+			waiting = storetest.Replica(tx, d).SetRevisionID(revision.ID).SetCreatedAt(noon.UTC()).SaveX(ctx)
+		})
+		follow := func(after time.Duration, change func(*store.Tx)) {
+			write(t, s, change)
+			for _, r := range []*Recorder{newRecorder(s), newRecorder(s)} {
+				require.NoError(t, r.Follow(ctx, store.Changes{Deployments: []uuid.UUID{d.ID}}))
+				require.NoError(t, r.flush(ctx, noon.Add(after)))
+			}
+		}
+		follow(time.Second, func(*store.Tx) {})
+		follow(70*time.Second, func(tx *store.Tx) { tx.Replica.UpdateOne(waiting).SetNode("b").ExecX(ctx) })
+		follow(95*time.Second, func(tx *store.Tx) {
+			tx.Replica.UpdateOne(placed).SetTerminatedAt(noon.Add(90 * time.Second).UTC()).ExecX(ctx)
+		})
+		seconds := func() (each []float64) {
+			for _, p := range read(t, s, Query{DeploymentID: d.ID, From: noon, To: noon.Add(3 * time.Minute), Step: time.Minute}) {
+				each = append(each, *p.DeviceSeconds)
+			}
+			return each
+		}
+		assert.Equal(t, []float64{4 * 60, 4 * (30 + 50), 4 * 60}, seconds())
+		follow(130*time.Second, func(tx *store.Tx) { tx.Replica.Delete().ExecX(ctx) })
+		assert.Equal(t, []float64{4 * 60, 4 * (30 + 50), 4 * 10}, seconds(), "it outlives the replicas' rows")
+	})
+}
+
+func TestCapturesAreStoredDroppedAndExpired(t *testing.T) {
+	storetest.Each(t, func(t *testing.T, s *store.Store) {
+		ctx, d, r := t.Context(), newDeployment(t, s), newRecorder(s)
+		offer := func(keep bool, life time.Duration) {
+			c := &meter.Capture{
+				Source: meter.Source{Deployment: d.ID}, Project: d.ProjectID, ReceivedAt: noon, ExpiresAt: noon.Add(life),
+				Request: meter.Excerpt{Keep: keep}, Response: meter.Excerpt{Keep: keep},
+			}
+			c.Request.Add([]byte("\x00\xff"))
+			r.deps.Captures.Offer(c)
+		}
+		offer(true, time.Hour)
+		down, cancel := context.WithCancel(ctx)
+		cancel()
+		require.Error(t, r.flush(down, noon))
+		assert.EqualValues(t, 1, r.deps.Captures.Dropped())
+
+		offer(true, 2*time.Hour)
+		for range batch + 1 {
+			offer(false, time.Hour)
+		}
+		require.NoError(t, r.flush(ctx, noon))
+		assert.Equal(t, batch+2, s.Read().Capture.Query().CountX(ctx))
+		require.NoError(t, r.expire(ctx, noon.Add(time.Hour)))
+		assert.Equal(t, []byte("\x00\xff"), *s.Read().Capture.Query().OnlyX(ctx).RequestBody)
+	})
+}
