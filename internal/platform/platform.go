@@ -71,6 +71,8 @@ type Observation struct {
 type Component struct {
 	Name          string
 	Wanted, Ready int
+	// Addresses are those of its ready pods for Transport, in order, if it takes inference requests.
+	Addresses []string
 	// Problem says why it has fewer ready pods than it wants, if that is known.
 	Problem string
 }
@@ -79,6 +81,8 @@ type Component struct {
 type Source struct {
 	// Problem says why it cannot be read, as when it does not exist. Nothing else is set then.
 	Problem string
+	// Model is the name under which its engines serve.
+	Model string
 	// Stopped follows its annotation serving.kserve.io/stop.
 	Stopped bool
 	// Prefill is true if it has prefill engines beside those that decode.

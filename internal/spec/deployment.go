@@ -62,6 +62,8 @@ type ComponentStatus struct {
 	Wanted  int     `json:"wanted"`
 	Ready   int     `json:"ready"`
 	Message *string `json:"message,omitzero"`
+	// Addresses are those of its ready pods, if it takes inference requests.
+	Addresses []string `json:"addresses,omitempty"`
 }
 
 // SourceRef names the KServe LLMInferenceService that owns a deployment's engines.

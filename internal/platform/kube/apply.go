@@ -97,7 +97,7 @@ func (p *Platform) Apply(ctx context.Context, desired deployer.Desired, remove [
 }
 
 func (v *view) render(desired deployer.Desired) ([]*unstructured.Unstructured, error) {
-	desired.ImagePullSecrets = v.p.group.ImagePullSecrets
+	desired.Gateway, desired.ImagePullSecrets = v.p.group.Gateway, v.p.group.ImagePullSecrets
 	if desired.Owner.Source != nil {
 		source, err := v.source(desired.Owner)
 		if err != nil {

@@ -1,6 +1,7 @@
 package kube
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -64,6 +65,8 @@ func (v *view) source(owner deployer.Owner) (source, error) {
 	}
 
 	var s source
+	model, _, _ := unstructured.NestedString(service.Object, "spec", "model", "name")
+	s.Model = cmp.Or(model, name)
 	s.Stopped = strings.EqualFold(strings.TrimSpace(service.GetAnnotations()[annotationStop]), "true")
 	for component := range strings.SplitSeq(service.GetAnnotations()[annotationDisabled], ",") {
 		if component = strings.ToLower(strings.TrimSpace(component)); component != "" {

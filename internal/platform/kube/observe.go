@@ -15,6 +15,9 @@ import (
 	"infergate/internal/spec"
 )
 
+// proxyServer is the one component that takes inference requests.
+const proxyServer = "proxy-server"
+
 // Observe implements [platform.Platform]. It makes no request.
 func (p *Platform) Observe(_ context.Context, owner deployer.Owner) (platform.Observation, error) {
 	v, err := p.currentView()
@@ -110,28 +113,31 @@ func (s sight) scaled() map[spec.ReplicaRole]int {
 
 func (s sight) components() []platform.Component {
 	byName := map[string]platform.Component{}
-	add := func(name string, wanted, ready int, problem string) {
-		if c := byName[name]; name != "" {
-			byName[name] = platform.Component{Name: name, Wanted: c.Wanted + wanted, Ready: c.Ready + ready, Problem: cmp.Or(c.Problem, problem)}
-		}
-	}
 	for _, r := range s.refusals {
-		add(r.component, 0, 0, r.message)
+		byName[r.component] = platform.Component{Name: r.component, Problem: cmp.Or(byName[r.component].Problem, r.message)}
 	}
-	// A workload has the numbers of a Deployment or those of a DaemonSet, and the others read as 0.
 	for _, w := range s.workloads() {
-		add(w.GetLabels()[deployer.LabelComponent],
-			number(w, "spec", "replicas")+number(w, "status", "desiredNumberScheduled"),
-			number(w, "status", "readyReplicas")+number(w, "status", "numberReady"),
-			s.podsRefused(w))
+		c := byName[componentOf(w)]
+		c.Name, c.Problem = componentOf(w), cmp.Or(c.Problem, s.podsRefused(w))
+		// A workload has the numbers of a Deployment or those of a DaemonSet, and the others read as 0.
+		c.Wanted += number(w, "spec", "replicas") + number(w, "status", "desiredNumberScheduled")
+		c.Ready += number(w, "status", "readyReplicas") + number(w, "status", "numberReady")
+		byName[c.Name] = c
 	}
+	delete(byName, "") // the engines
+
 	list := s.pods(s.deployment)
 	slices.SortFunc(list, func(a, b *corev1.Pod) int { return cmp.Compare(a.Name, b.Name) })
 	for _, pod := range list {
-		if name := pod.Labels[deployer.LabelComponent]; byName[name].Name != "" && !finished(pod) {
-			problem, _ := diagnose(pod, s.warnings)
-			add(name, 0, 0, problem)
+		c, ok := byName[componentOf(pod)]
+		if !ok || finished(pod) {
+			continue
 		}
+		problem, _ := diagnose(pod, s.warnings)
+		if c.Problem = cmp.Or(c.Problem, problem); c.Name == proxyServer && isReady(pod) {
+			c.Addresses = append(c.Addresses, address(pod))
+		}
+		byName[c.Name] = c
 	}
 	return slices.SortedFunc(maps.Values(byName), func(a, b platform.Component) int { return cmp.Compare(a.Name, b.Name) })
 }

@@ -91,15 +91,13 @@ func (g podGroup) replica(warnings map[subject]string) platform.Replica {
 		Name:      leader.Name,
 		Role:      cmp.Or(spec.ReplicaRole(leader.Labels[deployer.LabelRole]), kserveRole(leader)),
 		Node:      leader.Spec.NodeName,
+		Address:   address(leader),
 		CreatedAt: leader.CreationTimestamp.UTC(),
 		Ready:     len(g) == g.size(),
 		Stopping:  leader.DeletionTimestamp != nil,
 	}
 	r.Revision, _ = uuid.Parse(leader.Labels[deployer.LabelRevision])
 	r.Index, _ = strconv.Atoi(leader.Labels[labelGroup])
-	if leader.Status.PodIP != "" {
-		r.Address = net.JoinHostPort(leader.Status.PodIP, strconv.Itoa(servingPort(leader)))
-	}
 	for i, pod := range g {
 		r.Ready = r.Ready && isReady(pod)
 		for _, c := range containerStatuses(pod) {
@@ -147,6 +145,13 @@ func exits(c corev1.ContainerStatus) int {
 func engineContainer(pod *corev1.Pod) corev1.Container {
 	i := slices.IndexFunc(pod.Spec.Containers, func(c corev1.Container) bool { return c.Name == deployer.MainContainer })
 	return pod.Spec.Containers[max(0, i)]
+}
+
+func address(pod *corev1.Pod) string {
+	if pod.Status.PodIP == "" {
+		return ""
+	}
+	return net.JoinHostPort(pod.Status.PodIP, strconv.Itoa(servingPort(pod)))
 }
 
 func servingPort(pod *corev1.Pod) int {
