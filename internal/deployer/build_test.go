@@ -233,6 +233,8 @@ func TestWarnings(t *testing.T) {
 		gpu + "modelRuntimeConfig: {dtype: half, extraArgs: [--dtype, auto]}}":                      {"OPTION_OVERRIDDEN"},
 		gpu + "modelRuntimeConfig: {extraArgs: [--api-key, k]}}":                                    {"ENGINE_API_KEY!"},
 
+		gpu + "modelDefinition: {models: [{metadata: {minResource: {cuda.device: 4, mem: 1t}}}]}}": {"BELOW_MIN_RESOURCE"},
+
 		environ("HF_TOKEN", "abcdef"):                 {"SECRET_IN_VARIABLE"},
 		environ("DB", "postgres://me:abcdef@db/x"):    {"SECRET_IN_VARIABLE"},
 		environ("MAX_TOKENS", "100000"):               nil,

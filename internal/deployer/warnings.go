@@ -2,6 +2,7 @@ package deployer
 
 import (
 	"fmt"
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -24,6 +25,7 @@ const (
 	WarnOptionOverridden  = "OPTION_OVERRIDDEN"
 	WarnLimitsNotEnforced = "LIMITS_NOT_ENFORCED"
 	WarnPathNotMounted    = "PATH_NOT_MOUNTED"
+	WarnBelowMinimum      = "BELOW_MIN_RESOURCE"
 	WarnNoKVEvents        = "NO_KV_EVENTS"
 	WarnComponentNeeds    = "COMPONENT_NEEDS"
 	WarnPrivileged        = "PRIVILEGED_COMPONENT"
@@ -52,6 +54,7 @@ func (b *builder) warn(code string, blocking bool, format string, args ...any) {
 // or do harm.
 func (b *builder) review() {
 	b.reviewDevices()
+	b.reviewMinimum()
 	b.reviewVersions()
 	b.reviewSecrets()
 	if b.Group.Local() {
@@ -85,6 +88,20 @@ func (b *builder) reviewDevices() {
 		if uses, has := e.Devices(r.Runtime), devices**r.Cluster.Size; uses != has {
 			b.warn(WarnParallelism, uses > has, "The parallelism uses %d of a replica's %d devices. Make the product of its sizes %d, or leave them out.",
 				uses, has, has)
+		}
+	}
+}
+
+// reviewMinimum compares the slots with what the definition says that its model needs.
+func (b *builder) reviewMinimum() {
+	needs, slots := b.Revision.Definition.Model().Metadata.MinResource, Amounts(b.Revision.Resources.Slots)
+	for _, key := range slices.Sorted(maps.Keys(needs)) {
+		name, written := spec.SlotName(key), spec.Quantity(fmt.Sprint(needs[key]))
+		least, err := written.Amount(name)
+		i := slices.IndexFunc(slots, func(a Amount) bool { return a.ResourceType == name })
+		// Without a slot, a replica has no limit of CPU or memory, but no device either.
+		if err == nil && (i >= 0 && slots[i].Quantity.LessThan(least) || i < 0 && spec.VendorOf(name) != "" && least.IsPositive()) {
+			b.warn(WarnBelowMinimum, false, "The model's definition asks for at least %s of %s, which is more than the revision has.", written, name)
 		}
 	}
 }

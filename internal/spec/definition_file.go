@@ -1,10 +1,8 @@
 package spec
 
 import (
-	"bytes"
 	"encoding/json"
 	"errors"
-	"io"
 	"maps"
 	"math"
 	"reflect"
@@ -12,12 +10,9 @@ import (
 	"strconv"
 	"strings"
 	"unicode"
-	"unicode/utf8"
 
 	"github.com/kballard/go-shellquote"
 	"go.yaml.in/yaml/v3"
-	textunicode "golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"infergate/internal/fault"
 )
@@ -56,51 +51,6 @@ func ParseDefinition(data []byte) (Definition, error) {
 		return Definition{}, err
 	}
 	return d, nil
-}
-
-func parseYAML(data []byte) (*yaml.Node, error) {
-	if len(data) > MaxDefinitionSize {
-		return nil, fault.New(fault.BadInput, "the file is larger than %s", SizeOf(MaxDefinitionSize))
-	}
-	data, _, err := transform.Bytes(textunicode.BOMOverride(transform.Nop), data)
-	if err != nil {
-		return nil, fault.New(fault.BadInput, "the file is not text: save it as UTF-8")
-	}
-	for i, line := range bytes.Split(data, []byte("\n")) {
-		if !utf8.Valid(line) {
-			return nil, fault.New(fault.BadInput, "line %d: the text is not UTF-8: save the file as UTF-8", i+1)
-		}
-	}
-	var root *yaml.Node
-	for decoder := yaml.NewDecoder(bytes.NewReader(data)); ; {
-		var document yaml.Node
-		switch err := decoder.Decode(&document); {
-		case errors.Is(err, io.EOF) && root == nil:
-			return nil, fault.New(fault.BadInput, `the file is empty, but must list at least one model under "models"`)
-		case errors.Is(err, io.EOF):
-			return root, nil
-		case err != nil:
-			return nil, syntaxError(data, err)
-		case document.Content[0].ShortTag() == "!!null":
-		case root != nil:
-			return nil, fault.New(fault.BadInput, "line %d: a second document begins, but the file must have one", document.Line)
-		default:
-			root = document.Content[0]
-		}
-	}
-}
-
-func syntaxError(data []byte, err error) error {
-	message := strings.TrimPrefix(err.Error(), "yaml: ")
-	for i, line := range bytes.Split(data, []byte("\n")) {
-		if rest := bytes.TrimLeft(line, " "); bytes.HasPrefix(rest, []byte("\t")) && strings.Contains(message, "found ") {
-			return fault.New(fault.BadInput, "line %d: a tab indents it, but YAML takes only spaces", i+1)
-		}
-	}
-	if !strings.HasPrefix(message, "line ") && !strings.Contains(message, "anchor") && !strings.Contains(message, "control") {
-		message = "line 1: " + message // the parser leaves out the number of the first line
-	}
-	return fault.New(fault.BadInput, "%s", message)
 }
 
 // definitionReader fills structs from YAML nodes, and remembers the line that each value came from.

@@ -77,6 +77,8 @@ func TestABrokenDefinitionIsRefusedWithItsLine(t *testing.T) {
 		"models:\n\t- ": "line 2: a tab indents it, but YAML takes only spaces",
 		"models: [a]":   "line 1: models[0] must be an object",
 
+		edit("name: s", "name:\u00a0s"):           "line 2: it has a no-break space, but YAML takes only plain ones",
+		edit("models:", "```yaml\nmodels:"):       "line 1: a Markdown fence is not YAML: take the line out",
 		edit("é", "\xe9"):                         "line 26: the text is not UTF-8: save the file as UTF-8",
 		edit("8000", "http"):                      "line 20: models[0].service.port must be a whole number",
 		edit("8000", "8000\n      Port: 1"):       `line 21: the key "Port" is given on line 20 already`,

@@ -169,17 +169,22 @@ func unsetAll(problems *fault.Problems, tree any, paths []string) any {
 	}
 	var existing []string
 	walkTree("", tree, func(at fault.Path, _ any) { existing = append(existing, string(at)) })
-	existing = existing[1:]
-	drop := map[fault.Path]bool{}
+	slices.Sort(existing)
+	drop, hints := map[fault.Path]bool{}, 5 // each hint costs a comparison with every path
 	for i, given := range paths {
 		at := fault.Path("unset").Index(i)
-		switch path := CanonicalPath(given); {
-		case slices.Contains(existing, path):
-			drop[fault.Path(path)] = true
+		path := CanonicalPath(given)
+		switch _, exists := slices.BinarySearch(existing, path); {
 		case path == "":
 			problems.Add(at, `is empty, but must be a path such as "modelRuntimeConfig.maxModelLen"`)
+		case exists:
+			drop[fault.Path(path)] = true
 		default:
-			problems.Add(at, "is %q, which the layers beneath do not set%s", given, DidYouMean(path, existing))
+			hint := ""
+			if hints--; hints >= 0 {
+				hint = DidYouMean(path, existing[1:min(len(existing), 2000)])
+			}
+			problems.Add(at, "is %q, which the layers beneath do not set%s", given, hint)
 		}
 	}
 	return pruneTree("", tree, drop)
@@ -207,6 +212,9 @@ func CanonicalPath(path string) string {
 
 // pruneTree returns node without the paths in drop. A list or a set of flags that this empties goes too.
 func pruneTree(at fault.Path, node any, drop map[fault.Path]bool) any {
+	if len(at) > maxPath {
+		return node
+	}
 	switch node := node.(type) {
 	case map[string]any:
 		for key, value := range node {

@@ -46,7 +46,7 @@ func withoutValues(root fault.Path, v any) any {
 		return nil
 	}
 	walkTree(root, tree, func(at fault.Path, node any) {
-		if object, ok := node.(map[string]any); ok && variableValue.MatchString(string(at)+".value") {
+		if object, ok := node.(map[string]any); ok && object["value"] != nil && variableValue.MatchString(string(at)+".value") {
 			delete(object, "value")
 		}
 	})

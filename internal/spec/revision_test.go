@@ -5,6 +5,7 @@ import (
 	"errors"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -314,4 +315,16 @@ func TestAddresses(t *testing.T) {
 		_, err := spec.ParseAddress(text)
 		assert.Error(t, err, text)
 	}
+}
+
+func TestOversizedJSONIsRefusedBriefly(t *testing.T) {
+	var deep any = "x"
+	wide := spec.Object{}
+	for i := range 5000 {
+		deep, wide[strconv.Itoa(i)+" "] = map[string]any{strings.Repeat("k", 100): deep}, "\x00"
+	}
+	assert.ErrorContains(t, spec.Revision{Runtime: spec.Runtime{Flags: spec.Object{"a": deep}}}.Validate(), "nested too deeply")
+	got := revisionProblems(t, spec.Revision{Runtime: spec.Runtime{Flags: wide}}.Validate())
+	assert.Contains(t, got["modelRuntimeConfig.inferenceRuntimeConfig"], "at most 1000")
+	assert.Len(t, got, 101)
 }

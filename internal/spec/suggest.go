@@ -10,12 +10,12 @@ import (
 // DidYouMean returns the end of a message that names the known word nearest to a mistyped one, or ""
 // if none is near.
 func DidYouMean(word string, known []string) string {
-	if len(word) > 256 {
+	if len(word) > 128 {
 		return ""
 	}
 	nearest, least := "", min(len(word)/3+2, 5)
 	for _, candidate := range known {
-		if len(candidate) > len(word)+least {
+		if max(len(candidate)-len(word), len(word)-len(candidate)) >= least {
 			continue
 		}
 		if d := levenshtein.ComputeDistance(strings.ToLower(word), strings.ToLower(candidate)); d < least {

@@ -26,6 +26,9 @@ var keyedLists = []struct{ suffix, key string }{
 const (
 	modelsPath = "modelDefinition.models"
 	flagsPath  = "inferenceRuntimeConfig"
+	// maxPath is the longest path that Validate lets pass. Walks end there, or deep nesting would make
+	// their cost quadratic.
+	maxPath = 1024
 )
 
 var plainKey = regexp.MustCompile(`^[\w-]+$`)
@@ -99,7 +102,9 @@ func branches(at fault.Path, node any) (all []branch) {
 
 // walkTree calls visit for node and for everything inside it.
 func walkTree(at fault.Path, node any, visit func(fault.Path, any)) {
-	visit(at, node)
+	if visit(at, node); len(at) > maxPath {
+		return
+	}
 	for _, b := range branches(at, node) {
 		walkTree(b.path, b.value, visit)
 	}

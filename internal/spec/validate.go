@@ -17,6 +17,7 @@ import (
 const (
 	maxClusterSize = 256
 	maxParallel    = 4096
+	maxFlags       = 1000
 	// leastMemory catches a size that was written without its unit.
 	leastMemory = 1 << 20
 	// maxArgument is the longest argument or variable that Linux passes to a program, less room for its name.
@@ -76,13 +77,23 @@ func (c *layerCheck) strings(v any) {
 	if err != nil {
 		c.Add("", "holds a number that is not finite")
 	}
+	const most = 100 // JSON of the caller's own shape may have any number of values
+	found := 0
 	walkTree("", tree, func(at fault.Path, node any) {
+		if found == most {
+			return
+		}
 		switch text, _ := node.(string); {
+		case len(at) > maxPath:
+			c.Add(at[:maxPath/8], "is nested too deeply, or has too long a key")
 		case strings.ContainsRune(text, 0) || strings.ContainsRune(string(at), 0):
 			c.Add(at, "holds a NUL character, which no program can be given")
 		case len(text) > maxArgument:
 			c.Add(at, "has %d bytes, but must have at most %d; put it in a file", len(text), maxArgument)
+		default:
+			return
 		}
+		found++
 	})
 }
 
@@ -136,6 +147,10 @@ func (c *layerCheck) runtime(at fault.Path, r Runtime) {
 }
 
 func (c *layerCheck) flags(at fault.Path, flags Object) {
+	if len(flags) > maxFlags {
+		c.Add(at, "has %d flags, but must have at most %d", len(flags), maxFlags)
+		return
+	}
 	seen := map[string]bool{}
 	for _, key := range slices.Sorted(maps.Keys(flags)) {
 		at := keyPath(at, key)
