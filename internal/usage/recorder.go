@@ -112,24 +112,31 @@ func (r *Recorder) expire(ctx context.Context, now time.Time) error {
 	db, now := r.deps.Store.Read(), now.UTC()
 	cutoff := now.Add(-Retention)
 	return errors.Join(
-		r.sweep(ctx, db.Capture.Query().Where(capture.ExpiresAtLTE(now)).Limit(batch).IDs, func(db *ent.Client, ids []uuid.UUID) (int, error) {
+		sweep(ctx, r.deps.Store, db.Capture.Query().Where(capture.ExpiresAtLTE(now)), func(db *ent.Client, ids []uuid.UUID) (int, error) {
 			return db.Capture.Delete().Where(capture.IDIn(ids...)).Exec(ctx)
 		}),
-		r.sweep(ctx, db.Usage.Query().Where(usage.MinuteLT(cutoff)).Limit(batch).IDs, func(db *ent.Client, ids []uuid.UUID) (int, error) {
+		sweep(ctx, r.deps.Store, db.Usage.Query().Where(usage.MinuteLT(cutoff)), func(db *ent.Client, ids []uuid.UUID) (int, error) {
 			return db.Usage.Delete().Where(usage.IDIn(ids...)).Exec(ctx)
 		}),
-		r.sweep(ctx, db.DeviceSpan.Query().Where(devicespan.EndedAtLT(cutoff)).Limit(batch).IDs, func(db *ent.Client, ids []uuid.UUID) (int, error) {
+		sweep(ctx, r.deps.Store, db.DeviceSpan.Query().Where(devicespan.EndedAtLT(cutoff)), func(db *ent.Client, ids []uuid.UUID) (int, error) {
 			return db.DeviceSpan.Delete().Where(devicespan.IDIn(ids...)).Exec(ctx)
 		}),
 	)
 }
 
+// query is one of Ent's, which can be run only once.
+type query[Q any] interface {
+	Clone() Q
+	Limit(int) Q
+	IDs(context.Context) ([]uuid.UUID, error)
+}
+
 // sweep removes a batch at a time, until none is found.
-func (r *Recorder) sweep(ctx context.Context, find func(context.Context) ([]uuid.UUID, error), remove func(*ent.Client, []uuid.UUID) (int, error)) error {
+func sweep[Q query[Q]](ctx context.Context, s *store.Store, expired Q, remove func(*ent.Client, []uuid.UUID) (int, error)) error {
 	for {
-		ids, err := find(ctx)
+		ids, err := expired.Clone().Limit(batch).IDs(ctx)
 		if err == nil && len(ids) > 0 {
-			err = r.deps.Store.Aside(ctx, func(db *ent.Client) error {
+			err = s.Aside(ctx, func(db *ent.Client) error {
 				_, err := remove(db, ids)
 				return err
 			})
