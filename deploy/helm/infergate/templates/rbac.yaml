@@ -19,6 +19,7 @@ rules:
   - {apiGroups: [""], resources: [pods], verbs: [get, list, watch, patch, delete]}
   - {apiGroups: [""], resources: [pods/log], verbs: [get]}
   - {apiGroups: [""], resources: [events], verbs: [list]}
+  - {apiGroups: [metrics.k8s.io], resources: [pods], verbs: [list]}
   {{- if get $.Values.resourceGroup "pod-proxy" }}
   - {apiGroups: [""], resources: [pods/proxy], verbs: [get, create, update, patch, delete]}
   {{- end }}
