@@ -51,3 +51,8 @@ func (a Active) Using(uses func(*ent.Revision) bool) []*ent.Deployment {
 func UsesSecret(s *ent.Secret) func(*ent.Revision) bool {
 	return func(r *ent.Revision) bool { return r.ProjectID == s.ProjectID && slices.Contains(r.Secrets, s.Name) }
 }
+
+// LiveReplicas returns the replicas of some deployments that have not ended.
+func LiveReplicas(ctx context.Context, v View, deployments ...uuid.UUID) ([]*ent.Replica, error) {
+	return Replicas.where(ctx, v, clause("terminated_at IS NULL AND ?", in(v.db, clause("deployment_id"), deployments)))
+}

@@ -72,6 +72,16 @@ func (t *Table[T]) Get(ctx context.Context, v View, ids ...uuid.UUID) ([]*T, err
 	return t.where(ctx, v, in(v.db, clause(t.id()), ids))
 }
 
+// Of returns all the rows of some deployments that the caller sees, in no order.
+func (t *Table[T]) Of(ctx context.Context, v View, deployments ...uuid.UUID) ([]*T, error) {
+	return t.where(ctx, v, in(v.db, clause(t.column("deployment_id")), deployments))
+}
+
+// All returns every row that the caller sees, in no order.
+func (t *Table[T]) All(ctx context.Context, v View) ([]*T, error) {
+	return t.where(ctx, v, always)
+}
+
 // Find returns the row with this ID, or this name if its kind has names. What the caller does not see is
 // NOT_FOUND, like what is not there.
 func (t *Table[T]) Find(ctx context.Context, v View, ref string) (*T, error) {

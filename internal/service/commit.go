@@ -1,0 +1,129 @@
+package service
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/google/uuid"
+
+	"infergate/ent"
+	"infergate/internal/rollout"
+	"infergate/internal/spec"
+	"infergate/internal/store"
+)
+
+// committed is what became of a draft.
+type committed struct {
+	Outcome
+	// revision is the one that was added, and rule the last one that was added or changed.
+	revision *ent.Revision
+	rule     *ent.Rule
+}
+
+// commit writes a draft that has passed review.
+func (w writing) commit(ctx context.Context, d *draft) (committed, error) {
+	c := committed{Outcome: Outcome{Deployment: d.row, Warnings: d.warnings}}
+	changes := append(d.changes, d.ruleChanges()...)
+	if len(changes) == 0 && d.revision == nil && d.again == nil {
+		return c, nil
+	}
+	var err error
+	row, event := d.row, store.Event{Reason: "Updated", Message: "Changed " + describe(changes) + "."}
+	switch {
+	case d.isNew:
+		event = store.Event{Reason: "Created", Message: fmt.Sprintf("Created the deployment %q.", d.settings.Metadata.Name)}
+		if row, err = w.insert(ctx, d); err != nil {
+			return c, fmt.Errorf("insert the deployment: %w", err)
+		}
+	case len(changes) == 1 && touches(changes, "replicaCount", "prefillReplicaCount"):
+		event.Reason = "Scaled"
+	}
+	if c.rule, err = w.saveRules(ctx, row, d); err != nil {
+		return c, fmt.Errorf("save the rules: %w", err)
+	}
+
+	update := w.tx.Deployment.UpdateOneID(row.ID).SetNillableResourceGroup(d.row.ResourceGroup).SetNamespace(d.row.Namespace)
+	d.settings.writeTo(update.Mutation())
+	if touches(changes, "defaultDeploymentStrategy") {
+		update.SetPolicyUpdatedAt(w.tx.Now)
+	}
+	state := row.State
+	if touches(changes, "replicaCount", "prefillReplicaCount") {
+		update.SetScaledAt(w.tx.Now)
+		state = state.Wake()
+	} else if d.settings.Scaling.IdleSeconds == nil {
+		state = state.Wake()
+	}
+
+	next := d.again
+	if d.revision != nil {
+		if c.revision, err = w.insertRevision(ctx, row, d.revision); err != nil {
+			return c, fmt.Errorf("insert the revision: %w", err)
+		}
+		update.SetRevisionsMade(c.revision.Number)
+		if d.activate {
+			next = c.revision
+		}
+	}
+	if next != nil {
+		state, _ = state.Activate(next.ID, d.settings.Strategy, uuid.New(), w.tx.Now)
+		if err := w.ensureCredential(ctx, row, next); err != nil {
+			return c, err
+		}
+	}
+	if !d.isNew {
+		event = d.withRevision(event, len(changes) > 0)
+	}
+	if c.Deployment, err = w.save(ctx, update.SetState(state), event); err != nil {
+		return c, err
+	}
+	c.Changed = true
+	return c, w.trimHistory(ctx, c.Deployment)
+}
+
+// withRevision adds what happened to revisions to the event, which is about settings if any changed.
+func (d *draft) withRevision(e store.Event, settingsChanged bool) store.Event {
+	var reason, message string
+	switch {
+	case d.again != nil:
+		reason, message = "RevisionActivated", fmt.Sprintf("Activated revision %d.", d.again.Number)
+	case d.revision == nil:
+		return e
+	case d.activate:
+		reason, message = "RevisionActivated", fmt.Sprintf("Added and activated revision %d.", d.revision.number)
+	default:
+		reason, message = "RevisionAdded", fmt.Sprintf("Added revision %d.", d.revision.number)
+	}
+	if settingsChanged {
+		message += " " + e.Message
+	}
+	return store.Event{Reason: reason, Message: message}
+}
+
+func (w writing) insert(ctx context.Context, d *draft) (*ent.Deployment, error) {
+	now := w.tx.Now
+	create := w.tx.Deployment.Create().SetID(d.row.ID).SetPrefix(d.row.Prefix).SetPolicyID(uuid.New()).
+		SetProjectID(d.row.ProjectID).SetProjectName(d.row.ProjectName).SetDomainName(d.row.DomainName).
+		SetIntent(spec.Run).SetStatus(spec.Pending).SetState(rollout.State{}).SetVersion(0).
+		SetCreatedUserID(w.caller.UserID).SetCreatedBy(w.caller.Name).
+		SetCreatedAt(now).SetUpdatedAt(now).SetScaledAt(now).SetPolicyUpdatedAt(now)
+	d.settings.writeTo(create.Mutation())
+	return create.Save(ctx)
+}
+
+// save ends every change that a caller makes to a deployment: its version rises, its status follows at
+// once, and an event says who did what.
+func (w writing) save(ctx context.Context, update *ent.DeploymentUpdateOne, event store.Event) (*ent.Deployment, error) {
+	row, err := update.AddVersion(1).SetUpdatedAt(w.tx.Now).Save(ctx)
+	if err != nil {
+		return nil, fmt.Errorf("update the deployment: %w", err)
+	}
+	if row, err = w.tx.RefreshStatus(ctx, row); err != nil {
+		return nil, err
+	}
+	return row, w.record(ctx, row, event.Reason, "%s", event.Message)
+}
+
+func (w writing) record(ctx context.Context, row *ent.Deployment, reason, format string, args ...any) error {
+	return w.tx.Record(ctx, row, store.Event{Reason: reason, Message: fmt.Sprintf(format, args...), Actor: w.caller.Name})
+}

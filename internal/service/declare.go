@@ -1,0 +1,131 @@
+package service
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/google/uuid"
+
+	"infergate/ent"
+	"infergate/ent/deployment"
+	"infergate/internal/config"
+	"infergate/internal/deployer"
+	"infergate/internal/spec"
+)
+
+// CreateDeployment makes a deployment, and rolls out its first revision.
+func (s *Service) CreateDeployment(ctx context.Context, in spec.Deployment) (Outcome, error) {
+	c, err := s.changeRevision(ctx, in.AcknowledgedWarnings, func(r reading) (*draft, error) { return r.declare(ctx, in, false) })
+	return c.Outcome, err
+}
+
+// ApplyDeployment makes the deployment of this name exactly the input, or creates it.
+func (s *Service) ApplyDeployment(ctx context.Context, in spec.Deployment) (Outcome, error) {
+	c, err := s.changeRevision(ctx, in.AcknowledgedWarnings, func(r reading) (*draft, error) { return r.declare(ctx, in, true) })
+	return c.Outcome, err
+}
+
+// declare drafts a deployment from all of an input. With apply, it may be one that exists.
+func (r reading) declare(ctx context.Context, in spec.Deployment, apply bool) (*draft, error) {
+	d, err := r.declared(ctx, in.Metadata, apply)
+	if err != nil {
+		return nil, err
+	}
+	s, p := &d.settings, &d.problems
+	s.Metadata.Tags = in.Metadata.Tags
+	s.Network.Public, s.Network.Host, s.Network.Ports = in.Network.Public, in.Network.Host, in.Network.Ports
+	d.setLogin(in.Network.BasicAuth)
+	s.Strategy = spec.Strategy{Type: spec.Rolling}
+	assign(&s.Strategy, in.Strategy)
+	s.Scaling, s.Components, s.DisabledComponents, s.Source = in.Scaling, in.Components, in.DisabledComponents, in.Source
+	s.Options, err = in.Options.Resolve()
+	p.Merge("options", err)
+	d.declareRules(in.Rules)
+	d.declareCounts(in)
+
+	if in.Source != nil {
+		group := config.DefaultGroup
+		assign(&group, in.Source.ResourceGroup)
+		p.Merge("sourceRef.resourceGroup", r.place(d, group))
+	}
+	if in.Revision != nil {
+		d.activate = true
+		r.addRevision(ctx, d, "initialRevision", nil, *in.Revision)
+		p.Merge("", r.reuseRevision(ctx, d))
+	} else if d.latest != nil {
+		d.warn("REVISION_KEPT", false, "The input has no initialRevision, so revision %d stays.", d.latest.Number)
+	}
+	if err := r.review(ctx, d); err != nil {
+		return nil, err
+	}
+	if d.row.Intent == spec.Stop {
+		d.warnStopped()
+	}
+	return d, nil
+}
+
+// declared begins the draft of the deployment that the metadata means.
+func (r reading) declared(ctx context.Context, meta spec.Metadata, apply bool) (*draft, error) {
+	id, err := uuid.NewV7()
+	if err != nil {
+		return nil, fmt.Errorf("make an ID: %w", err)
+	}
+	name := "deployment-" + id.String()[28:]
+	if meta.Name != nil {
+		name = strings.TrimSpace(*meta.Name)
+	}
+	d := &draft{isNew: true, settings: settings{Count: 1}}
+	project, err := r.project(ctx, "metadata.projectId", meta.ProjectID)
+	if err != nil {
+		// The rest of the input is still worth checking.
+		d.problems.Merge("", err)
+		project = &ent.Project{}
+	}
+	d.row = &ent.Deployment{
+		ID: id, Name: name, Prefix: deployer.Prefix(name, id), Intent: spec.Run,
+		ProjectID: project.ID, ProjectName: project.Name, DomainName: project.DomainName,
+	}
+	if apply && meta.Name == nil {
+		d.problems.Add("metadata.name", "is missing; give one, as that is how the deployment is found again")
+	} else if apply {
+		row, err := r.db.Deployment.Query().Where(deployment.Live(true), deployment.ProjectID(project.ID), deployment.Name(name)).Only(ctx)
+		if err == nil {
+			d, err = r.draftFrom(ctx, row)
+		}
+		if err != nil && !ent.IsNotFound(err) {
+			return nil, err
+		}
+	}
+	if domain := meta.DomainName; domain != nil && project.ID != uuid.Nil && *domain != project.DomainName {
+		d.problems.Add("metadata.domainName", "is %q, but the project %q is in the domain %q; use that, or omit it", *domain, project.Name, project.DomainName)
+	}
+	d.settings.Metadata.Name = name
+	return d, nil
+}
+
+// declareCounts takes the input's counts, but for those that something else has been setting.
+func (d *draft) declareCounts(in spec.Deployment) {
+	automatic := func(prefill bool) bool {
+		ruled := slices.ContainsFunc(in.Rules, func(r spec.Rule) bool { return r.Prefill == prefill })
+		return !d.isNew && (ruled || in.Scaling.External || (!prefill && len(in.Scaling.Schedules) > 0))
+	}
+	keep := func(field string, given, kept *int) *int {
+		if given != nil && *given < 0 {
+			return given
+		}
+		if given != nil && kept != nil && *given != *kept {
+			d.warn("COUNT_KEPT", false, "%s stays %d, as rules, schedules or an external scaler set it.", field, *kept)
+		}
+		return nil
+	}
+	count, prefill := in.ReplicaCount, in.PrefillReplicaCount
+	if automatic(false) {
+		count = keep("replicaCount", count, &d.settings.Count)
+	}
+	if automatic(true) && d.settings.PrefillCount != nil {
+		prefill = keep("prefillReplicaCount", prefill, d.settings.PrefillCount)
+	}
+	d.setCounts(count, prefill)
+}

@@ -1,0 +1,88 @@
+package service
+
+import (
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+
+	"infergate/internal/deployer"
+	"infergate/internal/fault"
+	"infergate/internal/spec"
+)
+
+const definitionPath fault.Path = "modelMountConfig.definitionPath"
+
+// readDefinition returns the layer of a revision's model definition file. It is empty if there is none.
+func readDefinition(revision spec.Revision, folders map[string]deployer.Folder) (spec.Definition, error) {
+	var model string
+	assign(&model, revision.Model)
+	if id := revision.ModelMount.FolderID; id != nil {
+		model = folders[*id].URI
+	}
+	named := revision.ModelMount.DefinitionPath
+	var root *os.Root
+	address, err := spec.ParseAddress(model)
+	if err == nil && address.Scheme == spec.SchemeFile {
+		// Nothing opened through a root is outside it, whatever links and dots say.
+		if root, err = os.OpenRoot(address.Path); err == nil {
+			defer root.Close()
+		}
+	}
+	switch {
+	case root == nil && named == nil:
+		return spec.Definition{}, nil
+	case root == nil:
+		return spec.Definition{}, fault.At(fault.BadInput, definitionPath,
+			"needs a model in a file:// folder that the server can read; give the file's content as modelDefinition instead")
+	case named != nil:
+		return parseFile(root, *named)
+	}
+	for _, name := range spec.DefinitionFiles {
+		if _, err := root.Lstat(name); !errors.Is(err, fs.ErrNotExist) {
+			return parseFile(root, name)
+		}
+	}
+	return spec.Definition{}, nil
+}
+
+func parseFile(root *os.Root, name string) (spec.Definition, error) {
+	data, problem := readFile(root, name)
+	if problem != "" {
+		return spec.Definition{}, fault.At(fault.BadInput, definitionPath, "is %q, which %s", name, problem)
+	}
+	definition, err := spec.ParseDefinition(data)
+	if e, ok := errors.AsType[*fault.Error](fault.Under(definitionPath, err)); ok {
+		for i := range e.Fields {
+			e.Fields[i].Message = name + ", " + e.Fields[i].Message
+		}
+		return definition, e
+	}
+	return definition, err
+}
+
+// readFile returns a file's content, or else what is wrong with it, in words that show none of the server's paths.
+func readFile(root *os.Root, name string) (data []byte, problem string) {
+	// Opening a pipe would wait for ever.
+	info, err := root.Stat(name)
+	if err == nil && !info.Mode().IsRegular() {
+		return nil, "is not a file; name the definition file itself"
+	}
+	var file *os.File
+	if err == nil {
+		file, err = root.Open(name)
+	}
+	if err == nil {
+		defer file.Close()
+		data, err = io.ReadAll(io.LimitReader(file, spec.MaxDefinitionSize+1))
+	}
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return nil, "is not in the model's folder; give a path within it"
+	case errors.Is(err, fs.ErrPermission):
+		return nil, "the server may not read; change the file's permissions"
+	case err != nil:
+		return nil, "cannot be read within the model's folder; a path or a link must not lead out of it"
+	}
+	return data, ""
+}

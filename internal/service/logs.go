@@ -1,0 +1,126 @@
+package service
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"io"
+	"iter"
+	"slices"
+	"strings"
+	"time"
+
+	"infergate/ent"
+	"infergate/internal/fault"
+	"infergate/internal/platform"
+	"infergate/internal/spec"
+	"infergate/internal/store"
+)
+
+// LogLine is one line of a replica's output.
+type LogLine struct {
+	Time time.Time
+	Text string
+}
+
+// Logs returns the latest lines of a replica's output, or those that were kept if it has ended.
+func (s *Service) Logs(ctx context.Context, replica *ent.Replica, options platform.LogOptions) (string, error) {
+	output, err := s.openLogs(ctx, replica, options)
+	if err != nil {
+		return "", err
+	}
+	defer output.Close()
+	limit := s.deps.Config.Limits.LogBytes
+	text, err := io.ReadAll(io.LimitReader(output, int64(limit)+1))
+	switch {
+	case err != nil:
+		return "", fault.New(fault.Unavailable, "the logs broke off; try again")
+	case len(text) > int(limit):
+		return "", fault.At(fault.LimitExceeded, "tail", "is %d lines, which pass the limit of %s of logs (limits.log-bytes); ask for fewer", options.Tail, limit)
+	}
+	return store.Text(string(text)), nil
+}
+
+// FollowLogs returns a replica's latest lines and then its new ones, until its program ends or ctx does.
+// The caller has to range over them.
+func (s *Service) FollowLogs(ctx context.Context, replica *ent.Replica, tail int) (iter.Seq[LogLine], error) {
+	output, err := s.openLogs(ctx, replica, platform.LogOptions{Tail: tail, Timestamps: true, Follow: true})
+	if err != nil {
+		return nil, err
+	}
+	return func(yield func(LogLine) bool) {
+		defer output.Close()
+		lines := bufio.NewScanner(output)
+		lines.Buffer(nil, int(s.deps.Config.Limits.LogBytes))
+		for lines.Scan() && yield(parseLine(lines.Text())) {
+		}
+	}, nil
+}
+
+func parseLine(line string) LogLine {
+	stamp, text, _ := strings.Cut(line, " ")
+	at, err := time.Parse(time.RFC3339Nano, stamp)
+	if err != nil {
+		at, text = time.Now(), line
+	}
+	return LogLine{Time: at, Text: store.Text(text)}
+}
+
+func (s *Service) openLogs(ctx context.Context, replica *ent.Replica, options platform.LogOptions) (io.ReadCloser, error) {
+	r, err := s.read(ctx, right{spec.Member, "read logs"})
+	if err != nil {
+		return nil, err
+	}
+	var p fault.Problems
+	if most := r.Config.Limits.LogLines; options.Tail > most {
+		p.Merge("tail", fault.New(fault.LimitExceeded, "is %d, above the limit of %d lines (limits.log-lines)", options.Tail, most))
+	} else if options.Tail < 0 {
+		p.Add("tail", "is %d, but must be at least 0", options.Tail)
+	}
+	if options.Worker < 0 {
+		p.Add("workerIndex", "is %d, but must be at least 0", options.Worker)
+	}
+	if err := p.Err(); err != nil {
+		return nil, err
+	}
+	if replica.TerminatedAt != nil {
+		return keptLines(replica, options)
+	}
+	row, err := store.Deployments.Find(ctx, r.view, replica.DeploymentID.String())
+	if err != nil {
+		return nil, err
+	}
+	place, ok := r.Platforms[*row.ResourceGroup]
+	if !ok {
+		return nil, fault.New(fault.Unavailable, "the resource group %q is no longer in the server's configuration; put it back", *row.ResourceGroup)
+	}
+	output, err := place.Logs(ctx, r.Store.Owner(row), replica.ID, options)
+	switch {
+	case fault.CodeOf(err) == fault.NotFound:
+		// It has ended, and the row may have its lines by now.
+		if replica, err = store.Replicas.Find(ctx, r.view, replica.ID.String()); err != nil {
+			return nil, err
+		}
+		return keptLines(replica, options)
+	case errors.Is(err, platform.ErrUnknown):
+		return nil, fault.New(fault.Unavailable, "the resource group %q cannot be reached; try again shortly", *row.ResourceGroup)
+	}
+	return output, err
+}
+
+func keptLines(replica *ent.Replica, options platform.LogOptions) (io.ReadCloser, error) {
+	switch {
+	case options.Previous:
+		return nil, fault.At(fault.BadInput, "previous", "cannot be read, as the replica has ended and only its last lines were kept; omit it")
+	case options.Worker > 0:
+		return nil, fault.At(fault.BadInput, "workerIndex", "cannot be read, as the replica has ended and only its leader's last lines were kept; omit it")
+	}
+	lines := slices.Collect(strings.Lines(replica.LastLines))
+	lines = lines[max(0, len(lines)-options.Tail):]
+	for i, line := range lines {
+		if !options.Timestamps {
+			lines[i] = parseLine(line).Text
+		}
+	}
+	return io.NopCloser(strings.NewReader(strings.Join(lines, ""))), nil
+}

@@ -1,0 +1,157 @@
+package service
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	"github.com/shopspring/decimal"
+
+	"infergate/ent"
+	"infergate/internal/deployer"
+	"infergate/internal/fault"
+	"infergate/internal/rollout"
+	"infergate/internal/spec"
+)
+
+// Action is what applying an input would do.
+type Action string
+
+// The actions.
+const (
+	NoAction      Action = "NONE"
+	Create        Action = "CREATE"
+	UpdateInPlace Action = "UPDATE_IN_PLACE"
+	RollOut       Action = "ROLL_OUT"
+)
+
+// Plan is what ApplyDeployment would do with an input.
+type Plan struct {
+	Action        Action
+	Changes       []spec.Change
+	PeakResources []deployer.Amount
+	Manifests     string
+	Warnings      []fault.Warning
+}
+
+// PlanDeployment works out an apply, and writes nothing.
+func (s *Service) PlanDeployment(ctx context.Context, in spec.Deployment) (Plan, error) {
+	d, err := s.rehearse(ctx, right{spec.Member, "plan a deployment"}, func(r reading) (*draft, error) {
+		// Without a name there is nothing to find, so the plan is that of createDeployment.
+		return r.declare(ctx, in, in.Metadata.Name != nil)
+	})
+	if err != nil {
+		return Plan{}, err
+	}
+	plan := Plan{Action: NoAction, Changes: slices.Concat(d.changes, d.ruleChanges()), Warnings: d.warnings}
+	next := d.latest
+	switch {
+	case d.again != nil:
+		next = d.again
+	case d.revision != nil:
+		next = &ent.Revision{Spec: d.revision.Spec, Templates: d.revision.Templates}
+	}
+	if next != d.latest {
+		var before *spec.Revision
+		if d.latest != nil {
+			before = &d.latest.Spec
+		}
+		plan.Changes = append(plan.Changes, spec.Diff(spec.Deployment{Revision: before}, spec.Deployment{Revision: &next.Spec})...)
+	}
+	switch {
+	case d.isNew:
+		plan.Action = Create
+	case next != d.latest:
+		plan.Action = RollOut
+	case len(plan.Changes) > 0:
+		plan.Action = UpdateInPlace
+	}
+	plan.PeakResources = peak(d, next)
+	plan.Manifests, err = deployer.Manifests(s.desired(d.row, d.settings, next))
+	return plan, err
+}
+
+// Manifests returns the objects of a deployment that runs one revision, as YAML.
+func (s *Service) Manifests(row *ent.Deployment, revision *ent.Revision) (string, error) {
+	counts := settings{Count: row.ReplicaCount, PrefillCount: row.PrefillReplicaCount}
+	return deployer.Manifests(s.desired(row, counts, revision))
+}
+
+// desired returns what a deployment has once it has settled on a revision, which may be nil.
+func (s *Service) desired(row *ent.Deployment, set settings, revision *ent.Revision) deployer.Desired {
+	desired := deployer.Desired{Owner: s.deps.Store.Owner(row), Components: set.Components, DisabledComponents: set.DisabledComponents}
+	desired.Owner.Source = set.Source
+	if row.ResourceGroup != nil {
+		group, _ := s.deps.Config.Group(*row.ResourceGroup)
+		desired.Gateway = group.Gateway
+	}
+	if revision != nil {
+		for _, template := range revision.Templates {
+			desired.Workloads = append(desired.Workloads, deployer.Workload{Template: template, Revision: revision.ID, Count: set.countOf(template.Role)})
+		}
+	}
+	return desired
+}
+
+func (s settings) countOf(role spec.ReplicaRole) int {
+	if role != spec.RolePrefill {
+		return s.Count
+	}
+	count := 1
+	assign(&count, s.PrefillCount)
+	return count
+}
+
+// peak returns the most that the engines hold at once on the way from the latest revision to next.
+func peak(d *draft, next *ent.Revision) []deployer.Amount {
+	total := map[string]decimal.Decimal{}
+	for _, role := range []spec.ReplicaRole{spec.RoleDecode, spec.RolePrefill} {
+		had, want := settingsOf(d.row).countOf(role), d.settings.countOf(role)
+		// Counts of old and new replicas. The most is held at the start, or when the last new one has started.
+		moments := [][2]int{{had, 0}, {0, want}}
+		if d.latest != nil && next != d.latest {
+			most := rollout.Peak(d.settings.Strategy, want)
+			moments = append(moments, [2]int{min(had, most), min(want, max(0, most-had))}, [2]int{min(had, most-want), want})
+		}
+		old, fresh := holds(d.latest, role), holds(next, role)
+		slots := maps.Clone(old)
+		maps.Copy(slots, fresh)
+		for slot := range slots {
+			var most decimal.Decimal
+			for _, counts := range moments {
+				most = decimal.Max(most, times(old[slot], counts[0]).Add(times(fresh[slot], counts[1])))
+			}
+			total[slot] = total[slot].Add(most)
+		}
+	}
+	var amounts []deployer.Amount
+	for _, slot := range slices.Sorted(maps.Keys(total)) {
+		amounts = append(amounts, deployer.Amount{ResourceType: slot, Quantity: total[slot]})
+	}
+	return amounts
+}
+
+// holds returns the slots of one replica of a role, all its pods together. RoleDecode stands for an aggregate one too.
+func holds(revision *ent.Revision, role spec.ReplicaRole) map[string]decimal.Decimal {
+	slots := map[string]decimal.Decimal{}
+	if revision == nil {
+		return slots
+	}
+	for _, template := range revision.Templates {
+		if (template.Role == spec.RolePrefill) != (role == spec.RolePrefill) {
+			continue
+		}
+		resources := revision.Spec
+		if role == spec.RolePrefill {
+			resources, _ = spec.Merge(spec.Revision{Resources: resources.Resources}, spec.Revision{Resources: resources.Prefill.Resources})
+		}
+		for _, amount := range deployer.Amounts(resources.Resources.Slots) {
+			slots[amount.ResourceType] = times(amount.Quantity, max(1, template.Size))
+		}
+	}
+	return slots
+}
+
+func times(quantity decimal.Decimal, count int) decimal.Decimal {
+	return quantity.Mul(decimal.NewFromInt(int64(count)))
+}

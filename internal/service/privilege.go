@@ -1,0 +1,102 @@
+package service
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"reflect"
+	"slices"
+
+	"infergate/ent"
+	"infergate/ent/revision"
+	"infergate/internal/deployer"
+	"infergate/internal/fault"
+	"infergate/internal/spec"
+)
+
+// Whoever writes a revision can run code. So rights are checked on the merged layers, where it no longer
+// matters by which of them a value came.
+
+// mayUse refuses the privileged values that a MEMBER has not inherited from the preset, or from the deployment's revisions.
+func (r reading) mayUse(ctx context.Context, d *draft, l layers, merged spec.Revision) error {
+	wanted := spec.Privileged(merged)
+	if len(wanted) == 0 || r.caller.Is(spec.Admin) {
+		return nil
+	}
+	history, err := r.history(ctx, d.row)
+	if err != nil {
+		return err
+	}
+	var granted []any
+	if l.preset != nil {
+		granted = slices.AppendSeq(granted, maps.Values(spec.Privileged(*l.preset)))
+	}
+	for _, old := range history {
+		granted = slices.AppendSeq(granted, maps.Values(spec.Privileged(old.Spec)))
+	}
+	var p fault.Problems
+	for _, at := range slices.Sorted(maps.Keys(wanted)) {
+		if !slices.ContainsFunc(granted, func(value any) bool { return reflect.DeepEqual(value, wanted[at]) }) {
+			r.require(&p, at, right{spec.Admin, "write a pod template, or a file:// or pvc:// address, that no preset or folder gives"})
+		}
+	}
+	return p.Err()
+}
+
+// mayChange lets a MEMBER deploy a revision with a pod template, or on a local group, only as an ADMIN left it:
+// there even a variable is a way to run anything.
+func (r reading) mayChange(ctx context.Context, d *draft, l layers, in deployer.Input, built deployer.Built) error {
+	templated := hasTemplate(built.Spec) || (l.preset != nil && hasTemplate(*l.preset)) || (l.base != nil && hasTemplate(l.base.Spec))
+	if r.caller.Is(spec.Admin) || (!templated && !in.Group.Local()) {
+		return nil
+	}
+	history, err := r.history(ctx, d.row)
+	if err != nil {
+		return err
+	}
+	if slices.ContainsFunc(history, func(old *ent.Revision) bool { return runsAlike(old.Spec, built.Spec) }) {
+		return nil
+	}
+	var originals []layers
+	if l.preset != nil {
+		originals = append(originals, layers{preset: l.preset})
+	}
+	if id := built.Spec.ModelMount.FolderID; id != nil && privileged(in.Folders[*id].URI) {
+		originals = append(originals, layers{input: spec.Revision{ModelMount: spec.ModelMount{FolderID: id}}})
+	}
+	for _, original := range originals {
+		if in, err := r.deployerInput(ctx, d, original); err == nil {
+			if as, err := deployer.Build(*in); err == nil && runsAlike(as.Spec, built.Spec) {
+				return nil
+			}
+		}
+	}
+	why := "runs on a local resource group"
+	if templated {
+		why = "has a pod template"
+	}
+	return fault.New(fault.Forbidden, "%s, so a MEMBER can only deploy it as it is, from a preset, a file:// folder or an earlier revision; "+
+		"ask an ADMIN for a preset with what you need", why)
+}
+
+func hasTemplate(r spec.Revision) bool {
+	if len(r.PodTemplate) > 0 || len(r.WorkerPodTemplate) > 0 {
+		return true
+	}
+	return r.Prefill != nil && (len(r.Prefill.PodTemplate) > 0 || len(r.Prefill.WorkerPodTemplate) > 0)
+}
+
+// runsAlike compares resolved specs but for their names, which reach no replica.
+func runsAlike(a, b spec.Revision) bool {
+	a.Name, b.Name = nil, nil
+	return len(spec.Diff(a, b)) == 0
+}
+
+// history returns a deployment's revisions, the newest first.
+func (r reading) history(ctx context.Context, row *ent.Deployment) ([]*ent.Revision, error) {
+	rows, err := r.db.Revision.Query().Where(revision.DeploymentID(row.ID)).Order(ent.Desc(revision.FieldNumber)).All(ctx)
+	if err != nil {
+		return nil, fmt.Errorf("read the revisions: %w", err)
+	}
+	return rows, nil
+}

@@ -1,0 +1,193 @@
+package service
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/google/uuid"
+	"github.com/shopspring/decimal"
+
+	"infergate/ent"
+	"infergate/ent/rule"
+	"infergate/internal/fault"
+	"infergate/internal/spec"
+	"infergate/internal/store"
+)
+
+// draftRule is a rule that a deployment is to have.
+type draftRule struct {
+	spec.Rule
+	// row is nil for a new rule.
+	row *ent.Rule
+	// given is true if the input has it, at this path.
+	given bool
+	at    fault.Path
+}
+
+func (r draftRule) changed() bool {
+	return r.row == nil || len(spec.Diff(r.row.Spec, r.Rule)) > 0
+}
+
+// NewRule adds an autoscaling rule.
+type NewRule struct {
+	DeploymentID string
+	spec.Rule
+}
+
+// CreateRule adds an autoscaling rule to a deployment.
+func (s *Service) CreateRule(ctx context.Context, in NewRule) (*ent.Rule, error) {
+	c, err := s.edit(ctx, "deploymentId", in.DeploymentID, nil, func(d *draft) {
+		d.rules = append(d.rules, draftRule{Rule: in.Rule, given: true})
+	})
+	return c.rule, err
+}
+
+// RuleUpdate changes an autoscaling rule. What is nil is left alone.
+type RuleUpdate struct {
+	ID                                 string
+	MetricSource                       *spec.MetricSource
+	MetricName                         *string
+	StepSize, TimeWindow               *int
+	MinThreshold, MaxThreshold, Target Patch[*decimal.Decimal]
+	MinReplicas, MaxReplicas           Patch[*int]
+}
+
+// UpdateRule changes an autoscaling rule.
+func (s *Service) UpdateRule(ctx context.Context, in RuleUpdate) (*ent.Rule, error) {
+	var row *ent.Rule
+	c, err := s.change(ctx, nil, func(r reading) (d *draft, err error) {
+		if row, err = find(ctx, r.view, store.Rules, "id", in.ID); err != nil {
+			return nil, err
+		}
+		if d, err = r.draftOf(ctx, "id", row.DeploymentID.String()); err != nil {
+			return nil, err
+		}
+		rule := &d.rules[slices.IndexFunc(d.oldRules, func(old *ent.Rule) bool { return old.ID == row.ID })]
+		rule.given = true
+		assign(&rule.MetricSource, in.MetricSource)
+		assign(&rule.MetricName, in.MetricName)
+		assign(&rule.StepSize, in.StepSize)
+		assign(&rule.TimeWindow, in.TimeWindow)
+		in.MinThreshold.applyTo(&rule.MinThreshold)
+		in.MaxThreshold.applyTo(&rule.MaxThreshold)
+		in.Target.applyTo(&rule.Target)
+		in.MinReplicas.applyTo(&rule.MinReplicas)
+		in.MaxReplicas.applyTo(&rule.MaxReplicas)
+		return d, r.review(ctx, d)
+	})
+	if c.Changed {
+		row = c.rule
+	}
+	return row, err
+}
+
+// DeleteRules deletes all of the autoscaling rules, or none.
+func (s *Service) DeleteRules(ctx context.Context, refs Refs) ([]uuid.UUID, error) {
+	return deleteAll(ctx, s, changeDeployments, store.Rules, refs, func(w writing, row *ent.Rule) error {
+		if err := w.tx.Rule.DeleteOne(row).Exec(ctx); err != nil {
+			return err
+		}
+		event := store.Event{Reason: "Updated", Message: fmt.Sprintf("Deleted the autoscaling rule %s.", row.ID)}
+		_, err := w.save(ctx, w.tx.Deployment.UpdateOneID(row.DeploymentID), event)
+		return err
+	})
+}
+
+// declareRules makes the draft's rules exactly these. One that is stored already keeps its row.
+func (d *draft) declareRules(rules []spec.Rule) {
+	unclaimed := slices.Clone(d.oldRules)
+	d.rules = nil
+	for i, given := range rules {
+		next := draftRule{Rule: given, given: true, at: fault.Path("autoScalingRules").Index(i)}
+		if j := slices.IndexFunc(unclaimed, func(old *ent.Rule) bool { return len(spec.Diff(old.Spec, given)) == 0 }); j >= 0 {
+			next.row = unclaimed[j]
+			unclaimed = slices.Delete(unclaimed, j, j+1)
+		}
+		d.rules = append(d.rules, next)
+	}
+}
+
+func (d *draft) droppedRules() []uuid.UUID {
+	var ids []uuid.UUID
+	for _, old := range d.oldRules {
+		if !slices.ContainsFunc(d.rules, func(r draftRule) bool { return r.row == old }) {
+			ids = append(ids, old.ID)
+		}
+	}
+	return ids
+}
+
+// ruleChanges has one change, of the whole list, or none.
+func (d *draft) ruleChanges() []spec.Change {
+	if len(d.droppedRules()) == 0 && !slices.ContainsFunc(d.rules, draftRule.changed) {
+		return nil
+	}
+	var from, to []spec.Rule
+	for _, old := range d.oldRules {
+		from = append(from, old.Spec)
+	}
+	for _, next := range d.rules {
+		to = append(to, next.Rule)
+	}
+	return []spec.Change{{Path: "autoScalingRules", From: from, To: to}}
+}
+
+// maxRules keeps what the autoscaler does for one deployment on each tick small.
+const maxRules = 50
+
+func (r reading) reviewRules(d *draft) {
+	s, p := d.settings, &d.problems
+	if len(d.rules) > maxRules {
+		p.Merge(d.rules[maxRules].at, fault.New(fault.LimitExceeded, "passes the limit of %d autoscaling rules for one deployment", maxRules))
+	}
+	for _, rule := range d.rules {
+		most := s.Scaling.MaxReplicas
+		if !rule.given {
+			if rule.MaxReplicas == nil && most == nil {
+				p.Add("scaling.maxReplicas", "is the only upper bound of the autoscaling rule %s; keep one, or give the rule its own", rule.row.ID)
+			}
+			continue
+		}
+		switch {
+		case s.Source != nil:
+			p.Add(rule.at, kserveOwns)
+		case s.Scaling.External:
+			p.Add(rule.at, "cannot be used while scaling.external leaves the count to another scaler")
+		case rule.MaxReplicas == nil && most == nil:
+			p.Add(rule.at.Field("maxReplicas"), "is missing; a rule needs an upper bound, its own or the deployment's scaling.maxReplicas")
+		case rule.MinReplicas != nil && most != nil && *rule.MinReplicas > *most:
+			p.Add(rule.at.Field("minReplicas"), "is %d, but must not be above the deployment's scaling.maxReplicas (%d)", *rule.MinReplicas, *most)
+		}
+		p.Merge(rule.at, rule.Validate(r.replicaLimit(d)))
+		if target := d.target(); rule.Prefill && target != nil && target.Prefill == nil {
+			p.Add(rule.at.Field("prefill"), "has nothing to scale, as the revision has no `prefill`; remove it, or add that")
+		}
+		if rule.MetricSource == spec.SourcePrometheus && rule.changed() {
+			r.require(p, rule.at.Field("metricSource"), right{spec.Admin, "write a PROMETHEUS rule"})
+		}
+	}
+}
+
+// unreadRule is a rule's status until the autoscaler has looked at it.
+const unreadRule = "The rule is stored, but nothing acts on it: this release has no autoscaler."
+
+// saveRules writes the draft's rules, and returns the last that it wrote.
+func (w writing) saveRules(ctx context.Context, row *ent.Deployment, d *draft) (last *ent.Rule, err error) {
+	if dropped := d.droppedRules(); len(dropped) > 0 {
+		_, err = w.tx.Rule.Delete().Where(rule.IDIn(dropped...)).Exec(ctx)
+	}
+	for _, r := range d.rules {
+		switch {
+		case err != nil:
+			return nil, err
+		case r.row == nil:
+			last, err = w.tx.Rule.Create().SetProjectID(row.ProjectID).SetDeploymentID(row.ID).SetCreatedAt(w.tx.Now).
+				SetSpec(r.Rule).SetMetricSource(r.MetricSource).SetMetricName(r.MetricName).SetStatusMessage(unreadRule).Save(ctx)
+		case r.changed():
+			last, err = r.row.Update().ClearCurrentValue().
+				SetSpec(r.Rule).SetMetricSource(r.MetricSource).SetMetricName(r.MetricName).SetStatusMessage(unreadRule).Save(ctx)
+		}
+	}
+	return last, err
+}

@@ -1,0 +1,135 @@
+package service
+
+import (
+	"crypto/rand"
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+
+	"infergate/ent"
+	"infergate/internal/spec"
+)
+
+// settings is what can change of a deployment in place. Its JSON has the shape of CreateDeploymentInput, so that
+// its differences have the paths that callers know.
+type settings struct {
+	Metadata struct {
+		Name string   `json:"name"`
+		Tags []string `json:"tags,omitempty"`
+	} `json:"metadata"`
+	Network struct {
+		Public bool        `json:"openToPublic"`
+		Host   *string     `json:"preferredDomainName,omitzero"`
+		Ports  []int       `json:"ports,omitempty"`
+		Login  *spec.Login `json:"-"`
+	} `json:"networkAccess"`
+	Strategy           spec.Strategy    `json:"defaultDeploymentStrategy"`
+	Count              int              `json:"replicaCount"`
+	PrefillCount       *int             `json:"prefillReplicaCount,omitzero"`
+	Scaling            spec.Scaling     `json:"scaling,omitzero"`
+	Options            spec.Options     `json:"options"`
+	Components         []spec.Component `json:"components,omitempty"`
+	DisabledComponents []string         `json:"disabledComponents,omitempty"`
+	Source             *spec.SourceRef  `json:"sourceRef,omitzero"`
+}
+
+func settingsOf(d *ent.Deployment) settings {
+	s := settings{
+		Strategy: d.Strategy, Count: d.ReplicaCount, PrefillCount: d.PrefillReplicaCount, Scaling: d.Scaling, Options: d.Options,
+		Components: d.Components, DisabledComponents: d.DisabledComponents, Source: d.Source,
+	}
+	s.Metadata.Name, s.Metadata.Tags = d.Name, d.Tags
+	s.Network.Public, s.Network.Host, s.Network.Ports, s.Network.Login = d.Public, d.Host, d.Ports, d.Login
+	return s
+}
+
+// writeTo sets the columns, of a new row or an old one.
+func (s settings) writeTo(m *ent.DeploymentMutation) {
+	m.SetName(s.Metadata.Name)
+	m.SetTags(append([]string{}, s.Metadata.Tags...))
+	m.SetPublic(s.Network.Public)
+	m.SetPorts(append([]int{}, s.Network.Ports...))
+	setOrClear(s.Network.Host, m.SetHost, m.ClearHost)
+	setOrClear(s.Network.Login, func(l spec.Login) { m.SetLogin(&l) }, m.ClearLogin)
+	m.SetStrategy(s.Strategy)
+	m.SetReplicaCount(s.Count)
+	setOrClear(s.PrefillCount, m.SetPrefillReplicaCount, m.ClearPrefillReplicaCount)
+	m.SetScaling(s.Scaling)
+	m.SetOptions(s.Options)
+	m.SetComponents(s.Components)
+	m.SetDisabledComponents(s.DisabledComponents)
+	setOrClear(s.Source, func(r spec.SourceRef) { m.SetSource(&r) }, m.ClearSource)
+}
+
+func setOrClear[T any](value *T, set func(T), unset func()) {
+	if value == nil {
+		unset()
+	} else {
+		set(*value)
+	}
+}
+
+// setLogin keeps the stored login if it is the same one, so that giving it again changes nothing.
+func (s *settings) setLogin(given *spec.BasicAuth) {
+	switch old := s.Network.Login; {
+	case given == nil:
+		s.Network.Login = nil
+	case old == nil || !old.Admits(*given):
+		s.Network.Login = new(given.Login([]byte(rand.Text())))
+	}
+}
+
+// clampCount brings a count that the caller did not choose within the bounds.
+func (s *settings) clampCount() {
+	if most := s.Scaling.MaxReplicas; most != nil && *most > 0 {
+		s.Count = min(s.Count, *most)
+	}
+	if least := s.Scaling.MinReplicas; least != nil {
+		s.Count = max(s.Count, *least)
+	}
+}
+
+// changesSince lists what differs from old, which is nil for a new deployment. It shows no password.
+func (s settings) changesSince(old *settings) []spec.Change {
+	changes := spec.Diff(old, s)
+	var before *spec.Login
+	if old != nil {
+		before = old.Network.Login
+	}
+	if !reflect.DeepEqual(before, s.Network.Login) {
+		changes = append(changes, spec.Change{Path: "networkAccess.basicAuth", From: shown(before), To: shown(s.Network.Login)})
+	}
+	return changes
+}
+
+func shown(login *spec.Login) any {
+	if login == nil {
+		return nil
+	}
+	return map[string]any{"username": login.Username, "password": spec.Hidden}
+}
+
+// touches reports whether any of the changes is at or under one of the paths.
+func touches(changes []spec.Change, paths ...string) bool {
+	return slices.ContainsFunc(changes, func(c spec.Change) bool {
+		return slices.ContainsFunc(paths, func(path string) bool { return strings.HasPrefix(c.Path, path) })
+	})
+}
+
+// describe names what changed, for an event. It has the values only of counts, as VIEWERs read events too.
+func describe(changes []spec.Change) string {
+	const most = 8
+	var parts []string
+	for _, c := range changes[:min(most, len(changes))] {
+		if (c.Path == "replicaCount" || c.Path == "prefillReplicaCount") && c.From != nil && c.To != nil {
+			parts = append(parts, fmt.Sprintf("%s from %v to %v", c.Path, c.From, c.To))
+		} else {
+			parts = append(parts, c.Path)
+		}
+	}
+	if len(changes) > most {
+		parts = append(parts, fmt.Sprintf("%d more", len(changes)-most))
+	}
+	return strings.Join(parts, ", ")
+}

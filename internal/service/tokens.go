@@ -1,0 +1,109 @@
+package service
+
+import (
+	"context"
+	"crypto/rand"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/google/uuid"
+
+	"infergate/ent"
+	"infergate/ent/accesstoken"
+	"infergate/internal/fault"
+	"infergate/internal/spec"
+	"infergate/internal/store"
+)
+
+var manageTokens = right{spec.Member, "manage access tokens"}
+
+const (
+	minTokenLength = 24
+	maxTokenLength = 512
+)
+
+// NewToken asks for an access token.
+type NewToken struct {
+	ModelDeploymentID string
+	ExpiresAt         time.Time
+	Name              *string
+	Token             *string
+	RequestsPerMinute *int
+	TokensPerMinute   *int
+}
+
+// IssuedToken has a token's text, which is never stored.
+type IssuedToken struct {
+	AccessToken *ent.AccessToken
+	Token       string
+}
+
+// CreateAccessToken lets the token's bearer call one deployment.
+func (s *Service) CreateAccessToken(ctx context.Context, in NewToken) (IssuedToken, error) {
+	return write(ctx, s, manageTokens, func(w writing) (IssuedToken, error) {
+		var p fault.Problems
+		row, err := w.liveDeployment(ctx, "modelDeploymentId", in.ModelDeploymentID)
+		p.Merge("", err)
+		token := "igt_" + strings.ToLower(rand.Text()+rand.Text()[:14])
+		assign(&token, in.Token)
+		in.check(&p, token, w.tx.Now)
+		if err := p.Err(); err != nil {
+			return IssuedToken{}, err
+		}
+		hash := store.Hash(token)
+		if taken, err := w.tx.AccessToken.Query().Where(accesstoken.DeploymentID(row.ID), accesstoken.Hash(hash)).Exist(ctx); err != nil {
+			return IssuedToken{}, fmt.Errorf("look for the token: %w", err)
+		} else if taken {
+			return IssuedToken{}, fault.At(fault.Conflict, "token", "is one of this deployment's already; choose another, or delete that one")
+		}
+		created, err := w.tx.AccessToken.Create().SetProjectID(row.ProjectID).SetDeploymentID(row.ID).SetCreatedAt(w.tx.Now).
+			SetNillableName(in.Name).SetPrefix(prefix(token)).SetHash(hash).SetExpiresAt(in.ExpiresAt.Truncate(time.Microsecond)).
+			SetNillableRequestsPerMinute(in.RequestsPerMinute).SetNillableTokensPerMinute(in.TokensPerMinute).Save(ctx)
+		if err != nil {
+			return IssuedToken{}, fmt.Errorf("insert the token: %w", err)
+		}
+		return IssuedToken{created, token}, w.record(ctx, row, "AccessTokenCreated", "Created the access token %s.", created.ID)
+	})
+}
+
+func (in *NewToken) check(p *fault.Problems, token string, now time.Time) {
+	if len(token) < minTokenLength || len(token) > maxTokenLength || strings.ContainsFunc(token, func(r rune) bool { return r <= ' ' || r > '~' }) {
+		p.Add("token", "must have %d to %d characters of ASCII, without spaces; omit it to have one made", minTokenLength, maxTokenLength)
+	}
+	if in.Name != nil {
+		name, err := spec.CleanName(*in.Name)
+		p.Merge("name", err)
+		in.Name = &name
+	}
+	checkExpiry(p, &in.ExpiresAt, now)
+	rate := func(at fault.Path, limit *int) {
+		if limit != nil && *limit < 1 {
+			p.Add(at, "is %d, but must be at least 1; omit it for no limit", *limit)
+		}
+	}
+	rate("requestsPerMinute", in.RequestsPerMinute)
+	rate("tokensPerMinute", in.TokensPerMinute)
+}
+
+func checkExpiry(p *fault.Problems, at *time.Time, now time.Time) {
+	if at != nil && !at.After(now) {
+		p.Add("expiresAt", "is %s, which has passed; give a time in the future", at.UTC().Format(time.RFC3339))
+	}
+}
+
+// prefix is enough of a credential to tell it from others, and never more than a quarter of it.
+func prefix(credential string) string {
+	return credential[:min(10, len(credential)/4)]
+}
+
+// DeleteAccessTokens revokes all of the tokens, or none.
+func (s *Service) DeleteAccessTokens(ctx context.Context, refs Refs) ([]uuid.UUID, error) {
+	return deleteAll(ctx, s, manageTokens, store.AccessTokens, refs, func(w writing, token *ent.AccessToken) error {
+		if err := w.tx.AccessToken.DeleteOne(token).Exec(ctx); err != nil {
+			return err
+		}
+		owner := &ent.Deployment{ID: token.DeploymentID, ProjectID: token.ProjectID}
+		return w.record(ctx, owner, "AccessTokenDeleted", "Deleted the access token %s.", token.ID)
+	})
+}

@@ -1,0 +1,133 @@
+package service
+
+import (
+	"context"
+
+	"infergate/ent"
+	"infergate/internal/fault"
+	"infergate/internal/spec"
+)
+
+// Update changes a deployment in place. What is nil is left alone.
+type Update struct {
+	ID                   string
+	ExpectedVersion      *int
+	Name                 *string
+	ReplicaCount         *int
+	PrefillReplicaCount  *int
+	OpenToPublic         *bool
+	Strategy             *spec.Strategy `json:"defaultDeploymentStrategy"`
+	Tags                 Patch[[]string]
+	Host                 Patch[*string]
+	Ports                []int
+	BasicAuth            Patch[*spec.BasicAuth]
+	Scaling              *spec.Scaling
+	Components           []spec.Component
+	DisabledComponents   []string
+	AcknowledgedWarnings []string
+}
+
+// UpdateDeployment changes settings. No replica restarts.
+func (s *Service) UpdateDeployment(ctx context.Context, in Update) (Outcome, error) {
+	c, err := s.edit(ctx, "id", in.ID, in.AcknowledgedWarnings, func(d *draft) {
+		if v := in.ExpectedVersion; v != nil && *v != d.row.Version {
+			d.problems.Merge("", fault.At(fault.Conflict, "expectedVersion",
+				"is %d, but the deployment is at version %d; read it again, and repeat the change", *v, d.row.Version))
+		}
+		s := &d.settings
+		assign(&s.Metadata.Name, in.Name)
+		assign(&s.Network.Public, in.OpenToPublic)
+		assign(&s.Strategy, in.Strategy)
+		in.Tags.applyTo(&s.Metadata.Tags)
+		in.Host.applyTo(&s.Network.Host)
+		assignList(&s.Network.Ports, in.Ports)
+		assign(&s.Scaling, in.Scaling)
+		assignList(&s.Components, in.Components)
+		assignList(&s.DisabledComponents, in.DisabledComponents)
+		if in.BasicAuth.Set {
+			d.setLogin(in.BasicAuth.Value)
+		}
+		d.setCounts(in.ReplicaCount, in.PrefillReplicaCount)
+	})
+	return c.Outcome, renamed(err, "input.metadata", "input", "input.networkAccess", "input")
+}
+
+// Scale sets a deployment's counts.
+type Scale struct {
+	ID              string
+	Replicas        int
+	PrefillReplicas *int
+}
+
+// ScaleDeployment sets the counts by hand.
+func (s *Service) ScaleDeployment(ctx context.Context, in Scale) (Outcome, error) {
+	c, err := s.edit(ctx, "id", in.ID, nil, func(d *draft) { d.setCounts(&in.Replicas, in.PrefillReplicas) })
+	return c.Outcome, renamed(err, "input.replicaCount", "input.replicas", "input.prefillReplicaCount", "input.prefillReplicas")
+}
+
+// NewOptions replaces a deployment's options.
+type NewOptions struct {
+	DeploymentID string
+	Options      spec.OptionsInput
+}
+
+// ReplaceOptions sets all options: what is omitted takes its default.
+func (s *Service) ReplaceOptions(ctx context.Context, in NewOptions) (Outcome, error) {
+	c, err := s.edit(ctx, "deploymentId", in.DeploymentID, nil, func(d *draft) {
+		options, err := in.Options.Resolve()
+		d.problems.Merge("options", err)
+		d.settings.Options = options
+	})
+	return c.Outcome, err
+}
+
+// Policy replaces a deployment's strategy.
+type Policy struct {
+	DeploymentID  string
+	Strategy      spec.StrategyType
+	RollingUpdate spec.RollingUpdate
+	BlueGreen     *spec.BlueGreenConfig
+	Canary        *spec.CanaryConfig
+	Guard         *spec.Guard
+}
+
+// UpsertPolicy sets how the deployment's next rollouts go.
+func (s *Service) UpsertPolicy(ctx context.Context, in Policy) (*ent.Deployment, error) {
+	c, err := s.edit(ctx, "deploymentId", in.DeploymentID, nil, func(d *draft) {
+		d.settings.Strategy = spec.Strategy{Type: in.Strategy, Rolling: in.RollingUpdate, BlueGreen: in.BlueGreen, Canary: in.Canary, Guard: in.Guard}
+	})
+	return c.Deployment, renamed(err, "input.defaultDeploymentStrategy", "input")
+}
+
+// edit changes the settings of the deployment that a field refers to.
+func (s *Service) edit(ctx context.Context, at fault.Path, ref string, acknowledged []string, edit func(*draft)) (committed, error) {
+	return s.change(ctx, acknowledged, func(r reading) (*draft, error) {
+		d, err := r.draftOf(ctx, at, ref)
+		if err != nil {
+			return nil, err
+		}
+		edit(d)
+		return d, r.review(ctx, d)
+	})
+}
+
+func (d *draft) setCounts(replicas, prefill *int) {
+	d.counted.replicas, d.counted.prefill = replicas != nil, prefill != nil
+	assign(&d.settings.Count, replicas)
+	if prefill != nil {
+		d.settings.PrefillCount = prefill
+	}
+}
+
+func (d *draft) setLogin(given *spec.BasicAuth) {
+	if given != nil {
+		d.problems.Merge("networkAccess.basicAuth", given.Validate())
+	}
+	d.settings.setLogin(given)
+}
+
+func assignList[T any](field *[]T, given []T) {
+	if given != nil {
+		*field = given
+	}
+}
