@@ -88,7 +88,7 @@ func TestAnyMixIsRefusedOrStable(t *testing.T) {
 		`modelRuntimeConfig: {dataParallelSize: 4, dataParallelSizeLocal: 2}`, `modelRuntimeConfig: {dataParallelSizeLocal: 0}`,
 		`modelRuntimeConfig: {extraArgs: [-tp]}`, `modelRuntimeConfig: {loraAdapters: [{name: a, model: /a}]}`,
 		`prefill: {}`, `prefill: {resourceConfig: {machine: small}, clusterConfig: {size: 1}}`, `prefill: {` + gpus("4") + `}`,
-		`extraMounts: [{vfolderId: scratch, subPath: .}]`, service(`commands: [a, b]`), service(`startCommand: []`), service(`port: 5600`),
+		`extraMounts: [{vfolderId: host, subPath: .}]`, service(`commands: [a, b]`), service(`startCommand: []`), service(`port: 5600`),
 		service(`preStartActions: [{action: nothing, args: {}}]`), service(`healthCheck: {command: [a]}`), `modelDefinition: {models: [{}, {service: {port: 1}}]}`,
 		`podTemplate: {spec: {containers: [{image: "a:1", ports: [{containerPort: 81}]}]}}`, `podTemplate: {spec: {containers: 1}}`,
 		`workerPodTemplate: {spec: {containers: [{$patch: replace}]}}`, `podTemplate: {spec: null}`,

@@ -180,14 +180,15 @@ func TestWhatCannotBeHonouredIsRefusedByName(t *testing.T) {
 		{cluster, `{model: org/m, modelRuntimeConfig: {runtimeVariantId: tgi, servedModelName: a, dtype: auto}}`, want{
 			runtime + "servedModelName": "not an option of tgi", runtime + "dtype": "bfloat16",
 		}},
-		{cluster, `{modelRuntimeConfig: {runtimeVariantId: nim, extraArgs: [x]}}`, want{"image": "is missing", runtime + "extraArgs": "NIM_*"}},
+		{cluster, `{modelRuntimeConfig: {runtimeVariantId: nim, extraArgs: [x]}}`, want{"image": "is missing", runtime + "extraArgs": "NIM_PASSTHROUGH_ARGS"}},
 		{cluster, `{image: {reference: "a:1"}, modelRuntimeConfig: {maxModelLen: 1}, ` +
 			service(`args: ["{model_path}"], shell: sh, preStartActions: [{action: log, args: {message: m}}], healthCheck: {path: /, expectedStatusCode: 401}`) + `}`, want{
 			runtime + "maxModelLen": "command of your own", at + "args[0]": "no model", at + "shell": "only commands",
 			at + "preStartActions": "give startCommand", at + "healthCheck.expectedStatusCode": "200 to 399",
 		}},
 		{cluster, `{model: org/m, modelMountConfig: {mountDestination: /w}, extraMounts: [{vfolderId: weights, mountPerm: READ_WRITE}, {vfolderId: hub},
-		  {vfolderId: host, mountDestination: /mnt/weights/}, {vfolderId: gone}]}`, want{
+		  {vfolderId: host, mountDestination: /mnt/weights/}, {vfolderId: gone}, {vfolderId: scratch, subPath: link}]}`, want{
+			"extraMounts[4].subPath":            "a link could lead out",
 			"modelMountConfig.mountDestination": "nothing is mounted", "extraMounts[0].mountPerm": "READ_ONLY", "extraMounts[1].vfolderId": "cannot be mounted",
 			"extraMounts[2].mountDestination": "second mount", "extraMounts[3].vfolderId": "no such folder",
 		}},

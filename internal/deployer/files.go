@@ -159,6 +159,11 @@ func (b *builder) resolveMount(at fault.Path, m *spec.Mount) {
 	} else if *m.Permission == spec.ReadWrite && folder.Permission != spec.ReadWrite {
 		b.problems.Add(at.Field("mountPerm"), "is READ_WRITE, but the folder %q is READ_ONLY", folder.Name)
 	}
+	if m.SubPath != nil && a.Scheme == spec.SchemeClaim && a.Path != "" && folder.Permission == spec.ReadWrite {
+		// The kubelet follows links as far as the claim's root, and a replica could have made one.
+		b.problems.Add(at.Field("subPath"), "is given, but %q is a writable part of a claim, where a link could lead out of it: "+
+			"mount the whole folder, or register the path as a folder", folder.Name)
+	}
 	if m.Destination == nil {
 		name := folder.Name
 		if strings.ContainsAny(name, ":/") || strings.Trim(name, ".") == "" {
@@ -167,7 +172,7 @@ func (b *builder) resolveMount(at fault.Path, m *spec.Mount) {
 		m.Destination = new("/mnt/" + name)
 	}
 	if mount := b.mount(at.Field("mountDestination"), a, *m.Destination, *m.Permission); m.SubPath != nil {
-		// As a subPath, so that the kubelet lets no link in the folder lead out of it.
+		// As a subPath, so that the kubelet lets no link lead out of the volume.
 		if mount.SubPath = path.Join(mount.SubPath, *m.SubPath); mount.SubPath == "." {
 			mount.SubPath = ""
 		}

@@ -19,7 +19,7 @@ var ModularMAX = &Engine{
 		{"rocm", "modular/max-amd:26.6.0", spec.SlotROCm},
 	},
 	Port:       8000,
-	HealthPath: "/health",
+	HealthPath: "/v1/health",
 	OpenAI:     true,
 	Program:    []string{"max", "serve"},
 	Install:    "pip install modular",

@@ -37,7 +37,7 @@ func launchNIM(c *Command, l Launch) {
 	}
 
 	// Arguments would replace the image's own command.
-	const fix = "is not passed to nim, which runs its image's own command: set its NIM_* variables in environ"
+	const fix = "is not passed to nim, which runs its image's own command: set NIM_PASSTHROUGH_ARGS or its other variables in environ"
 	if len(l.Runtime.Flags) > 0 {
 		c.problems.Add(FlagsPath, fix)
 	}

@@ -75,7 +75,7 @@ spec:
         livenessProbe:
           failureThreshold: 10
           httpGet:
-            path: /health
+            path: /v1/health
             port: http
           initialDelaySeconds: 60
           periodSeconds: 10
@@ -89,7 +89,7 @@ spec:
         readinessProbe:
           failureThreshold: 2
           httpGet:
-            path: /health
+            path: /v1/health
             port: http
           periodSeconds: 10
           timeoutSeconds: 15
@@ -101,7 +101,7 @@ spec:
         startupProbe:
           failureThreshold: 86400
           httpGet:
-            path: /health
+            path: /v1/health
             port: http
           periodSeconds: 1
           timeoutSeconds: 15
