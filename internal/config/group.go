@@ -25,6 +25,9 @@ type Group struct {
 	// Gateway names a Gateway API Gateway, as name or namespace/name.
 	Gateway string `yaml:"gateway"`
 
+	// PrometheusURL answers the queries of the group's PROMETHEUS rules. Load fills it from the server's own.
+	PrometheusURL string `yaml:"prometheus-url"`
+
 	// Devices lists a local group's devices by slot, as in cuda.device: ["0", "1"]. They are detected if
 	// it is omitted.
 	Devices map[string][]string `yaml:"devices"`

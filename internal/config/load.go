@@ -85,6 +85,7 @@ func Load(flags *pflag.FlagSet, getenv func(string) string) (Config, error) {
 	}
 	c.addDefaultGroup()
 	for i, group := range c.Groups {
+		c.Groups[i].PrometheusURL = cmp.Or(group.PrometheusURL, c.PrometheusURL)
 		if !group.Local() {
 			c.Groups[i].Namespace = cmp.Or(group.Namespace, "default")
 		}

@@ -95,10 +95,11 @@ func (g Group) validate(p *fault.Problems, path fault.Path) {
 		p.Add(path.Field("context"), "needs kubeconfig, not in-cluster")
 	}
 	if g.Local() {
-		refuseAllBut(p, path, g, "name", "machines", "devices", "projects")
+		refuseAllBut(p, path, g, "name", "machines", "devices", "projects", "prometheus-url")
 	} else if len(g.Devices) > 0 {
 		p.Add(path.Field("devices"), "is for local groups; Kubernetes hands out the devices of its nodes")
 	}
+	checkURL(p, path.Field("prometheus-url"), g.PrometheusURL)
 	checkNamespace(p, path.Field("namespace"), g.Namespace)
 	for _, project := range slices.Sorted(maps.Keys(g.Namespaces)) {
 		checkNamespace(p, path.Field("namespaces").Field(project), g.Namespaces[project])
