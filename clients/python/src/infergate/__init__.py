@@ -1,0 +1,66 @@
+"""Deploy and call AI models on an Infergate server."""
+
+from .captures import RequestCaptureExportResult
+from .client import Client
+from .deployment import Deployment, Progress
+from .errors import (
+    BadInputError,
+    ConflictError,
+    ForbiddenError,
+    InfergateError,
+    InternalError,
+    LimitExceededError,
+    NotFoundError,
+    RolloutError,
+    UnacknowledgedWarningsError,
+    UnauthenticatedError,
+    UnavailableError,
+)
+from .settings import (
+    ApiKeyAuth,
+    Auth,
+    AutoScaleConfig,
+    AutoScalingMetric,
+    BasicAuth,
+    BlueGreenReleaseStrategy,
+    CanaryReleaseStrategy,
+    Env,
+    ExecHealthCheck,
+    HttpHealthCheck,
+    ReleaseStrategy,
+    RollingUpdateReleaseStrategy,
+    Secret,
+    TokenAuth,
+)
+
+__all__ = [
+    "ApiKeyAuth",
+    "Auth",
+    "AutoScaleConfig",
+    "AutoScalingMetric",
+    "BadInputError",
+    "BasicAuth",
+    "BlueGreenReleaseStrategy",
+    "CanaryReleaseStrategy",
+    "Client",
+    "ConflictError",
+    "Deployment",
+    "Env",
+    "ExecHealthCheck",
+    "ForbiddenError",
+    "HttpHealthCheck",
+    "InfergateError",
+    "InternalError",
+    "LimitExceededError",
+    "NotFoundError",
+    "Progress",
+    "ReleaseStrategy",
+    "RequestCaptureExportResult",
+    "RollingUpdateReleaseStrategy",
+    "RolloutError",
+    "Secret",
+    "TokenAuth",
+    "UnacknowledgedWarningsError",
+    "UnauthenticatedError",
+    "UnavailableError",
+]
