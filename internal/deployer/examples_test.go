@@ -51,7 +51,7 @@ func TestEveryExampleBuildsAndIsListed(t *testing.T) {
 func row(t *testing.T, page, first string) []string {
 	t.Helper()
 	match := regexp.MustCompile(`(?m)^\| ` + regexp.QuoteMeta(first) + ` \| (.*) \|$`).FindStringSubmatch(page)
-	require.NotNil(t, match, "no row for %s", first)
+	require.NotNil(t, match, "docs/engines.md has no row for %s", first)
 	return strings.Split(match[1], " | ")
 }
 
@@ -77,7 +77,16 @@ func TestTheDocsSayWhatEachEngineSupports(t *testing.T) {
 	for _, c := range deployer.Components() {
 		row(t, page, "`"+c.Name+"`")
 	}
-	for _, match := range regexp.MustCompile(`Warn\w+ += "(\w+)"`).FindAllStringSubmatch(readFile(t, "warnings.go"), -1) {
-		row(t, page, "`"+match[1]+"`")
+}
+
+func TestTheDocsListEveryWarning(t *testing.T) {
+	page := readFile(t, "../../docs/engines.md")
+	sources, err := filepath.Glob("../service/*.go")
+	require.NoError(t, err)
+	code := regexp.MustCompile(`(?:Warn\w+ += |\.warn\()"([A-Z_]+)"`)
+	for _, source := range append(sources, "warnings.go") {
+		for _, match := range code.FindAllStringSubmatch(readFile(t, source), -1) {
+			row(t, page, "`"+match[1]+"`")
+		}
 	}
 }
