@@ -138,6 +138,7 @@ func TestDomainsAndPorts(t *testing.T) {
 	page := func(w http.ResponseWriter, _ *http.Request) {
 		w.Header().Set("Set-Cookie", "a=1")
 		w.Header().Set("Location", "/next")
+		w.Header().Set("Access-Control-Allow-Origin", "*")
 	}
 	r := newRig(t, &recorder{next: page})
 	r.revision.Known = false
@@ -153,6 +154,7 @@ func TestDomainsAndPorts(t *testing.T) {
 	assert.Equal(t, []string{"", r.direct("/next")}, []string{shared.Get("Set-Cookie"), shared.Get("Location")})
 	assert.Contains(t, shared.Get("Content-Security-Policy"), "sandbox")
 	assert.NotContains(t, shared.Get("Content-Security-Policy"), "allow-same-origin")
+	assert.Empty(t, r.do(chatPath, chatBody).header.Get("Access-Control-Allow-Origin"))
 
 	assert.Equal(t, 200, r.do(r.direct(":"+port+"/a%2Fb//c?q=%20;x"), "").status)
 	req, _ := side.last()

@@ -119,6 +119,10 @@ func (c *call) copyResponseHeader(in http.Header) {
 				continue
 			}
 		}
+		// Engines welcome every origin. Which pages may call them is for the server's settings to say.
+		if strings.HasPrefix(name, "Access-Control-") && (c.byModel() || c.lease.Revision.Known) {
+			continue
+		}
 		if out[name] == nil && !ofConnection(name, connection) {
 			out[name] = values
 		}

@@ -136,6 +136,9 @@ func describe(row *ent.Deployment) *route.Deployment {
 		Public: row.Public, Host: value(row.Host), Ports: row.Ports, Login: row.Login,
 		Split: (*route.Split)(row.State.Split),
 	}
+	for _, component := range row.ComponentStatuses {
+		d.Routers = append(d.Routers, component.Addresses...)
+	}
 	if row.Intent == spec.Run {
 		// Callers of a deployment that sleeps expect to wait for a start, whatever its cause.
 		starting := row.Status == spec.Deploying || row.Status == spec.Rescaling
