@@ -120,6 +120,9 @@ func (b *builder) buildPrefill() {
 	if layer.PodTemplate != nil || layer.Cluster.Size != nil && *layer.Cluster.Size == 1 {
 		base.WorkerPodTemplate = nil
 	}
+	if image := patchedMain(base.PodTemplate).Image; image != "" && layer.PodTemplate != nil {
+		base.Image = spec.Image{Reference: &image} // unless prefill's own patch has another
+	}
 	prefill := &builder{Input: b.Input, role: spec.RolePrefill, built: b.built}
 	prefill.Revision = prefill.merge(base, layer)
 	prefill.build()

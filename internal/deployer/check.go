@@ -1,6 +1,7 @@
 package deployer
 
 import (
+	"maps"
 	"slices"
 	"strconv"
 
@@ -25,21 +26,35 @@ func (b *builder) check() {
 // checkStart makes sure that there is something to run.
 func (b *builder) checkStart() {
 	r, service, at := b.Revision, b.service(), b.servicePath()
-	hasModel := r.Model != nil || r.ModelMount.FolderID != nil || r.Definition.Model().ModelPath != nil
-	if b.engine.NeedsModel && !b.ownCommand() && !hasModel {
+	if b.engine.NeedsModel && !b.ownCommand() && !hasModel(r) && r.Definition.Model().ModelPath == nil {
 		b.problems.Add("model", `is missing: give a Hugging Face ID such as "Qwen/Qwen3-8B" or a path, or else a command or an image of your own`)
 	}
 	if service.Shell != nil && service.Commands == nil {
 		b.problems.Add(at.Field("shell"), "is given, but only commands are read by a shell: leave it out")
 	}
+	refuse := func(problem string, given map[fault.Path]bool) {
+		for _, path := range slices.Sorted(maps.Keys(given)) {
+			if given[path] {
+				b.problems.Add(path, "%s", problem)
+			}
+		}
+	}
+	args := map[fault.Path]bool{
+		engine.FlagsPath: len(r.Runtime.Flags) > 0, engine.ExtraArgsPath: len(r.Runtime.ExtraArgs) > 0, at.Field("args"): service.Args != nil,
+	}
 	if service.Commands != nil {
-		const fix = "cannot be added to commands: write the flags in the last line"
-		if len(r.Runtime.Flags) > 0 {
-			b.problems.Add(engine.FlagsPath, fix)
-		}
-		if len(r.Runtime.ExtraArgs) > 0 {
-			b.problems.Add(engine.ExtraArgsPath, fix)
-		}
+		refuse("cannot be added to commands: write the flags in the last line", args)
+	}
+	main := patchedMain(r.PodTemplate)
+	if main.Args != nil {
+		refuse("would be replaced by the args of the pod template: keep one of the two", args)
+	}
+	if main.Command != nil {
+		refuse("would be replaced by the command of the pod template: keep one of the two", map[fault.Path]bool{
+			at.Field("startCommand"):    service.StartCommand != nil,
+			at.Field("commands"):        service.Commands != nil,
+			at.Field("preStartActions"): len(service.PreStartActions) > 0,
+		})
 	}
 }
 
@@ -103,7 +118,7 @@ func (b *builder) checkFeatures() {
 		}
 	}
 	if b.role != spec.RoleAggregate && e.Handover == "" {
-		b.problems.Add("prefill", "is not supported by %s, only by %s; a command of your own can run as one of those", e.Name,
+		b.problems.Add("prefill", "is not supported by %s, only by %s", e.Name,
 			fault.List("and", engine.Names(func(e *engine.Engine) bool { return e.Handover != "" })))
 	}
 }

@@ -43,7 +43,9 @@ func (b *builder) command(worker bool) engine.Command {
 // useOwnCommand puts the revision's command in place of the engine's. The engine's variables stay.
 func (b *builder) useOwnCommand(c *engine.Command) {
 	service, at := b.service(), b.servicePath()
-	c.Program, c.Args = nil, nil
+	if c.Args = nil; service.HasCommand() {
+		c.Program = nil
+	}
 	switch {
 	case service.StartCommand != nil:
 		c.Program = b.fill(at.Field("startCommand"), service.StartCommand)
@@ -85,9 +87,8 @@ func (b *builder) fill(at fault.Path, words []string) (filled []string) {
 }
 
 func (b *builder) needModelFor(at fault.Path, words []string) {
-	r := b.Revision
 	for i, word := range words {
-		if strings.Contains(word, "{model_path}") && b.modelPath() == "" && r.Model == nil && r.ModelMount.FolderID == nil {
+		if strings.Contains(word, "{model_path}") && b.modelPath() == "" && !hasModel(b.Revision) {
 			b.problems.Add(at.Index(i), "has {model_path}, but the revision has no model")
 		}
 	}

@@ -85,8 +85,25 @@ prefill: {podTemplate: {spec: {priorityClassName: prefill}}}`)
 	assert.Equal(t, "leader", decode.Pod.Spec.PriorityClassName)
 	assert.Equal(t, "worker", decode.Worker.Spec.PriorityClassName)
 	assert.Equal(t, "mine:1", decode.Worker.Spec.Containers[0].Image, "workers run their leader's image")
+	assert.Equal(t, "mine:1", prefill.Pod.Spec.Containers[0].Image)
 	assert.Equal(t, "prefill", prefill.Pod.Spec.PriorityClassName)
 	assert.Equal(t, "prefill", prefill.Worker.Spec.PriorityClassName)
+}
+
+func TestAPatchsCommandLosesNoInput(t *testing.T) {
+	patch := func(main string) string { return `podTemplate: {spec: {containers: [{` + main + `}]}}` }
+	assert.Contains(t, line(mainOf(build(t, cluster, `{model: org/m, `+patch(`command: [/opt/vllm, serve]`)+`}`))), "/opt/vllm serve org/m --host")
+	assert.Equal(t, "vllm serve org/other", line(mainOf(build(t, cluster, `{model: org/m, `+gpus("2")+`, `+patch(`args: [org/other]`)+`}`))))
+
+	apart := build(t, cluster, `{`+patch(`image: "a:1", command: [decode]`)+`, prefill: {`+patch(`command: [prefill]`)+`}}`)
+	assert.Equal(t, "prefill", line(apart.Templates[1].Pod.Spec.Containers[0]))
+
+	_, err := attempt(input(cluster, read[spec.Revision](t, `{model: org/m, modelRuntimeConfig: {runtimeVariantId: vllm, dtype: half, extraArgs: [a]}, `+
+		service(`startCommand: [a]`)+`, `+patch(`command: [b], args: [c]`)+`}`)))
+	assertProblems(t, err, map[string]string{
+		"modelRuntimeConfig.dtype": "command of your own", "modelRuntimeConfig.extraArgs": "args of the pod template",
+		"modelDefinition.models[0].service.startCommand": "command of the pod template",
+	})
 }
 
 func TestBadPatches(t *testing.T) {

@@ -121,13 +121,12 @@ func (b *builder) chooseEngine() bool {
 // impliedEngine returns the engine of a revision that names none, given the address of its model.
 func impliedEngine(r spec.Revision, source spec.Address) *engine.Engine {
 	model := r.Definition.Model()
-	hasModel := r.Model != nil || r.ModelMount.FolderID != nil
 	switch {
 	case model.Service.HasCommand():
 		return engine.Custom
 	case source.GGUF() || strings.EqualFold(path.Ext(value(model.ModelPath)), ".gguf"):
 		return engine.LlamaCpp
-	case !hasModel && (!isZero(r.Image) || r.PodTemplate != nil):
+	case !hasModel(r) && (!isZero(r.Image) || r.PodTemplate != nil):
 		return engine.Custom
 	}
 	return engine.VLLM
@@ -178,5 +177,11 @@ func (b *builder) ownCommand() bool {
 }
 
 func ownCommand(e *engine.Engine, r spec.Revision) bool {
-	return e == engine.Custom || r.Definition.Model().Service.HasCommand()
+	// A patch's args replace all of the engine's. Its command alone only says where the program is.
+	main := patchedMain(r.PodTemplate)
+	return e == engine.Custom || r.Definition.Model().Service.HasCommand() || main.Args != nil || main.Command != nil && !hasModel(r)
+}
+
+func hasModel(r spec.Revision) bool {
+	return r.Model != nil || r.ModelMount.FolderID != nil
 }

@@ -9,5 +9,6 @@ var Custom = &Engine{
 	Description: "Any HTTP server, from your own command or image. It listens on the port in the variable PORT.",
 	Port:        8000,
 	Metrics:     Metrics{Path: "/metrics"},
+	Handover:    Sequential,
 	Features:    []Feature{ModelVersion, MultiNode},
 }
