@@ -1,6 +1,7 @@
 package guard
 
 import (
+	"context"
 	"encoding/json"
 	"maps"
 	"math"
@@ -170,7 +171,7 @@ func checkScalar(name string, v any) (err error) {
 		_, err = scalar.UnmarshalQuantity(v)
 	case "JSON":
 		if _, isObject := v.(map[string]any); !isObject {
-			_, err = scalar.UnmarshalObject(v)
+			_, err = scalar.UnmarshalObject(context.Background(), v)
 		}
 	}
 	if want != "" {

@@ -17,7 +17,7 @@ func MarshalObject(o spec.Object) graphql.ContextMarshaler {
 }
 
 // UnmarshalObject reads a JSON object. The result shares nothing with v, and its numbers are json.Number.
-func UnmarshalObject(v any) (spec.Object, error) {
+func UnmarshalObject(_ context.Context, v any) (spec.Object, error) {
 	switch v := v.(type) {
 	case map[string]any:
 		return clone(v).(map[string]any), nil
@@ -39,7 +39,7 @@ func MarshalAny(v any) graphql.ContextMarshaler {
 }
 
 // UnmarshalAny reads any JSON value, as UnmarshalObject reads an object.
-func UnmarshalAny(v any) (any, error) {
+func UnmarshalAny(_ context.Context, v any) (any, error) {
 	return clone(v), nil
 }
 

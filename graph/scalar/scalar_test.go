@@ -74,12 +74,12 @@ func TestQuantity(t *testing.T) {
 
 func TestObjectKeepsNumbersAndEmptyLists(t *testing.T) {
 	given := map[string]any{"a": json.Number("1.10"), "b": int64(9007199254740993), "c": []any(nil)}
-	object, err := scalar.UnmarshalObject(given)
+	object, err := scalar.UnmarshalObject(t.Context(), given)
 	require.NoError(t, err)
 	var out strings.Builder
 	require.NoError(t, scalar.MarshalObject(object).MarshalGQLContext(t.Context(), &out))
 	assert.Equal(t, `{"a":1.10,"b":9007199254740993,"c":[]}`, out.String())
 
-	_, err = scalar.UnmarshalObject(`{"a": 1}`)
+	_, err = scalar.UnmarshalObject(t.Context(), `{"a": 1}`)
 	assert.ErrorContains(t, err, "not its JSON text")
 }

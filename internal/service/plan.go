@@ -141,15 +141,20 @@ func holds(revision *ent.Revision, role spec.ReplicaRole) map[string]decimal.Dec
 		if (template.Role == spec.RolePrefill) != (role == spec.RolePrefill) {
 			continue
 		}
-		resources := revision.Spec
-		if role == spec.RolePrefill {
-			resources, _ = spec.Merge(spec.Revision{Resources: resources.Resources}, spec.Revision{Resources: resources.Prefill.Resources})
-		}
-		for _, amount := range deployer.Amounts(resources.Resources.Slots) {
+		for _, amount := range deployer.Amounts(slotsOf(revision.Spec, role == spec.RolePrefill)) {
 			slots[amount.ResourceType] = times(amount.Quantity, max(1, template.Size))
 		}
 	}
 	return slots
+}
+
+// slotsOf returns the slots of each pod of a resolved revision.
+func slotsOf(revision spec.Revision, prefill bool) spec.Slots {
+	if prefill && revision.Prefill != nil {
+		// Merging fails only on paths to unset.
+		revision, _ = spec.Merge(spec.Revision{Resources: revision.Resources}, spec.Revision{Resources: revision.Prefill.Resources})
+	}
+	return revision.Resources.Slots
 }
 
 func times(quantity decimal.Decimal, count int) decimal.Decimal {

@@ -4,12 +4,15 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/google/uuid"
 	"github.com/shopspring/decimal"
 
 	"infergate/ent"
 	"infergate/ent/rule"
+	"infergate/internal/autoscale"
+	"infergate/internal/engine"
 	"infergate/internal/fault"
 	"infergate/internal/spec"
 	"infergate/internal/store"
@@ -163,14 +166,28 @@ func (r reading) reviewRules(d *draft) {
 		if target := d.target(); rule.Prefill && target != nil && target.Prefill == nil {
 			p.Add(rule.at.Field("prefill"), "has nothing to scale, as the revision has no `prefill`; remove it, or add that")
 		}
+		if strings.TrimSpace(rule.MetricName) != "" {
+			p.Merge(rule.at, autoscale.Check(rule.Rule, r.surroundings(d, rule.Prefill)))
+		}
 		if rule.MetricSource == spec.SourcePrometheus && rule.changed() {
 			r.require(p, rule.at.Field("metricSource"), right{spec.Admin, "write a PROMETHEUS rule"})
 		}
 	}
 }
 
+// surroundings returns what decides which metrics a deployment has.
+func (r reading) surroundings(d *draft, prefill bool) autoscale.Surroundings {
+	group, placed := d.group(r.Config)
+	around := autoscale.Surroundings{Local: placed && group.Local(), Prometheus: !placed || group.PrometheusURL != ""}
+	if target := d.target(); target != nil && target.Runtime.Variant != nil {
+		around.Engine, _ = engine.Find(*target.Runtime.Variant)
+		around.Slots = slotsOf(*target, prefill)
+	}
+	return around
+}
+
 // unreadRule is a rule's status until the autoscaler has looked at it.
-const unreadRule = "The rule is stored, but nothing acts on it: this release has no autoscaler."
+const unreadRule = "It has not been read yet."
 
 // saveRules writes the draft's rules, and returns the last that it wrote.
 func (w writing) saveRules(ctx context.Context, row *ent.Deployment, d *draft) (last *ent.Rule, err error) {

@@ -1,0 +1,246 @@
+schema: [schema.graphqls, graph/federation.graphqls]
+exec:
+  filename: graph/generated/generated.go
+  package: generated
+model:
+  filename: graph/generated/models.go
+  package: generated
+# Resolvers and models are written by hand. A type that is not listed below has the same name in graph/model.
+autobind: [infergate/graph/model]
+# A tag with omitzero is not understood, so such fields are listed.
+struct_tag: json
+omit_root_models: true
+omit_complexity: true
+skip_mod_tidy: true
+skip_validation: true
+
+models:
+  # Scalars
+  ID: {model: [github.com/99designs/gqlgen/graphql.ID, infergate/graph/scalar.UUID]}
+  JSON: {model: [infergate/graph/scalar.Object, infergate/graph/scalar.Any]}
+  _Any: {model: github.com/99designs/gqlgen/graphql.Map}
+  DateTime: {model: infergate/graph/scalar.DateTime}
+  Decimal: {model: infergate/graph/scalar.Decimal}
+  Int64: {model: infergate/graph/scalar.Int64}
+  Quantity: {model: infergate/graph/scalar.Quantity}
+
+  # Enums
+  DeploymentStatus: {model: infergate/internal/spec.DeploymentStatus}
+  RoutingMode: {model: infergate/internal/spec.RoutingMode}
+  ClusterMode: {model: infergate/internal/spec.ClusterMode}
+  MountPermission: {model: infergate/internal/spec.MountPermission}
+  RolloutPhase: {model: infergate/internal/spec.RolloutPhase}
+  DeploymentStrategyType: {model: infergate/internal/spec.StrategyType}
+  ReplicaRole: {model: infergate/internal/spec.ReplicaRole}
+  ReplicaStatus: {model: infergate/internal/spec.ReplicaStatus}
+  HealthStatus: {model: infergate/internal/spec.HealthStatus}
+  TrafficStatus: {model: infergate/internal/spec.TrafficStatus}
+  AutoScalingMetricSource: {model: infergate/internal/spec.MetricSource}
+  CallerRole: {model: infergate/internal/spec.CallerRole}
+  PlanAction: {model: infergate/internal/service.Action}
+  ResourceGroupPlatform: {model: github.com/99designs/gqlgen/graphql.String}
+
+  # Inputs that are stored
+  CreateDeploymentInput:
+    model: infergate/internal/spec.Deployment
+    fields:
+      networkAccess: {fieldName: Network}
+      defaultDeploymentStrategy: {fieldName: Strategy}
+      initialRevision: {fieldName: Revision}
+      autoScalingRules: {fieldName: Rules}
+      sourceRef: {fieldName: Source}
+  ModelDeploymentMetadataInput: {model: infergate/internal/spec.Metadata}
+  ModelDeploymentNetworkAccessInput:
+    model: infergate/internal/spec.Network
+    fields:
+      openToPublic: {fieldName: Public}
+      preferredDomainName: {fieldName: Host}
+  BasicAuthInput: {model: infergate/internal/spec.BasicAuth}
+  SourceRefInput: {model: infergate/internal/spec.SourceRef}
+  DeploymentOptionsInput: {model: infergate/internal/spec.OptionsInput}
+  CaptureOptionsInput: {model: infergate/internal/spec.Capture}
+  CreateRevisionInput:
+    model: infergate/internal/spec.Revision
+    fields:
+      revisionPresetId: {fieldName: PresetID}
+      modelMountConfig: {fieldName: ModelMount}
+      modelRuntimeConfig: {fieldName: Runtime}
+      resourceConfig: {fieldName: Resources}
+      clusterConfig: {fieldName: Cluster}
+      modelDefinition: {fieldName: Definition}
+  ImageInput: {model: infergate/internal/spec.Image}
+  ModelRuntimeConfigInput:
+    model: infergate/internal/spec.Runtime
+    fields:
+      runtimeVariantId: {fieldName: Variant}
+      inferenceRuntimeConfig: {fieldName: Flags}
+  LoraAdapterInput: {model: infergate/internal/spec.Adapter}
+  EnvironmentVariablesInput: {model: infergate/internal/spec.Environ}
+  EnvironmentVariableEntryInput: {model: infergate/internal/spec.Variable}
+  ResourceConfigInput:
+    model: infergate/internal/spec.Resources
+    fields:
+      resourceGroup: {fieldName: Group}
+      resourceSlots: {fieldName: Slots}
+      resourceOpts: {fieldName: Opts}
+  ResourceGroupInput: {model: infergate/internal/spec.GroupRef}
+  ResourceSlotInput: {model: infergate/internal/spec.Slots}
+  ResourceSlotEntryInput: {model: infergate/internal/spec.Slot}
+  ResourceOptsInput: {model: infergate/internal/spec.ResourceOpts}
+  ResourceOptsEntryInput: {model: infergate/internal/spec.ResourceOpt}
+  ClusterConfigInput: {model: infergate/internal/spec.Cluster}
+  ModelMountConfigInput:
+    model: infergate/internal/spec.ModelMount
+    fields:
+      vfolderId: {fieldName: FolderID}
+      mountDestination: {fieldName: Destination}
+  ExtraVFolderMountInput:
+    model: infergate/internal/spec.Mount
+    fields:
+      mountDestination: {fieldName: Destination}
+      mountPerm: {fieldName: Permission}
+  ModelDefinitionInput: {model: infergate/internal/spec.Definition}
+  ModelConfigInput: {model: infergate/internal/spec.ModelConfig}
+  ModelServiceConfigInput: {model: infergate/internal/spec.Service}
+  PreStartActionInput: {model: infergate/internal/spec.PreStartAction}
+  ModelHealthCheckInput: {model: infergate/internal/spec.HealthCheck}
+  ModelMetadataInput: {model: infergate/internal/spec.ModelMetadata}
+  PrefillInput:
+    model: infergate/internal/spec.Prefill
+    fields:
+      modelRuntimeConfig: {fieldName: Runtime}
+      resourceConfig: {fieldName: Resources}
+      clusterConfig: {fieldName: Cluster}
+  ComponentInput: {model: infergate/internal/spec.Component}
+  DeploymentStrategyInput:
+    model: infergate/internal/spec.Strategy
+    fields:
+      rollingUpdate: {fieldName: Rolling}
+  RollingUpdateConfigInput: {model: infergate/internal/spec.RollingUpdate}
+  IntOrPercentInput: {model: infergate/internal/spec.IntOrPercent}
+  BlueGreenConfigInput: {model: infergate/internal/spec.BlueGreenConfig}
+  CanaryConfigInput: {model: infergate/internal/spec.CanaryConfig}
+  CanaryStepInput: {model: infergate/internal/spec.CanaryStep}
+  RolloutGuardInput: {model: infergate/internal/spec.Guard}
+  ScalingInput: {model: infergate/internal/spec.Scaling}
+  ScalingScheduleInput: {model: infergate/internal/spec.Schedule}
+  AutoScalingRuleInput: {model: infergate/internal/spec.Rule}
+
+  # Inputs of one mutation
+  ScaleDeploymentInput: {model: infergate/internal/service.Scale}
+  ReplaceDeploymentOptionsInput: {model: infergate/internal/service.NewOptions}
+  UpsertDeploymentPolicyInput: {model: infergate/internal/service.Policy}
+  AddRevisionInput: {model: infergate/internal/service.NewRevision}
+  AddRevisionOptions: {model: infergate/internal/service.RevisionOptions}
+  ActivateRevisionInput: {model: infergate/internal/service.Activation}
+  SetEnvironmentInput: {model: infergate/internal/service.Environment}
+  UpdateRouteTrafficStatusInput: {model: infergate/internal/service.Switch}
+  CreateAutoScalingRuleInput: {model: infergate/internal/service.NewRule}
+  CreateAccessTokenInput: {model: infergate/internal/service.NewToken}
+  UpsertRevisionPresetInput: {model: infergate/internal/service.Preset}
+  CreateVFolderInput: {model: infergate/internal/service.NewFolder}
+  SetProjectSecretInput: {model: infergate/internal/service.Secret}
+  CreateProjectInput: {model: infergate/internal/service.NewProject}
+  CreateApiKeyInput: {model: infergate/internal/service.NewKey}
+  UpdateDeploymentInput: {model: infergate/graph/model.DeploymentUpdate}
+  UpdateAutoScalingRuleInput: {model: infergate/graph/model.RuleUpdate}
+  DeploymentIdInput: {model: infergate/graph/model.Ref}
+  RestartReplicaInput: {model: infergate/graph/model.Ref}
+  DeleteByIdInput: {model: infergate/graph/model.Ref}
+  DeleteByIdsInput: {model: infergate/graph/model.Refs}
+  SyncReplicaInput: {model: infergate/graph/model.Sync}
+
+  # Filters and orders are data, which the store turns into SQL
+  DeploymentFilter: {model: "map[string]interface{}"}
+  DeploymentStatusFilter: {model: "map[string]interface{}"}
+  RevisionFilter: {model: "map[string]interface{}"}
+  DeploymentPolicyFilter: {model: "map[string]interface{}"}
+  ReplicaFilter: {model: "map[string]interface{}"}
+  RouteFilter: {model: "map[string]interface{}"}
+  ReplicaStatusFilter: {model: "map[string]interface{}"}
+  HealthStatusFilter: {model: "map[string]interface{}"}
+  TrafficStatusFilter: {model: "map[string]interface{}"}
+  AutoScalingRuleFilter: {model: "map[string]interface{}"}
+  AccessTokenFilter: {model: "map[string]interface{}"}
+  RequestCaptureFilter: {model: "map[string]interface{}"}
+  DeploymentEventFilter: {model: "map[string]interface{}"}
+  NameFilter: {model: "map[string]interface{}"}
+  StringFilter: {model: "map[string]interface{}"}
+  UUIDFilter: {model: "map[string]interface{}"}
+  IntFilter: {model: "map[string]interface{}"}
+  DateTimeFilter: {model: "map[string]interface{}"}
+  NullableDateTimeFilter: {model: "map[string]interface{}"}
+  DeploymentOrder: {model: infergate/internal/store.Order}
+  RevisionOrder: {model: infergate/internal/store.Order}
+  ReplicaOrder: {model: infergate/internal/store.Order}
+  RouteOrder: {model: infergate/internal/store.Order}
+  AutoScalingRuleOrder: {model: infergate/internal/store.Order}
+  AccessTokenOrder: {model: infergate/internal/store.Order}
+  DeploymentOrderField: {model: github.com/99designs/gqlgen/graphql.String}
+  RevisionOrderField: {model: github.com/99designs/gqlgen/graphql.String}
+  ReplicaOrderField: {model: github.com/99designs/gqlgen/graphql.String}
+  RouteOrderField: {model: github.com/99designs/gqlgen/graphql.String}
+  AutoScalingRuleOrderField: {model: github.com/99designs/gqlgen/graphql.String}
+  AccessTokenOrderField: {model: github.com/99designs/gqlgen/graphql.String}
+  OrderDirection: {model: infergate/internal/store.Direction}
+
+  # Values
+  SourceRef: {model: infergate/internal/spec.SourceRef}
+  DeploymentOptions: {model: infergate/internal/spec.Options}
+  CaptureOptions: {model: infergate/internal/spec.Capture}
+  EnvironmentVariableEntry: {model: infergate/internal/spec.Variable}
+  ComponentStatus: {model: infergate/internal/spec.ComponentStatus}
+  RollingUpdateConfig: {model: infergate/internal/spec.RollingUpdate}
+  IntOrPercent: {model: infergate/internal/spec.IntOrPercent}
+  BlueGreenConfig: {model: infergate/internal/spec.BlueGreenConfig}
+  CanaryConfig: {model: infergate/internal/spec.CanaryConfig}
+  CanaryStep: {model: infergate/internal/spec.CanaryStep}
+  RolloutGuard: {model: infergate/internal/spec.Guard}
+  Scaling: {model: infergate/internal/spec.Scaling}
+  ScalingSchedule: {model: infergate/internal/spec.Schedule}
+  FieldChange: {model: infergate/internal/spec.Change}
+  DeploymentWarning: {model: infergate/internal/fault.Warning}
+  ResourceSlotEntry: {model: infergate/internal/deployer.Amount}
+  DeploymentPlan: {model: infergate/internal/service.Plan}
+  LogLine: {model: infergate/internal/service.LogLine}
+  UsagePoint: {model: infergate/internal/usage.Point}
+  _Entity: {model: infergate/graph/model.Node}
+  CreateApiKeyPayload: {model: infergate/graph/model.CreateAPIKeyPayload}
+
+  # Rows
+  ModelDeployment: {model: infergate/graph/model.Deployment}
+  ModelRevision: {model: infergate/graph/model.Revision}
+  ModelReplica: {model: infergate/graph/model.Replica}
+  AutoScalingRule: {model: infergate/graph/model.Rule}
+  DeploymentPolicy: {model: infergate/graph/model.Policy}
+  DeploymentEvent: {model: infergate/graph/model.Event}
+  RevisionPreset: {model: infergate/graph/model.Preset}
+  ContainerImage: {model: infergate/graph/model.Image}
+  VFolder: {model: infergate/graph/model.Folder}
+  ProjectSecret: {model: infergate/graph/model.Secret}
+  ApiKey: {model: infergate/graph/model.Key}
+  RequestCapture: {model: infergate/graph/model.Capture}
+  ModelDeploymentConnection: {model: infergate/graph/model.DeploymentConnection}
+  ModelDeploymentEdge: {model: infergate/graph/model.DeploymentEdge}
+  ModelRevisionConnection: {model: infergate/graph/model.RevisionConnection}
+  ModelRevisionEdge: {model: infergate/graph/model.RevisionEdge}
+  ModelReplicaConnection: {model: infergate/graph/model.ReplicaConnection}
+  ModelReplicaEdge: {model: infergate/graph/model.ReplicaEdge}
+  AutoScalingRuleConnection: {model: infergate/graph/model.RuleConnection}
+  AutoScalingRuleEdge: {model: infergate/graph/model.RuleEdge}
+  DeploymentPolicyConnection: {model: infergate/graph/model.PolicyConnection}
+  DeploymentPolicyEdge: {model: infergate/graph/model.PolicyEdge}
+  DeploymentEventConnection: {model: infergate/graph/model.EventConnection}
+  DeploymentEventEdge: {model: infergate/graph/model.EventEdge}
+  RevisionPresetConnection: {model: infergate/graph/model.PresetConnection}
+  RevisionPresetEdge: {model: infergate/graph/model.PresetEdge}
+  ContainerImageConnection: {model: infergate/graph/model.ImageConnection}
+  ContainerImageEdge: {model: infergate/graph/model.ImageEdge}
+  VFolderConnection: {model: infergate/graph/model.FolderConnection}
+  VFolderEdge: {model: infergate/graph/model.FolderEdge}
+  ProjectSecretConnection: {model: infergate/graph/model.SecretConnection}
+  ProjectSecretEdge: {model: infergate/graph/model.SecretEdge}
+  ApiKeyConnection: {model: infergate/graph/model.KeyConnection}
+  ApiKeyEdge: {model: infergate/graph/model.KeyEdge}
+  RequestCaptureConnection: {model: infergate/graph/model.CaptureConnection}
+  RequestCaptureEdge: {model: infergate/graph/model.CaptureEdge}

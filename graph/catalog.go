@@ -1,0 +1,127 @@
+package graph
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	"github.com/google/uuid"
+
+	"infergate/ent"
+	"infergate/graph/model"
+	"infergate/internal/auth"
+	"infergate/internal/config"
+	"infergate/internal/deployer"
+	"infergate/internal/engine"
+	"infergate/internal/service"
+	"infergate/internal/spec"
+	"infergate/internal/store"
+)
+
+type secretFields struct{ *resolver }
+
+func (query) RuntimeVariants(context.Context) (variants []*model.RuntimeVariant, _ error) {
+	for _, e := range engine.All() {
+		variants = append(variants, &model.RuntimeVariant{Engine: e})
+	}
+	return variants, nil
+}
+
+func (query) ManagedComponents(context.Context) (components []*model.ManagedComponent, _ error) {
+	for _, c := range deployer.Components() {
+		components = append(components, &model.ManagedComponent{Component: c})
+	}
+	return components, nil
+}
+
+func (q query) ResourceGroups(ctx context.Context) (groups []*model.ResourceGroup, _ error) {
+	own, err := store.Projects.All(ctx, q.view(ctx))
+	for _, g := range q.Config.Groups {
+		if auth.From(ctx).Is(spec.Admin) || slices.ContainsFunc(own, func(p *ent.Project) bool { return g.OpenTo(p.Name) }) {
+			groups = append(groups, resourceGroup(g))
+		}
+	}
+	return groups, err
+}
+
+func resourceGroup(g config.Group) *model.ResourceGroup {
+	group := &model.ResourceGroup{Name: g.Name, Platform: "KUBERNETES"}
+	if g.Local() {
+		group.Platform = "LOCAL"
+	}
+	for _, machine := range g.Machines {
+		var slots spec.Slots
+		for _, name := range slices.Sorted(maps.Keys(machine.Slots)) {
+			slots.Entries = append(slots.Entries, spec.Slot{ResourceType: spec.SlotName(name), Quantity: spec.Quantity(machine.Slots[name])})
+		}
+		group.Machines = append(group.Machines, model.MachineType{Name: machine.Name, ResourceSlots: deployer.Amounts(slots)})
+	}
+	return group
+}
+
+func (q query) RevisionPresets(ctx context.Context, filter map[string]any,
+	first *int, after *string, last *int, before *string, limit, offset *int,
+) (*model.PresetConnection, error) {
+	return presets.list(ctx, q.resolver, listing{filter: filter, paging: paging(first, after, last, before, limit, offset)})
+}
+
+func (m mutation) UpsertRevisionPreset(ctx context.Context, input service.Preset) (*model.RevisionPresetPayload, error) {
+	row, err := m.Service.UpsertPreset(ctx, input)
+	return &model.RevisionPresetPayload{Preset: presets.alone(ctx, m.resolver, row)}, err
+}
+
+func (m mutation) DeleteRevisionPreset(ctx context.Context, input model.Ref) (*model.DeletedPayload, error) {
+	return deleted(m.Service.DeletePreset(ctx, input.ID))
+}
+
+func (q query) ContainerImages(ctx context.Context, filter map[string]any,
+	first *int, after *string, last *int, before *string, limit, offset *int,
+) (*model.ImageConnection, error) {
+	return images.list(ctx, q.resolver, listing{filter: filter, paging: paging(first, after, last, before, limit, offset)})
+}
+
+func (q query) Vfolders(ctx context.Context, filter map[string]any,
+	first *int, after *string, last *int, before *string, limit, offset *int,
+) (*model.FolderConnection, error) {
+	return folders.list(ctx, q.resolver, listing{filter: filter, paging: paging(first, after, last, before, limit, offset)})
+}
+
+func (m mutation) CreateVFolder(ctx context.Context, input service.NewFolder) (*model.VFolderPayload, error) {
+	row, err := m.Service.CreateFolder(ctx, input)
+	return &model.VFolderPayload{VFolder: folders.alone(ctx, m.resolver, row)}, err
+}
+
+func (m mutation) DeleteVFolder(ctx context.Context, input model.Ref) (*model.DeletedPayload, error) {
+	return deleted(m.Service.DeleteFolder(ctx, input.ID))
+}
+
+func (q query) ProjectSecrets(ctx context.Context, projectID *string,
+	first *int, after *string, last *int, before *string, limit, offset *int,
+) (*model.SecretConnection, error) {
+	return secrets.list(ctx, q.resolver, listing{filter: map[string]any{"projectId": projectID}, paging: paging(first, after, last, before, limit, offset)})
+}
+
+func (f secretFields) UsedBy(ctx context.Context, s *model.Secret) ([]*model.Deployment, error) {
+	users, err := model.Once(s.Cohort, field(ctx), func() (map[uuid.UUID][]*model.Deployment, error) {
+		active, err := store.ActiveRevisions(ctx, f.view(ctx), each(s.Cohort.Rows, func(s *ent.Secret) uuid.UUID { return s.ProjectID })...)
+		users := map[uuid.UUID][]*model.Deployment{}
+		cohort := &model.Cohort[ent.Deployment]{Reader: s.Cohort.Reader}
+		for _, secret := range s.Cohort.Rows {
+			for _, row := range active.Using(store.UsesSecret(secret)) {
+				cohort.Rows = append(cohort.Rows, row)
+				users[secret.ID] = append(users[secret.ID], deployments.node(row, cohort))
+			}
+		}
+		return users, err
+	})
+	return users[s.ID], err
+}
+
+func (m mutation) SetProjectSecret(ctx context.Context, input service.Secret) (*model.ProjectSecretPayload, error) {
+	row, err := m.Service.SetSecret(ctx, input)
+	return &model.ProjectSecretPayload{Secret: secrets.alone(ctx, m.resolver, row)}, err
+}
+
+func (m mutation) DeleteProjectSecret(ctx context.Context, input model.Ref) (*model.DeletedPayload, error) {
+	return deleted(m.Service.DeleteSecret(ctx, input.ID))
+}

@@ -1,0 +1,128 @@
+package graph
+
+import (
+	"context"
+	"reflect"
+	"sync"
+
+	"github.com/google/uuid"
+
+	"infergate/ent"
+	"infergate/graph/model"
+	"infergate/internal/store"
+)
+
+// listing is the arguments of a connection, as gqlgen gives them.
+type listing struct {
+	filter map[string]any
+	order  []*store.Order
+	ended  *bool
+	paging store.Paging
+}
+
+func paging(first *int, after *string, last *int, before *string, limit, offset *int) store.Paging {
+	return store.Paging{First: first, After: after, Last: last, Before: before, Limit: limit, Offset: offset}
+}
+
+func (l listing) query() store.Query {
+	q := store.Query{Paging: l.paging, IncludeEnded: l.ended}
+	q.Filter, _ = plain(reflect.ValueOf(l.filter)).(store.Filter)
+	for _, order := range l.order {
+		q.Order = append(q.Order, *order)
+	}
+	return q
+}
+
+// plain takes gqlgen's pointers, typed lists and enum types out of a filter.
+func plain(v reflect.Value) any {
+	switch v.Kind() {
+	case reflect.Pointer, reflect.Interface:
+		if !v.IsNil() {
+			return plain(v.Elem())
+		}
+	case reflect.Map:
+		object := store.Filter{}
+		for entry := v.MapRange(); entry.Next(); {
+			object[entry.Key().String()] = plain(entry.Value())
+		}
+		return object
+	case reflect.Slice:
+		if !v.IsNil() {
+			list := make([]any, v.Len())
+			for i := range list {
+				list[i] = plain(v.Index(i))
+			}
+			return list
+		}
+	case reflect.String:
+		return v.String()
+	default:
+		return v.Interface()
+	}
+	return nil
+}
+
+// list returns a connection of all the rows that the caller sees.
+func (k kind[T, N]) list(ctx context.Context, r *resolver, l listing) (*model.Connection[N], error) {
+	connections, err := k.connections(ctx, r, l, nil)
+	if err != nil {
+		return nil, err
+	}
+	return connections(uuid.Nil), nil
+}
+
+// listOf returns a connection of a deployment's rows. It loads those of the deployment's whole cohort.
+func (k kind[T, N]) listOf(ctx context.Context, r *resolver, d *model.Deployment, l listing) (*model.Connection[N], error) {
+	connections, err := model.Once(d.Cohort, field(ctx), func() (func(uuid.UUID) *model.Connection[N], error) {
+		return k.connections(ctx, r, l, each(d.Cohort.Rows, deploymentID))
+	})
+	if err != nil {
+		return nil, err
+	}
+	return connections(d.ID), nil
+}
+
+func deploymentID(d *ent.Deployment) uuid.UUID { return d.ID }
+
+// connections reads a page for each parent, and returns the way to its connection.
+func (k kind[T, N]) connections(ctx context.Context, r *resolver, l listing, parents []uuid.UUID) (func(uuid.UUID) *model.Connection[N], error) {
+	list, err := k.table.List(ctx, r.view(ctx), l.query(), parents...)
+	if err != nil {
+		return nil, err
+	}
+	pages, err := list.Pages(ctx)
+	if err != nil {
+		return nil, err
+	}
+	cohort := &model.Cohort[T]{Reader: r.reader(ctx)}
+	for _, page := range pages {
+		cohort.Rows = append(cohort.Rows, page.Rows...)
+	}
+	counts := sync.OnceValues(func() (map[uuid.UUID]int, error) { return list.Counts(ctx) })
+	behind := sync.OnceValues(func() (map[uuid.UUID]bool, error) { return list.Behind(ctx) })
+
+	return func(parent uuid.UUID) *model.Connection[N] {
+		page := pages[parent]
+		c := &model.Connection[N]{
+			Cursor:      func(i int) string { return list.Cursor(page.Rows[i]) },
+			Count:       entry(counts, parent),
+			HasNext:     func() (bool, error) { return page.More, nil },
+			HasPrevious: entry(behind, parent),
+		}
+		if list.Backward() {
+			c.HasNext, c.HasPrevious = c.HasPrevious, c.HasNext
+		}
+		for _, row := range page.Rows {
+			c.Nodes = append(c.Nodes, k.node(row, cohort))
+		}
+		return c
+	}, nil
+}
+
+// entry returns the way to one parent's value of those that are loaded for all.
+func entry[V any](load func() (map[uuid.UUID]V, error), parent uuid.UUID) func() (V, error) {
+	return func() (V, error) {
+		values, err := load()
+		return values[parent], err
+	}
+}

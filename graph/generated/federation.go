@@ -1,0 +1,24 @@
+// Package generated is gqlgen's executor. This one file is written by hand.
+package generated
+
+import (
+	"context"
+
+	"infergate/graph/model"
+)
+
+// Federation is what the root resolver has besides ResolverRoot. gqlgen sends the fields of a subgraph to methods
+// that its federation plugin would write, but that plugin lets one bad key spoil a whole batch.
+type Federation interface {
+	Entities(ctx context.Context, representations []map[string]any) ([]model.Node, error)
+}
+
+//nolint:staticcheck // gqlgen chooses the name.
+func (ec *executionContext) __resolve_entities(ctx context.Context, representations []map[string]any) []model.Node {
+	nodes, err := ec.Resolvers.(Federation).Entities(ctx, representations)
+	if err != nil {
+		ec.Error(ctx, err)
+		return make([]model.Node, len(representations))
+	}
+	return nodes
+}

@@ -1,0 +1,70 @@
+package graph
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/google/uuid"
+
+	"infergate/ent"
+	"infergate/graph/model"
+	"infergate/internal/auth"
+	"infergate/internal/service"
+	"infergate/internal/spec"
+	"infergate/internal/store"
+)
+
+type (
+	viewerFields  struct{ *resolver }
+	projectFields struct{ *resolver }
+	keyFields     struct{ *resolver }
+)
+
+func (query) Viewer(ctx context.Context) (*model.Viewer, error) {
+	caller := auth.From(ctx)
+	return &model.Viewer{UserID: caller.UserID, Name: caller.Name, Role: caller.Role}, nil
+}
+
+func (f viewerFields) Projects(ctx context.Context, _ *model.Viewer) ([]*model.Project, error) {
+	rows, err := store.Projects.All(ctx, f.view(ctx))
+	slices.SortFunc(rows, func(a, b *ent.Project) int { return strings.Compare(a.Name, b.Name) })
+	return projects.nodes(ctx, f.resolver, rows), err
+}
+
+func (q query) Projects(ctx context.Context, filter map[string]any,
+	first *int, after *string, last *int, before *string, limit, offset *int,
+) (*model.ProjectConnection, error) {
+	return projects.list(ctx, q.resolver, listing{filter: filter, paging: paging(first, after, last, before, limit, offset)})
+}
+
+func (m mutation) CreateProject(ctx context.Context, input service.NewProject) (*model.ProjectPayload, error) {
+	row, err := m.Service.CreateProject(ctx, input)
+	return &model.ProjectPayload{Project: projects.alone(ctx, m.resolver, row)}, err
+}
+
+func (m mutation) DeleteProject(ctx context.Context, input model.Ref) (*model.DeletedPayload, error) {
+	return deleted(m.Service.DeleteProject(ctx, input.ID))
+}
+
+func (q query) APIKeys(ctx context.Context, projectID *string,
+	first *int, after *string, last *int, before *string, limit, offset *int,
+) (*model.KeyConnection, error) {
+	if err := auth.From(ctx).Require(spec.Admin, "list API keys"); err != nil {
+		return nil, err
+	}
+	return keys.list(ctx, q.resolver, listing{filter: map[string]any{"projectId": projectID}, paging: paging(first, after, last, before, limit, offset)})
+}
+
+func (f keyFields) Project(ctx context.Context, k *model.Key) (*model.Project, error) {
+	return linked(ctx, f.resolver, projects, k.Cohort, k.Key, func(k *ent.Key) uuid.UUID { return k.ProjectID })
+}
+
+func (m mutation) CreateAPIKey(ctx context.Context, input service.NewKey) (*model.CreateAPIKeyPayload, error) {
+	issued, err := m.Service.CreateKey(ctx, input)
+	return &model.CreateAPIKeyPayload{APIKey: keys.alone(ctx, m.resolver, issued.APIKey), Key: issued.Key}, err
+}
+
+func (m mutation) DeleteAPIKey(ctx context.Context, input model.Ref) (*model.DeletedPayload, error) {
+	return deleted(m.Service.DeleteKey(ctx, input.ID))
+}

@@ -1,0 +1,144 @@
+package graph
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	"github.com/99designs/gqlgen/graphql"
+	"github.com/google/uuid"
+	"github.com/vektah/gqlparser/v2/ast"
+
+	"infergate/ent"
+	"infergate/graph/model"
+	"infergate/internal/fault"
+	"infergate/internal/store"
+)
+
+// kind pairs a table of rows T with the nodes N that the API makes of them.
+type kind[T, N any] struct {
+	table *store.Table[T]
+	node  func(*T, *model.Cohort[T]) *N
+}
+
+func kindOf[T, N any](table *store.Table[T], node func(*T, *model.Cohort[T]) *N) kind[T, N] {
+	return kind[T, N]{table, node}
+}
+
+var (
+	deployments = kindOf(store.Deployments, func(row *ent.Deployment, c *model.Cohort[ent.Deployment]) *model.Deployment {
+		return &model.Deployment{Deployment: row, Cohort: c}
+	})
+	policies = kindOf(store.Policies, func(row *ent.Deployment, c *model.Cohort[ent.Deployment]) *model.Policy {
+		return deployments.node(row, c).Policy()
+	})
+	revisions = kindOf(store.Revisions, func(row *ent.Revision, c *model.Cohort[ent.Revision]) *model.Revision {
+		return &model.Revision{Revision: row, Cohort: c}
+	})
+	replicas = kindOf(store.Replicas, func(row *ent.Replica, c *model.Cohort[ent.Replica]) *model.Replica {
+		return &model.Replica{Replica: row, Cohort: c}
+	})
+	routes = kindOf(store.Routes, replicas.node)
+	rules  = kindOf(store.Rules, func(row *ent.Rule, c *model.Cohort[ent.Rule]) *model.Rule {
+		return &model.Rule{Rule: row, Cohort: c}
+	})
+	events = kindOf(store.Events, func(row *ent.Event, c *model.Cohort[ent.Event]) *model.Event {
+		return &model.Event{Event: row, Cohort: c}
+	})
+	tokens = kindOf(store.AccessTokens, func(row *ent.AccessToken, c *model.Cohort[ent.AccessToken]) *model.AccessToken {
+		return &model.AccessToken{AccessToken: row, Cohort: c}
+	})
+	captures = kindOf(store.Captures, func(row *ent.Capture, _ *model.Cohort[ent.Capture]) *model.Capture {
+		return &model.Capture{Capture: row}
+	})
+	presets = kindOf(store.Presets, func(row *ent.Preset, c *model.Cohort[ent.Preset]) *model.Preset {
+		return &model.Preset{Preset: row, Cohort: c}
+	})
+	images = kindOf(store.Images, func(row *ent.Image, _ *model.Cohort[ent.Image]) *model.Image {
+		return &model.Image{Image: row}
+	})
+	folders = kindOf(store.Folders, func(row *ent.Folder, _ *model.Cohort[ent.Folder]) *model.Folder {
+		return &model.Folder{Folder: row}
+	})
+	secrets = kindOf(store.Secrets, func(row *ent.Secret, c *model.Cohort[ent.Secret]) *model.Secret {
+		return &model.Secret{Secret: row, Cohort: c}
+	})
+	projects = kindOf(store.Projects, func(row *ent.Project, _ *model.Cohort[ent.Project]) *model.Project {
+		return &model.Project{Project: row}
+	})
+	keys = kindOf(store.Keys, func(row *ent.Key, c *model.Cohort[ent.Key]) *model.Key {
+		return &model.Key{Key: row, Cohort: c}
+	})
+)
+
+// nodes makes rows into one cohort.
+func (k kind[T, N]) nodes(ctx context.Context, r *resolver, rows []*T) []*N {
+	cohort := &model.Cohort[T]{Rows: rows, Reader: r.reader(ctx)}
+	nodes := make([]*N, len(rows))
+	for i, row := range rows {
+		nodes[i] = k.node(row, cohort)
+	}
+	return nodes
+}
+
+// alone makes a row into a cohort of one. It may be nil.
+func (k kind[T, N]) alone(ctx context.Context, r *resolver, row *T) *N {
+	if row == nil {
+		return nil
+	}
+	return k.nodes(ctx, r, []*T{row})[0]
+}
+
+// find returns the node with an ID or a name, or nil if the caller sees none.
+func (k kind[T, N]) find(ctx context.Context, r *resolver, ref string) (*N, error) {
+	row, err := k.table.Find(ctx, r.view(ctx), ref)
+	if fault.CodeOf(err) == fault.NotFound {
+		return nil, nil
+	}
+	return k.alone(ctx, r, row), err
+}
+
+// get returns those of the nodes with these IDs that the caller sees.
+func (k kind[T, N]) get(ctx context.Context, r *resolver, ids []uuid.UUID) (map[uuid.UUID]*N, error) {
+	rows, err := k.table.Get(ctx, r.view(ctx), ids...)
+	byID := make(map[uuid.UUID]*N, len(rows))
+	for i, node := range k.nodes(ctx, r, rows) {
+		byID[k.table.ID(rows[i])] = node
+	}
+	return byID, err
+}
+
+// linked returns the node that a row links to, or nil. It loads those that the row's whole cohort links to.
+func linked[P, T, N any](ctx context.Context, r *resolver, k kind[T, N], cohort *model.Cohort[P], row *P, link func(*P) uuid.UUID) (*N, error) {
+	if link(row) == uuid.Nil {
+		return nil, nil
+	}
+	byID, err := model.Once(cohort, field(ctx), func() (map[uuid.UUID]*N, error) {
+		return k.get(ctx, r, each(cohort.Rows, link))
+	})
+	return byID[link(row)], err
+}
+
+// field identifies the place in the query that is being resolved, which fixes its arguments.
+func field(ctx context.Context) *ast.Field {
+	return graphql.GetFieldContext(ctx).Field.Field
+}
+
+// each returns the distinct IDs that rows have.
+func each[P any](rows []*P, id func(*P) uuid.UUID) []uuid.UUID {
+	ids := map[uuid.UUID]bool{}
+	for _, row := range rows {
+		ids[id(row)] = true
+	}
+	delete(ids, uuid.Nil)
+	return slices.Collect(maps.Keys(ids))
+}
+
+// pointers is for the lists that gqlgen wants of pointers.
+func pointers[T any](values []T) []*T {
+	list := make([]*T, len(values))
+	for i := range values {
+		list[i] = &values[i]
+	}
+	return list
+}

@@ -1,0 +1,56 @@
+package model
+
+import (
+	"infergate/ent"
+	"infergate/internal/deployer"
+	"infergate/internal/engine"
+)
+
+// RuntimeVariant is an engine.
+type RuntimeVariant struct{ *engine.Engine }
+
+func (v *RuntimeVariant) DefaultImage() *string { return orNull(v.Engine.DefaultImage()) }
+
+// ManagedComponent is a service that can run beside the engines.
+type ManagedComponent struct{ deployer.Component }
+
+func (c *ManagedComponent) Group() *string { return orNull(c.Component.Group) }
+
+// ResourceGroup is a place where replicas run.
+type ResourceGroup struct {
+	Name, Platform string
+	Machines       []MachineType
+}
+
+// MachineType is a named set of slots.
+type MachineType struct {
+	Name          string
+	ResourceSlots []deployer.Amount
+}
+
+// Preset is a RevisionPreset.
+type Preset struct {
+	*ent.Preset
+	Cohort *Cohort[ent.Preset]
+}
+
+func (p *Preset) Spec() any { return p.Cohort.shown(p.Preset.Spec) }
+
+// Image is a ContainerImage.
+type Image struct{ *ent.Image }
+
+// Folder is a VFolder.
+type Folder struct{ *ent.Folder }
+
+// Secret is a ProjectSecret.
+type Secret struct {
+	*ent.Secret
+	Cohort *Cohort[ent.Secret]
+}
+
+// The payloads of mutations.
+type (
+	RevisionPresetPayload struct{ Preset *Preset }
+	VFolderPayload        struct{ VFolder *Folder }
+	ProjectSecretPayload  struct{ Secret *Secret }
+)

@@ -1,0 +1,137 @@
+package model
+
+import (
+	"fmt"
+	"net"
+	"net/url"
+	"time"
+
+	"github.com/google/uuid"
+
+	"infergate/ent"
+	"infergate/internal/fault"
+	"infergate/internal/rollout"
+	"infergate/internal/spec"
+)
+
+// Deployment is a ModelDeployment.
+type Deployment struct {
+	*ent.Deployment
+	Cohort *Cohort[ent.Deployment]
+}
+
+// NetworkAccess says who reaches a deployment.
+type NetworkAccess struct {
+	OpenToPublic        bool
+	PreferredDomainName *string
+	Ports               []int
+	BasicAuthUsername   *string
+}
+
+// ReplicaState counts a deployment's replicas.
+type ReplicaState struct {
+	Pending, Running, Failing, Deleting int
+}
+
+func (d *Deployment) StatusMessage() *string             { return d.Cohort.message(d.Deployment.StatusMessage) }
+func (d *Deployment) SourceRef() *spec.SourceRef         { return d.Source }
+func (d *Deployment) EndpointURL() string                { return d.Cohort.PublicURL + "/d/" + d.ID.String() }
+func (d *Deployment) Policy() *Policy                    { return &Policy{d.Deployment, d} }
+func (d *Deployment) Components() []spec.ComponentStatus { return d.ComponentStatuses }
+
+func (d *Deployment) URLs() []string {
+	urls := []string{d.EndpointURL()}
+	for _, port := range d.Ports {
+		urls = append(urls, fmt.Sprintf("%s:%d", d.EndpointURL(), port))
+	}
+	if own, err := url.Parse(d.Cohort.PublicURL); err == nil && d.Host != nil {
+		domain := url.URL{Scheme: own.Scheme, Host: *d.Host}
+		if port := own.Port(); port != "" {
+			domain.Host = net.JoinHostPort(*d.Host, port)
+		}
+		urls = append(urls, domain.String())
+	}
+	return urls
+}
+
+func (d *Deployment) NetworkAccess() NetworkAccess {
+	access := NetworkAccess{OpenToPublic: d.Public, PreferredDomainName: d.Host, Ports: d.Ports}
+	if d.Login != nil {
+		access.BasicAuthUsername = &d.Login.Username
+	}
+	return access
+}
+
+func (d *Deployment) Rollout() *Rollout {
+	if d.State.Rollout == nil {
+		return nil
+	}
+	return &Rollout{d.State.Rollout, d}
+}
+
+// Count adds a replica that has not ended.
+func (s *ReplicaState) Count(r *ent.Replica) {
+	switch {
+	case r.Status == spec.Terminating:
+		s.Deleting++
+	case r.Health == spec.Healthy:
+		s.Running++
+	case r.Status == spec.FailedToStart || r.Health == spec.Unhealthy || r.Notes.FailedStarts > 0:
+		s.Failing++
+	default:
+		s.Pending++
+	}
+}
+
+// Rollout is a deployment's latest rollout.
+type Rollout struct {
+	Record *rollout.Rollout
+	Of     *Deployment
+}
+
+func (r *Rollout) ID() uuid.UUID               { return r.Record.ID }
+func (r *Rollout) Phase() spec.RolloutPhase    { return r.Record.Phase }
+func (r *Rollout) Strategy() spec.StrategyType { return r.Record.Strategy }
+func (r *Rollout) TrafficRatio() float64       { return r.Record.TrafficRatio }
+func (r *Rollout) Message() *string            { return r.Of.Cohort.message(r.Record.Message) }
+func (r *Rollout) StartedAt() time.Time        { return r.Record.StartedAt }
+func (r *Rollout) EndedAt() *time.Time         { return r.Record.EndedAt }
+
+// Policy is a DeploymentPolicy, which is stored in its deployment's row.
+type Policy struct {
+	row        *ent.Deployment
+	Deployment *Deployment
+}
+
+func (p *Policy) ID() uuid.UUID                     { return p.row.PolicyID }
+func (p *Policy) Strategy() spec.StrategyType       { return p.row.Strategy.Type }
+func (p *Policy) RollingUpdate() spec.RollingUpdate { return p.row.Strategy.Rolling }
+func (p *Policy) BlueGreen() *spec.BlueGreenConfig  { return p.row.Strategy.BlueGreen }
+func (p *Policy) Canary() *spec.CanaryConfig        { return p.row.Strategy.Canary }
+func (p *Policy) Guard() *spec.Guard                { return p.row.Strategy.Guard }
+func (p *Policy) CreatedAt() time.Time              { return p.row.CreatedAt }
+func (p *Policy) UpdatedAt() time.Time              { return p.row.PolicyUpdatedAt }
+
+// Event is a DeploymentEvent.
+type Event struct {
+	*ent.Event
+	Cohort *Cohort[ent.Event]
+}
+
+func (e *Event) Message() string {
+	if message := e.Cohort.message(e.Event.Message); message != nil {
+		return *message
+	}
+	return ""
+}
+
+// The payloads of mutations.
+type (
+	DeploymentPayload struct {
+		Deployment *Deployment
+		Changed    bool
+		Warnings   []fault.Warning
+	}
+	DeploymentPolicyPayload struct{ Policy *Policy }
+	DeletedPayload          struct{ DeletedIDs []uuid.UUID }
+)

@@ -1,0 +1,52 @@
+package model
+
+import (
+	"github.com/99designs/gqlgen/graphql"
+	"github.com/shopspring/decimal"
+
+	"infergate/internal/service"
+	"infergate/internal/spec"
+)
+
+// Ref is an input that has only an ID.
+type Ref struct{ ID string }
+
+// Refs is an input that has only IDs.
+type Refs struct{ IDs []string }
+
+// Sync is a SyncReplicaInput.
+type Sync struct{ ModelDeploymentID string }
+
+// DeploymentUpdate is an UpdateDeploymentInput. Its own fields are those that null clears.
+type DeploymentUpdate struct {
+	service.Update
+	Tags                graphql.Omittable[[]string]
+	PreferredDomainName graphql.Omittable[*string]
+	BasicAuth           graphql.Omittable[*spec.BasicAuth]
+}
+
+// Request returns the update for the service.
+func (u DeploymentUpdate) Request() service.Update {
+	request := u.Update
+	request.Tags, request.Host, request.BasicAuth = patch(u.Tags), patch(u.PreferredDomainName), patch(u.BasicAuth)
+	return request
+}
+
+// RuleUpdate is an UpdateAutoScalingRuleInput. Its own fields are those that null clears.
+type RuleUpdate struct {
+	service.RuleUpdate
+	MinThreshold, MaxThreshold, Target graphql.Omittable[*decimal.Decimal]
+	MinReplicas, MaxReplicas           graphql.Omittable[*int]
+}
+
+// Request returns the update for the service.
+func (u RuleUpdate) Request() service.RuleUpdate {
+	request := u.RuleUpdate
+	request.MinThreshold, request.MaxThreshold, request.Target = patch(u.MinThreshold), patch(u.MaxThreshold), patch(u.Target)
+	request.MinReplicas, request.MaxReplicas = patch(u.MinReplicas), patch(u.MaxReplicas)
+	return request
+}
+
+func patch[T any](field graphql.Omittable[T]) service.Patch[T] {
+	return service.Patch[T]{Value: field.Value(), Set: field.IsSet()}
+}

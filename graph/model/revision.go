@@ -1,0 +1,46 @@
+package model
+
+import (
+	"infergate/ent"
+	"infergate/internal/deployer"
+	"infergate/internal/engine"
+	"infergate/internal/fault"
+	"infergate/internal/spec"
+)
+
+// Revision is a ModelRevision.
+type Revision struct {
+	*ent.Revision
+	Cohort *Cohort[ent.Revision]
+}
+
+// RevisionPayload is what addRevision returns.
+type RevisionPayload struct {
+	Revision *Revision
+	Warnings []fault.Warning
+}
+
+func (r *Revision) RevisionNumber() int              { return r.Number }
+func (r *Revision) Name() *string                    { return r.Revision.Spec.Name }
+func (r *Revision) ModelVersion() *string            { return r.Revision.Spec.ModelVersion }
+func (r *Revision) ResourceSlots() []deployer.Amount { return r.Slots }
+func (r *Revision) Spec() any                        { return r.Cohort.shown(r.Revision.Spec) }
+
+func (r *Revision) Environ() []spec.Variable {
+	return r.Cohort.shown(r.Revision.Spec).Runtime.Environ.Entries
+}
+
+func (r *Revision) RuntimeVariant() *RuntimeVariant {
+	if e, ok := engine.Find(r.Engine); ok {
+		return &RuntimeVariant{e}
+	}
+	return nil
+}
+
+// shown returns as much of a revision as the reader may see.
+func (r Reader) shown(revision spec.Revision) spec.Revision {
+	if r.SeesValues() {
+		return revision
+	}
+	return spec.Redact(revision)
+}

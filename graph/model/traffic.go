@@ -1,0 +1,35 @@
+package model
+
+import (
+	"strings"
+	"time"
+
+	"infergate/ent"
+)
+
+// AccessToken lets its bearer call one deployment.
+type AccessToken struct {
+	*ent.AccessToken
+	Cohort *Cohort[ent.AccessToken]
+}
+
+// CreateAccessTokenPayload has a token's text, this once.
+type CreateAccessTokenPayload struct {
+	AccessToken *AccessToken
+	Token       string
+}
+
+// Capture is a RequestCapture.
+type Capture struct{ *ent.Capture }
+
+func (c *Capture) ReceivedAt() time.Time { return c.CreatedAt }
+func (c *Capture) RequestBody() *string  { return text(c.Capture.RequestBody) }
+func (c *Capture) ResponseBody() *string { return text(c.Capture.ResponseBody) }
+
+// text returns a body as JSON can carry it. A body may be audio, or cut within a character.
+func text(body *[]byte) *string {
+	if body == nil {
+		return nil
+	}
+	return new(strings.ToValidUTF8(string(*body), "\uFFFD"))
+}

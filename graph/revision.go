@@ -1,0 +1,130 @@
+package graph
+
+import (
+	"context"
+	"strconv"
+
+	"github.com/google/uuid"
+
+	"infergate/ent"
+	"infergate/graph/model"
+	"infergate/internal/deployer"
+	"infergate/internal/fault"
+	"infergate/internal/service"
+	"infergate/internal/spec"
+	"infergate/internal/store"
+)
+
+type revisionFields struct{ *resolver }
+
+func (q query) Revision(ctx context.Context, id string) (*model.Revision, error) {
+	return revisions.find(ctx, q.resolver, id)
+}
+
+func (q query) Revisions(ctx context.Context, filter map[string]any, orderBy []*store.Order,
+	first *int, after *string, last *int, before *string, limit, offset *int,
+) (*model.RevisionConnection, error) {
+	return revisions.list(ctx, q.resolver, listing{filter: filter, order: orderBy, paging: paging(first, after, last, before, limit, offset)})
+}
+
+func (f deploymentFields) Revisions(ctx context.Context, d *model.Deployment, filter map[string]any, orderBy []*store.Order,
+	first *int, after *string, last *int, before *string, limit, offset *int,
+) (*model.RevisionConnection, error) {
+	return revisions.listOf(ctx, f.resolver, d, listing{filter: filter, order: orderBy, paging: paging(first, after, last, before, limit, offset)})
+}
+
+func (f deploymentFields) CurrentRevision(ctx context.Context, d *model.Deployment) (*model.Revision, error) {
+	return linked(ctx, f.resolver, revisions, d.Cohort, d.Deployment, func(d *ent.Deployment) uuid.UUID { return d.State.Current })
+}
+
+func (f deploymentFields) LatestRevision(ctx context.Context, d *model.Deployment) (*model.Revision, error) {
+	return linked(ctx, f.resolver, revisions, d.Cohort, d.Deployment, func(d *ent.Deployment) uuid.UUID { return d.State.Latest() })
+}
+
+func (f revisionFields) Deployment(ctx context.Context, r *model.Revision) (*model.Deployment, error) {
+	return linked(ctx, f.resolver, deployments, r.Cohort, r.Revision, revisionOwner)
+}
+
+func revisionOwner(r *ent.Revision) uuid.UUID { return r.DeploymentID }
+
+func (f revisionFields) Image(ctx context.Context, r *model.Revision) (*model.Image, error) {
+	return linked(ctx, f.resolver, images, r.Cohort, r.Revision, func(r *ent.Revision) uuid.UUID { return r.ImageID })
+}
+
+func (f revisionFields) ModelVfolder(ctx context.Context, r *model.Revision) (*model.Folder, error) {
+	return linked(ctx, f.resolver, folders, r.Cohort, r.Revision, func(r *ent.Revision) uuid.UUID { return r.ModelFolderID })
+}
+
+func (f revisionFields) Manifests(ctx context.Context, r *model.Revision) (*string, error) {
+	d, err := f.Deployment(ctx, r)
+	if d == nil {
+		return nil, err
+	}
+	manifests, err := f.Service.Manifests(d.Deployment, r.Revision)
+	if err == nil && !r.Cohort.SeesValues() {
+		manifests, err = deployer.RedactManifests(manifests)
+	}
+	return &manifests, err
+}
+
+func (f revisionFields) Changes(ctx context.Context, r *model.Revision, since *string) ([]*spec.Change, error) {
+	other, err := f.comparedWith(ctx, r, since)
+	if err != nil {
+		return nil, err
+	}
+	var before spec.Revision
+	if other != nil {
+		before = other.Spec
+	}
+	changes := spec.Diff(before, r.Revision.Spec)
+	if !r.Cohort.SeesValues() {
+		changes = spec.RedactChanges(changes)
+	}
+	return pointers(changes), nil
+}
+
+// comparedWith returns the revision with an ID, or with a number in r's deployment, or else the one before r.
+func (f revisionFields) comparedWith(ctx context.Context, r *model.Revision, since *string) (*ent.Revision, error) {
+	var number int
+	if since != nil {
+		var err error
+		if number, err = strconv.Atoi(*since); err != nil {
+			other, err := model.Once(r.Cohort, field(ctx), func() (*ent.Revision, error) { return store.Revisions.Find(ctx, f.view(ctx), *since) })
+			return other, fault.Under("since", err)
+		}
+	}
+	history, err := model.Once(r.Cohort, "history", func() (map[uuid.UUID][]*ent.Revision, error) {
+		rows, err := store.Revisions.Of(ctx, f.view(ctx), each(r.Cohort.Rows, revisionOwner)...)
+		history := map[uuid.UUID][]*ent.Revision{}
+		for _, row := range rows {
+			history[row.DeploymentID] = append(history[row.DeploymentID], row)
+		}
+		return history, err
+	})
+	var found *ent.Revision
+	for _, other := range history[r.DeploymentID] {
+		if since != nil && other.Number == number {
+			return other, nil
+		}
+		if other.Number < r.Number && (found == nil || other.Number > found.Number) {
+			found = other
+		}
+	}
+	if since != nil && err == nil {
+		return nil, fault.At(fault.NotFound, "since", "is %d, but the deployment has no revision with that number", number)
+	}
+	return found, err
+}
+
+func (m mutation) AddRevision(ctx context.Context, input service.NewRevision) (*model.RevisionPayload, error) {
+	row, warnings, err := m.Service.AddRevision(ctx, input)
+	return &model.RevisionPayload{Revision: revisions.alone(ctx, m.resolver, row), Warnings: warnings}, err
+}
+
+func (m mutation) ActivateRevision(ctx context.Context, input service.Activation) (*model.DeploymentPayload, error) {
+	return m.payload(ctx)(m.Service.ActivateRevision(ctx, input))
+}
+
+func (m mutation) SetEnvironment(ctx context.Context, input service.Environment) (*model.DeploymentPayload, error) {
+	return m.payload(ctx)(m.Service.SetEnvironment(ctx, input))
+}

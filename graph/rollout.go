@@ -1,0 +1,58 @@
+package graph
+
+import (
+	"context"
+
+	"github.com/google/uuid"
+
+	"infergate/ent"
+	"infergate/graph/model"
+	"infergate/internal/rollout"
+	"infergate/internal/service"
+)
+
+type rolloutFields struct{ *resolver }
+
+func (f rolloutFields) From(ctx context.Context, r *model.Rollout) (*model.Revision, error) {
+	return f.end(ctx, r, func(r *rollout.Rollout) uuid.UUID { return r.From })
+}
+
+func (f rolloutFields) To(ctx context.Context, r *model.Rollout) (*model.Revision, error) {
+	return f.end(ctx, r, func(r *rollout.Rollout) uuid.UUID { return r.To })
+}
+
+func (f rolloutFields) end(ctx context.Context, r *model.Rollout, revision func(*rollout.Rollout) uuid.UUID) (*model.Revision, error) {
+	return linked(ctx, f.resolver, revisions, r.Of.Cohort, r.Of.Deployment, func(d *ent.Deployment) uuid.UUID {
+		if d.State.Rollout == nil {
+			return uuid.Nil
+		}
+		return revision(d.State.Rollout)
+	})
+}
+
+func (q query) DeploymentPolicies(ctx context.Context, filter map[string]any,
+	first *int, after *string, last *int, before *string, limit, offset *int,
+) (*model.PolicyConnection, error) {
+	return policies.list(ctx, q.resolver, listing{filter: filter, paging: paging(first, after, last, before, limit, offset)})
+}
+
+func (m mutation) UpsertDeploymentPolicy(ctx context.Context, input service.Policy) (*model.DeploymentPolicyPayload, error) {
+	row, err := m.Service.UpsertPolicy(ctx, input)
+	return &model.DeploymentPolicyPayload{Policy: policies.alone(ctx, m.resolver, row)}, err
+}
+
+func (m mutation) PromoteRollout(ctx context.Context, input model.Ref) (*model.DeploymentPayload, error) {
+	return m.payload(ctx)(m.Service.PromoteRollout(ctx, input.ID))
+}
+
+func (m mutation) AbortRollout(ctx context.Context, input model.Ref) (*model.DeploymentPayload, error) {
+	return m.payload(ctx)(m.Service.AbortRollout(ctx, input.ID))
+}
+
+func (m mutation) RestartDeployment(ctx context.Context, input model.Ref) (*model.DeploymentPayload, error) {
+	return m.payload(ctx)(m.Service.RestartDeployment(ctx, input.ID))
+}
+
+func (m mutation) ReloadWeights(ctx context.Context, input model.Ref) (*model.DeploymentPayload, error) {
+	return m.payload(ctx)(m.Service.ReloadWeights(ctx, input.ID))
+}

@@ -1,0 +1,52 @@
+package graph
+
+import (
+	"context"
+
+	"github.com/google/uuid"
+
+	"infergate/ent"
+	"infergate/graph/model"
+	"infergate/internal/service"
+	"infergate/internal/store"
+)
+
+type ruleFields struct{ *resolver }
+
+func (q query) AutoScalingRules(ctx context.Context, filter map[string]any, orderBy []*store.Order,
+	first *int, after *string, last *int, before *string, limit, offset *int,
+) (*model.RuleConnection, error) {
+	return rules.list(ctx, q.resolver, listing{filter: filter, order: orderBy, paging: paging(first, after, last, before, limit, offset)})
+}
+
+func (f deploymentFields) AutoScalingRules(ctx context.Context, d *model.Deployment, filter map[string]any, orderBy []*store.Order,
+	first *int, after *string, last *int, before *string, limit, offset *int,
+) (*model.RuleConnection, error) {
+	return rules.listOf(ctx, f.resolver, d, listing{filter: filter, order: orderBy, paging: paging(first, after, last, before, limit, offset)})
+}
+
+func (f ruleFields) Deployment(ctx context.Context, r *model.Rule) (*model.Deployment, error) {
+	return linked(ctx, f.resolver, deployments, r.Cohort, r.Rule, func(r *ent.Rule) uuid.UUID { return r.DeploymentID })
+}
+
+func (m mutation) CreateAutoScalingRule(ctx context.Context, input service.NewRule) (*model.AutoScalingRulePayload, error) {
+	row, err := m.Service.CreateRule(ctx, input)
+	return &model.AutoScalingRulePayload{Rule: rules.alone(ctx, m.resolver, row)}, err
+}
+
+func (m mutation) UpdateAutoScalingRule(ctx context.Context, input model.RuleUpdate) (*model.AutoScalingRulePayload, error) {
+	row, err := m.Service.UpdateRule(ctx, input.Request())
+	return &model.AutoScalingRulePayload{Rule: rules.alone(ctx, m.resolver, row)}, err
+}
+
+func (m mutation) DeleteAutoScalingRule(ctx context.Context, input model.Ref) (*model.DeletedPayload, error) {
+	return deleted(m.Service.DeleteRules(ctx, service.One(input.ID)))
+}
+
+func (m mutation) BulkDeleteAutoScalingRules(ctx context.Context, input model.Refs) (*model.DeletedPayload, error) {
+	return deleted(m.Service.DeleteRules(ctx, service.Many(input.IDs)))
+}
+
+func deleted(ids []uuid.UUID, err error) (*model.DeletedPayload, error) {
+	return &model.DeletedPayload{DeletedIDs: ids}, err
+}

@@ -1,0 +1,66 @@
+// Package graph answers the GraphQL API, with a file of resolvers for each noun. Reads go straight to the
+// store, within the caller's scope; writes go to the service.
+package graph
+
+import (
+	"context"
+
+	"github.com/99designs/gqlgen/graphql"
+
+	"infergate/graph/generated"
+	"infergate/graph/model"
+	"infergate/internal/auth"
+	"infergate/internal/config"
+	"infergate/internal/peers"
+	"infergate/internal/service"
+	"infergate/internal/store"
+)
+
+// Deps is what the resolvers work with.
+type Deps struct {
+	Store   *store.Store
+	Service *service.Service
+	Feed    *peers.Feed
+	Config  config.Config
+}
+
+// NewSchema returns the API, ready to be served.
+func NewSchema(deps Deps) graphql.ExecutableSchema {
+	return generated.NewExecutableSchema(generated.Config{Resolvers: root{&resolver{deps}}})
+}
+
+// resolver is what all resolvers share.
+type resolver struct{ Deps }
+
+// view is the only way from here to the store's tables.
+func (r *resolver) view(ctx context.Context) store.View {
+	return r.Store.As(auth.From(ctx).Scope()).At(r.Config.PublicURL)
+}
+
+func (r *resolver) reader(ctx context.Context) model.Reader {
+	return model.Reader{Caller: auth.From(ctx), PublicURL: r.Config.PublicURL}
+}
+
+type (
+	root         struct{ *resolver }
+	query        struct{ *resolver }
+	mutation     struct{ *resolver }
+	subscription struct{ *resolver }
+)
+
+func (r root) Query() generated.QueryResolver                     { return query(r) }
+func (r root) Mutation() generated.MutationResolver               { return mutation(r) }
+func (r root) Subscription() generated.SubscriptionResolver       { return subscription(r) }
+func (r root) ModelDeployment() generated.ModelDeploymentResolver { return deploymentFields(r) }
+func (r root) ModelRevision() generated.ModelRevisionResolver     { return revisionFields(r) }
+func (r root) ModelReplica() generated.ModelReplicaResolver       { return replicaFields(r) }
+func (r root) Rollout() generated.RolloutResolver                 { return rolloutFields(r) }
+func (r root) AutoScalingRule() generated.AutoScalingRuleResolver { return ruleFields(r) }
+func (r root) DeploymentEvent() generated.DeploymentEventResolver { return eventFields(r) }
+func (r root) AccessToken() generated.AccessTokenResolver         { return tokenFields(r) }
+func (r root) ProjectSecret() generated.ProjectSecretResolver     { return secretFields(r) }
+func (r root) Project() generated.ProjectResolver                 { return projectFields(r) }
+func (r root) Viewer() generated.ViewerResolver                   { return viewerFields(r) }
+
+//nolint:staticcheck // gqlgen chooses the name.
+func (r root) ApiKey() generated.ApiKeyResolver { return keyFields(r) }

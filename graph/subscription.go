@@ -1,0 +1,183 @@
+package graph
+
+import (
+	"context"
+	"encoding/json"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/google/uuid"
+
+	"infergate/ent"
+	"infergate/graph/model"
+	"infergate/internal/fault"
+	"infergate/internal/service"
+	"infergate/internal/store"
+)
+
+// rereadDelay is the pause after a read fails, as while the database is down.
+const rereadDelay = time.Second
+
+// backlog has the deployments that changed while a subscriber was busy. It holds each once, so a slow subscriber
+// skips states, and holds nobody up.
+type backlog struct {
+	mu      sync.Mutex
+	changed map[uuid.UUID]bool
+	ready   chan struct{}
+}
+
+func (b *backlog) add(ids ...uuid.UUID) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	for _, id := range ids {
+		b.changed[id] = true
+		select {
+		case b.ready <- struct{}{}:
+		default:
+		}
+	}
+}
+
+func (b *backlog) take() []uuid.UUID {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	defer clear(b.changed)
+	return slices.Collect(maps.Keys(b.changed))
+}
+
+// watch sends what read returns whenever deployments change, until read says that it was the last. With an ID,
+// it watches only that deployment, and reads it at once.
+func watch[N any](ctx context.Context, r *resolver, only uuid.UUID, read func(changed []uuid.UUID) (nodes []*N, last bool, err error)) <-chan *N {
+	b := &backlog{changed: map[uuid.UUID]bool{}, ready: make(chan struct{}, 1)}
+	stop := r.Feed.Follow(func(_ context.Context, changes store.Changes) error {
+		if only == uuid.Nil {
+			b.add(changes.Deployments...)
+		} else if slices.Contains(changes.Deployments, only) {
+			b.add(only)
+		}
+		return nil
+	})
+	if only != uuid.Nil {
+		b.add(only)
+	}
+	out := make(chan *N)
+	go func() {
+		defer close(out)
+		defer stop()
+		for last := false; !last; {
+			select {
+			case <-b.ready:
+			case <-ctx.Done():
+				return
+			}
+			changed := b.take()
+			if len(changed) == 0 {
+				continue
+			}
+			var nodes []*N
+			var err error
+			if nodes, last, err = read(changed); err != nil {
+				nodes, last = nil, false
+				time.AfterFunc(rereadDelay, func() { b.add(changed...) })
+			}
+			for _, node := range nodes {
+				if !send(ctx, out, node) {
+					return
+				}
+			}
+		}
+	}()
+	return out
+}
+
+func send[N any](ctx context.Context, out chan<- *N, node *N) bool {
+	select {
+	case out <- node:
+		return true
+	case <-ctx.Done():
+		return false
+	}
+}
+
+func (s subscription) DeploymentChanged(ctx context.Context, ref *string) (<-chan *model.Deployment, error) {
+	var only uuid.UUID
+	if ref != nil {
+		row, err := store.Deployments.Find(ctx, s.view(ctx), *ref)
+		if err != nil {
+			return nil, fault.Under("id", err)
+		}
+		only = row.ID
+	}
+	return watch(ctx, s.resolver, only, func(changed []uuid.UUID) ([]*model.Deployment, bool, error) {
+		rows, err := store.Deployments.Get(ctx, s.view(ctx), changed...)
+		// Each is an answer of its own, which must not show what was loaded for an earlier one.
+		var nodes []*model.Deployment
+		for _, row := range rows {
+			nodes = append(nodes, deployments.alone(ctx, s.resolver, row))
+		}
+		return nodes, only != uuid.Nil && gone(rows), err
+	}), nil
+}
+
+// gone reports whether the one deployment that was read will never change again.
+func gone(rows []*ent.Deployment) bool {
+	return len(rows) == 0 || rows[0].DestroyedAt != nil
+}
+
+func (s subscription) ReplicaChanged(ctx context.Context, ref string) (<-chan *model.Replica, error) {
+	d, err := store.Deployments.Find(ctx, s.view(ctx), ref)
+	if err != nil {
+		return nil, fault.Under("deploymentId", err)
+	}
+	var sent map[uuid.UUID]string
+	return watch(ctx, s.resolver, d.ID, func([]uuid.UUID) ([]*model.Replica, bool, error) {
+		owners, err := store.Deployments.Get(ctx, s.view(ctx), d.ID)
+		if err != nil {
+			return nil, false, err
+		}
+		rows, err := store.Replicas.Of(ctx, s.view(ctx), d.ID)
+		if err != nil {
+			return nil, false, err
+		}
+		slices.SortFunc(rows, func(a, b *ent.Replica) int { return a.CreatedAt.Compare(b.CreatedAt) })
+		var nodes []*model.Replica
+		now := map[uuid.UUID]string{}
+		for _, row := range rows {
+			now[row.ID] = appearance(row)
+			if history := sent == nil && row.TerminatedAt != nil; !history && now[row.ID] != sent[row.ID] {
+				nodes = append(nodes, replicas.alone(ctx, s.resolver, row))
+			}
+		}
+		sent = now
+		return nodes, gone(owners), nil
+	}), nil
+}
+
+// appearance is what of a replica can change that the API shows.
+func appearance(r *ent.Replica) string {
+	text, _ := json.Marshal([]any{r.Status, r.Health, r.Traffic, r.TrafficRatio, r.StatusMessage, r.Node, r.RestartCount, r.ReadyAt, r.TerminatedAt})
+	return string(text)
+}
+
+func (s subscription) ReplicaLogs(ctx context.Context, ref string, tail int) (<-chan *service.LogLine, error) {
+	row, err := store.Replicas.Find(ctx, s.view(ctx), ref)
+	if err != nil {
+		return nil, fault.Under("replicaId", err)
+	}
+	lines, err := s.Service.FollowLogs(ctx, row, tail)
+	if err != nil {
+		return nil, err
+	}
+	out := make(chan *service.LogLine)
+	go func() {
+		defer close(out)
+		for line := range lines {
+			if !send(ctx, out, &line) {
+				return
+			}
+		}
+	}()
+	return out, nil
+}

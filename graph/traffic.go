@@ -1,0 +1,68 @@
+package graph
+
+import (
+	"context"
+	"time"
+
+	"github.com/google/uuid"
+
+	"infergate/graph/model"
+	"infergate/internal/auth"
+	"infergate/internal/fault"
+	"infergate/internal/spec"
+	"infergate/internal/usage"
+)
+
+func (f deploymentFields) RequestCaptures(ctx context.Context, d *model.Deployment, filter map[string]any,
+	first *int, after *string, last *int, before *string, limit, offset *int,
+) (*model.CaptureConnection, error) {
+	if err := auth.From(ctx).Require(spec.Member, "read captures"); err != nil {
+		return nil, err
+	}
+	return captures.listOf(ctx, f.resolver, d, listing{filter: filter, paging: paging(first, after, last, before, limit, offset)})
+}
+
+func (f deploymentFields) Usage(ctx context.Context, d *model.Deployment, from time.Time, to *time.Time, stepSeconds *int,
+	accessTokenID, apiKeyID, revisionID *string,
+) ([]*usage.Point, error) {
+	var p fault.Problems
+	return f.usage(ctx, &p, to, stepSeconds, usage.Query{
+		ProjectID: d.ProjectID, DeploymentID: d.ID, From: from,
+		AccessTokenID: idOf(&p, "accessTokenId", accessTokenID), APIKeyID: idOf(&p, "apiKeyId", apiKeyID), RevisionID: idOf(&p, "revisionId", revisionID),
+	})
+}
+
+func (f projectFields) Usage(ctx context.Context, project *model.Project, from time.Time, to *time.Time, stepSeconds *int, apiKeyID *string) ([]*usage.Point, error) {
+	var p fault.Problems
+	return f.usage(ctx, &p, to, stepSeconds, usage.Query{ProjectID: project.ID, From: from, APIKeyID: idOf(&p, "apiKeyId", apiKeyID)})
+}
+
+// usage reads that of a project or a deployment which the caller has been shown.
+func (r *resolver) usage(ctx context.Context, p *fault.Problems, to *time.Time, stepSeconds *int, q usage.Query) ([]*usage.Point, error) {
+	q.MaxPoints = r.Config.Limits.UsagePoints
+	if to != nil {
+		q.To = *to
+	}
+	if stepSeconds != nil {
+		if q.Step = time.Duration(*stepSeconds) * time.Second; q.Step == 0 {
+			p.Add("stepSeconds", "is 0, but must be a multiple of 60; omit it for one point")
+		}
+	}
+	if err := p.Err(); err != nil {
+		return nil, err
+	}
+	points, err := usage.Read(ctx, r.Store, q)
+	return pointers(points), err
+}
+
+// idOf reads an optional ID. What it names may be gone, as usage outlives tokens, keys and revisions.
+func idOf(p *fault.Problems, at fault.Path, ref *string) uuid.UUID {
+	if ref == nil {
+		return uuid.Nil
+	}
+	id, _ := spec.ParseID(*ref)
+	if id == uuid.Nil {
+		p.Add(at, "is %q, but must be an ID, which is a UUID", *ref)
+	}
+	return id
+}
