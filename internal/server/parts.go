@@ -1,0 +1,170 @@
+package server
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/url"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/99designs/gqlgen/graphql"
+	"github.com/google/uuid"
+
+	"infergate/graph"
+	"infergate/internal/auth"
+	"infergate/internal/config"
+	"infergate/internal/controller"
+	"infergate/internal/peers"
+	"infergate/internal/platform"
+	"infergate/internal/platform/kube"
+	"infergate/internal/platform/local"
+	"infergate/internal/proxy"
+	"infergate/internal/proxy/route"
+	"infergate/internal/routing"
+	"infergate/internal/service"
+	"infergate/internal/store"
+	"infergate/internal/usage"
+)
+
+// parts are the pieces of a server. They stop in the reverse of the order in which they started.
+type parts struct {
+	config config.Config
+	log    *slog.Logger
+	// fail shuts the server down, for a part that cannot go on.
+	fail  func(error)
+	stops []func() error
+
+	store     *store.Store
+	platforms map[string]platform.Platform
+	keys      *auth.Authenticator
+	peers     *peers.Peers
+	proxy     *proxy.Proxy
+	schema    graphql.ExecutableSchema
+}
+
+// start returns once the server can route requests. ctx bounds only that: the parts run until stop.
+func (p *parts) start(ctx context.Context) (err error) {
+	c := p.config
+	if p.store, err = store.Open(ctx, store.Options{URL: c.Database, Dir: c.DataDir, EncryptionKey: c.EncryptionKey}); err != nil {
+		return err
+	}
+	p.stops = append(p.stops, p.store.Close)
+	locals, err := p.openPlatforms()
+	if err != nil {
+		return err
+	}
+
+	feed := peers.NewFeed(p.store, p.log)
+	p.keys = auth.New(p.store, c.AdminKey)
+	p.keys.CatchUp = feed.CatchUp
+	if c.OIDC != nil {
+		p.keys.Tokens = auth.NewOIDC(*c.OIDC, p.keys.ProjectID, p.log).Authenticate
+	}
+	table := route.NewTable()
+	directory := routing.New(routing.Deps{Store: p.store, Table: table, Platforms: p.platforms, Keys: p.keys, CatchUp: feed.CatchUp})
+	// The proxy wakes deployments through the controller, which in turn goes by the proxy's meter.
+	var control *controller.Controller
+	wake := func(ctx context.Context, deployment uuid.UUID) error { return control.Wake(ctx, deployment) }
+	p.proxy = proxy.New(proxy.Config{Table: table, Directory: directory, Wake: wake, OwnHosts: ownHosts(c), Limits: c.Limits, Log: p.log})
+	recorder := usage.NewRecorder(usage.Deps{Store: p.store, Table: table, Meter: &p.proxy.Meter, Captures: &p.proxy.Captures, Log: p.log})
+	feed.Follow(p.keys.Follow)
+	feed.Follow(directory.Follow)
+	feed.Follow(recorder.Follow)
+
+	p.peers, err = peers.Join(ctx, peers.Options{
+		Store: p.store, Feed: feed, DatabaseURL: c.Database, Dir: c.DataDir, LocalGroups: locals,
+		Table: table, Meter: &p.proxy.Meter, Limiter: &p.proxy.Limiter, Log: p.log,
+	})
+	if err != nil {
+		return err
+	}
+	control = controller.New(controller.Deps{Store: p.store, Feed: feed, Peers: p.peers, Config: c, Platforms: p.platforms, Log: p.log})
+	writes := service.New(service.Deps{Store: p.store, Config: c, Platforms: p.platforms, CatchUp: feed.CatchUp})
+	p.schema = graph.NewSchema(graph.Deps{Store: p.store, Service: writes, Feed: feed, Config: c})
+
+	p.runOrFail(p.peers.Run)
+	p.run(feed.Run)
+	if err := feed.CatchUp(ctx); err != nil {
+		return fmt.Errorf("load the routing table: %w", err)
+	}
+	p.run(recorder.Run)
+	if c.StopReplicasOnExit {
+		p.stops = append(p.stops, p.stopReplicas)
+	}
+	p.runOrFail(control.Run)
+	return nil
+}
+
+// openPlatforms opens each resource group's platform, and returns the names of the local ones.
+func (p *parts) openPlatforms() (locals []string, err error) {
+	p.platforms = map[string]platform.Platform{}
+	for _, group := range p.config.Groups {
+		if group.Local() {
+			locals = append(locals, group.Name)
+			p.platforms[group.Name], err = local.New(filepath.Join(p.config.DataDir, "replicas", group.Name), group, p.log)
+		} else {
+			p.platforms[group.Name], err = kube.New(p.store.Installation(), group, p.log)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return locals, nil
+}
+
+func (p *parts) stopReplicas() error {
+	ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
+	defer cancel()
+	var errs []error
+	for _, place := range p.platforms {
+		if processes, ok := place.(*local.Platform); ok {
+			errs = append(errs, processes.StopAll(ctx))
+		}
+	}
+	return errors.Join(errs...)
+}
+
+// run runs a part in the background until its turn to stop.
+func (p *parts) run(part func(context.Context)) {
+	ctx, cancel := context.WithCancel(context.Background())
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		part(ctx)
+	}()
+	p.stops = append(p.stops, func() error {
+		cancel()
+		<-done
+		return nil
+	})
+}
+
+func (p *parts) runOrFail(part func(context.Context) error) {
+	p.run(func(ctx context.Context) {
+		if err := part(ctx); err != nil {
+			p.fail(err)
+		}
+	})
+}
+
+func (p *parts) stop() (err error) {
+	for _, stop := range slices.Backward(p.stops) {
+		err = errors.Join(err, stop())
+	}
+	return err
+}
+
+// ownHosts returns the server's own names, which no deployment may take as its domain.
+func ownHosts(c config.Config) []string {
+	listening, _, _ := net.SplitHostPort(c.Listen)
+	hosts := []string{strings.ToLower(listening)}
+	if public, err := url.Parse(c.PublicURL); err == nil {
+		hosts = append(hosts, strings.ToLower(public.Hostname()))
+	}
+	return hosts
+}

@@ -1,0 +1,112 @@
+package server
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"strings"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+
+	"infergate/graph/gqlhttp"
+	"infergate/internal/auth"
+	"infergate/internal/fault"
+	"infergate/internal/spec"
+)
+
+// routes returns the handler of the server's address. closing is closed when it begins to shut down.
+func (p *parts) routes(metrics *prometheus.Registry, closing <-chan struct{}) http.Handler {
+	requests := prometheus.NewCounterVec(prometheus.CounterOpts{
+		Name: "infergate_graphql_requests_total", Help: "Requests to /graphql, by HTTP status.",
+	}, []string{"code"})
+	metrics.MustRegister(requests)
+
+	mux := http.NewServeMux()
+	mux.Handle("/graphql", promhttp.InstrumentHandlerCounter(requests, gqlhttp.New(p.schema, gqlhttp.Options{
+		Authenticate: p.authenticate, Limits: p.config.Limits, Origins: p.config.CORSOrigins, Closing: closing, Log: p.log,
+	})))
+	mux.Handle("GET "+playgroundPath, playground())
+	mux.Handle("GET /{$}", http.RedirectHandler(playgroundPath, http.StatusFound))
+	mux.Handle("GET /metrics", p.adminOnly(metricsRoutes(metrics)))
+	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") })
+	// Readiness leaves the database out: an instance serves on from its routing table while that is down.
+	mux.HandleFunc("GET /readyz", func(w http.ResponseWriter, _ *http.Request) {
+		select {
+		case <-closing:
+			http.Error(w, "shutting down", http.StatusServiceUnavailable)
+		default:
+			fmt.Fprintln(w, "ok")
+		}
+	})
+
+	all := p.proxy.Wrap(mux)
+	inference := gqlhttp.CORS(p.config.CORSOrigins, all)
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if strings.HasPrefix(r.URL.Path, "/v1/") {
+			inference.ServeHTTP(w, r)
+		} else {
+			all.ServeHTTP(w, r)
+		}
+	})
+}
+
+func (p *parts) authenticate(ctx context.Context, key string) (context.Context, error) {
+	caller, err := p.keys.Authenticate(ctx, key)
+	if err != nil {
+		return nil, err
+	}
+	return auth.With(ctx, caller), nil
+}
+
+// adminOnly guards the metrics, which name every project's deployments.
+func (p *parts) adminOnly(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		caller, err := p.keys.Authenticate(r.Context(), gqlhttp.Bearer(r.Header.Get("Authorization")))
+		if err == nil {
+			err = caller.Require(spec.Admin, "read the metrics")
+		}
+		switch fault.CodeOf(err) {
+		case "":
+			next.ServeHTTP(w, r)
+		case fault.Unauthorized:
+			w.Header().Set("WWW-Authenticate", "Bearer")
+			http.Error(w, err.Error(), http.StatusUnauthorized)
+		case fault.Forbidden:
+			http.Error(w, err.Error(), http.StatusForbidden)
+		default:
+			http.Error(w, "the key cannot be checked now", http.StatusServiceUnavailable)
+		}
+	})
+}
+
+func (p *parts) metrics(version string) *prometheus.Registry {
+	registry := prometheus.NewRegistry()
+	registry.MustRegister(
+		collectors.NewGoCollector(),
+		collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}),
+		p.proxy,
+		prometheus.NewGaugeFunc(prometheus.GaugeOpts{
+			Name: "infergate_build_info", Help: "Always 1.", ConstLabels: prometheus.Labels{"version": version},
+		}, func() float64 { return 1 }),
+		prometheus.NewGaugeFunc(prometheus.GaugeOpts{
+			Name: "infergate_leader", Help: "1 on the instance that runs the controller.",
+		}, func() float64 {
+			if p.peers.Leads() {
+				return 1
+			}
+			return 0
+		}),
+		prometheus.NewCounterFunc(prometheus.CounterOpts{
+			Name: "infergate_sql_statements_total", Help: "SQL statements sent.",
+		}, func() float64 { return float64(p.store.Statements()) }),
+	)
+	return registry
+}
+
+func metricsRoutes(registry *prometheus.Registry) http.Handler {
+	mux := http.NewServeMux()
+	mux.Handle("GET /metrics", promhttp.HandlerFor(registry, promhttp.HandlerOpts{}))
+	return mux
+}
