@@ -7,7 +7,6 @@ package controller
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"log/slog"
 	"sync"
@@ -102,11 +101,17 @@ func (c *Controller) Wake(ctx context.Context, id uuid.UUID) error {
 }
 
 // update changes a deployment outside a pass, and says why.
-func update(ctx context.Context, tx *store.Tx, change *ent.DeploymentUpdateOne, why store.Event) error {
+func update(ctx context.Context, tx *store.Tx, change *ent.DeploymentUpdateOne, why ...store.Event) error {
 	d, err := change.Save(ctx)
 	if err != nil {
 		return err
 	}
+	tx.Touch(d.ID)
+	for _, event := range why {
+		if err := tx.Record(ctx, d, event); err != nil {
+			return err
+		}
+	}
 	_, err = tx.RefreshStatus(ctx, d)
-	return errors.Join(err, tx.Record(ctx, d, why))
+	return err
 }

@@ -36,6 +36,9 @@ type leader struct {
 	mu       sync.Mutex
 	memories map[uuid.UUID]*memory
 	draining map[uuid.UUID]bool
+
+	trafficMu   sync.Mutex
+	lastTraffic *traffic
 }
 
 // memory is what passes over one deployment hand on. Losing it costs time and nothing else.
@@ -50,6 +53,7 @@ type memory struct {
 	reloads map[uuid.UUID]*reload
 	trial   trial
 	trouble trouble
+	scaler  *scaler
 }
 
 func newLeader(deps Deps, lease *peers.Lease) *leader {

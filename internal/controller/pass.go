@@ -54,6 +54,9 @@ func (p *pass) run(ctx context.Context) (next time.Time, err error) {
 	if err := p.load(ctx); err != nil {
 		return time.Time{}, err
 	}
+	if err := p.briefScaler(ctx); err != nil {
+		return time.Time{}, err
+	}
 	seen, err := p.observe(ctx)
 	if err != nil {
 		// What cannot be seen is unknown, so nothing is decided.
@@ -199,6 +202,13 @@ func (p *pass) apply(ctx context.Context, d rollout.Decision) error {
 	for _, w := range d.Workloads {
 		revisions = append(revisions, p.revisions[w.Revision])
 		desired.Workloads = append(desired.Workloads, deployer.Workload{Template: p.template(w.Revision, w.Role), Revision: w.Revision, Count: w.Count})
+	}
+	// Components serve the engines, so they stay until the last of those has drained.
+	if p.d.Intent == spec.Run || slices.ContainsFunc(d.Replicas, rollout.Replica.Draining) {
+		desired.Components, desired.DisabledComponents = p.d.Components, p.d.DisabledComponents
+		if group, ok := p.Config.Group(groupOf(p.d)); ok {
+			desired.Gateway, desired.ImagePullSecrets = group.Gateway, group.ImagePullSecrets
+		}
 	}
 	var err error
 	if desired.Secrets, err = p.Store.SecretValues(ctx, p.d, revisions); err != nil {

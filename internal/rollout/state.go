@@ -40,6 +40,8 @@ type State struct {
 	Asleep bool `json:"asleep,omitzero"`
 	// Returning is true while nothing serves for a reason that is known to pass: a wake, or a reload.
 	Returning bool `json:"returning,omitzero"`
+	// Raised is set while a schedule holds the count above what it was.
+	Raised *Raised `json:"raised,omitzero"`
 	// Trouble is what keeps the platform from doing as it is told.
 	Trouble string `json:"trouble,omitzero"`
 	// SourceStopped is true while the KServe service that it follows is stopped.
@@ -110,6 +112,13 @@ type GivenUp struct {
 	Cause    string    `json:"cause"`
 	// RetryAt is zero for a revision that has never run.
 	RetryAt time.Time `json:"retryAt,omitzero"`
+}
+
+// Raised is the count to return to when a schedule ends.
+type Raised struct {
+	From int `json:"from"`
+	// ScaledAt is when a caller had last set the count. If that changes, the caller's count stays.
+	ScaledAt time.Time `json:"scaledAt"`
 }
 
 // rolledBackKept bounds State.RolledBack.

@@ -1,0 +1,128 @@
+package samples
+
+import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/google/uuid"
+	dto "github.com/prometheus/client_model/go"
+	"github.com/prometheus/common/expfmt"
+	"github.com/prometheus/common/model"
+
+	"infergate/internal/engine"
+	"infergate/internal/fault"
+)
+
+const (
+	maxPage = 16 << 20
+	// scrapers is how many replicas are asked at once.
+	scrapers = 16
+)
+
+// scrapeAll returns the readings of the replicas that answer, and why the first of the others did not.
+func scrapeAll(ctx context.Context, t Target, name string) (map[uuid.UUID]reading, error) {
+	found, errs := make([]reading, len(t.Replicas)), make([]error, len(t.Replicas))
+	var all sync.WaitGroup
+	turns := make(chan struct{}, scrapers)
+	for i, replica := range t.Replicas {
+		turns <- struct{}{}
+		all.Go(func() {
+			found[i], errs[i] = scrape(ctx, t.Transport, replica, name)
+			<-turns
+		})
+	}
+	all.Wait()
+	readings := map[uuid.UUID]reading{}
+	for i, replica := range t.Replicas {
+		if errs[i] == nil {
+			readings[replica.ID] = found[i]
+		}
+	}
+	return readings, cmp.Or(errs...)
+}
+
+func scrape(ctx context.Context, transport http.RoundTripper, r Replica, name string) (reading, error) {
+	if r.Metrics.Path == "" {
+		return reading{}, errors.New("the engine reports no metrics")
+	}
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, "http://"+r.Address+r.Metrics.Path, nil)
+	if err != nil {
+		return reading{}, err
+	}
+	request.Header.Set("Accept", "text/plain;version=0.0.4")
+	response, err := transport.RoundTrip(request)
+	if err != nil {
+		return reading{}, fmt.Errorf("the replica %s does not answer at %s", r.Name, r.Metrics.Path)
+	}
+	defer response.Body.Close()
+	if response.StatusCode != http.StatusOK {
+		return reading{}, fmt.Errorf("the replica %s answers %s with %d", r.Name, r.Metrics.Path, response.StatusCode)
+	}
+	candidates := r.Metrics.Series[name]
+	if candidates == nil {
+		candidates = []string{name}
+	}
+	families, err := parse(io.LimitReader(response.Body, maxPage), candidates)
+	if err != nil {
+		return reading{}, fmt.Errorf("the replica %s has something other than Prometheus's text format at %s", r.Name, r.Metrics.Path)
+	}
+	for _, candidate := range candidates {
+		if family := families[candidate]; family != nil {
+			return sum(family, name == engine.MetricKVCache)
+		}
+	}
+	return reading{}, fmt.Errorf("the engine reports no series %s at %s; a histogram is read by its _sum or _count", fault.List("or", candidates), r.Metrics.Path)
+}
+
+// parse reads only the lines of the wanted series. A page has thousands, and one odd line among the
+// others should not cost the reading.
+func parse(page io.Reader, wanted []string) (map[string]*dto.MetricFamily, error) {
+	var kept bytes.Buffer
+	lines := bufio.NewScanner(page)
+	lines.Buffer(nil, maxPage)
+	for lines.Scan() {
+		line := strings.TrimSpace(lines.Text())
+		name := strings.TrimPrefix(line, "# TYPE ")
+		if end := strings.IndexAny(name, "{ \t"); end > 0 && slices.Contains(wanted, name[:end]) {
+			kept.WriteString(line + "\n")
+		}
+	}
+	if err := lines.Err(); err != nil {
+		return nil, err
+	}
+	parser := expfmt.NewTextParser(model.UTF8Validation)
+	return parser.TextToMetricFamilies(&kept)
+}
+
+// sum adds up a family's series, as an engine has one for each of its ranks. Fractions are averaged instead.
+func sum(family *dto.MetricFamily, fraction bool) (reading, error) {
+	name := family.GetName()
+	r := reading{at: time.Now(), cumulative: family.GetType() == dto.MetricType_COUNTER}
+	switch family.GetType() {
+	case dto.MetricType_UNTYPED:
+		r.cumulative = strings.HasSuffix(name, "_total") || strings.HasSuffix(name, "_sum") || strings.HasSuffix(name, "_count")
+	case dto.MetricType_COUNTER, dto.MetricType_GAUGE:
+	default:
+		return reading{}, fmt.Errorf("%s is not one number; use its _sum or _count, or a PROMETHEUS rule", name)
+	}
+	for _, m := range family.GetMetric() {
+		r.value += m.GetGauge().GetValue() + m.GetCounter().GetValue() + m.GetUntyped().GetValue()
+	}
+	if fraction {
+		r.value /= float64(len(family.GetMetric()))
+	}
+	if !finite(r.value) {
+		return reading{}, fmt.Errorf("%s is %v", name, r.value)
+	}
+	return r, nil
+}
