@@ -110,10 +110,10 @@ func (p *pass) load(ctx context.Context) error {
 }
 
 func (p *pass) owner() deployer.Owner {
-	owner := deployer.Owner{Installation: p.Store.Installation(), Deployment: p.d.ID, Prefix: p.d.Prefix, Namespace: p.d.Namespace}
+	owner := p.Store.Owner(p.d)
 	// Once a deleted deployment has drained, KServe's pods are no longer its concern.
-	if p.d.Intent != spec.Delete || len(p.before.Replicas) > 0 {
-		owner.Source = p.d.Source
+	if p.d.Intent == spec.Delete && len(p.before.Replicas) == 0 {
+		owner.Source = nil
 	}
 	return owner
 }
@@ -151,6 +151,7 @@ func (p *pass) decide(seen platform.Observation) outcome {
 	s.State.Trouble = cmp.Or(seen.Refusals[latest], p.trouble.lasting(p.now))
 	if source := seen.Source; source != nil {
 		s.State.Trouble, s.State.SourceStopped = cmp.Or(source.Problem, s.State.Trouble), source.Stopped
+		s.State.SourceModel = cmp.Or(source.Model, s.State.SourceModel)
 	}
 
 	world := rollout.World{
@@ -172,7 +173,7 @@ func (p *pass) decide(seen platform.Observation) outcome {
 	s.State, s.Replicas = o.State, o.Replicas
 	o.snapshot = s
 	for _, c := range seen.Components {
-		status := spec.ComponentStatus{Name: c.Name, Wanted: c.Wanted, Ready: c.Ready}
+		status := spec.ComponentStatus{Name: c.Name, Wanted: c.Wanted, Ready: c.Ready, Addresses: c.Addresses}
 		if c.Problem != "" {
 			status.Message = new(store.Text(c.Problem))
 		}
@@ -206,9 +207,6 @@ func (p *pass) apply(ctx context.Context, d rollout.Decision) error {
 	// Components serve the engines, so they stay until the last of those has drained.
 	if p.d.Intent == spec.Run || slices.ContainsFunc(d.Replicas, rollout.Replica.Draining) {
 		desired.Components, desired.DisabledComponents = p.d.Components, p.d.DisabledComponents
-		if group, ok := p.Config.Group(groupOf(p.d)); ok {
-			desired.Gateway, desired.ImagePullSecrets = group.Gateway, group.ImagePullSecrets
-		}
 	}
 	var err error
 	if desired.Secrets, err = p.Store.SecretValues(ctx, p.d, revisions); err != nil {

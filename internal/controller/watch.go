@@ -166,7 +166,7 @@ func (s *scaler) report(ctx context.Context, sub *subject, now time.Time) error 
 			status := w.status()
 			row := tx.Rule.Update().Where(rule.ID(w.id)).SetStatusMessage(status.message)
 			if status.valid {
-				row.SetCurrentValue(new(decimal.NewFromFloat(status.value)))
+				row.SetCurrentValue(decimal.NewFromFloat(status.value))
 			} else {
 				row.ClearCurrentValue()
 			}

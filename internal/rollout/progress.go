@@ -165,6 +165,9 @@ func (p *planner) route() {
 	if (serves && !reloading) || p.want(latest, false) == 0 {
 		p.State.Returning = false
 	}
+	if p.Intent != spec.Run {
+		p.State.Asleep = false // No request is to wait for it, or wake it.
+	}
 }
 
 func spread(all replicas, share float64) {

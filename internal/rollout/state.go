@@ -46,6 +46,8 @@ type State struct {
 	Trouble string `json:"trouble,omitzero"`
 	// SourceStopped is true while the KServe service that it follows is stopped.
 	SourceStopped bool `json:"sourceStopped,omitzero"`
+	// SourceModel is the name under which that service's engines serve.
+	SourceModel string `json:"sourceModel,omitzero"`
 	// Gone is true once nothing is left of a deleted deployment.
 	Gone bool `json:"gone,omitzero"`
 }

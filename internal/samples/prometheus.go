@@ -21,7 +21,7 @@ func query(ctx context.Context, address, promQL string) (float64, error) {
 	if err != nil {
 		return 0, errors.New("the resource group's prometheus-url is not a URL")
 	}
-	result, _, err := v1.NewAPI(client).Query(ctx, promQL, time.Time{})
+	result, _, _, err := v1.NewAPI(client).Query(ctx, promQL, time.Time{})
 	if refusal, ok := errors.AsType[*v1.Error](err); ok {
 		return 0, fmt.Errorf("the Prometheus server answers: %s", refusal.Msg)
 	} else if err != nil {
