@@ -134,7 +134,7 @@ func respond(w http.ResponseWriter, r *http.Request, status int, b body) {
 	w.Header().Set("Content-Type", responseType(r)+"; charset=utf-8")
 	_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(ioTimeout))
 	w.WriteHeader(status)
-	if b.Errors == nil && b.Extensions == nil && b.Data != nil {
+	if len(b.Errors)+len(b.Extensions) == 0 && b.Data != nil {
 		// The encoder would scan all the data once more.
 		_, _ = w.Write(append(append([]byte(`{"data":`), b.Data...), '}'))
 		return

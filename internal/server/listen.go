@@ -19,6 +19,7 @@ import (
 type endpoint struct {
 	listener net.Listener
 	server   http.Server
+	secure   bool
 	// running also counts the WebSockets that http.Server has handed over and forgotten.
 	running atomic.Int64
 	cut     context.CancelFunc
@@ -46,7 +47,7 @@ func listen(setting, address string, log *slog.Logger) (*endpoint, error) {
 func (e *endpoint) url() string {
 	address := e.listener.Addr().(*net.TCPAddr)
 	scheme, host := "http", address.IP.String()
-	if e.server.TLSConfig != nil {
+	if e.secure {
 		scheme = "https"
 	}
 	if address.IP.IsUnspecified() {
@@ -63,7 +64,7 @@ func (e *endpoint) serve(handler http.Handler, fail func(error)) {
 		handler.ServeHTTP(w, r)
 	})
 	serve := e.server.Serve
-	if e.server.TLSConfig != nil {
+	if e.secure {
 		serve = func(l net.Listener) error { return e.server.ServeTLS(l, "", "") }
 	}
 	go func() {
@@ -113,6 +114,7 @@ func (e *endpoint) useTLS(certFile, keyFile string, log *slog.Logger) error {
 	if _, err := c.get(nil); err != nil {
 		return fmt.Errorf("read --tls-cert and --tls-key: %w", err)
 	}
+	e.secure = true
 	e.server.TLSConfig = &tls.Config{MinVersion: tls.VersionTLS12, GetCertificate: c.get}
 	return nil
 }

@@ -81,8 +81,8 @@ func TestTransportSaysWhatIsWrongWithARequest(t *testing.T) {
 	lowerCase := s.Do(`query($s: DeploymentStatus) { deployments(filter: {status: {equals: $s}}) { totalCount } }`, object{"s": "ready"})
 	assert.NotEmpty(t, lowerCase.Errors)
 
-	spec := s.Must(`mutation { upsertRevisionPreset(input: {name: "p", revision: {modelRuntimeConfig: {inferenceRuntimeConfig: {v: 1.10, l: []}}}}) { preset { spec } } }`)
-	assert.Equal(t, `{"l":[],"v":1.10}`, spec.Get("*.preset.spec.modelRuntimeConfig.inferenceRuntimeConfig").Raw)
+	spec := s.Must(`mutation { upsertRevisionPreset(input: {name: "p", revision: {modelRuntimeConfig: {inferenceRuntimeConfig: {v: 1.10, l: {k: []}}}}}) { preset { spec } } }`)
+	assert.Equal(t, `{"l":{"k":[]},"v":1.10}`, spec.Get("*.preset.spec.modelRuntimeConfig.inferenceRuntimeConfig").Raw)
 }
 
 func TestTransportPersistsQueriesInABoundedCache(t *testing.T) {
