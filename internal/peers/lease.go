@@ -53,8 +53,20 @@ func (l *Lease) Write(ctx context.Context, write func(*store.Tx) error) error {
 // Leads reports whether this instance is the leader.
 func (p *Peers) Leads() bool { return p.leads.Load() }
 
+// Resign hands the lease on, and stands for it no more. An instance that is alone goes on leading, as the
+// requests that it holds may still need a replica.
+func (p *Peers) Resign() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for _, o := range p.others {
+		if o.age < silentAfter {
+			p.resign()
+		}
+	}
+}
+
 // Lead calls lead for each term that this instance wins, with a context that ends with the term. When ctx
-// ends, it waits for lead to return, and then hands the lease on.
+// ends, or on Resign, it waits for lead to return, and then hands the lease on.
 func (p *Peers) Lead(ctx context.Context, lead func(context.Context, *Lease)) {
 	if !p.Store.Shared() {
 		p.leads.Store(true)
@@ -62,6 +74,9 @@ func (p *Peers) Lead(ctx context.Context, lead func(context.Context, *Lease)) {
 		lead(ctx, &Lease{store: p.Store})
 		return
 	}
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(p.resigned, cancel)()
 	tick := time.NewTicker(beatInterval)
 	defer tick.Stop()
 	for ctx.Err() == nil {

@@ -52,6 +52,8 @@ type Peers struct {
 	news     chan struct{}
 	campaign chan struct{}
 	leads    atomic.Bool
+	resigned context.Context
+	resign   context.CancelFunc
 
 	mu     sync.Mutex
 	others map[uuid.UUID]other
@@ -70,6 +72,7 @@ func Join(ctx context.Context, o Options) (*Peers, error) {
 		Options: o, run: uuid.New(), news: make(chan struct{}, 1), campaign: make(chan struct{}, 1),
 		remote: map[meter.Source]meter.Totals{},
 	}
+	p.resigned, p.resign = context.WithCancel(context.Background())
 	if !o.Store.Shared() {
 		return p, nil
 	}
