@@ -1,5 +1,6 @@
 // Package proxy carries inference requests to replicas, and their answers back. It works from memory
-// alone: the database is consulted only before a refusal, in case the routing table lags behind it.
+// alone: the database is consulted only before a refusal or a list of models, in case the routing
+// table lags behind it.
 package proxy
 
 import (

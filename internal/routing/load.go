@@ -58,16 +58,13 @@ func (d *Directory) load(ctx context.Context, ids []uuid.UUID) ([]*route.Deploym
 			if owner.Source == nil || row.Role == spec.RolePrefill {
 				continue
 			}
-			// KServe's decode pods do their own handshake.
-			to.Revision, to.Role = kserve, spec.RoleAggregate
+			// KServe's pods have no revision. They run vLLM, and those that decode do their own handshake.
+			to.Revision, to.Role = &route.Revision{ServedName: owner.State.SourceModel, Known: true, AskUsage: true}, spec.RoleAggregate
 		}
 		byID[owner.ID].Replicas = append(byID[owner.ID].Replicas, to)
 	}
 	return all, nil
 }
-
-// kserve stands for the revision of pods that KServe runs, which are vLLM's.
-var kserve = &route.Revision{Known: true, AskUsage: true}
 
 // knownRevisions returns those that the table has already. They never change, and are slow to read.
 func (d *Directory) knownRevisions(ids []uuid.UUID) map[uuid.UUID]*route.Revision {

@@ -54,6 +54,10 @@ func Wrap(transport http.RoundTripper) http.RoundTripper {
 func (t *Transport) RoundTrip(req *http.Request) (*http.Response, error) {
 	// A GET is safe to repeat when it crosses the close of its connection, which the base does.
 	if req.GetBody == nil || req.URL.Scheme != "http" || req.Header["Upgrade"] != nil {
+		if req.Method != http.MethodGet && req.Method != http.MethodHead {
+			req = req.WithContext(req.Context())
+			req.Close = true // the base does not know what closes does
+		}
 		return t.base.RoundTrip(req)
 	}
 	ctx := req.Context()
@@ -69,6 +73,7 @@ func (t *Transport) RoundTrip(req *http.Request) (*http.Response, error) {
 		c.close()
 		return nil, cause(ctx, err)
 	}
+	res.Request = nil // or its body would stay in memory for as long as the answer streams
 	res.Body = &body{from: res.Body, ctx: ctx, stop: stop, transport: t, conn: c, reusable: reusable}
 	return res, nil
 }
@@ -195,9 +200,15 @@ func (c *conn) exchange(req *http.Request) (res *http.Response, reusable bool, e
 		}
 		if res.StatusCode >= http.StatusOK {
 			c.headerRoom = -1
-			return res, writeErr == nil && !res.Close, nil
+			return res, writeErr == nil && !closes(res), nil
 		}
 	}
+}
+
+// closes reports whether the server will close the connection after an answer. llama.cpp does so after
+// every stream while it promises to keep it, and a request that crossed that close would be lost.
+func closes(res *http.Response) bool {
+	return res.Close || res.ContentLength < 0 && res.Header.Get("Server") == "llama.cpp"
 }
 
 // body gives its connection back once it has been read to the end, and otherwise closes it.
@@ -216,25 +227,24 @@ func (b *body) Read(p []byte) (int, error) {
 		return 0, b.err
 	}
 	n, err := b.from.Read(p)
-	if err != nil {
-		if err != io.EOF {
-			err = cause(b.ctx, err)
-		}
-		b.end(err)
+	if err == io.EOF {
+		b.end(err, b.reusable)
+	} else if err != nil {
+		b.end(cause(b.ctx, err), false)
 	}
-	return n, err
+	return n, b.err
 }
 
 // Close must not be called during a Read. To interrupt one, cancel the request's context.
 func (b *body) Close() error {
 	if b.err == nil {
-		b.end(http.ErrBodyReadAfterClose)
+		b.end(http.ErrBodyReadAfterClose, false)
 	}
 	return nil
 }
 
-func (b *body) end(err error) {
-	if b.err = err; b.stop() && err == io.EOF && b.reusable { //nolint:errorlint // Readers return io.EOF as it is.
+func (b *body) end(err error, reuse bool) {
+	if b.err = err; b.stop() && reuse {
 		b.transport.keep(b.conn)
 	} else {
 		b.conn.close()

@@ -51,6 +51,17 @@ func TestConnectionsAreReusedUntilTheServerClosesThem(t *testing.T) {
 	assert.NotEqual(t, first, from())
 }
 
+func TestNoConnectionIsReusedAfterAStreamOfLlamaCpp(t *testing.T) {
+	server, transport := start(t, func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Server", "llama.cpp")
+		_ = http.NewResponseController(w).Flush()
+		_, _ = io.WriteString(w, r.RemoteAddr)
+	})
+	_, first, _ := post(t, transport, server.URL, "x")
+	_, second, _ := post(t, transport, server.URL, "x")
+	assert.NotEqual(t, first, second)
+}
+
 func TestIdleConnectionsAreClosed(t *testing.T) {
 	server, transport := start(t, func(http.ResponseWriter, *http.Request) {})
 	transport.base.IdleConnTimeout = 10 * time.Millisecond
