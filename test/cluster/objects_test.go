@@ -57,7 +57,7 @@ func TestTheAPIServerKeepsEachEnginesRenderingAndASecondPassWritesNothing(t *tes
 		"custom": `{image: {reference: "example.com/app:1"}, modelRuntimeConfig: {runtimeVariantId: custom},
   modelDefinition: {models: [{service: {startCommand: [serve], port: 9000, healthCheck: {path: /ok}}}]}}`,
 	}
-	for _, variant := range harness.Strings(server.Must(`{ runtimeVariants { nodes { name } } }`).Get("runtimeVariants.nodes.#.name")) {
+	for _, variant := range harness.Strings(server.Must(`{ runtimeVariants { name } }`).Get("runtimeVariants.#.name")) {
 		require.Contains(t, revisions, variant)
 	}
 	for _, engine := range []string{"vllm", "sglang"} {

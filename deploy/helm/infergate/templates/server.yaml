@@ -79,6 +79,10 @@ spec:
             - --data-dir=/data/infergate
             - {{ printf "--public-url=%s" (include "infergate.url" .) | quote }}
             - --shutdown-timeout={{ int .Values.shutdownSeconds }}s
+            {{- if not $sqlite }}
+            # Requests still arrive until every node has taken the pod out of the Service.
+            - --shutdown-delay=5s
+            {{- end }}
             {{- with .Values.metricsPort }}
             - --metrics-listen=0.0.0.0:{{ . }}
             {{- end }}
@@ -107,10 +111,6 @@ spec:
           startupProbe: {httpGet: {path: /healthz, port: api, scheme: {{ $scheme }}}, periodSeconds: 1, failureThreshold: 600}
           readinessProbe: {httpGet: {path: /readyz, port: api, scheme: {{ $scheme }}}, periodSeconds: 2, timeoutSeconds: 5}
           livenessProbe: {httpGet: {path: /healthz, port: api, scheme: {{ $scheme }}}, timeoutSeconds: 5, failureThreshold: 6}
-          {{- if not $sqlite }}
-          # Requests still arrive until every node has taken the pod out of the Service.
-          lifecycle: {preStop: {sleep: {seconds: 5}}}
-          {{- end }}
           resources: {{ toJson .Values.resources }}
           terminationMessagePolicy: FallbackToLogsOnError
           securityContext:
