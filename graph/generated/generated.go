@@ -391,41 +391,88 @@ func newExecutionContext(
 }
 
 var sources = []*ast.Source{
-	{Name: "../../schema.graphqls", Input: `scalar DateTime
+	{Name: "../../schema.graphqls", Input: `"""
+A time in RFC 3339, written in UTC. On input a space may stand for the T, and a bare date is midnight UTC; a time
+without a zone is refused.
+"""
+scalar DateTime
+"An exact number of up to 64 digits. It is written as a string, and read from a number or a string."
 scalar Decimal
+"A whole number that may pass 32 bits, written as a JSON number."
 scalar Int64
+"Any JSON value. On input, an object."
 scalar JSON
-"A number, or a string with a unit."
+"""
+A number, or a string with a unit. Sizes are powers of 1024 in every spelling, so ` + "`" + `16g` + "`" + `, ` + "`" + `16GB` + "`" + ` and ` + "`" + `16Gi` + "`" + ` are the
+same. CPU takes ` + "`" + `0.5` + "`" + ` or ` + "`" + `500m` + "`" + `. Devices are whole numbers.
+"""
 scalar Quantity
 
+"An object that ` + "`" + `node` + "`" + ` finds by its ID."
 interface Node {
+  "A UUID, unique across types."
   id: ID!
 }
 
+"""
+Reads, within the caller's projects. Where an argument of type ID refers to something with a name, the name works
+too. Lists page by ` + "`" + `first` + "`" + ` and ` + "`" + `after` + "`" + `, by ` + "`" + `last` + "`" + ` and ` + "`" + `before` + "`" + `, or by ` + "`" + `limit` + "`" + ` and ` + "`" + `offset` + "`" + `: 20 rows unless a size of
+up to 500 is given.
+"""
 type Query {
-  node(id: ID!): Node
+  "The object of any type with this ID. Null if the caller sees none."
+  node(
+    "A UUID. A name finds nothing here."
+    id: ID!
+  ): Node
+  "Who is calling."
   viewer: Viewer!
 
-  deployment(id: ID!): ModelDeployment
+  "One deployment. Null if the caller sees none."
+  deployment(
+    "Its ID or name. Once it is deleted, only its ID."
+    id: ID!
+  ): ModelDeployment
+  "The deployments of the caller's projects."
   deployments(
+    "Which rows to list."
     filter: DeploymentFilter
+    "Keys to sort by, the first foremost. Newest first if omitted."
     orderBy: [DeploymentOrder!]
     "Omitted: true only if the filter tests ` + "`" + `destroyedAt` + "`" + ` or names the status DESTROYED."
     includeDestroyed: Boolean
     first: Int, after: String, last: Int, before: String, limit: Int, offset: Int
   ): ModelDeploymentConnection!
-  "What ` + "`" + `applyDeployment` + "`" + ` would do with this input. Changes nothing."
-  planDeployment(input: CreateDeploymentInput!): DeploymentPlan!
+  "What ` + "`" + `applyDeployment` + "`" + ` would do with this input. Changes nothing. Not for a VIEWER."
+  planDeployment(
+    "Without a name, the plan is that of ` + "`" + `createDeployment` + "`" + `."
+    input: CreateDeploymentInput!
+  ): DeploymentPlan!
 
-  revision(id: ID!): ModelRevision
+  "One revision. Null if the caller sees none, or it has left the history."
+  revision(
+    "Its UUID. For a number, filter ` + "`" + `revisions` + "`" + ` by ` + "`" + `revisionNumber` + "`" + `."
+    id: ID!
+  ): ModelRevision
+  "The revisions of all deployments, destroyed ones too."
   revisions(
-    filter: RevisionFilter, orderBy: [RevisionOrder!]
+    "Which rows to list."
+    filter: RevisionFilter
+    "Keys to sort by, the first foremost. Newest first if omitted."
+    orderBy: [RevisionOrder!]
     first: Int, after: String, last: Int, before: String, limit: Int, offset: Int
   ): ModelRevisionConnection!
 
-  replica(id: ID!): ModelReplica
+  "One replica, also if it has ended. Null if the caller sees none."
+  replica(
+    "Its UUID, not its name."
+    id: ID!
+  ): ModelReplica
+  "The replicas of all deployments."
   replicas(
+    "Which rows to list."
     filter: ReplicaFilter
+    "Keys to sort by, the first foremost. Newest first if omitted."
     orderBy: [ReplicaOrder!]
     "Omitted: true only if the filter names the status TERMINATED."
     includeTerminated: Boolean
@@ -433,58 +480,93 @@ type Query {
   ): ModelReplicaConnection!
   "The routing table: the replicas that can take requests, or could. A route has its replica's ID."
   routes(
-    filter: RouteFilter, orderBy: [RouteOrder!]
+    "Which rows to list."
+    filter: RouteFilter
+    "Keys to sort by, the first foremost. Newest first if omitted."
+    orderBy: [RouteOrder!]
     first: Int, after: String, last: Int, before: String, limit: Int, offset: Int
   ): ModelReplicaConnection!
 
+  "The autoscaling rules of all deployments."
   autoScalingRules(
-    filter: AutoScalingRuleFilter, orderBy: [AutoScalingRuleOrder!]
+    "Which rows to list."
+    filter: AutoScalingRuleFilter
+    "Keys to sort by, the first foremost. Newest first if omitted."
+    orderBy: [AutoScalingRuleOrder!]
     first: Int, after: String, last: Int, before: String, limit: Int, offset: Int
   ): AutoScalingRuleConnection!
+  "The access tokens of all deployments, expired ones too."
   accessTokens(
-    filter: AccessTokenFilter, orderBy: [AccessTokenOrder!]
+    "Which rows to list."
+    filter: AccessTokenFilter
+    "Keys to sort by, the first foremost. Newest first if omitted."
+    orderBy: [AccessTokenOrder!]
     first: Int, after: String, last: Int, before: String, limit: Int, offset: Int
   ): AccessTokenConnection!
+  "How each deployment that is not DESTROYED rolls out, the newest deployment first."
   deploymentPolicies(
+    "Which rows to list."
     filter: DeploymentPolicyFilter
     first: Int, after: String, last: Int, before: String, limit: Int, offset: Int
   ): DeploymentPolicyConnection!
+  "The events of all deployments, newest first."
   deploymentEvents(
+    "Which rows to list."
     filter: DeploymentEventFilter
     first: Int, after: String, last: Int, before: String, limit: Int, offset: Int
   ): DeploymentEventConnection!
 
+  "The engines that a revision can run."
   runtimeVariants: [RuntimeVariant!]!
+  "What a deployment's ` + "`" + `components` + "`" + ` can name."
   managedComponents: [ManagedComponent!]!
+  "The groups that the caller's projects may use. All of them for an ADMIN."
   resourceGroups: [ResourceGroup!]!
+  "The presets, newest first. Every project sees them all."
   revisionPresets(
+    "Which rows to list."
     filter: NameFilter
     first: Int, after: String, last: Int, before: String, limit: Int, offset: Int
   ): RevisionPresetConnection!
+  "The images that the caller's revisions name, newest first. An ADMIN sees all that were ever named."
   containerImages(
+    "Its ` + "`" + `name` + "`" + ` tests the image's reference."
     filter: NameFilter
     first: Int, after: String, last: Int, before: String, limit: Int, offset: Int
   ): ContainerImageConnection!
+  "The folders of the caller's projects, newest first."
   vfolders(
+    "Which rows to list."
     filter: NameFilter
     first: Int, after: String, last: Int, before: String, limit: Int, offset: Int
   ): VFolderConnection!
 
+  "The caller's projects, newest first. All of them for an ADMIN."
   projects(
+    "Which rows to list."
     filter: NameFilter
     first: Int, after: String, last: Int, before: String, limit: Int, offset: Int
   ): ProjectConnection!
+  "The secrets of the caller's projects, newest first, without their values."
   projectSecrets(
+    "Only those of this project, by ID or name."
     projectId: ID
     first: Int, after: String, last: Int, before: String, limit: Int, offset: Int
   ): ProjectSecretConnection!
+  "The API keys, newest first. ADMIN only. The server's own admin key is not among them."
   apiKeys(
+    "Only those of this project, by ID or name."
     projectId: ID
     first: Int, after: String, last: Int, before: String, limit: Int, offset: Int
   ): ApiKeyConnection!
 }
 
+"""
+Changes, which take the role MEMBER unless they say otherwise. Each is one transaction that leaves nothing behind if
+it is refused, and none waits for a replica.
+"""
 type Mutation {
+  "Creates a deployment, and begins to roll out its ` + "`" + `initialRevision` + "`" + `. CONFLICT if the name is taken."
   createDeployment(input: CreateDeploymentInput!): DeploymentPayload
   """
   Creates the deployment of this name, or makes it exactly this input: omitted fields return to their
@@ -494,24 +576,31 @@ type Mutation {
   applyDeployment(input: CreateDeploymentInput!): DeploymentPayload
   "Changes settings in place. No replica restarts."
   updateDeployment(input: UpdateDeploymentInput!): DeploymentPayload
+  "Sets the counts, and drains replicas that are too many. Rules leave a new count alone for their ` + "`" + `timeWindow` + "`" + `."
   scaleDeployment(input: ScaleDeploymentInput!): DeploymentPayload
   "Drains and stops every replica, and refuses requests. No rule, schedule or request wakes it."
   stopDeployment(input: DeploymentIdInput!): DeploymentPayload
-  "Starts a stopped deployment with the counts and bounds that it had."
+  """
+  Starts a stopped deployment with the counts and bounds that it had. It also wakes one that sleeps, and retries one
+  that was given up.
+  """
   activateDeployment(input: DeploymentIdInput!): DeploymentPayload
   "Drains and removes all that it runs, revokes its tokens and frees its name. Its history stays."
   deleteDeployment(input: DeploymentIdInput!): DeploymentPayload
+  "Sets all options at once: those omitted return to their defaults. No replica restarts."
   replaceDeploymentOptions(input: ReplaceDeploymentOptionsInput!): DeploymentPayload
+  "Replaces the policy. A rollout under way keeps its strategy and steps, but takes the new budgets and guard."
   upsertDeploymentPolicy(input: UpsertDeploymentPolicyInput!): DeploymentPolicyPayload
 
+  "Stores a revision under the next number. Nothing runs it until it is activated."
   addRevision(input: AddRevisionInput!): RevisionPayload
   "Rolls a revision out by the deployment's policy. An earlier revision makes this a rollback."
   activateRevision(input: ActivateRevisionInput!): DeploymentPayload
-  "Rolls out a copy of the latest revision, with another environment."
+  "Rolls out a copy of the latest revision, with another environment. If that is the same, nothing changes."
   setEnvironment(input: SetEnvironmentInput!): DeploymentPayload
-  "Moves a waiting blue/green or canary rollout on by one step."
+  "Moves a waiting blue/green or canary rollout on by one step. CONFLICT unless one is waiting."
   promoteRollout(input: DeploymentIdInput!): DeploymentPayload
-  "Returns to the current revision."
+  "Returns to the current revision. CONFLICT unless a rollout is under way, and is not the first."
   abortRollout(input: DeploymentIdInput!): DeploymentPayload
   "Replaces every replica within the rolling budgets, as after a secret has changed."
   restartDeployment(input: DeploymentIdInput!): DeploymentPayload
@@ -522,111 +611,208 @@ type Mutation {
   syncReplicas(input: SyncReplicaInput!): DeploymentPayload
   "Drains this replica and starts another."
   restartReplica(input: RestartReplicaInput!): DeploymentPayload
+  "Switches new requests to one replica off or on. The replica keeps running."
   updateRouteTrafficStatus(input: UpdateRouteTrafficStatusInput!): RoutePayload
 
+  "Adds a rule. A deployment can have 50, and the one that wants the most replicas wins."
   createAutoScalingRule(input: CreateAutoScalingRuleInput!): AutoScalingRulePayload
+  "Changes some fields of a rule."
   updateAutoScalingRule(input: UpdateAutoScalingRuleInput!): AutoScalingRulePayload
+  "Deletes a rule. The count stays as it is."
   deleteAutoScalingRule(input: DeleteByIdInput!): DeletedPayload
+  "Deletes several rules, or none if one is not found."
   bulkDeleteAutoScalingRules(input: DeleteByIdsInput!): DeletedPayload
 
+  "Makes a credential for calling one deployment."
   createAccessToken(input: CreateAccessTokenInput!): CreateAccessTokenPayload
+  "Revokes a token."
   deleteAccessToken(input: DeleteByIdInput!): DeletedPayload
+  "Revokes several tokens, or none if one is not found."
   bulkDeleteAccessTokens(input: DeleteByIdsInput!): DeletedPayload
 
+  "Creates or replaces the preset of this name. Revisions made from it stay as they are. ADMIN only."
   upsertRevisionPreset(input: UpsertRevisionPresetInput!): RevisionPresetPayload
+  "Deletes a preset. Revisions keep their copy of it. ADMIN only."
   deleteRevisionPreset(input: DeleteByIdInput!): DeletedPayload
+  "Registers a folder. It creates no files."
   createVFolder(input: CreateVFolderInput!): VFolderPayload
+  "Forgets a folder, and leaves its files. CONFLICT while a deployment uses it."
   deleteVFolder(input: DeleteByIdInput!): DeletedPayload
+  "Creates a secret or replaces its value. Replicas get the new value as they next start."
   setProjectSecret(input: SetProjectSecretInput!): ProjectSecretPayload
+  "Deletes a secret. CONFLICT while a deployment uses it."
   deleteProjectSecret(input: DeleteByIdInput!): DeletedPayload
+  "Creates an empty project. ADMIN only."
   createProject(input: CreateProjectInput!): ProjectPayload
+  """
+  Deletes a project and its history. CONFLICT while it has deployments, keys, secrets or folders, and for the
+  project ` + "`" + `default` + "`" + `. ADMIN only.
+  """
   deleteProject(input: DeleteByIdInput!): DeletedPayload
+  "Makes a credential for this API and for inference. ADMIN only."
   createApiKey(input: CreateApiKeyInput!): CreateApiKeyPayload
+  "Revokes a key, and ends its subscriptions. ADMIN only."
   deleteApiKey(input: DeleteByIdInput!): DeletedPayload
 }
 
+"Live data, over graphql-transport-ws or server-sent events. A slow subscriber skips states, and gets the latest."
 type Subscription {
   "With an ID: the state now, then the latest after each change. Without: changes to any deployment."
-  deploymentChanged(id: ID): ModelDeployment!
-  replicaChanged(deploymentId: ID!): ModelReplica!
-  replicaLogs(replicaId: ID!, tail: Int! = 100): LogLine!
+  deploymentChanged(
+    "An ID or a name. The subscription ends once that deployment is DESTROYED."
+    id: ID
+  ): ModelDeployment!
+  "Each replica that has not ended, then each again as it appears, changes or ends."
+  replicaChanged(
+    "An ID or a name. The subscription ends once that deployment is DESTROYED."
+    deploymentId: ID!
+  ): ModelReplica!
+  "A replica's latest lines, then each new one until its program ends. Not for a VIEWER."
+  replicaLogs(
+    "The replica's UUID."
+    replicaId: ID!
+    "How many earlier lines to begin with."
+    tail: Int! = 100
+  ): LogLine!
 }
 
 # ── Deployments ──────────────────────────────────────────────────────────────
 
 "A served model: a name, an endpoint, and the revisions that have run behind it."
 type ModelDeployment implements Node {
+  "A UUID, unique across types."
   id: ID!
   "Free text, unique among a project's live deployments. It is the ` + "`" + `model` + "`" + ` of an inference request."
   name: String!
+  "Labels to filter and sort by, in the order given."
   tags: [String!]!
+  "Its state in a word. A mutation's own answer has the new one."
   status: DeploymentStatus!
-  "Why it is in this status and, where something is wrong, what to do."
+  """
+  Why it is in this status and, where something is wrong, what to do. A VIEWER gets the first line only, as the rest
+  is from a replica's log.
+  """
   statusMessage: String
   "Rises whenever a caller changes the deployment."
   version: Int!
+  "The project that owns it, for good."
   projectId: ID!
+  "The name of that project."
   projectName: String!
+  "Its project's domain. For a host name, see ` + "`" + `networkAccess` + "`" + `."
   domainName: String!
+  "Where its replicas run. Null until its first revision or ` + "`" + `sourceRef` + "`" + ` fixes that."
   resourceGroup: String
+  "The KServe service that owns its engines. Null if Infergate does."
   sourceRef: SourceRef
 
   "The base URL: with ` + "`" + `/v1` + "`" + ` after it, what an OpenAI client takes."
   endpointUrl: String!
   "Every URL that reaches it: one for each port and domain."
   urls: [String!]!
+  "Who can call it, and at which further ports and host name."
   networkAccess: NetworkAccess!
 
   "The target while it is awake. With prefill and decode apart, it counts the decode replicas."
   replicaCount: Int!
+  "The target for prefill replicas. Null until it is given, or a revision with ` + "`" + `prefill` + "`" + ` is activated."
   prefillReplicaCount: Int
+  "How many replicas it has now, of every role and revision."
   replicaState: ReplicaState!
+  "Its bounds, idle time and schedules."
   scaling: Scaling!
+  "Its timeouts, routing and capturing."
   options: DeploymentOptions!
+  "How its revisions roll out."
   policy: DeploymentPolicy!
 
-  "The revision that last finished rolling out."
+  "The revision that last finished rolling out. Null until one has."
   currentRevision: ModelRevision
-  "The target of the rollout under way, or else ` + "`" + `currentRevision` + "`" + `."
+  """
+  The target of the rollout under way, or else ` + "`" + `currentRevision` + "`" + `. A first revision that failed stays here; one that
+  was only added never shows.
+  """
   latestRevision: ModelRevision
-  "The rollout under way, or else the last one."
+  "The rollout under way, or else the last one. Null until a revision is activated."
   rollout: Rollout
+  "The managed components beside its engines, as last seen."
   components: [ComponentStatus!]!
 
+  "Its history of revisions, up to ` + "`" + `options.revisionHistoryLimit` + "`" + ` and those in use."
   revisions(
-    filter: RevisionFilter, orderBy: [RevisionOrder!]
+    "Which rows to list."
+    filter: RevisionFilter
+    "Keys to sort by, the first foremost. Newest first if omitted."
+    orderBy: [RevisionOrder!]
     first: Int, after: String, last: Int, before: String, limit: Int, offset: Int
   ): ModelRevisionConnection!
+  "Its replicas. The last 20 that ended are kept."
   replicas(
-    filter: ReplicaFilter, orderBy: [ReplicaOrder!], includeTerminated: Boolean
+    "Which rows to list."
+    filter: ReplicaFilter
+    "Keys to sort by, the first foremost. Newest first if omitted."
+    orderBy: [ReplicaOrder!]
+    "Omitted: true only if the filter names the status TERMINATED."
+    includeTerminated: Boolean
     first: Int, after: String, last: Int, before: String, limit: Int, offset: Int
   ): ModelReplicaConnection!
+  "The rules that set its counts."
   autoScalingRules(
-    filter: AutoScalingRuleFilter, orderBy: [AutoScalingRuleOrder!]
+    "Which rows to list."
+    filter: AutoScalingRuleFilter
+    "Keys to sort by, the first foremost. Newest first if omitted."
+    orderBy: [AutoScalingRuleOrder!]
     first: Int, after: String, last: Int, before: String, limit: Int, offset: Int
   ): AutoScalingRuleConnection!
+  "The tokens for calling it, expired ones too."
   accessTokens(
-    filter: AccessTokenFilter, orderBy: [AccessTokenOrder!]
+    "Which rows to list."
+    filter: AccessTokenFilter
+    "Keys to sort by, the first foremost. Newest first if omitted."
+    orderBy: [AccessTokenOrder!]
     first: Int, after: String, last: Int, before: String, limit: Int, offset: Int
   ): AccessTokenConnection!
+  "What was done to it, newest first. The last 1,000 are kept, for up to 90 days."
   events(
+    "Which rows to list."
     filter: DeploymentEventFilter
     first: Int, after: String, last: Int, before: String, limit: Int, offset: Int
   ): DeploymentEventConnection!
+  "The requests that ` + "`" + `options.capture` + "`" + ` kept, newest first. For a VIEWER it is null, with an error."
   requestCaptures(
+    "Which rows to list."
     filter: RequestCaptureFilter
     first: Int, after: String, last: Int, before: String, limit: Int, offset: Int
   ): RequestCaptureConnection
-  "Traffic in steps of whole minutes; one point for the whole span if ` + "`" + `stepSeconds` + "`" + ` is omitted."
-  usage(from: DateTime!, to: DateTime, stepSeconds: Int, accessTokenId: ID, apiKeyId: ID, revisionId: ID): [UsagePoint!]
+  "Traffic in steps of whole minutes; one point for the whole span if ` + "`" + `stepSeconds` + "`" + ` is omitted. It is kept for 90 days."
+  usage(
+    "The start, rounded down to a minute."
+    from: DateTime!
+    "The end, rounded up to a minute. Now if omitted."
+    to: DateTime
+    "A multiple of 60. Steps without traffic get a point too."
+    stepSeconds: Int
+    "Only requests with this access token, which may have been deleted since."
+    accessTokenId: ID
+    "Only requests with this API key, which may have been deleted since."
+    apiKeyId: ID
+    "Only what this revision served, by its UUID."
+    revisionId: ID
+  ): [UsagePoint!]
 
+  "The ` + "`" + `viewer.userId` + "`" + ` of whoever created it."
   createdUserId: ID!
+  "The name of whoever created it."
   createdBy: String!
+  "When it was created."
   createdAt: DateTime!
+  "When ` + "`" + `version` + "`" + ` last rose."
   updatedAt: DateTime!
+  "When nothing was left running, after it was deleted. Null until then."
   destroyedAt: DateTime
 }
 
+"A deployment's state. ` + "`" + `statusMessage` + "`" + ` has the reason."
 enum DeploymentStatus {
   "No revision has been activated."
   PENDING
@@ -642,59 +828,97 @@ enum DeploymentStatus {
   FAILED
   "It has no replicas, and wants none now."
   IDLE
+  "It was stopped, and its replicas are draining."
   STOPPING
+  "It has no replicas and refuses requests, until ` + "`" + `activateDeployment` + "`" + `."
   STOPPED
+  "It was deleted, and what it ran is being removed. Its name is free already."
   DESTROYING
+  "Only its history is left."
   DESTROYED
 }
 
+"Counts of the replicas that have not ended. Each is in one of the four."
 type ReplicaState {
+  "Starting, with no failure so far."
   pending: Int!
+  "Healthy."
   running: Int!
+  "Unhealthy, or starting again after a failed start."
   failing: Int!
+  "Draining or stopping."
   deleting: Int!
 }
 
+"Who can call a deployment, and where."
 type NetworkAccess {
+  "Whether requests need no credential."
   openToPublic: Boolean!
+  "Requests with this Host go to the deployment. Null if it has none."
   preferredDomainName: String
+  "Further ports of the replicas, each reached at ` + "`" + `<endpointUrl>:<port>` + "`" + `."
   ports: [Int!]!
+  "The user of its basic auth login. Null if it has none."
   basicAuthUsername: String
 }
 
+"A KServe LLMInferenceService that a deployment follows."
 type SourceRef {
+  "The version of KServe's API that is tried first. Null if none was given."
   apiVersion: String
+  "The name of the LLMInferenceService."
   name: String!
+  "Its namespace. Null for the deployment's own."
   namespace: String
 }
 
+"A deployment's options, with every default filled in."
 type DeploymentOptions {
+  "How long a replica may take to turn healthy. Time spent waiting for room does not count."
   startTimeoutSeconds: Int!
+  "How long a rollout may go without progress before it fails."
   progressDeadlineSeconds: Int!
+  "Failed starts in a row, of one replica, before a revision is given up."
   maxRetries: Int!
+  "How long running requests may keep a replica that is to stop."
   drainTimeoutSeconds: Int!
+  "How long a request waits for a replica to wake."
   holdTimeoutSeconds: Int!
+  "How long one request, stream or WebSocket may last."
   requestTimeoutSeconds: Int!
+  "How many of the newest revisions are kept, besides those in use."
   revisionHistoryLimit: Int!
+  "How a request's replica is chosen."
   routing: RoutingMode!
+  "Which requests are kept. Null if none are."
   capture: CaptureOptions
 }
 
+"How a request's replica is chosen among the healthy ones."
 enum RoutingMode {
   "The replica that has seen the longest part of this prompt, unless it is overloaded."
   PREFIX_AWARE
+  "The replica with the fewest running requests."
   LEAST_LOADED
+  "Each replica in turn."
   ROUND_ROBIN
 }
 
+"Which requests are kept in ` + "`" + `requestCaptures` + "`" + `."
 type CaptureOptions {
+  "The share of requests that is kept, 0 to 1."
   sampleRate: Float!
+  "Whether the first 256 KiB of each request and answer are kept too."
   bodies: Boolean!
+  "How long a capture is kept."
   retentionDays: Int!
 }
 
+"A whole deployment, to create, apply or plan. Null is the same as omitted."
 input CreateDeploymentInput {
+  "Its name, project and tags."
   metadata: ModelDeploymentMetadataInput!
+  "Who can call it. Only those with a key or a token if omitted."
   networkAccess: ModelDeploymentNetworkAccessInput
   "A rolling update if omitted."
   defaultDeploymentStrategy: DeploymentStrategyInput
@@ -702,49 +926,66 @@ input CreateDeploymentInput {
   replicaCount: Int
   "For revisions with ` + "`" + `prefill` + "`" + `. 1 if omitted."
   prefillReplicaCount: Int
-  "Activated at once."
+  "Activated at once. If it is omitted, a new deployment is PENDING, and ` + "`" + `applyDeployment` + "`" + ` keeps the latest."
   initialRevision: CreateRevisionInput
+  "Bounds, idle time and schedules. None if omitted."
   scaling: ScalingInput
   "` + "`" + `applyDeployment` + "`" + ` keeps the rules that are unchanged, with their IDs."
   autoScalingRules: [AutoScalingRuleInput!]
+  "Timeouts, routing and capturing."
   options: DeploymentOptionsInput
-  "Services to run beside the engines. Changing them restarts no engine."
+  "Services to run beside the engines. Changing them restarts no engine. ADMIN only."
   components: [ComponentInput!]
-  "Components, or groups of them, to leave out all the same."
+  "Components, or groups of them, to leave out all the same. ADMIN only."
   disabledComponents: [String!]
-  "Links to a KServe LLMInferenceService, which then owns the engines."
+  "Links to a KServe LLMInferenceService, which then owns the engines. Fixed at creation. ADMIN only."
   sourceRef: SourceRefInput
+  "The codes of blocking warnings that are not to refuse the change."
   acknowledgedWarnings: [String!]
 }
 
+"What a deployment is called, and whose it is."
 input ModelDeploymentMetadataInput {
-  "Generated if omitted; ` + "`" + `applyDeployment` + "`" + ` needs one."
+  "Generated if omitted; ` + "`" + `applyDeployment` + "`" + ` needs one. 1 to 256 characters once trimmed, and not a UUID."
   name: String
-  "The caller's project if omitted."
+  "The caller's project if omitted. For an ADMIN that is ` + "`" + `default` + "`" + `. An ID or a name."
   projectId: ID
   "If given, it must be the project's domain."
   domainName: String
+  "Labels of 1 to 256 characters. They are trimmed, and repeats are dropped."
   tags: [String!]
 }
 
+"Who can call a deployment, and where."
 input ModelDeploymentNetworkAccessInput {
   "Whether requests need no credential. False for a new deployment if omitted."
   openToPublic: Boolean
-  "Requests with this Host go to the deployment."
+  """
+  Requests with this Host go to the deployment. A name such as llm.example.com, which no other deployment has. ADMIN
+  only.
+  """
   preferredDomainName: String
-  "Further ports of the replicas to expose."
+  "Further ports of the replicas to expose. ADMIN only on a local group."
   ports: [Int!]
+  "A login that works beside keys and tokens. Refused with ` + "`" + `openToPublic` + "`" + `."
   basicAuth: BasicAuthInput
 }
 
+"A login for HTTP basic auth."
 input BasicAuthInput {
+  "Not empty, and without a colon."
   username: String!
+  "Not empty. Only a hash of it is stored."
   password: String!
 }
 
+"Names a KServe LLMInferenceService."
 input SourceRefInput {
+  "The version to try first, such as serving.kserve.io/v1alpha2. Then come v1alpha2 and v1alpha1."
   apiVersion: String
+  "The name of the LLMInferenceService. It need not exist yet."
   name: String!
+  "Its namespace. That of the project in the resource group if omitted."
   namespace: String
   "The group whose cluster holds it. ` + "`" + `default` + "`" + ` if omitted."
   resourceGroup: String
@@ -752,147 +993,227 @@ input SourceRefInput {
 
 "Replaced whole: what is omitted takes its default."
 input DeploymentOptionsInput {
-  "How long a replica may take to turn healthy. Default 1800."
+  "How long a replica may take to turn healthy. Default 1800. At most a day."
   startTimeoutSeconds: Int
   "How long a rollout may go without progress. Default: the start timeout plus 600, and never less than it."
   progressDeadlineSeconds: Int
   "Failed starts in a row, of one replica, before a revision is given up. Default 3."
   maxRetries: Int
-  "How long running requests may keep a replica that is to stop. Default 600."
+  "How long running requests may keep a replica that is to stop. Default 600. At most a day."
   drainTimeoutSeconds: Int
-  "How long a request waits for a replica to wake. Default 600."
+  "How long a request waits for a replica to wake. Default 600. At most a day."
   holdTimeoutSeconds: Int
-  "Default 3600."
+  "How long one request, stream or WebSocket may last. Default 3600."
   requestTimeoutSeconds: Int
-  "Default 20."
+  "How many of the newest revisions are kept besides those in use, 1 to 1000. Default 20."
   revisionHistoryLimit: Int
-  "Default PREFIX_AWARE."
+  "How a request's replica is chosen. Default PREFIX_AWARE."
   routing: RoutingMode
   "Nothing is captured if omitted."
   capture: CaptureOptionsInput
 }
 
+"Which requests to keep in ` + "`" + `requestCaptures` + "`" + `. Headers are never kept."
 input CaptureOptionsInput {
+  "The share of requests to keep, 0 to 1."
   sampleRate: Float! = 1
+  "Whether to keep the first 256 KiB of each request and answer too."
   bodies: Boolean! = true
+  "How long a capture is kept, 1 to 3650."
   retentionDays: Int! = 7
 }
 
+"What is omitted keeps its value. Null does so too, except where a field says that it clears."
 input UpdateDeploymentInput {
+  "The deployment's ID or name."
   id: ID!
   "Fails with CONFLICT unless this is the deployment's ` + "`" + `version` + "`" + `."
   expectedVersion: Int
+  "A new name, which requests then give as their ` + "`" + `model` + "`" + `. ` + "`" + `endpointUrl` + "`" + ` stays."
   name: String
+  "The new target, as with ` + "`" + `scaleDeployment` + "`" + `."
   replicaCount: Int
+  "The new target for prefill replicas. Refused if the revision has no ` + "`" + `prefill` + "`" + `."
   prefillReplicaCount: Int
+  "Replaces all tags. Null clears them."
   tags: [String!]
+  "Whether requests need no credential."
   openToPublic: Boolean
+  "Requests with this Host go to the deployment. Null clears it. ADMIN only."
   preferredDomainName: String
+  "Replaces the further ports to expose. ADMIN only on a local group."
   ports: [Int!]
+  "Replaces the login. Null clears it."
   basicAuth: BasicAuthInput
+  "Replaces the policy whole, as ` + "`" + `upsertDeploymentPolicy` + "`" + ` does."
   defaultDeploymentStrategy: DeploymentStrategyInput
+  "Replaces the bounds, idle time and schedules whole. Unless a count is given too, it moves within the new bounds."
   scaling: ScalingInput
+  "Replaces the list of components. ADMIN only."
   components: [ComponentInput!]
+  "Replaces the list of those to leave out. ADMIN only."
   disabledComponents: [String!]
+  "The codes of blocking warnings that are not to refuse the change."
   acknowledgedWarnings: [String!]
 }
 
+"New counts for a deployment. Refused where an external scaler or KServe sets them."
 input ScaleDeploymentInput {
+  "The deployment's ID or name."
   id: ID!
+  "The new target. At 0 the deployment is IDLE."
   replicas: Int!
+  "The new target for prefill replicas. Kept if omitted."
   prefillReplicas: Int
 }
 
+"Names one deployment."
 input DeploymentIdInput {
+  "The deployment's ID or name."
   id: ID!
 }
 
+"All of a deployment's options."
 input ReplaceDeploymentOptionsInput {
+  "The deployment's ID or name."
   deploymentId: ID!
+  "What is omitted here returns to its default."
   options: DeploymentOptionsInput!
 }
 
+"The result of a change to a deployment."
 type DeploymentPayload {
+  "The deployment just after the change. Its replicas follow later."
   deployment: ModelDeployment!
   "False if everything was as asked already."
   changed: Boolean!
+  "What may not be as the caller wants. The change was made all the same."
   warnings: [DeploymentWarning!]!
 }
 
+"Something about a change that may not be what the caller wants."
 type DeploymentWarning {
+  "A stable name for programs, such as NO_GPU."
   code: String!
+  "What was noticed, for people."
   message: String!
   "Whether the change is refused until the code is in ` + "`" + `acknowledgedWarnings` + "`" + `."
   blocking: Boolean!
 }
 
+"What applying an input would do now."
 type DeploymentPlan {
+  "The largest thing that would happen."
   action: PlanAction!
+  "Each field that would change, by its path in CreateDeploymentInput."
   changes: [FieldChange!]!
   "The most that the deployment holds at once while the change rolls out."
   peakResources: [ResourceSlotEntry!]!
   "The Kubernetes objects as YAML, without the values of secrets."
   manifests: String!
+  "The warnings that applying would give, blocking ones too."
   warnings: [DeploymentWarning!]!
 }
 
+"What applying an input would do."
 enum PlanAction {
+  "Everything is as asked already."
   NONE
+  "The project has no deployment of this name yet."
   CREATE
+  "Settings, counts or rules change, and the revision stays."
   UPDATE_IN_PLACE
+  "Another revision replaces the latest."
   ROLL_OUT
 }
 
+"One difference between two revisions or deployments."
 type FieldChange {
+  "Where it is, as in ` + "`" + `modelRuntimeConfig.environ.entries[DEBUG]` + "`" + `."
   path: String!
+  "The value before. Null if it was added."
   from: JSON
+  "The value after. Null if it was removed."
   to: JSON
 }
 
+"Selects deployments. All that is written must hold; a null or an empty object is not written."
 input DeploymentFilter {
+  "Tests the ID. Names may stand for IDs."
   id: UUIDFilter
+  "Tests the name."
   name: StringFilter
-  "The latest revision's."
+  "The latest revision's. It is missing if that has no model."
   model: StringFilter
+  "Tests the status. Naming DESTROYED brings in destroyed deployments."
   status: DeploymentStatusFilter
+  "True for public deployments, false for the others."
   openToPublic: Boolean
   "A positive operator needs one tag to match; a negative one, that no tag matches its opposite."
   tags: StringFilter
+  "Tests the whole URL."
   endpointUrl: StringFilter
+  "Tests the project's domain, not ` + "`" + `preferredDomainName` + "`" + `."
   domainName: StringFilter
+  "Tests the project. Names may stand for IDs."
   projectId: UUIDFilter
+  "Tests the group's name, which is missing before the first revision."
   resourceGroup: StringFilter
+  "Tests who created it, by ` + "`" + `viewer.userId` + "`" + `."
   createdUserId: UUIDFilter
+  "Tests when it was created."
   createdAt: DateTimeFilter
+  "Tests when it was destroyed, and brings in destroyed deployments."
   destroyedAt: NullableDateTimeFilter
   "Some replica that is not TERMINATED matches."
   hasReplica: ReplicaFilter
+  "All of these must match."
   AND: [DeploymentFilter!]
+  "At least one of these must match, unless the list is empty."
   OR: [DeploymentFilter!]
+  "None of these may match."
   NOT: [DeploymentFilter!]
 }
 
+"Tests a deployment's status. Every operator that is set applies."
 input DeploymentStatusFilter {
+  "It is this."
   equals: DeploymentStatus
+  "It is anything else."
   notEquals: DeploymentStatus
+  "It is one of these. An empty list matches nothing."
   in: [DeploymentStatus!]
+  "It is none of these."
   notIn: [DeploymentStatus!]
 }
 
+"One key to sort deployments by."
 input DeploymentOrder {
+  "What to sort by. Each may be listed once."
   field: DeploymentOrderField!
+  "Which way. Ties after the last key go by ID."
   direction: OrderDirection! = DESC
 }
 
+"What deployments can be sorted by. Text sorts by code point, and null as the largest value."
 enum DeploymentOrderField {
+  "The name, so capitals come before small letters."
   NAME
+  "When it was created."
   CREATED_AT
+  "When a caller last changed it."
   UPDATED_AT
+  "When it was destroyed."
   DESTROYED_AT
+  "The name of its status."
   STATUS
+  "Its project's domain."
   DOMAIN
+  "Its project's name."
   PROJECT
+  "Its group's name."
   RESOURCE_GROUP
+  "The least of its tags. Without tags, null."
   TAG
 }
 
@@ -900,39 +1221,67 @@ enum DeploymentOrderField {
 
 "What a replica runs, with every default filled in. It never changes."
 type ModelRevision implements Node {
+  "A UUID, unique across types."
   id: ID!
+  "The deployment whose history has it."
   deployment: ModelDeployment!
+  "Counts from 1 within the deployment. A number is never used again."
   revisionNumber: Int!
+  "A label for people. Null if it was given none."
   name: String
+  "The model's address, or that of its folder. Null if it has no model."
   model: String
+  "The Hugging Face commit, tag or branch. Null if none was given."
   modelVersion: String
+  "The engine. Null if this release no longer knows it."
   runtimeVariant: RuntimeVariant
+  "The engine's image. Null on a local group."
   image: ContainerImage
+  "The registered folder with the model. Null if it uses none, or that was deleted."
   modelVfolder: VFolder
+  "The name of the group that it runs in."
   resourceGroup: String!
+  "What each pod holds. With ` + "`" + `prefill` + "`" + `, each decode pod."
   resourceSlots: [ResourceSlotEntry!]!
+  "Whether a replica is one pod or several."
   clusterMode: ClusterMode!
+  "Pods in one replica."
   clusterSize: Int!
+  "The variables that it was given, without those that Infergate adds."
   environ: [EnvironmentVariableEntry!]!
-  "The whole revision in the shape of CreateRevisionInput, fit to be sent back."
+  """
+  The whole revision in the shape of CreateRevisionInput, fit to be sent back. A VIEWER gets it without the values
+  of variables.
+  """
   spec: JSON
-  "Its Kubernetes objects as YAML, without the values of secrets."
+  "Its Kubernetes objects as YAML, without the values of secrets. A VIEWER gets it without the values of variables too."
   manifests: String
-  "Against another revision; the one before it if omitted."
-  changes(since: ID): [FieldChange!]
+  "Against another revision; the one before it if omitted. A VIEWER gets them without the values of variables."
+  changes(
+    "A revision's ID, or a revision number of this deployment."
+    since: ID
+  ): [FieldChange!]
+  "The name of whoever added it."
   createdBy: String!
+  "When it was added."
   createdAt: DateTime!
 }
 
+"An amount of one resource."
 type ResourceSlotEntry {
+  "Such as cpu, mem or cuda.device."
   resourceType: String!
   "Cores, bytes or devices."
   quantity: Decimal!
 }
 
+"A variable of a revision."
 type EnvironmentVariableEntry {
+  "The variable's name."
   name: String!
+  "Its plain value. Null if it comes from a secret, and for a VIEWER."
   value: String
+  "The name of the project secret that has its value. Null for a plain value."
   secret: String
 }
 
@@ -941,53 +1290,77 @@ Each field is optional, because layers beneath fill it in. Lowest first: the run
 preset, the model definition file, the base revision, this input.
 """
 input CreateRevisionInput {
+  "A label for people. It need not be unique."
   name: String
+  "The ID or name of a preset to start from. The revision keeps a copy of it."
   revisionPresetId: ID
-  "A Hugging Face ID, an absolute path, or an hf://, pvc://, oci:// or file:// address."
+  """
+  A Hugging Face ID, an absolute path, or an hf://, pvc://, oci:// or file:// address. Paths, file:// and pvc:// are
+  ADMIN only.
+  """
   model: String
   "A Hugging Face commit, tag or branch. Only a commit gives every replica the same weights."
   modelVersion: String
   "A registered folder instead of ` + "`" + `model` + "`" + `, or where to mount ` + "`" + `model` + "`" + `."
   modelMountConfig: ModelMountConfigInput
+  "The engine's image. If omitted, the variant's own for the devices in the slots. Refused on a local group."
   image: ImageInput
+  "The engine, its options and its variables."
   modelRuntimeConfig: ModelRuntimeConfigInput
+  "Where it runs, and what each pod holds."
   resourceConfig: ResourceConfigInput
+  "How many pods make one replica."
   clusterConfig: ClusterConfigInput
+  "How to start and check the server, as in a model-definition.yaml."
   modelDefinition: ModelDefinitionInput
+  "Further registered folders to mount. Refused on a local group."
   extraMounts: [ExtraVFolderMountInput!]
   """
-  A PodTemplateSpec, laid over the rendered one as a strategic merge patch. The engine's container is
-  ` + "`" + `main` + "`" + `; a lone container without a name means it. ` + "`" + `$(INFERGATE_PREFIX)-<component>` + "`" + ` is a component's Service.
+  A PodTemplateSpec, laid over the rendered one as a strategic merge patch. The engine's container is ` + "`" + `main` + "`" + `; a lone
+  container without a name means it. ` + "`" + `$(INFERGATE_PREFIX)-<component>` + "`" + ` is a component's Service. ADMIN only.
   """
   podTemplate: JSON
-  "The same for the workers of a multi-node replica. ` + "`" + `podTemplate` + "`" + ` if omitted."
+  "The same for the workers of a multi-node replica. ` + "`" + `podTemplate` + "`" + ` if omitted. ADMIN only."
   workerPodTemplate: JSON
   "Runs prefill on replicas of its own, which differ from the decode replicas by this much."
   prefill: PrefillInput
-  "Paths, as ` + "`" + `changes` + "`" + ` writes them, to drop from the layers beneath."
+  "Paths, as ` + "`" + `changes` + "`" + ` writes them, to drop from the layers beneath. One that they do not set is refused."
   unset: [String!]
 }
 
+"An image, in exactly one of three ways."
 input ImageInput @oneOf {
+  "The ID of one of ` + "`" + `containerImages` + "`" + `."
   id: ID
+  "As a container runtime takes it, such as vllm/vllm-openai:v0.24.0."
   reference: String
   "One of the runtime variant's ` + "`" + `imageVariants` + "`" + `."
   variant: String
 }
 
+"An engine and its options. One that the engine lacks is refused by name."
 input ModelRuntimeConfigInput {
   "Omitted: custom if there is a start command or an image but no model, llama.cpp for GGUF, else vllm."
   runtimeVariantId: ID
   "What the engine calls the model. The deployment's name, when the revision is added, if omitted."
   servedModelName: String
+  "Devices that each layer is split over. If no parallelism is given, it follows from the devices."
   tensorParallelSize: Int
+  "Stages that the layers are split into."
   pipelineParallelSize: Int
+  "Copies of the model within one replica."
   dataParallelSize: Int
+  "How many of those copies each pod has."
   dataParallelSizeLocal: Int
+  "The longest context, in tokens. The engine decides if omitted."
   maxModelLen: Int
+  "The share of each GPU's memory that the engine may take: above 0, and at most 1."
   gpuMemoryUtilization: Float
+  "The method, in the engine's words, such as awq or fp8."
   quantization: String
+  "The type of the weights, in the engine's words, such as bfloat16."
   dtype: String
+  "Adapters to serve beside the model. The list replaces that of lower layers."
   loraAdapters: [LoraAdapterInput!]
   "The engine's own flags by name, with ` + "`" + `_` + "`" + ` for ` + "`" + `-` + "`" + ` if you like. True is the bare flag; false leaves it out."
   inferenceRuntimeConfig: JSON
@@ -995,33 +1368,43 @@ input ModelRuntimeConfigInput {
   extraArgs: [String!]
   "The project secret that holds a Hugging Face token."
   hfTokenSecret: String
+  "Lets ` + "`" + `reloadWeights` + "`" + ` work in place, without replacing replicas."
   enableWeightReload: Boolean
   "Publishes the KV cache events that the component cache-indexer reads."
   publishKvEvents: Boolean
+  "Variables for the engine."
   environ: EnvironmentVariablesInput
   "Gives replicas INFERGATE_URL and an INFERGATE_API_KEY that can read, and call, the project's deployments."
   includeCredentials: Boolean
 }
 
+"A LoRA adapter."
 input LoraAdapterInput {
   "Requests choose it with the model ` + "`" + `<deployment>:<name>` + "`" + `."
   name: String!
+  "Where it is, in the forms that a revision's ` + "`" + `model` + "`" + ` takes."
   model: String!
 }
 
+"A revision's variables."
 input EnvironmentVariablesInput {
+  "Merged with lower layers by name. Each name may be given once."
   entries: [EnvironmentVariableEntryInput!]!
 }
 
 "Takes either a value or the name of a project secret."
 input EnvironmentVariableEntryInput {
+  "Letters, digits, ` + "`" + `_` + "`" + `, ` + "`" + `.` + "`" + ` and ` + "`" + `-` + "`" + `, beginning with a letter or ` + "`" + `_` + "`" + `."
   name: String!
+  "Passed byte for byte. MEMBERs can read it back, so keep credentials in secrets."
   value: String
+  "The name of a secret of the deployment's project, which must exist."
   secret: String
 }
 
+"Where a revision runs, and what each pod holds."
 input ResourceConfigInput {
-  "Fixed by a deployment's first revision."
+  "Fixed by a deployment's first revision. ` + "`" + `default` + "`" + ` if omitted there."
   resourceGroup: ResourceGroupInput
   "One of the group's machines: a named set of slots and the nodes that have them."
   machine: String
@@ -1029,40 +1412,57 @@ input ResourceConfigInput {
   resourceSlots: ResourceSlotInput
   "Such as shmem."
   resourceOpts: ResourceOptsInput
+  "Runs on the group's spot nodes. Refused if it has none."
   spot: Boolean
   "A replica older than this is replaced, after a spare is healthy."
   maxRuntimeSeconds: Int
 }
 
+"Names a resource group."
 input ResourceGroupInput {
+  "One of ` + "`" + `resourceGroups` + "`" + `."
   name: String!
 }
 
+"What each pod holds."
 input ResourceSlotInput {
+  "Merged with lower layers, and with the machine's slots, by resource type."
   entries: [ResourceSlotEntryInput!]!
 }
 
+"An amount of one resource."
 input ResourceSlotEntryInput {
+  "Such as cpu, mem, cuda.device or nvidia.com/mig-1g.10gb. cuda.shares is refused."
   resourceType: String!
   "The limit, and the request too unless that is given."
   quantity: Quantity!
+  "What the scheduler sets aside, up to ` + "`" + `quantity` + "`" + `. It can be less only for cpu, mem and ephemeral-storage."
   request: Quantity
 }
 
+"Settings of a pod that are not slots."
 input ResourceOptsInput {
+  "Merged with lower layers by name."
   entries: [ResourceOptsEntryInput!]!
 }
 
+"One such setting."
 input ResourceOptsEntryInput {
+  "The only one is shmem, the size of /dev/shm."
   name: String!
+  "A size, such as ` + "`" + `8g` + "`" + `."
   value: Quantity!
 }
 
+"Whether a replica is one pod or several."
 enum ClusterMode {
+  "One pod, or one local process."
   SINGLE_NODE
+  "A leader and its workers, in a LeaderWorkerSet. Only the leader gets requests."
   MULTI_NODE
 }
 
+"How many pods make one replica."
 input ClusterConfigInput {
   "Follows from the size if omitted."
   mode: ClusterMode
@@ -1070,7 +1470,9 @@ input ClusterConfigInput {
   size: Int
 }
 
+"Where a model's files come from, and where a pod finds them."
 input ModelMountConfigInput {
+  "The ID or name of a folder of the deployment's project. Refused beside ` + "`" + `model` + "`" + `."
   vfolderId: ID
   "/models if omitted."
   mountDestination: String
@@ -1078,8 +1480,11 @@ input ModelMountConfigInput {
   definitionPath: String
 }
 
+"A further folder for each pod."
 input ExtraVFolderMountInput {
+  "The ID or name of a folder of the deployment's project."
   vfolderId: ID!
+  "A relative path within the folder, without ` + "`" + `..` + "`" + `. All of the folder if omitted."
   subPath: String
   "/mnt/<folder name> if omitted."
   mountDestination: String
@@ -1087,24 +1492,35 @@ input ExtraVFolderMountInput {
   mountPerm: MountPermission
 }
 
+"What a pod may do in a folder."
 enum MountPermission {
+  "It can only read."
   READ_ONLY
+  "It can write too. Only for file:// and pvc:// folders."
   READ_WRITE
 }
 
+"What a model-definition.yaml holds."
 input ModelDefinitionInput {
   "Merged with lower layers by position. The first with a service is the one that runs."
   models: [ModelConfigInput!]
 }
 
+"One model of a definition."
 input ModelConfigInput {
+  "A label for people. Requests use the deployment's name."
   name: String
+  "Narrows the model to a path within it, or names a model that the image holds."
   modelPath: String
+  "How to start and check its server."
   service: ModelServiceConfigInput
+  "What people may want to know of it."
   metadata: ModelMetadataInput
 }
 
+"How to start and check a server. It takes at most one of ` + "`" + `startCommand` + "`" + `, ` + "`" + `args` + "`" + ` and ` + "`" + `commands` + "`" + `."
 input ModelServiceConfigInput {
+  "Run in order before the server, in its container. A failure fails the start."
   preStartActions: [PreStartActionInput!]
   "The program and its arguments. ` + "`" + `{model_path}` + "`" + ` and ` + "`" + `{port}` + "`" + ` are filled in."
   startCommand: [String!]
@@ -1112,267 +1528,420 @@ input ModelServiceConfigInput {
   args: [String!]
   "Instead of ` + "`" + `startCommand` + "`" + `: lines for ` + "`" + `shell` + "`" + `, each run if the one before succeeded."
   commands: [String!]
+  "What runs ` + "`" + `commands` + "`" + `. /bin/sh if omitted."
   shell: String
   "Omitted: the variant's port on Kubernetes, a free one on a local group. Always in PORT."
   port: Int
+  "The engine's own if omitted; for custom, a TCP connection."
   healthCheck: ModelHealthCheckInput
 }
 
+"A step that a replica takes before it starts its server."
 input PreStartActionInput {
+  "One of run_command, write_file, write_tempfile, mkdir and log."
   action: String!
+  """
+  The action's arguments, such as ` + "`" + `{command: ["pip", "install", "torch"]}` + "`" + ` for run_command.
+  """
   args: JSON!
 }
 
 "Takes a path or a command. Times are in seconds."
 input ModelHealthCheckInput {
+  "What to GET, such as /health."
   path: String
+  "The port to check. The server's own if omitted."
   port: Int
+  "A program and its arguments, which pass by exiting with 0."
   command: [String!]
+  "200 if omitted. Kubernetes accepts any status from 200 to 399."
   expectedStatusCode: Int
+  "The time between checks, rounded up to whole seconds. 10 if omitted."
   interval: Float
-  "How long one check may take."
+  "How long one check may take. 15 if omitted."
   maxWaitTime: Float
-  "Failures in a row before a healthy replica is replaced."
+  "Failures in a row before a healthy replica is replaced. 10 if omitted."
   maxRetries: Int
-  "Failures before this do not count. A pass counts at once."
+  "Failures before this do not count. A pass counts at once. 60 if omitted."
   initialDelay: Float
 }
 
+"Describes a model to people. It is kept in the revision's ` + "`" + `spec` + "`" + `, and only ` + "`" + `minResource` + "`" + ` is acted on."
 input ModelMetadataInput {
+  "Who made the model."
   author: String
+  "Its name for display."
   title: String
+  "Its version, as free text. ` + "`" + `modelVersion` + "`" + ` is what picks the weights."
   version: String
+  "When it was made, as free text."
   created: String
+  "When it last changed, as free text."
   lastModified: String
+  "What it is for."
   description: String
+  "What it does, such as text-generation."
   task: String
+  "Its field, such as vision."
   category: String
+  "Its design, such as llama."
   architecture: String
+  "The libraries that it needs, such as PyTorch."
   framework: [String!]
+  "Keywords. Filters see a deployment's ` + "`" + `tags` + "`" + `, not these."
   label: [String!]
+  "Its terms, such as Apache-2.0."
   license: String
+  """
+  The least that it needs, as in ` + "`" + `{mem: "16g"}` + "`" + `. A smaller slot gives the warning BELOW_MIN_RESOURCE.
+  """
   minResource: JSON
 }
 
-"It cannot differ in runtime variant, served name or resource group."
+"""
+A layer over the revision, for its prefill replicas. It cannot differ in runtime variant, served name or resource
+group.
+"""
 input PrefillInput {
+  "Options and variables to lay over the decode replicas'."
   modelRuntimeConfig: ModelRuntimeConfigInput
+  "Slots to lay over the decode replicas'."
   resourceConfig: ResourceConfigInput
+  "How many pods make one prefill replica."
   clusterConfig: ClusterConfigInput
+  "Takes the place of the revision's ` + "`" + `podTemplate` + "`" + `. ADMIN only."
   podTemplate: JSON
+  "Takes the place of the revision's ` + "`" + `workerPodTemplate` + "`" + `. ADMIN only."
   workerPodTemplate: JSON
 }
 
+"A service to run beside the engines, on Kubernetes."
 input ComponentInput {
   "A managed component, or a group of them."
   name: String!
+  "How many pods it has. 1 if omitted."
   replicas: Int
+  "The port of its Service. The component's own if omitted."
   servicePort: Int
+  "A PodTemplateSpec, laid over the component's as a strategic merge patch."
   podTemplate: JSON
 }
 
+"A managed component of a deployment, as last seen."
 type ComponentStatus {
+  "One of ` + "`" + `managedComponents` + "`" + `."
   name: String!
+  "How many pods it should have."
   wanted: Int!
+  "How many of them are ready."
   ready: Int!
+  "What keeps it from being ready. Null if nothing is known to."
   message: String
 }
 
+"A new revision for a deployment."
 input AddRevisionInput {
+  "The deployment's ID or name."
   deploymentId: ID!
-  "Start from this revision: what ` + "`" + `revision` + "`" + ` omits is kept."
+  "Start from this revision: what ` + "`" + `revision` + "`" + ` omits is kept. An ID, or a revision number of this deployment."
   baseRevisionId: ID
+  "The top layer. Without a base, nothing comes from earlier revisions."
   revision: CreateRevisionInput!
+  "Whether to roll it out at once."
   options: AddRevisionOptions
+  "The codes of blocking warnings that are not to refuse the change."
   acknowledgedWarnings: [String!]
 }
 
+"What to do with a new revision."
 input AddRevisionOptions {
+  "Rolls it out at once, as ` + "`" + `activateRevision` + "`" + ` would."
   autoActivate: Boolean! = false
 }
 
+"Names the revision to roll out. It takes the place of any rollout under way."
 input ActivateRevisionInput {
+  "The deployment's ID or name."
   deploymentId: ID!
   "An ID, or a revision number of this deployment."
   revisionId: ID!
 }
 
+"Changes to the variables of a deployment's latest revision."
 input SetEnvironmentInput {
+  "The deployment's ID or name."
   deploymentId: ID!
+  "Variables to add or replace."
   set: [EnvironmentVariableEntryInput!]
-  "Each must exist."
+  "Names of variables to drop. Each must exist."
   remove: [String!]
   "Drops the other plain values. References to secrets stay."
   replace: Boolean! = false
+  "The codes of blocking warnings that are not to refuse the change."
   acknowledgedWarnings: [String!]
 }
 
+"The result of adding a revision."
 type RevisionPayload {
+  "The new revision, with every default filled in."
   revision: ModelRevision!
+  "What may not be as the caller wants. The change was made all the same."
   warnings: [DeploymentWarning!]!
 }
 
+"Selects revisions. All that is written must hold; a null or an empty object is not written."
 input RevisionFilter {
+  "Only those of this deployment, by ID or name."
   deploymentId: ID
+  "Tests the number within its deployment."
   revisionNumber: IntFilter
+  "Tests the image's ID, which is missing on a local group."
   imageId: UUIDFilter
+  "Tests the folder with the model. Names may stand for IDs."
   modelVfolderId: UUIDFilter
+  "Tests the group's name."
   resourceGroup: StringFilter
+  "Tests the text SINGLE_NODE or MULTI_NODE."
   clusterMode: StringFilter
+  "Tests when it was added."
   createdAt: DateTimeFilter
+  "All of these must match."
   AND: [RevisionFilter!]
+  "At least one of these must match, unless the list is empty."
   OR: [RevisionFilter!]
+  "None of these may match."
   NOT: [RevisionFilter!]
 }
 
+"One key to sort revisions by."
 input RevisionOrder {
+  "What to sort by. Each may be listed once."
   field: RevisionOrderField!
+  "Which way. Ties after the last key go by ID."
   direction: OrderDirection! = DESC
 }
 
+"What revisions can be sorted by. Text sorts by code point."
 enum RevisionOrderField {
+  "The number within its deployment."
   REVISION_NUMBER
+  "When it was added."
   CREATED_AT
+  "Its group's name."
   RESOURCE_GROUP
+  "The name of its cluster mode."
   CLUSTER_MODE
+  "Its engine's name."
   RUNTIME_VARIANT_NAME
 }
 
 # ── Rollouts ─────────────────────────────────────────────────────────────────
 
+"One move of a deployment from a revision to another."
 type Rollout {
+  "Tells one rollout from the next. ` + "`" + `node` + "`" + ` does not find it."
   id: ID!
+  "How far it has come."
   phase: RolloutPhase!
+  "The policy's strategy when it began."
   strategy: DeploymentStrategyType!
+  "The revision that was current when it began. Null if there was none, or it has left the history."
   from: ModelRevision
+  "The revision that it rolls out. Null once that has left the history."
   to: ModelRevision
   "The share of requests that ` + "`" + `to` + "`" + ` gets, 0 to 1."
   trafficRatio: Float!
+  "What it waits for, or why it was rolled back or failed. A VIEWER gets the first line only."
   message: String
+  "When the revision was activated."
   startedAt: DateTime!
+  "When it succeeded, failed or finished rolling back. Null while it is under way."
   endedAt: DateTime
 }
 
+"How far a rollout has come."
 enum RolloutPhase {
+  "New replicas are starting or taking over."
   PROGRESSING
+  "The new replicas are healthy, and it waits to be promoted."
   AWAITING_PROMOTION
+  "It failed or was aborted, and the current revision is taking over again."
   ROLLING_BACK
+  "Its revision became the current one."
   SUCCEEDED
+  "The earlier revision has taken over again."
   ROLLED_BACK
   "It failed, and there was no revision to return to."
   FAILED
 }
 
+"How one revision takes over from another. A first revision has no steps to wait at."
 enum DeploymentStrategyType {
+  "Replaces replicas a few at a time, within ` + "`" + `maxSurge` + "`" + ` and ` + "`" + `maxUnavailable` + "`" + `."
   ROLLING
+  "Starts a full new set beside the old, which keeps all requests until it is promoted."
   BLUE_GREEN
+  "Gives the new revision a growing share of requests, step by step."
   CANARY
 }
 
+"How a deployment's revisions roll out. Every deployment has one."
 type DeploymentPolicy implements Node {
+  "A UUID, unique across types."
   id: ID!
+  "The deployment that it belongs to."
   deployment: ModelDeployment!
+  "The strategy of its next rollouts."
   strategy: DeploymentStrategyType!
+  "The budgets. Every strategy has them, as restarts and the end of a canary go by them."
   rollingUpdate: RollingUpdateConfig
+  "Null unless the strategy is BLUE_GREEN."
   blueGreen: BlueGreenConfig
+  "Null unless the strategy is CANARY."
   canary: CanaryConfig
+  "What rolls a rollout back on live requests. Null if nothing does."
   guard: RolloutGuard
+  "When the deployment was created."
   createdAt: DateTime!
+  "When the policy last changed."
   updatedAt: DateTime!
 }
 
+"The budgets within which replicas are replaced."
 type RollingUpdateConfig {
+  "How many replicas there may be above the count, draining ones included. Rounded up."
   maxSurge: IntOrPercent!
+  "How many healthy replicas may be missing from the count. Rounded down."
   maxUnavailable: IntOrPercent!
 }
 
+"A number of replicas. One of the two fields is null."
 type IntOrPercent {
+  "A fixed number."
   count: Int
+  "A fraction of the replica count, 0 to 1."
   percent: Float
 }
 
+"When a full new set takes over."
 type BlueGreenConfig {
+  "False if it waits for ` + "`" + `promoteRollout` + "`" + `."
   autoPromote: Boolean!
+  "How long ` + "`" + `autoPromote` + "`" + ` waits after the last new replica turned healthy."
   promoteDelaySeconds: Int!
 }
 
+"The steps by which a new revision gets requests."
 type CanaryConfig {
+  "In order. After the last, the rest is a rolling update."
   steps: [CanaryStep!]!
 }
 
+"One stage of a canary."
 type CanaryStep {
+  "The new revision's share of requests, 0 to 1."
   trafficRatio: Float!
+  "How long the step lasts once its replicas are healthy. Null if it waits for ` + "`" + `promoteRollout` + "`" + `."
   holdSeconds: Int
 }
 
+"Rolls back on what live requests show of the new revision."
 type RolloutGuard {
+  "The highest share of 5xx answers and broken streams, 0 to 1. Null if that is not watched."
   maxErrorRate: Float
+  "The highest p95 time to first token, over the old revision's. Null if that is not watched."
   maxLatencyRatio: Float
+  "No verdict on fewer requests."
   minRequests: Int!
 }
 
+"How a deployment's revisions roll out."
 input DeploymentStrategyInput {
+  "The strategy."
   type: DeploymentStrategyType!
+  "The budgets, for any strategy: restarts and the end of a canary go by them too."
   rollingUpdate: RollingUpdateConfigInput
+  "Only for BLUE_GREEN, which waits for ` + "`" + `promoteRollout` + "`" + ` if this is omitted."
   blueGreen: BlueGreenConfigInput
+  "Needed for CANARY, and refused for the others."
   canary: CanaryConfigInput
+  "Rolls back on errors or slowness, with any strategy. None if omitted."
   guard: RolloutGuardInput
 }
 
+"A whole policy: what is omitted takes its default."
 input UpsertDeploymentPolicyInput {
+  "The deployment's ID or name."
   deploymentId: ID!
+  "The strategy of the next rollouts."
   strategy: DeploymentStrategyType!
+  "The budgets, for any strategy: restarts and the end of a canary go by them too."
   rollingUpdate: RollingUpdateConfigInput
+  "Only for BLUE_GREEN, which waits for ` + "`" + `promoteRollout` + "`" + ` if this is omitted."
   blueGreen: BlueGreenConfigInput
+  "Needed for CANARY, and refused for the others."
   canary: CanaryConfigInput
+  "Rolls back on errors or slowness, with any strategy. None if omitted."
   guard: RolloutGuardInput
 }
 
+"The budgets within which replicas are replaced. They cannot both be 0."
 input RollingUpdateConfigInput {
-  "Rounded up. Half the replicas if omitted."
+  "How many replicas there may be above the count. Rounded up. Half the replicas if omitted."
   maxSurge: IntOrPercentInput
-  "Rounded down. None if omitted."
+  "How many healthy replicas may be missing from the count. Rounded down. None if omitted."
   maxUnavailable: IntOrPercentInput
 }
 
+"A number of replicas, in exactly one of two ways."
 input IntOrPercentInput @oneOf {
+  "A fixed number, 0 or more."
   count: Int
   "A fraction from 0 to 1."
   percent: Float
 }
 
+"When a full new set takes over."
 input BlueGreenConfigInput {
+  "Switches over without waiting for ` + "`" + `promoteRollout` + "`" + `."
   autoPromote: Boolean! = false
-  "Counted from when the last new replica turned healthy."
+  "Counted from when the last new replica turned healthy. Needs ` + "`" + `autoPromote` + "`" + `."
   promoteDelaySeconds: Int! = 0
 }
 
+"The steps by which a new revision gets requests. It needs at least one."
 input CanaryConfigInput {
   "After the last step, the rest is a rolling update."
   steps: [CanaryStepInput!]!
 }
 
+"One stage of a canary."
 input CanaryStepInput {
+  "The new revision's share of requests, 0 to 1, and not below the step before."
   trafficRatio: Float!
-  "Waits for ` + "`" + `promoteRollout` + "`" + ` if omitted."
+  "How long the step lasts once its replicas are healthy. Waits for ` + "`" + `promoteRollout` + "`" + ` if omitted."
   holdSeconds: Int
 }
 
-"Rolls back on what live requests show of the new revision."
+"Rolls back on what live requests show of the new revision. It needs at least one of the two limits."
 input RolloutGuardInput {
-  "The share of 5xx answers and broken streams."
+  "The share of 5xx answers and broken streams. From 0 to 1."
   maxErrorRate: Float
-  "Its p95 time to first token over the old revision's."
+  "Its p95 time to first token over the old revision's. 1.5 allows half as slow again."
   maxLatencyRatio: Float
   "No verdict on fewer requests."
   minRequests: Int! = 20
 }
 
+"The result of setting a policy."
 type DeploymentPolicyPayload {
+  "The policy, with every default filled in."
   policy: DeploymentPolicy!
 }
 
+"Selects policies."
 input DeploymentPolicyFilter {
+  "Only that of this deployment, by ID or name."
   deploymentId: ID
 }
 
@@ -1380,167 +1949,282 @@ input DeploymentPolicyFilter {
 
 "One pod, one multi-node group of pods, or one local process."
 type ModelReplica implements Node {
+  "A UUID, unique across types."
   id: ID!
+  "The name of its pod or process, for people. A later replica may have it again."
   name: String!
+  "The deployment that it serves."
   deployment: ModelDeployment!
   "Null for KServe's pods, and once the revision has left the history."
   revision: ModelRevision
+  "Which part of a request it does."
   role: ReplicaRole!
+  "Where it is in its life."
   status: ReplicaStatus!
+  "What its health checks say."
   healthStatus: HealthStatus!
   "What a caller asked for. Neither a health check nor a rollout changes it."
   trafficStatus: TrafficStatus!
   "The share of its deployment's requests that it is meant to get, 0 to 1."
   trafficRatio: Float!
-  "Why it is not serving: unschedulable, no such image, out of memory, an exit code and last words."
+  """
+  Why it is not serving: unschedulable, no such image, out of memory, an exit code and last words. A VIEWER gets the
+  first line only.
+  """
   statusMessage: String
+  "The machine that it runs on. Null until it has one."
   node: String
+  "How often its program was started again in place."
   restartCount: Int!
-  "Once the replica has ended, the last lines that were kept."
-  logs(tail: Int! = 1000, timestamps: Boolean! = false, previous: Boolean! = false, workerIndex: Int! = 0): String
+  """
+  Its program's output. For a VIEWER it is null, with an error. Once the replica has ended, the last lines that were
+  kept.
+  """
+  logs(
+    "How many of the latest lines."
+    tail: Int! = 1000
+    "Begins each line with its time, in RFC 3339."
+    timestamps: Boolean! = false
+    "The run before the last restart. Refused once the replica has ended."
+    previous: Boolean! = false
+    "Which pod of a multi-node replica; 0 is the leader, and the only one once it has ended."
+    workerIndex: Int! = 0
+  ): String
+  "When its pod or process was created."
   createdAt: DateTime!
+  "When it first turned healthy. Null if it never has."
   readyAt: DateTime
+  "When it was seen to be gone. Null until then."
   terminatedAt: DateTime
 }
 
+"Which part of a request a replica does."
 enum ReplicaRole {
+  "All of it."
   AGGREGATE
+  "It reads the prompt, and hands its KV cache to a decode replica."
   PREFILL
+  "It generates the answer."
   DECODE
 }
 
+"Where a replica is in its life."
 enum ReplicaStatus {
+  "It has not been healthy yet: it waits for room, pulls its image or loads its model."
   PROVISIONING
+  "It has been healthy. ` + "`" + `healthStatus` + "`" + ` says whether it still is."
   RUNNING
   "Draining, then stopping."
   TERMINATING
+  "It is gone."
   TERMINATED
+  "It used up its start timeout or its retries, and was given up."
   FAILED_TO_START
 }
 
+"What a replica's health checks say."
 enum HealthStatus {
+  "There is no verdict: it is still starting, or is TERMINATED."
   NOT_CHECKED
+  "It passes them."
   HEALTHY
+  "It has crashed, failed to start, or stopped passing them. It gets no requests."
   UNHEALTHY
 }
 
+"A caller's switch on one replica."
 enum TrafficStatus {
+  "It gets requests while it is running and healthy. Every replica begins so."
   ACTIVE
+  "It gets no new requests, and keeps running."
   INACTIVE
 }
 
+"One line of a replica's output."
 type LogLine {
+  "When it was written."
   time: DateTime!
+  "The line, without its line break."
   text: String!
 }
 
+"Names the deployment to look at."
 input SyncReplicaInput {
+  "The deployment's ID or name."
   modelDeploymentId: ID!
 }
 
+"Names the replica to replace."
 input RestartReplicaInput {
+  "The UUID of a replica that has not ended."
   id: ID!
 }
 
+"Switches one replica's requests."
 input UpdateRouteTrafficStatusInput {
+  "The UUID of a replica that has not ended."
   routeId: ID!
+  "Whether it is to get new requests."
   trafficStatus: TrafficStatus!
 }
 
+"The result of switching a replica's requests."
 type RoutePayload {
+  "The replica after the change."
   route: ModelReplica!
 }
 
+"Selects replicas. All that is written must hold; a null or an empty object is not written."
 input ReplicaFilter {
+  "Only those of this deployment, by ID or name."
   deploymentId: ID
+  "Tests the UUID of the revision that it runs."
   revisionId: UUIDFilter
+  "Only replicas of this role."
   role: ReplicaRole
+  "Tests the status. Naming TERMINATED brings in terminated replicas."
   status: ReplicaStatusFilter
+  "Tests what its health checks say."
   healthStatus: HealthStatusFilter
+  "Tests the caller's switch."
   trafficStatus: TrafficStatusFilter
+  "Tests when it was created."
   createdAt: DateTimeFilter
+  "All of these must match."
   AND: [ReplicaFilter!]
+  "At least one of these must match, unless the list is empty."
   OR: [ReplicaFilter!]
+  "None of these may match."
   NOT: [ReplicaFilter!]
 }
 
+"Selects routes. All that is written must hold; a null or an empty object is not written."
 input RouteFilter {
+  "Only those of this deployment, by ID or name."
   deploymentId: ID
+  "Any of these. No route is TERMINATED or FAILED_TO_START."
   status: [ReplicaStatus!]
+  "Any of these. An empty list matches nothing."
   healthStatus: [HealthStatus!]
+  "Any of these. An empty list matches nothing."
   trafficStatus: [TrafficStatus!]
+  "All of these must match."
   AND: [RouteFilter!]
+  "At least one of these must match, unless the list is empty."
   OR: [RouteFilter!]
+  "None of these may match."
   NOT: [RouteFilter!]
 }
 
+"Tests a replica's status. Every operator that is set applies."
 input ReplicaStatusFilter {
+  "It is this."
   equals: ReplicaStatus
+  "It is anything else."
   notEquals: ReplicaStatus
+  "It is one of these. An empty list matches nothing."
   in: [ReplicaStatus!]
+  "It is none of these."
   notIn: [ReplicaStatus!]
 }
 
+"Tests a replica's health. Every operator that is set applies."
 input HealthStatusFilter {
+  "It is this."
   equals: HealthStatus
+  "It is anything else."
   notEquals: HealthStatus
+  "It is one of these. An empty list matches nothing."
   in: [HealthStatus!]
+  "It is none of these."
   notIn: [HealthStatus!]
 }
 
+"Tests a replica's traffic switch. Every operator that is set applies."
 input TrafficStatusFilter {
+  "It is this."
   equals: TrafficStatus
+  "It is anything else."
   notEquals: TrafficStatus
+  "It is one of these. An empty list matches nothing."
   in: [TrafficStatus!]
+  "It is none of these."
   notIn: [TrafficStatus!]
 }
 
+"One key to sort replicas by."
 input ReplicaOrder {
+  "What to sort by. Each may be listed once."
   field: ReplicaOrderField!
+  "Which way. Ties after the last key go by ID."
   direction: OrderDirection! = DESC
 }
 
+"What replicas can be sorted by."
 enum ReplicaOrderField {
+  "When it was created."
   CREATED_AT
+  "Its ID, which says nothing of its age."
   ID
+  "The name of its status, by code point."
   STATUS
 }
 
+"One key to sort routes by."
 input RouteOrder {
+  "What to sort by. Each may be listed once."
   field: RouteOrderField!
+  "Which way. Ties after the last key go by ID."
   direction: OrderDirection! = DESC
 }
 
+"What routes can be sorted by."
 enum RouteOrderField {
+  "When the replica was created."
   CREATED_AT
+  "The name of its status, by code point."
   STATUS
+  "Its share of its deployment's requests."
   TRAFFIC_RATIO
 }
 
 # ── Autoscaling ──────────────────────────────────────────────────────────────
 
+"The bounds of a deployment's count, and when it sleeps."
 type Scaling {
+  "The least that rules go to. Null counts as 1."
   minReplicas: Int
+  "The most that rules go to. Null if each rule has its own bound."
   maxReplicas: Int
+  "After this long without a request it sleeps, with no replicas. Null if it never does."
   idleSeconds: Int
+  "Times at which it keeps replicas awake."
   schedules: [ScalingSchedule!]!
+  "Whether an HPA, KEDA or the like sets the count."
   external: Boolean!
 }
 
+"Keeps replicas awake for a time after each match of ` + "`" + `cron` + "`" + `."
 type ScalingSchedule {
+  "When it begins: minute, hour, day, month and weekday."
   cron: String!
+  "The zone in which ` + "`" + `cron` + "`" + ` is read."
   timeZone: String!
+  "How long it lasts each time."
   durationSeconds: Int!
+  "The least count meanwhile."
   minReplicas: Int!
 }
 
-"Replaced whole."
+"The bounds of a deployment's count, and when it sleeps. Replaced whole."
 input ScalingInput {
   "Bounds for the rules while it is awake. The lower is 1 if omitted; 0 means that ` + "`" + `idleSeconds` + "`" + ` defaults to 300."
   minReplicas: Int
+  "The most that rules go to, 1 or more. If it is omitted, each rule needs its own."
   maxReplicas: Int
   "After this long without a request it goes to zero, and the next request wakes it. Nothing else is woken by a request."
   idleSeconds: Int
+  "Times at which to keep replicas awake."
   schedules: [ScalingScheduleInput!]
   "Leaves the count to an HPA, KEDA or the like. Set at creation, on Kubernetes only."
   external: Boolean
@@ -1548,33 +2232,53 @@ input ScalingInput {
 
 "Keeps at least ` + "`" + `minReplicas` + "`" + ` awake for a time after each match of ` + "`" + `cron` + "`" + `."
 input ScalingScheduleInput {
+  "Minute, hour, day, month and weekday (0 to 6), as in ` + "`" + `0 9 * * 1-5` + "`" + `."
   cron: String!
+  "The zone in which ` + "`" + `cron` + "`" + ` is read, such as Europe/Berlin."
   timeZone: String! = "UTC"
+  "How long it lasts each time, up to 366 days."
   durationSeconds: Int!
+  "From 1 to the deployment's ` + "`" + `maxReplicas` + "`" + `."
   minReplicas: Int!
 }
 
+"Sets a deployment's count by one metric. Of several rules, the one that wants the most replicas wins."
 type AutoScalingRule implements Node {
+  "A UUID, unique across types."
   id: ID!
+  "The deployment that it scales."
   deployment: ModelDeployment!
+  "Where the metric is read."
   metricSource: AutoScalingMetricSource!
+  "One of the source's metrics, or a PromQL query."
   metricName: String!
+  "Below this the count falls by ` + "`" + `stepSize` + "`" + `. Null if it has none."
   minThreshold: Decimal
+  "Above this the count rises by ` + "`" + `stepSize` + "`" + `. Null if it has none."
   maxThreshold: Decimal
+  "The value for each replica that it holds the metric at. Null if it has thresholds."
   target: Decimal
+  "Replicas added or removed at a threshold."
   stepSize: Int!
+  "Seconds over which the metric is averaged, and the least time between two steps."
   timeWindow: Int!
+  "Its own lower bound, within the deployment's. Null if it has none."
   minReplicas: Int
+  "Its own upper bound, within the deployment's. Null if it has none."
   maxReplicas: Int
+  "Whether it scales the prefill replicas."
   prefill: Boolean!
-  "The metric as last read."
+  "The metric as last read. Null while it has no reading."
   currentValue: Decimal
   "What it last decided and why, or why it has no value."
   statusMessage: String
+  "When it last changed the count. Null if it never has."
   lastTriggeredAt: DateTime
+  "When it was added."
   createdAt: DateTime!
 }
 
+"Where a rule's metric is read."
 enum AutoScalingMetricSource {
   "Each replica's use of its machine: cpu_util, mem_util, gpu_util, in percent."
   KERNEL
@@ -1582,77 +2286,123 @@ enum AutoScalingMetricSource {
   INFERENCE_FRAMEWORK
   "What the gateway sees: concurrency, requests_per_minute, tokens_per_second, ttft_p95_seconds."
   GATEWAY
-  "The metric's name is a PromQL query."
+  "The metric's name is a PromQL query. ADMIN only."
   PROMETHEUS
 }
 
 "Takes thresholds, to move by ` + "`" + `stepSize` + "`" + ` outside them, or a ` + "`" + `target` + "`" + ` to hold the metric at."
 input AutoScalingRuleInput {
+  "Where to read the metric."
   metricSource: AutoScalingMetricSource!
+  "One of the source's metrics, or a PromQL query. One that cannot be read here is refused."
   metricName: String!
+  "Below this the count falls by ` + "`" + `stepSize` + "`" + `. It must be below ` + "`" + `maxThreshold` + "`" + `."
   minThreshold: Decimal
+  "Above this the count rises by ` + "`" + `stepSize` + "`" + `."
   maxThreshold: Decimal
+  "The value for each replica to hold the metric at, within 10%. Above 0, and refused beside a threshold."
   target: Decimal
+  "Replicas to add or remove at a threshold. It must be 1 beside a target."
   stepSize: Int! = 1
   "Seconds over which the metric is averaged, and the least time between two steps."
   timeWindow: Int! = 60
+  "The rule's own lower bound, within the deployment's. No rule goes below 1."
   minReplicas: Int
+  "The rule's own upper bound. Needed unless the deployment has ` + "`" + `scaling.maxReplicas` + "`" + `."
   maxReplicas: Int
   "Scales the prefill replicas instead."
   prefill: Boolean! = false
 }
 
+"A new rule. It takes thresholds, to move by ` + "`" + `stepSize` + "`" + ` outside them, or a ` + "`" + `target` + "`" + ` to hold the metric at."
 input CreateAutoScalingRuleInput {
+  "The deployment's ID or name."
   deploymentId: ID!
+  "Where to read the metric."
   metricSource: AutoScalingMetricSource!
+  "One of the source's metrics, or a PromQL query. One that cannot be read here is refused."
   metricName: String!
+  "Below this the count falls by ` + "`" + `stepSize` + "`" + `. It must be below ` + "`" + `maxThreshold` + "`" + `."
   minThreshold: Decimal
+  "Above this the count rises by ` + "`" + `stepSize` + "`" + `."
   maxThreshold: Decimal
+  "The value for each replica to hold the metric at, within 10%. Above 0, and refused beside a threshold."
   target: Decimal
+  "Replicas to add or remove at a threshold. It must be 1 beside a target."
   stepSize: Int! = 1
   "Seconds over which the metric is averaged, and the least time between two steps."
   timeWindow: Int! = 60
+  "The rule's own lower bound, within the deployment's. No rule goes below 1."
   minReplicas: Int
+  "The rule's own upper bound. Needed unless the deployment has ` + "`" + `scaling.maxReplicas` + "`" + `."
   maxReplicas: Int
   "Scales the prefill replicas instead."
   prefill: Boolean! = false
 }
 
+"What is omitted keeps its value. Null clears a threshold, the target or a bound."
 input UpdateAutoScalingRuleInput {
+  "The rule's UUID."
   id: ID!
+  "Where to read the metric."
   metricSource: AutoScalingMetricSource
+  "One of the source's metrics, or a PromQL query."
   metricName: String
+  "Below this the count falls by ` + "`" + `stepSize` + "`" + `."
   minThreshold: Decimal
+  "Above this the count rises by ` + "`" + `stepSize` + "`" + `."
   maxThreshold: Decimal
+  "The value for each replica to hold the metric at. To switch to it, clear the thresholds in the same call."
   target: Decimal
+  "Replicas to add or remove at a threshold. It must be 1 beside a target."
   stepSize: Int
+  "Seconds over which the metric is averaged, up to a day."
   timeWindow: Int
+  "The rule's own lower bound."
   minReplicas: Int
+  "The rule's own upper bound. It can be cleared only if the deployment has one."
   maxReplicas: Int
 }
 
+"The result of adding or changing a rule."
 type AutoScalingRulePayload {
+  "The rule as it is now."
   rule: AutoScalingRule!
 }
 
+"Selects rules. All that is written must hold; a null or an empty object is not written."
 input AutoScalingRuleFilter {
+  "Only those of this deployment, by ID or name."
   deploymentId: ID
+  "Only rules with this source."
   metricSource: AutoScalingMetricSource
+  "Tests the metric's name."
   metricName: StringFilter
+  "Tests when it was added."
   createdAt: DateTimeFilter
+  "Tests when it last changed the count."
   lastTriggeredAt: NullableDateTimeFilter
+  "All of these must match."
   AND: [AutoScalingRuleFilter!]
+  "At least one of these must match, unless the list is empty."
   OR: [AutoScalingRuleFilter!]
+  "None of these may match."
   NOT: [AutoScalingRuleFilter!]
 }
 
+"One key to sort rules by."
 input AutoScalingRuleOrder {
+  "What to sort by. Each may be listed once."
   field: AutoScalingRuleOrderField!
+  "Which way. Ties after the last key go by ID."
   direction: OrderDirection! = DESC
 }
 
+"What rules can be sorted by."
 enum AutoScalingRuleOrderField {
+  "When it was added."
   CREATED_AT
+  "When it last changed the count. Never sorts as the latest."
   LAST_TRIGGERED_AT
 }
 
@@ -1660,113 +2410,188 @@ enum AutoScalingRuleOrderField {
 
 "Lets its bearer call one deployment, and nothing else."
 type AccessToken implements Node {
+  "A UUID, unique across types."
   id: ID!
+  "The deployment that it opens."
   deployment: ModelDeployment!
+  "A label for people. Null if it was given none."
   name: String
   "The first characters of the token. The rest is never stored."
   prefix: String!
+  "Requests allowed in any 60 seconds. Null for no limit."
   requestsPerMinute: Int
+  "Prompt and completion tokens allowed in any 60 seconds. Null for no limit."
   tokensPerMinute: Int
+  "When it stops working. It stays listed until it is deleted."
   expiresAt: DateTime!
+  "When it was made."
   createdAt: DateTime!
 }
 
+"A new access token."
 input CreateAccessTokenInput {
+  "The deployment's ID or name."
   modelDeploymentId: ID!
+  "When it stops working, which must be in the future."
   expiresAt: DateTime!
+  "A label for people. It need not be unique."
   name: String
-  "A token of the caller's choosing, of 24 characters or more. Generated if omitted."
+  """
+  A token of the caller's choosing, of 24 characters or more. Generated if omitted. At most 512, of ASCII without
+  spaces.
+  """
   token: String
+  "Requests allowed in any 60 seconds, 1 or more. No limit if omitted."
   requestsPerMinute: Int
+  "Prompt and completion tokens allowed in any 60 seconds, 1 or more. No limit if omitted."
   tokensPerMinute: Int
 }
 
+"A new access token, with its text."
 type CreateAccessTokenPayload {
+  "What is stored of it."
   accessToken: AccessToken!
   "Shown this once."
   token: String!
 }
 
+"Selects access tokens. All that is written must hold; a null or an empty object is not written."
 input AccessTokenFilter {
+  "Only those of this deployment, by ID or name."
   deploymentId: ID
   "Tests the prefix. ` + "`" + `equals` + "`" + ` also takes a whole token."
   token: StringFilter
+  "Tests when it stops working."
   expiresAt: DateTimeFilter
+  "Tests when it was made."
   createdAt: DateTimeFilter
+  "All of these must match."
   AND: [AccessTokenFilter!]
+  "At least one of these must match, unless the list is empty."
   OR: [AccessTokenFilter!]
+  "None of these may match."
   NOT: [AccessTokenFilter!]
 }
 
+"One key to sort access tokens by."
 input AccessTokenOrder {
+  "What to sort by. Each may be listed once."
   field: AccessTokenOrderField!
+  "Which way. Ties after the last key go by ID."
   direction: OrderDirection! = DESC
 }
 
+"What access tokens can be sorted by."
 enum AccessTokenOrderField {
+  "When it was made."
   CREATED_AT
+  "When it stops working."
   EXPIRES_AT
 }
 
+"The traffic of one step of time. A request counts in the minute in which it ended."
 type UsagePoint {
+  "When the step begins."
   start: DateTime!
+  "Requests that passed the access check."
   requests: Int64!
+  "Answers of 4xx and 5xx, and broken streams. A hang-up is not an error."
   errors: Int64!
+  "Tokens read, as the engine reported them."
   promptTokens: Int64!
+  "Those of ` + "`" + `promptTokens` + "`" + ` that the engine had cached."
   cachedTokens: Int64!
+  "Tokens generated, as the engine reported them."
   completionTokens: Int64!
   "GPUs or other devices held, times seconds. Null for one token or key."
   deviceSeconds: Float
+  "The median time from sending to a replica until the answer's first byte. Null if nothing was answered."
   ttftP50Seconds: Float
+  "The 95th percentile of the same. Null if nothing was answered."
   ttftP95Seconds: Float
 }
 
+"A request and its answer, as the client sent and got them, without headers."
 type RequestCapture implements Node {
+  "A UUID, unique across types."
   id: ID!
+  "When the request arrived."
   receivedAt: DateTime!
+  "Its HTTP method."
   method: String!
+  "Its path within the deployment, without the query string."
   path: String!
+  "The HTTP status of the answer."
   statusCode: Int!
+  "Milliseconds from its arrival to the end of the answer."
   latencyMs: Float!
+  "The replica that it was sent to. Null if it reached none."
   replicaId: ID
+  "That replica's revision. Null if it reached none, or one of KServe's."
   revisionId: ID
+  "Bytes in the request's body, kept or not."
   requestBodySize: Int64!
+  "Bytes in the answer's body, kept or not."
   responseBodySize: Int64!
+  "Its first 256 KiB, with U+FFFD for what is not UTF-8. Null if bodies were not kept."
   requestBody: String
+  "The same of the answer. A stream is kept as its events."
   responseBody: String
+  "Whether a body was longer than what was kept of it."
   truncated: Boolean!
 }
 
+"Selects captures. All that is written must hold; a null or an empty object is not written."
 input RequestCaptureFilter {
+  "Tests when the request arrived."
   receivedAt: DateTimeFilter
+  "Tests its path."
   path: StringFilter
+  "Tests the HTTP status of the answer."
   statusCode: IntFilter
+  "All of these must match."
   AND: [RequestCaptureFilter!]
+  "At least one of these must match, unless the list is empty."
   OR: [RequestCaptureFilter!]
+  "None of these may match."
   NOT: [RequestCaptureFilter!]
 }
 
 "Something that a caller or the controller did to a deployment, and why."
 type DeploymentEvent implements Node {
+  "A UUID, unique across types."
   id: ID!
+  "The deployment that it happened to."
   deployment: ModelDeployment!
+  "A stable word for programs, such as Scaled or ReplicaFailed."
   reason: String!
+  "What happened, for people. A VIEWER gets the first line only."
   message: String!
+  "True if something went wrong."
   warning: Boolean!
-  "Null where the controller acted."
+  "The caller's name. Null where the controller acted."
   actor: String
-  "How often it repeated."
+  "How often it repeated. 1 if it happened once."
   count: Int!
+  "When it first happened."
   createdAt: DateTime!
 }
 
+"Selects events. All that is written must hold; a null or an empty object is not written."
 input DeploymentEventFilter {
+  "Only those of this deployment, by ID or name."
   deploymentId: ID
+  "Tests the reason."
   reason: StringFilter
+  "True for warnings, false for the others."
   warning: Boolean
+  "Tests when it first happened."
   createdAt: DateTimeFilter
+  "All of these must match."
   AND: [DeploymentEventFilter!]
+  "At least one of these must match, unless the list is empty."
   OR: [DeploymentEventFilter!]
+  "None of these may match."
   NOT: [DeploymentEventFilter!]
 }
 
@@ -1774,109 +2599,170 @@ input DeploymentEventFilter {
 
 "An inference engine that Infergate knows how to start."
 type RuntimeVariant implements Node {
+  "A UUID, unique across types."
   id: ID!
+  "Such as vllm. ` + "`" + `runtimeVariantId` + "`" + ` takes it as well as the ID."
   name: String!
+  "What it is, in a sentence."
   description: String!
+  "The image of its first variant. Null if it has no image of its own."
   defaultImage: String
+  "What ` + "`" + `image.variant` + "`" + ` takes, such as cuda or rocm."
   imageVariants: [String!]!
 }
 
 "A service that can run beside the engines."
 type ManagedComponent {
+  "What ` + "`" + `components` + "`" + ` calls it."
   name: String!
+  "A name that stands for it and others together. Null if it is in no group."
   group: String
+  "What it does, in a sentence."
   description: String!
 }
 
 "Where replicas run. Set in the server's configuration."
 type ResourceGroup {
+  "What a revision's ` + "`" + `resourceGroup` + "`" + ` calls it. There is always one named ` + "`" + `default` + "`" + `."
   name: String!
+  "What runs its replicas."
   platform: ResourceGroupPlatform!
+  "What a revision's ` + "`" + `machine` + "`" + ` can name here."
   machines: [MachineType!]!
 }
 
+"What runs a group's replicas."
 enum ResourceGroupPlatform {
+  "Processes on the server's own machine, without images or isolation."
   LOCAL
+  "Pods in a cluster."
   KUBERNETES
 }
 
+"A named set of slots, and the nodes that have them."
 type MachineType {
+  "What a revision's ` + "`" + `machine` + "`" + ` calls it."
   name: String!
+  "What each pod gets, unless the revision says otherwise."
   resourceSlots: [ResourceSlotEntry!]!
 }
 
+"A layer that revisions of any project can start from. Through one, a MEMBER can use what only an ADMIN may write."
 type RevisionPreset implements Node {
+  "A UUID, unique across types."
   id: ID!
+  "Unique among presets. ` + "`" + `revisionPresetId` + "`" + ` takes it as well as the ID."
   name: String!
+  "What it is for. Null if it was given none."
   description: String
-  "In the shape of CreateRevisionInput."
+  "In the shape of CreateRevisionInput. A VIEWER gets it without the values of variables."
   spec: JSON
 }
 
+"A whole preset."
 input UpsertRevisionPresetInput {
+  "The preset of this name is replaced, and keeps its ID."
   name: String!
+  "What it is for. Cleared if omitted."
   description: String
+  """
+  Any part of a revision, except ` + "`" + `revisionPresetId` + "`" + ` and ` + "`" + `unset` + "`" + `. Its folders and secrets are looked up in each
+  project that uses it.
+  """
   revision: CreateRevisionInput!
 }
 
+"The result of storing a preset."
 type RevisionPresetPayload {
+  "The preset as it is now."
   preset: RevisionPreset!
 }
 
 "Registered when a revision first names it."
 type ContainerImage implements Node {
+  "A UUID, unique across types."
   id: ID!
+  "As a container runtime takes it, such as vllm/vllm-openai:v0.24.0."
   reference: String!
 }
 
 "A named place that holds a model or other files."
 type VFolder implements Node {
+  "A UUID, unique across types."
   id: ID!
+  "Unique in its project. ` + "`" + `vfolderId` + "`" + ` takes it as well as the ID."
   name: String!
+  "The project whose revisions can use it."
   projectId: ID!
+  "Where its files are, as it was given."
   uri: String!
+  "The most that a mount of it may do."
   permission: MountPermission!
 }
 
+"A folder to register."
 input CreateVFolderInput {
+  "An ID or a name. The caller's project if omitted; for an ADMIN, ` + "`" + `default` + "`" + `."
   projectId: ID
+  "Unique in the project."
   name: String!
+  "An address in the forms that a revision's ` + "`" + `model` + "`" + ` takes. Paths, file:// and pvc:// are ADMIN only."
   uri: String!
+  "The most that a mount of it may do."
   permission: MountPermission! = READ_ONLY
 }
 
+"The result of registering a folder."
 type VFolderPayload {
+  "The new folder."
   vfolder: VFolder!
 }
 
 "Its value can be set but never read."
 type ProjectSecret implements Node {
+  "A UUID, unique across types."
   id: ID!
+  "Unique in its project. A variable's ` + "`" + `secret` + "`" + ` and ` + "`" + `hfTokenSecret` + "`" + ` take it."
   name: String!
+  "The project whose revisions can use it."
   projectId: ID!
+  "The deployments that run or roll out a revision with it, stopped ones too, in order of name."
   usedBy: [ModelDeployment!]!
+  "When its value was last set."
   updatedAt: DateTime!
 }
 
+"A secret and its value."
 input SetProjectSecretInput {
+  "An ID or a name. The caller's project if omitted; for an ADMIN, ` + "`" + `default` + "`" + `."
   projectId: ID
+  "The secret of this name is replaced, and keeps its ID."
   name: String!
+  "Up to 64 KiB. It is stored encrypted."
   value: String!
 }
 
+"The result of setting a secret."
 type ProjectSecretPayload {
+  "The secret, without its value."
   secret: ProjectSecret!
 }
 
 # ── Identity ─────────────────────────────────────────────────────────────────
 
+"The caller, in any role."
 type Viewer {
+  "The same for all API keys of one user name."
   userId: ID!
+  "What events and ` + "`" + `createdBy` + "`" + ` show."
   name: String!
+  "What the caller may do."
   role: CallerRole!
+  "The caller's projects, in order of name. All of them for an ADMIN."
   projects: [Project!]!
 }
 
+"What a caller may do."
 enum CallerRole {
   "Everything, in every project."
   ADMIN
@@ -1886,42 +2772,74 @@ enum CallerRole {
   VIEWER
 }
 
+"A team's deployments, secrets, folders and keys, which no other project sees."
 type Project implements Node {
+  "A UUID, unique across types."
   id: ID!
+  "Unique, and fixed. ` + "`" + `projectId` + "`" + ` takes it as well as the ID."
   name: String!
+  "A label that groups projects, for filtering and sorting. It is not a host name, and grants nothing."
   domainName: String!
-  "Of all its deployments, destroyed ones too."
-  usage(from: DateTime!, to: DateTime, stepSeconds: Int, apiKeyId: ID): [UsagePoint!]
+  "Traffic in steps of whole minutes. Of all its deployments, destroyed ones too."
+  usage(
+    "The start, rounded down to a minute."
+    from: DateTime!
+    "The end, rounded up to a minute. Now if omitted."
+    to: DateTime
+    "A multiple of 60. One point for the whole span if omitted."
+    stepSeconds: Int
+    "Only requests with this API key, which may have been deleted since."
+    apiKeyId: ID
+  ): [UsagePoint!]
 }
 
+"A new project."
 input CreateProjectInput {
+  "Unique among projects. It cannot be changed later."
   name: String!
+  "A label that groups projects, for filtering and sorting."
   domainName: String! = "default"
 }
 
+"The result of creating a project."
 type ProjectPayload {
+  "The new project."
   project: Project!
 }
 
+"A credential for this API and for inference. Only its hash is stored."
 type ApiKey implements Node {
+  "A UUID, unique across types."
   id: ID!
+  "Whose it is, as events show it."
   userName: String!
+  "The first characters of the key, to tell it from others."
   prefix: String!
+  "What its bearer may do."
   role: CallerRole!
+  "The project that it is for. Null for an ADMIN."
   project: Project
+  "When it stops working. Null if it never does."
   expiresAt: DateTime
+  "When it was made."
   createdAt: DateTime!
 }
 
+"A new API key."
 input CreateApiKeyInput {
+  "Whose it is, as events will show it. A user can have several keys."
   userName: String!
+  "What its bearer may do."
   role: CallerRole!
-  "Needed for every role but ADMIN."
+  "Needed for every role but ADMIN. Refused for an ADMIN. An ID or a name."
   projectId: ID
+  "When it stops working, which must be in the future. Never if omitted."
   expiresAt: DateTime
 }
 
+"A new API key, with its text."
 type CreateApiKeyPayload {
+  "What is stored of it."
   apiKey: ApiKey!
   "Shown this once."
   key: String!
@@ -1929,256 +2847,430 @@ type CreateApiKeyPayload {
 
 # ── Shared shapes ────────────────────────────────────────────────────────────
 
+"Names one thing to delete. NOT_FOUND if it is gone already."
 input DeleteByIdInput {
+  "Its ID. For a preset, folder, secret or project, the name works too."
   id: ID!
 }
 
 "All are deleted, or none."
 input DeleteByIdsInput {
+  "Their UUIDs. A repeat counts once."
   ids: [ID!]!
 }
 
+"The result of a deletion."
 type DeletedPayload {
+  "The ID of each thing deleted, also where it was named."
   deletedIds: [ID!]!
 }
 
+"Which way a key sorts."
 enum OrderDirection {
+  "Smallest or oldest first, and nulls last."
   ASC
+  "Largest or newest first, and nulls first."
   DESC
 }
 
+"Selects by name."
 input NameFilter {
+  "Tests the name."
   name: StringFilter
 }
 
-"The operators that begin with ` + "`" + `i` + "`" + ` ignore letter case."
+"""
+The operators that begin with ` + "`" + `i` + "`" + ` ignore letter case. Every operator that is set applies, and no character is a
+wildcard. A missing value passes only the negative ones.
+"""
 input StringFilter {
+  "It is exactly this."
   equals: String
+  "It is anything else."
   notEquals: String
+  "It has this somewhere."
   contains: String
+  "It has this nowhere."
   notContains: String
+  "It begins with this."
   startsWith: String
+  "It does not begin with this."
   notStartsWith: String
+  "It ends with this."
   endsWith: String
+  "It does not end with this."
   notEndsWith: String
+  "It is one of these. An empty list matches nothing."
   in: [String!]
+  "It is none of these."
   notIn: [String!]
+  "` + "`" + `equals` + "`" + `, in any letter case."
   iEquals: String
+  "` + "`" + `notEquals` + "`" + `, in any letter case."
   iNotEquals: String
+  "` + "`" + `contains` + "`" + `, in any letter case."
   iContains: String
+  "` + "`" + `notContains` + "`" + `, in any letter case."
   iNotContains: String
+  "` + "`" + `startsWith` + "`" + `, in any letter case."
   iStartsWith: String
+  "` + "`" + `notStartsWith` + "`" + `, in any letter case."
   iNotStartsWith: String
+  "` + "`" + `endsWith` + "`" + `, in any letter case."
   iEndsWith: String
+  "` + "`" + `notEndsWith` + "`" + `, in any letter case."
   iNotEndsWith: String
+  "` + "`" + `in` + "`" + `, in any letter case."
   iIn: [String!]
+  "` + "`" + `notIn` + "`" + `, in any letter case."
   iNotIn: [String!]
 }
 
+"Tests an ID. Every operator that is set applies. A missing ID passes only the negative ones."
 input UUIDFilter {
+  "It is this."
   equals: ID
+  "It is anything else."
   notEquals: ID
+  "It is one of these. An empty list matches nothing."
   in: [ID!]
+  "It is none of these."
   notIn: [ID!]
 }
 
+"Tests a whole number. Every operator that is set applies, so two make a range."
 input IntFilter {
+  "It is this."
   equals: Int
+  "It is anything else."
   notEquals: Int
+  "It is above this."
   greaterThan: Int
+  "It is this or more."
   greaterThanOrEqual: Int
+  "It is below this."
   lessThan: Int
+  "It is this or less."
   lessThanOrEqual: Int
+  "It is one of these. An empty list matches nothing."
   in: [Int!]
 }
 
+"Tests a time. Every operator that is set applies, so ` + "`" + `after` + "`" + ` and ` + "`" + `before` + "`" + ` make a range."
 input DateTimeFilter {
+  "It is this time, to the microsecond."
   equals: DateTime
+  "It is any other time."
   notEquals: DateTime
+  "It is earlier than this, not equal."
   before: DateTime
+  "It is later than this, not equal."
   after: DateTime
 }
 
+"Tests a time that may be missing. Every operator that is set applies."
 input NullableDateTimeFilter {
+  "It is this time, to the microsecond."
   equals: DateTime
+  "It is any other time, or missing."
   notEquals: DateTime
+  "It is earlier than this, not equal."
   before: DateTime
+  "It is later than this, not equal."
   after: DateTime
+  "True if it must be missing, false if it must be there."
   isNull: Boolean
 }
 
+"The ends of a page."
 type PageInfo {
+  "Whether rows follow this page, whichever way it was paged."
   hasNextPage: Boolean!
+  "Whether rows come before this page, whichever way it was paged."
   hasPreviousPage: Boolean!
+  "The first row's cursor, for ` + "`" + `before` + "`" + `. Null if the page is empty."
   startCursor: String
+  "The last row's cursor, for ` + "`" + `after` + "`" + `. Null if the page is empty."
   endCursor: String
 }
 
+"A page of deployments."
 type ModelDeploymentConnection {
+  "The deployments of this page, each with its cursor."
   edges: [ModelDeploymentEdge!]!
+  "The deployments of this page."
   nodes: [ModelDeployment!]!
+  "The ends of this page, and whether there are more."
   pageInfo: PageInfo!
+  "How many match, on all pages together."
   totalCount: Int!
 }
 
+"A deployment and its place in the list."
 type ModelDeploymentEdge {
+  "For ` + "`" + `after` + "`" + ` or ` + "`" + `before` + "`" + `, with the same order."
   cursor: String!
+  "The deployment."
   node: ModelDeployment!
 }
 
+"A page of revisions."
 type ModelRevisionConnection {
+  "The revisions of this page, each with its cursor."
   edges: [ModelRevisionEdge!]!
+  "The revisions of this page."
   nodes: [ModelRevision!]!
+  "The ends of this page, and whether there are more."
   pageInfo: PageInfo!
+  "How many match, on all pages together."
   totalCount: Int!
 }
 
+"A revision and its place in the list."
 type ModelRevisionEdge {
+  "For ` + "`" + `after` + "`" + ` or ` + "`" + `before` + "`" + `, with the same order."
   cursor: String!
+  "The revision."
   node: ModelRevision!
 }
 
+"A page of replicas."
 type ModelReplicaConnection {
+  "The replicas of this page, each with its cursor."
   edges: [ModelReplicaEdge!]!
+  "The replicas of this page."
   nodes: [ModelReplica!]!
+  "The ends of this page, and whether there are more."
   pageInfo: PageInfo!
+  "How many match, on all pages together."
   totalCount: Int!
 }
 
+"A replica and its place in the list."
 type ModelReplicaEdge {
+  "For ` + "`" + `after` + "`" + ` or ` + "`" + `before` + "`" + `, with the same order."
   cursor: String!
+  "The replica."
   node: ModelReplica!
 }
 
+"A page of autoscaling rules."
 type AutoScalingRuleConnection {
+  "The autoscaling rules of this page, each with its cursor."
   edges: [AutoScalingRuleEdge!]!
+  "The autoscaling rules of this page."
   nodes: [AutoScalingRule!]!
+  "The ends of this page, and whether there are more."
   pageInfo: PageInfo!
+  "How many match, on all pages together."
   totalCount: Int!
 }
 
+"An autoscaling rule and its place in the list."
 type AutoScalingRuleEdge {
+  "For ` + "`" + `after` + "`" + ` or ` + "`" + `before` + "`" + `, with the same order."
   cursor: String!
+  "The autoscaling rule."
   node: AutoScalingRule!
 }
 
+"A page of access tokens."
 type AccessTokenConnection {
+  "The access tokens of this page, each with its cursor."
   edges: [AccessTokenEdge!]!
+  "The access tokens of this page."
   nodes: [AccessToken!]!
+  "The ends of this page, and whether there are more."
   pageInfo: PageInfo!
+  "How many match, on all pages together."
   totalCount: Int!
 }
 
+"An access token and its place in the list."
 type AccessTokenEdge {
+  "For ` + "`" + `after` + "`" + ` or ` + "`" + `before` + "`" + `, with the same order."
   cursor: String!
+  "The access token."
   node: AccessToken!
 }
 
+"A page of policies."
 type DeploymentPolicyConnection {
+  "The policies of this page, each with its cursor."
   edges: [DeploymentPolicyEdge!]!
+  "The policies of this page."
   nodes: [DeploymentPolicy!]!
+  "The ends of this page, and whether there are more."
   pageInfo: PageInfo!
+  "How many match, on all pages together."
   totalCount: Int!
 }
 
+"A policy and its place in the list."
 type DeploymentPolicyEdge {
+  "For ` + "`" + `after` + "`" + ` or ` + "`" + `before` + "`" + `, with the same order."
   cursor: String!
+  "The policy."
   node: DeploymentPolicy!
 }
 
+"A page of events."
 type DeploymentEventConnection {
+  "The events of this page, each with its cursor."
   edges: [DeploymentEventEdge!]!
+  "The events of this page."
   nodes: [DeploymentEvent!]!
+  "The ends of this page, and whether there are more."
   pageInfo: PageInfo!
+  "How many match, on all pages together."
   totalCount: Int!
 }
 
+"An event and its place in the list."
 type DeploymentEventEdge {
+  "For ` + "`" + `after` + "`" + ` or ` + "`" + `before` + "`" + `, with the same order."
   cursor: String!
+  "The event."
   node: DeploymentEvent!
 }
 
+"A page of presets."
 type RevisionPresetConnection {
+  "The presets of this page, each with its cursor."
   edges: [RevisionPresetEdge!]!
+  "The presets of this page."
   nodes: [RevisionPreset!]!
+  "The ends of this page, and whether there are more."
   pageInfo: PageInfo!
+  "How many match, on all pages together."
   totalCount: Int!
 }
 
+"A preset and its place in the list."
 type RevisionPresetEdge {
+  "For ` + "`" + `after` + "`" + ` or ` + "`" + `before` + "`" + `, with the same order."
   cursor: String!
+  "The preset."
   node: RevisionPreset!
 }
 
+"A page of images."
 type ContainerImageConnection {
+  "The images of this page, each with its cursor."
   edges: [ContainerImageEdge!]!
+  "The images of this page."
   nodes: [ContainerImage!]!
+  "The ends of this page, and whether there are more."
   pageInfo: PageInfo!
+  "How many match, on all pages together."
   totalCount: Int!
 }
 
+"An image and its place in the list."
 type ContainerImageEdge {
+  "For ` + "`" + `after` + "`" + ` or ` + "`" + `before` + "`" + `, with the same order."
   cursor: String!
+  "The image."
   node: ContainerImage!
 }
 
+"A page of folders."
 type VFolderConnection {
+  "The folders of this page, each with its cursor."
   edges: [VFolderEdge!]!
+  "The folders of this page."
   nodes: [VFolder!]!
+  "The ends of this page, and whether there are more."
   pageInfo: PageInfo!
+  "How many match, on all pages together."
   totalCount: Int!
 }
 
+"A folder and its place in the list."
 type VFolderEdge {
+  "For ` + "`" + `after` + "`" + ` or ` + "`" + `before` + "`" + `, with the same order."
   cursor: String!
+  "The folder."
   node: VFolder!
 }
 
+"A page of projects."
 type ProjectConnection {
+  "The projects of this page, each with its cursor."
   edges: [ProjectEdge!]!
+  "The projects of this page."
   nodes: [Project!]!
+  "The ends of this page, and whether there are more."
   pageInfo: PageInfo!
+  "How many match, on all pages together."
   totalCount: Int!
 }
 
+"A project and its place in the list."
 type ProjectEdge {
+  "For ` + "`" + `after` + "`" + ` or ` + "`" + `before` + "`" + `, with the same order."
   cursor: String!
+  "The project."
   node: Project!
 }
 
+"A page of secrets."
 type ProjectSecretConnection {
+  "The secrets of this page, each with its cursor."
   edges: [ProjectSecretEdge!]!
+  "The secrets of this page."
   nodes: [ProjectSecret!]!
+  "The ends of this page, and whether there are more."
   pageInfo: PageInfo!
+  "How many match, on all pages together."
   totalCount: Int!
 }
 
+"A secret and its place in the list."
 type ProjectSecretEdge {
+  "For ` + "`" + `after` + "`" + ` or ` + "`" + `before` + "`" + `, with the same order."
   cursor: String!
+  "The secret."
   node: ProjectSecret!
 }
 
+"A page of API keys."
 type ApiKeyConnection {
+  "The API keys of this page, each with its cursor."
   edges: [ApiKeyEdge!]!
+  "The API keys of this page."
   nodes: [ApiKey!]!
+  "The ends of this page, and whether there are more."
   pageInfo: PageInfo!
+  "How many match, on all pages together."
   totalCount: Int!
 }
 
+"An API key and its place in the list."
 type ApiKeyEdge {
+  "For ` + "`" + `after` + "`" + ` or ` + "`" + `before` + "`" + `, with the same order."
   cursor: String!
+  "The API key."
   node: ApiKey!
 }
 
+"A page of captures."
 type RequestCaptureConnection {
+  "The captures of this page, each with its cursor."
   edges: [RequestCaptureEdge!]!
+  "The captures of this page."
   nodes: [RequestCapture!]!
+  "The ends of this page, and whether there are more."
   pageInfo: PageInfo!
+  "How many match, on all pages together."
   totalCount: Int!
 }
 
+"A capture and its place in the list."
 type RequestCaptureEdge {
+  "For ` + "`" + `after` + "`" + ` or ` + "`" + `before` + "`" + `, with the same order."
   cursor: String!
+  "The capture."
   node: RequestCapture!
 }
 `, BuiltIn: false},
