@@ -1,0 +1,145 @@
+package e2e
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"net/http"
+	"strings"
+	"testing"
+
+	"github.com/shirou/gopsutil/v4/process"
+	"github.com/stretchr/testify/require"
+	"golang.org/x/sync/errgroup"
+
+	"infergate/test/harness"
+)
+
+const (
+	proxyRounds  = 7
+	proxyClients = 16
+)
+
+// proxyLoad is requests of one kind to one proxy.
+type proxyLoad struct {
+	url, token string
+	pid        int
+	bodies     [][]byte
+	requests   int
+	// ending is what a whole answer ends with, and events how many of them it has.
+	ending string
+	events int
+}
+
+// cpu sends the requests, checks each answer, and returns the microseconds of CPU that the proxy took for one.
+func (l proxyLoad) cpu(b *testing.B) float64 {
+	proxy, err := process.NewProcess(int32(l.pid))
+	require.NoError(b, err)
+	used := func() float64 {
+		times, err := proxy.Times()
+		require.NoError(b, err)
+		return times.User + times.System
+	}
+	transport := &http.Transport{MaxIdleConnsPerHost: proxyClients, DisableCompression: true}
+	defer transport.CloseIdleConnections()
+	before := used()
+	var clients errgroup.Group
+	for client := range proxyClients {
+		clients.Go(func() (err error) {
+			var answer bytes.Buffer
+			for i := client; i < l.requests && err == nil; i += proxyClients {
+				err = l.send(b, transport, l.bodies[i%len(l.bodies)], &answer)
+			}
+			return err
+		})
+	}
+	require.NoError(b, clients.Wait())
+	return (used() - before) * 1e6 / float64(l.requests)
+}
+
+func (l proxyLoad) send(b *testing.B, transport http.RoundTripper, body []byte, answer *bytes.Buffer) error {
+	req, err := http.NewRequestWithContext(b.Context(), http.MethodPost, l.url+chatCompletions, bytes.NewReader(body))
+	if err != nil {
+		return err
+	}
+	req.Header = http.Header{"Authorization": {"Bearer " + l.token}, "Content-Type": {"application/json"}}
+	res, err := transport.RoundTrip(req)
+	if err != nil {
+		return err
+	}
+	defer res.Body.Close()
+	answer.Reset()
+	_, err = io.Copy(answer, res.Body)
+	if got := answer.Bytes(); err == nil && (!bytes.HasSuffix(got, []byte(l.ending)) || bytes.Count(got, []byte("data: ")) != l.events) {
+		return fmt.Errorf("%s: %.300s", res.Status, got)
+	}
+	return err
+}
+
+// compareLoads runs two loads in alternating rounds after a warm-up, and reports the medians.
+func compareLoads(b *testing.B, load, baseline proxyLoad) {
+	load.cpu(b)
+	baseline.cpu(b)
+	var ours, theirs, ratios []float64
+	for i := range proxyRounds {
+		ours, theirs = append(ours, load.cpu(b)), append(theirs, baseline.cpu(b))
+		ratios = append(ratios, ours[i]/theirs[i])
+	}
+	b.Logf("ratios by round: %.2f", ratios)
+	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(medianOf(ours), "cpu-µs")
+	b.ReportMetric(medianOf(theirs), "baseline-cpu-µs")
+	b.ReportMetric(medianOf(ratios), "times-baseline")
+}
+
+// chatBodies returns different conversations of about size bytes, which share a system prompt.
+func chatBodies(b *testing.B, size int, fields object) (bodies [][]byte) {
+	random := rand.New(rand.NewPCG(1, 0))
+	prose := func(n int) string {
+		var text strings.Builder
+		for text.Len() < n {
+			text.WriteString(randomLetters(random, 60+random.IntN(40)) + "\n")
+		}
+		return text.String()
+	}
+	system := object{"role": "system", "content": prose(size / 4)}
+	for range 64 {
+		messages := []object{system, {"role": "user", "content": prose(size * 3 / 4)}}
+		body, err := json.Marshal(harness.Merge(object{"model": "chat", "messages": messages}, fields))
+		require.NoError(b, err)
+		bodies = append(bodies, body)
+	}
+	return bodies
+}
+
+// BenchmarkProxy has an access token, prefix routing and metering on. nginx only passes bytes to the same three replicas.
+func BenchmarkProxy(b *testing.B) {
+	s := harness.Start(b)
+	id := s.Deploy("chat", object{
+		"initialRevision": harness.Simulator("--token-delay=0", "--prefix-cache-tokens=0", "--quiet"), "replicaCount": 3,
+	})
+	token, _ := newAccessToken(s, id)
+	var replicas []string
+	for range 3 { // requests without a prompt go to each in turn
+		replicas = append(replicas, strings.TrimPrefix(simulatorOf(b, s.Fetch(http.MethodGet, "/d/"+id+"/health", nil).Header).URL, "http://"))
+	}
+	url, pid := startNginx(b, "proxy_buffering off; client_body_buffer_size 1m;", replicas...)
+	viaNginx := func(l proxyLoad) proxyLoad {
+		l.url, l.pid = url, pid
+		return l
+	}
+	plain := func(size, requests int) proxyLoad {
+		bodies := chatBodies(b, size, object{"max_tokens": 100}) // the answer is 1 KB
+		return proxyLoad{url: s.URL, pid: s.PID(), token: token.Key, bodies: bodies, requests: requests, ending: "}}\n"}
+	}
+
+	b.Run("4KB-request/nginx", func(b *testing.B) { compareLoads(b, plain(4000, 20_000), viaNginx(plain(4000, 20_000))) })
+	b.Run("200-events/nginx", func(b *testing.B) {
+		stream := plain(4000, 2000)
+		stream.bodies, stream.ending, stream.events = chatBodies(b, 4000, object{"max_tokens": 198, "stream": true}), "data: [DONE]\n\n", 200
+		compareLoads(b, stream, viaNginx(stream))
+	})
+	b.Run("400KB-prompt/40KB", func(b *testing.B) { compareLoads(b, plain(400_000, 600), plain(40_000, 4000)) })
+}
