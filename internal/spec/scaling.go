@@ -84,7 +84,7 @@ func (s Schedule) Times() (cron.Schedule, error) {
 // CheckLimit refuses a number of replicas above the limit.
 func CheckLimit(count, most int) error {
 	if count > most {
-		return fault.New(fault.LimitExceeded, "is %d, above the limit of %d replicas for this deployment", count, most)
+		return fault.New(fault.LimitExceeded, "is %d, above the limit of %d replicas for this deployment (limits.replicas, or limits.local-replicas on a local group)", count, most)
 	}
 	return nil
 }
