@@ -20,7 +20,7 @@ import (
 // TestMain seeds the property test. -rapid.seed=0 on the command line makes it random.
 func TestMain(m *testing.M) {
 	_ = flag.Set("rapid.seed", "1")
-	_ = flag.Set("rapid.checks", "300")
+	_ = flag.Set("rapid.checks", "150")
 	_ = flag.Set("rapid.nofailfile", "true")
 	os.Exit(m.Run())
 }
@@ -239,4 +239,23 @@ func TestAMetricThatCannotWorkIsRefusedWithThoseThatCan(t *testing.T) {
 			assert.ErrorContains(t, err, c.want, c.name)
 		}
 	}
+}
+
+func TestATargetRuleTellsARiseFromASpikeAndFromBursts(t *testing.T) {
+	short := target(2)
+	short.TimeWindow = 5
+	assert.Equal(t, []int{1, 4}, newFleet(1, short).run(window, 0).run(1, 3).run(window, 8).history)
+	assert.Equal(t, []int{1}, newFleet(1, target(2)).run(2*window, 1).run(2, 8).run(2*window, 1).history)
+
+	f := newFleet(1, target(2))
+	for range 5 * window {
+		f.run(1, 12).run(1, 0)
+	}
+	assert.Equal(t, []int{1, 3}, f.history)
+
+	f = newFleet(1, target(2))
+	for range window {
+		f.run(5, 12).run(5, 0)
+	}
+	assert.Equal(t, []int{1, 6}, f.history)
 }

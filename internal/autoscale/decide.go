@@ -100,10 +100,24 @@ func (in Input) propose(r Rule) Proposal {
 // size proposes the count at which a metric would be at its target.
 func (in Input) size(r Rule) Proposal {
 	target := r.Target.InexactFloat64()
-	// The recent points let the count rise before the mean does, and keep it from falling while they are high.
-	load := max(r.Series.mean(Point.load), r.Series.sustained())
+	capacity := target * float64(max(1, in.Count))
+	least, median := r.Series.lately()
+	settled := mean(r.Series.settled(), Point.load)
+	// While load climbs the mean trails it, and would raise the count bit by bit. So a rise goes by the
+	// recent points once they agree, and by the mean only for load that comes in bursts.
+	load := max(mean(r.Series.points, Point.load), median)
+	switch ceiling := capacity * (1 + tolerance); {
+	case least > ceiling:
+	case settled > ceiling && in.Now.Sub(r.Series.since) >= time.Duration(r.TimeWindow)*time.Second:
+		load = settled
+	case load > ceiling:
+		return Proposal{in.Count, fmt.Sprintf("%s has risen above its target of %s. It waits for another reading.", r.MetricName, r.Target)}
+	default:
+		// It does not fall to a count that any moment of the window would have raised.
+		load = max(load, min(r.Series.peak(), capacity))
+	}
 	each := load / float64(max(1, in.Count))
-	if math.Abs(each/target-1) <= tolerance {
+	if math.Abs(each/target-1) <= tolerance+epsilon {
 		return Proposal{in.Count, fmt.Sprintf("%s is %s at a count of %d, near its target of %s.", r.MetricName, figure(each), in.Count, r.Target)}
 	}
 	count := int(max(0, min(math.Ceil(load/target-epsilon), math.MaxInt32)))
@@ -112,11 +126,11 @@ func (in Input) size(r Rule) Proposal {
 
 // step proposes to move by the rule's step if its metric is outside its thresholds.
 func (in Input) step(r Rule) Proposal {
-	load := r.Series.mean(Point.load)
+	load := mean(r.Series.points, Point.load)
 	over := func(count int) bool {
 		return r.MaxThreshold != nil && load/float64(max(1, count)) > r.MaxThreshold.InexactFloat64()+epsilon
 	}
-	mean := r.Series.mean(func(p Point) float64 { return p.Value })
+	each := mean(r.Series.points, func(p Point) float64 { return p.Value })
 	says := func(value float64) string {
 		return fmt.Sprintf("The mean of %s over %d s is %s", r.MetricName, r.TimeWindow, figure(value))
 	}
@@ -124,19 +138,19 @@ func (in Input) step(r Rule) Proposal {
 	// Replicas that are starting count, or a slow start would be answered with more and more of them.
 	case over(in.Count):
 		return Proposal{in.Count + r.StepSize, fmt.Sprintf("%s at a count of %d, above %s.", says(load/float64(max(1, in.Count))), in.Count, r.MaxThreshold)}
-	case r.MinThreshold != nil && mean < r.MinThreshold.InexactFloat64()-epsilon:
+	case r.MinThreshold != nil && each < r.MinThreshold.InexactFloat64()-epsilon:
 		count := max(0, in.Count-r.StepSize)
 		for count < in.Count && over(count) {
 			count++
 		}
 		if count == in.Count {
-			return Proposal{count, fmt.Sprintf("%s, below %s, but one replica fewer would take it above %s.", says(mean), r.MinThreshold, r.MaxThreshold)}
+			return Proposal{count, fmt.Sprintf("%s, below %s, but one replica fewer would take it above %s.", says(each), r.MinThreshold, r.MaxThreshold)}
 		}
-		return Proposal{count, fmt.Sprintf("%s, below %s.", says(mean), r.MinThreshold)}
-	case r.MaxThreshold != nil && mean > r.MaxThreshold.InexactFloat64()+epsilon:
-		return Proposal{in.Count, fmt.Sprintf("%s, but a count of %d is enough once all are healthy.", says(mean), in.Count)}
+		return Proposal{count, fmt.Sprintf("%s, below %s.", says(each), r.MinThreshold)}
+	case r.MaxThreshold != nil && each > r.MaxThreshold.InexactFloat64()+epsilon:
+		return Proposal{in.Count, fmt.Sprintf("%s, but a count of %d is enough once all are healthy.", says(each), in.Count)}
 	}
-	return Proposal{in.Count, says(mean) + ", within its thresholds."}
+	return Proposal{in.Count, says(each) + ", within its thresholds."}
 }
 
 // clamp holds a proposal to the rule's bounds and then to the deployment's. Only idleness goes below 1.

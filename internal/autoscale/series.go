@@ -51,20 +51,37 @@ func (s Series) Latest() (Point, bool) {
 	return s.points[len(s.points)-1], true
 }
 
-func (s Series) mean(of func(Point) float64) float64 {
+func mean(points []Point, of func(Point) float64) float64 {
 	var sum float64
-	for _, p := range s.points {
+	for _, p := range points {
 		sum += of(p)
 	}
-	return sum / float64(len(s.points))
+	return sum / float64(len(points))
 }
 
-// sustained returns the load that none of the recent points is below.
-func (s Series) sustained() float64 {
-	latest := s.points[max(0, len(s.points)-recent):]
-	least := latest[0].load()
-	for _, p := range latest {
-		least = min(least, p.load())
+// lately returns the least and the median load of the recent points.
+func (s Series) lately() (least, median float64) {
+	var loads []float64
+	for _, p := range s.points[max(0, len(s.points)-recent):] {
+		loads = append(loads, p.load())
 	}
-	return least
+	slices.Sort(loads)
+	return loads[0], loads[len(loads)/2]
+}
+
+// settled returns the points but for those that are too new to tell a rise from a spike.
+func (s Series) settled() []Point {
+	return s.points[:max(1, len(s.points)-recent+1)]
+}
+
+// peak returns the highest load that lasted for as many points in a row as a rise takes.
+func (s Series) peak() (peak float64) {
+	for end := recent; end <= len(s.points); end++ {
+		least := s.points[end-1].load()
+		for _, p := range s.points[end-recent : end] {
+			least = min(least, p.load())
+		}
+		peak = max(peak, least)
+	}
+	return peak
 }

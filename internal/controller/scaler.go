@@ -144,7 +144,7 @@ func (s *scaler) tick(ctx context.Context, sub *subject) error {
 
 	ctx, cancel := context.WithTimeout(ctx, tickTimeout)
 	defer cancel()
-	if len(r.events) > 0 || r.state.Raised != d.State.Raised {
+	if len(r.events) > 0 || !sameJSON(r.state.Raised, d.State.Raised) {
 		if err := s.save(ctx, d, r, triggered); err != nil {
 			return err
 		}
@@ -182,29 +182,21 @@ func (s *scaler) save(ctx context.Context, d *ent.Deployment, r *rescale, trigge
 // keepSchedule raises the count to a schedule's minimum, and takes that back when the schedule ends.
 // Rules, if there are any, take it back themselves.
 func keepSchedule(r *rescale, sub *subject, schedule spec.Schedule) {
-	raised := r.state.Raised
-	if raised != nil && (!raised.ScaledAt.Equal(sub.d.ScaledAt) || sub.hasRules(false)) {
-		raised = nil
-	}
 	base := r.count
-	if raised != nil {
+	if raised := r.state.Raised; raised != nil && raised.To == r.count && !sub.hasRules(false) {
 		base = raised.From
 	}
-	switch count := max(base, schedule.MinReplicas); {
+	count := max(base, schedule.MinReplicas)
+	switch {
 	case count > r.count:
 		r.tell("Scheduled", "The schedule %q (%s) raised the count from %d to %d.", schedule.Cron, schedule.TimeZone, r.count, count)
-		if raised == nil && !sub.hasRules(false) {
-			raised = &rollout.Raised{From: r.count, ScaledAt: sub.d.ScaledAt}
-		}
-		r.count = count
 	case count < r.count:
 		r.tell("Scheduled", "A schedule has ended, so the count went from %d back to %d.", r.count, count)
-		r.count = count
 	}
-	if schedule.MinReplicas <= base {
-		raised = nil
+	r.count, r.state.Raised = count, nil
+	if count > base && !sub.hasRules(false) {
+		r.state.Raised = &rollout.Raised{From: base, To: count}
 	}
-	r.state.Raised = raised
 }
 
 func (sub *subject) hasRules(prefill bool) bool {

@@ -119,8 +119,8 @@ type GivenUp struct {
 // Raised is the count to return to when a schedule ends.
 type Raised struct {
 	From int `json:"from"`
-	// ScaledAt is when a caller had last set the count. If that changes, the caller's count stays.
-	ScaledAt time.Time `json:"scaledAt"`
+	// To is the count that the schedule set. If it has become another, that is a caller's, and stays.
+	To int `json:"to"`
 }
 
 // rolledBackKept bounds State.RolledBack.

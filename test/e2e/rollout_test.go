@@ -176,7 +176,7 @@ func TestTheGuardDoesNotBlameARevisionForItsCallers(t *testing.T) {
 	s.Act("promoteRollout", id)
 	s.AwaitField(id, "rollout { trafficRatio }", "rollout.trafficRatio", "1")
 	for range 5 {
-		require.Equal(t, http.StatusBadRequest, s.Fetch(http.MethodPost, "/v1/chat/completions", object{"model": "chat", "messages": 7}).Status)
+		require.Equal(t, http.StatusBadRequest, s.Fetch(http.MethodPost, "/v1/chat/completions", object{"model": "chat", "prompt": "Hello", "max_tokens": -1}).Status)
 		response, err := s.Send(t.Context(), http.MethodPost, "/v1/chat/completions",
 			object{"model": "chat", "stream": true, "max_tokens": 1000, "messages": []object{{"role": "user", "content": "Hello"}}})
 		require.NoError(t, err)

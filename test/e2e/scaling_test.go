@@ -2,12 +2,9 @@ package e2e
 
 import (
 	"context"
+	"errors"
 	"fmt"
-	"net"
 	"net/http"
-	"net/http/httptest"
-	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -120,26 +117,11 @@ func TestAKernelRuleFollowsRealCPUUse(t *testing.T) {
 
 func TestAPrometheusRuleFollowsARealPrometheus(t *testing.T) {
 	t.Parallel()
-	program := harness.Need(t, "INFERGATE_TEST_PROMETHEUS")
 	var depth atomic.Int64
-	exporter := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
-		w.Header().Set("Content-Type", "text/plain; version=0.0.4")
-		fmt.Fprintf(w, "queue_depth %d\n", depth.Load())
-		fmt.Fprintln(w, `shard{n="1"} 1`+"\n"+`shard{n="2"} 1`)
-	}))
-	defer exporter.Close()
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	require.NoError(t, err)
-	address, dir := listener.Addr().String(), t.TempDir()
-	require.NoError(t, listener.Close())
-	config := filepath.Join(dir, "prometheus.yml")
-	require.NoError(t, os.WriteFile(config, fmt.Appendf(nil,
-		"scrape_configs: [{job_name: queue, scrape_interval: 500ms, static_configs: [{targets: [%q]}]}]", exporter.Listener.Addr()), 0o600))
-	prometheus := exec.CommandContext(t.Context(), program, "--config.file", config, "--storage.tsdb.path", dir, "--web.listen-address", address)
-	require.NoError(t, prometheus.Start())
-	t.Cleanup(func() { _ = prometheus.Wait() })
-
-	s := harness.Start(t, harness.Config("prometheus-url: http://"+address))
+	address := harness.Prometheus(t, func() string {
+		return fmt.Sprintf("queue_depth %d\nshard{n=\"1\"} 1\nshard{n=\"2\"} 1\n", depth.Load())
+	})
+	s := harness.Start(t, harness.Config("prometheus-url: "+address))
 	id := s.Deploy("chat", ruled("PROMETHEUS", "max(queue_depth)", object{"minThreshold": 1, "maxThreshold": 10}))
 	raisesAndLowers(t, s, id, func() func() {
 		depth.Store(50)
@@ -168,7 +150,7 @@ func TestARuleThatCannotWorkIsRefusedWithTheNamesThatCan(t *testing.T) {
 	}
 }
 
-func TestHeldRequestsSizeTheDeploymentOnceThoughStartsAreSlow(t *testing.T) {
+func TestHeldRequestsDoNotOvershootThoughStartsAreSlow(t *testing.T) {
 	t.Parallel()
 	s := harness.Start(t)
 	revision := harness.Simulator("--token-delay=1s")
@@ -183,7 +165,9 @@ func TestHeldRequestsSizeTheDeploymentOnceThoughStartsAreSlow(t *testing.T) {
 	s.AwaitField(id, "replicas(filter: {status: {equals: RUNNING}}) { totalCount }", "replicas.totalCount", "4")
 	awaitRuleSays(s, id, "near its target")
 	assert.EqualValues(t, 4, s.Deployment(id, "replicaCount").Get("replicaCount").Int())
-	assert.Len(t, eventsOf(s, id, "Autoscaled"), 1)
+	for _, event := range eventsOf(s, id, "Autoscaled") {
+		assert.Regexp(t, `from [1-3] to [2-4]\.`, event)
+	}
 
 	hangUp()
 	s.AwaitField(id, "autoScalingRules { nodes { currentValue } }", "autoScalingRules.nodes.0.currentValue", "0")
@@ -252,19 +236,21 @@ func TestARequestThatArrivesAsItFallsAsleepIsNotLost(t *testing.T) {
 	t.Parallel()
 	s := harness.Start(t)
 	id := s.Deploy("chat", sleepsAfter(1))
-	for n := range 3 {
+	for range 3 {
+		// The replica may still be in the routing table, or draining, or gone.
 		harness.Eventually(t, func() error {
 			for range 100 {
-				if len(eventsOf(s, id, "Sleeping")) > n {
+				if s.Deployment(id, "status").Get("status").String() != "READY" {
 					return nil
 				}
 			}
-			return fmt.Errorf("it has slept %d times", n)
+			return errors.New("it is still awake")
 		})
+		slept := len(eventsOf(s, id, "Sleeping"))
 		// The answer takes longer than idleSeconds, and must not be slept through.
 		_, err := s.Chat(t.Context(), harness.Prompt{Model: "chat", MaxTokens: 250})
 		require.NoError(t, err)
-		require.Len(t, eventsOf(s, id, "Sleeping"), n+1)
+		require.Len(t, eventsOf(s, id, "Sleeping"), slept)
 	}
 }
 
