@@ -21,7 +21,7 @@ func (s *site) putEngines(name, source, part string, count int) gjson.Result {
 	labels := fmt.Sprintf(`{app.kubernetes.io/name: %s, app.kubernetes.io/part-of: llminferenceservice, app.kubernetes.io/component: llminferenceservice-%s}`, source, part)
 	return s.put("deployments", name, fmt.Sprintf(`{apiVersion: apps/v1, kind: Deployment, metadata: {labels: %[1]s}, spec: {
   replicas: %[2]d, selector: {matchLabels: %[1]s}, template: {metadata: {labels: %[1]s}, spec: {terminationGracePeriodSeconds: 1, containers: [{
-    name: main, image: %[3]q, args: [simulate, --host=0.0.0.0, --port=8000, --served-model-name=m],
+    name: main, image: %[3]q, args: [simulate, --host=0.0.0.0, --port=8000, --served-model-name=org/served],
     readinessProbe: {httpGet: {path: /health, port: 8000}, periodSeconds: 1}}]}}}}`,
 		labels, count, s.group("")["simulator-image"]))
 }
@@ -39,7 +39,7 @@ func TestKServesPodsServeAsReplicasAndAreNeverTouched(t *testing.T) {
 	id := link(server, "m", object{"namespace": theirs.namespace}, withComponents("cache-indexer"))
 	awaitMessage(server, id, "LLMInferenceService llm does not exist")
 
-	theirs.putSource(`{}`)
+	theirs.putSource(`{model: {name: org/served}}`)
 	engines := theirs.putEngines("llm-kserve", "llm", "workload", 2)
 	theirs.putEngines("llm-kserve-router", "llm", "router-scheduler", 1)
 	theirs.putEngines("other-kserve", "other", "workload", 1)

@@ -49,6 +49,10 @@ func TestLlamaServesFromAPod(t *testing.T) {
 
 	server.Restart(s.configure(s.group("default", object{"pod-proxy": true})))
 	chat()
+	for range 300 { // llama.cpp closes its connection after each stream, which must not fail the next
+		_, err := server.Chat(t.Context(), harness.Prompt{Model: "tiny", MaxTokens: 1})
+		require.NoError(t, err)
+	}
 
 	scale(server, id, 3)
 	victim := awaitHealthy(server, id, 3)[0]
@@ -164,10 +168,13 @@ func TestAPodDeletedByHandLosesNoRequest(t *testing.T) {
 	s.until("load", func() bool { return answered.Load() > 10 })
 	for _, pod := range s.list("pods", id) {
 		if strings.HasPrefix(victim, pod.Get("status.podIP").String()+":") {
-			s.remove("pods", nameOf(pod), "gracePeriodSeconds", "40")
+			s.remove("pods", nameOf(pod), "gracePeriodSeconds", "60")
 		}
 	}
-	await(server, id, `replicas { nodes { status } }`, func(d gjson.Result) bool { return strings.Contains(d.Raw, "TERMINATING") })
+	// Its replacement comes, while it is still running itself.
+	await(server, id, `replicas { nodes { status } }`, func(d gjson.Result) bool {
+		return strings.Contains(d.Raw, "TERMINATING") && strings.Count(d.Raw, "RUNNING") == 2
+	})
 	for range 10 {
 		answer, err := server.Chat(t.Context(), harness.Prompt{Model: "m"})
 		require.NoError(t, err)

@@ -30,10 +30,10 @@ func TestAReplicaThatCannotStartSaysWhy(t *testing.T) {
   modelDefinition: {models: [{service: {startCommand: [tail, /dev/zero], port: 8000}}]},
   resourceConfig: {resourceSlots: {entries: [{resourceType: mem, quantity: 24m}]}}}`, busybox()),
 	} {
-		ids[want] = server.Create(fmt.Sprint("m", len(ids)), object{"initialRevision": revision})
+		ids[want] = server.Create(fmt.Sprint("m", len(ids)), object{"initialRevision": revision, "options": object{"maxRetries": 20}})
 	}
 	for want, id := range ids {
-		d := await(server, id, `replicas(includeTerminated: true) { nodes { statusMessage logs(previous: true) } }`, func(d gjson.Result) bool {
+		d := await(server, id, `replicas { nodes { statusMessage logs(previous: true) } }`, func(d gjson.Result) bool {
 			return strings.Contains(d.Get("replicas.nodes.#.statusMessage").Raw, want) &&
 				(!strings.Contains(want, "exit code") || strings.Contains(d.Get("replicas.nodes.#.logs").Raw, "crash-at-start"))
 		})

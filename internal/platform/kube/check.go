@@ -54,8 +54,8 @@ func (p *Platform) knownDown(namespace string) bool {
 	if err != nil {
 		return false
 	}
-	w, _ := v.watch(scope{pods, namespace, p.selector()})
-	return w != nil && w.lastFailure() != nil
+	w, err := v.open(scope{pods, namespace, p.selector()})
+	return err == nil && w.lastFailure() != nil
 }
 
 // try has the API server validate a pod template, and sees what it would keep of it.

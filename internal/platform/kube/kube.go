@@ -99,8 +99,10 @@ func (p *Platform) Run(ctx context.Context, changed func(deployment uuid.UUID)) 
 	v := newView(ctx, p, changed)
 	p.setView(v)
 	for _, namespace := range p.namespaces() {
-		_, _ = v.owned(namespace) // starts its watches
-		v.start(func() { p.reportMissingRights(ctx, namespace) })
+		v.running.Go(func() {
+			_, _ = v.owned(namespace) // starts its watches
+			p.reportMissingRights(ctx, namespace)
+		})
 	}
 	v.followEvents(ctx)
 	p.setView(nil)

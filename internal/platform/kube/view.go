@@ -49,11 +49,6 @@ func newView(ctx context.Context, p *Platform, changed func(uuid.UUID)) *view {
 	}
 }
 
-// start runs f in the background. Only Run may call it.
-func (v *view) start(f func()) {
-	v.running.Go(f)
-}
-
 func (v *view) close() {
 	v.mu.Lock()
 	v.closed = true
@@ -63,6 +58,15 @@ func (v *view) close() {
 
 // watch returns the watch of a scope, and why it cannot be believed yet.
 func (v *view) watch(s scope) (*watch, error) {
+	w, err := v.open(s)
+	if err != nil {
+		return nil, err
+	}
+	return w, w.known()
+}
+
+// open returns the watch of a scope, which it starts if need be.
+func (v *view) open(s scope) (*watch, error) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	if v.closed {
@@ -81,7 +85,7 @@ func (v *view) watch(s scope) (*watch, error) {
 		v.watches[s] = w
 		v.running.Go(func() { w.run(v.ctx) })
 	}
-	return w, w.known()
+	return w, nil
 }
 
 // watching lists the watches of a kind.
@@ -100,16 +104,22 @@ func (v *view) owned(namespace string) (holdings, error) {
 
 func (v *view) hold(namespace string, kinds ...kind) (holdings, error) {
 	h := holdings{}
-	var unknown error
 	for _, k := range kinds {
 		s := scope{kind: k, namespace: namespace, selector: v.p.selector()}
 		if k.clusterScoped {
 			s.namespace = ""
 		}
-		w, err := v.watch(s)
-		h[k], unknown = w, cmp.Or(unknown, err)
+		var err error
+		if h[k], err = v.open(s); err != nil {
+			return nil, err
+		}
 	}
-	return h, unknown
+	for _, k := range kinds {
+		if err := h[k].known(); err != nil {
+			return nil, err
+		}
+	}
+	return h, nil
 }
 
 // of returns the holdings in which a deployment lives, and sees to it that it hears of their state.

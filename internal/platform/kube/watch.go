@@ -2,7 +2,9 @@ package kube
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"reflect"
 	"strconv"
 	"sync"
 	"time"
@@ -25,12 +27,16 @@ const (
 	// retryAfter is how soon a failed list or watch is tried again; lookAgainAfter, one of an absent kind.
 	retryAfter     = time.Second
 	lookAgainAfter = 15 * time.Second
+	// firstListTime is how long after its start a watch is waited for, before it counts as unknown.
+	firstListTime = 2 * time.Second
 	// resyncAfter is how often every deployment is looked at with no news, so that certificates are renewed.
 	resyncAfter = time.Hour
 
 	byDeployment = "deployment"
 	byAddress    = "address"
 )
+
+var errNoAnswer = errors.New("the API server does not answer")
 
 // scope is the set of objects that one informer holds.
 type scope struct {
@@ -44,6 +50,7 @@ type watch struct {
 	scope
 	client   dynamic.ResourceInterface
 	informer cache.SharedIndexInformer
+	started  time.Time
 	// onState is called when known may answer differently.
 	onState func()
 	// poke makes it look for an absent kind now.
@@ -61,6 +68,7 @@ func newWatch(client dynamic.Interface, s scope, onObject func(metav1.Object), o
 	w := &watch{
 		scope:   s,
 		client:  client.Resource(s.kind.gvr()).Namespace(s.namespace),
+		started: time.Now(),
 		onState: onState,
 		poke:    make(chan struct{}, 1),
 	}
@@ -127,6 +135,9 @@ func (w *watch) watch(ctx context.Context, options metav1.ListOptions) (apiwatch
 	options.LabelSelector = w.selector
 	for {
 		changes, err := w.client.Watch(ctx, options)
+		if reflect.TypeOf(changes) == reflect.TypeOf(apiwatch.NewEmptyWatch()) {
+			err = errNoAnswer // which is how client-go tells of a timeout or a dropped connection
+		}
 		if isStale(err) || w.isAbsence(err) {
 			return nil, err // the informer goes back to listing
 		}
@@ -186,6 +197,9 @@ func (w *watch) absent() bool {
 
 // known returns a [platform.ErrUnknown] unless the cache tells the truth.
 func (w *watch) known() error {
+	for !w.informer.HasSynced() && w.lastFailure() == nil && time.Since(w.started) < firstListTime {
+		time.Sleep(5 * time.Millisecond)
+	}
 	switch err := w.lastFailure(); {
 	case w.isAbsence(err):
 		return nil
