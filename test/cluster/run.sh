@@ -72,5 +72,8 @@ fi
 "$CLUSTER" lws
 "$CLUSTER" run kubectl apply --server-side -f "$POOL_CRD" -f "$ROUTE_CRD" -f test/cluster/testdata/kserve.yaml >/dev/null
 
+# A PostgreSQL on the machine's loopback is out of reach in there, so INFERGATE_TEST_POSTGRES_SOCKET may
+# give a URL of its Unix socket. Tests of several instances need one.
+export INFERGATE_TEST_POSTGRES=${INFERGATE_TEST_POSTGRES_SOCKET:-}
 export INFERGATE_TEST_KUBECONFIG=$TESTBED_STATE/kubeconfig INFERGATE_TEST_TESTBED=1
 "$CLUSTER" run "${GO_TEST[@]}"

@@ -69,11 +69,15 @@ func (p *Platform) Apply(ctx context.Context, desired deployer.Desired, remove [
 	}
 
 	// Pods go before counts are lowered, or else Kubernetes would choose which.
+	before := h.pods(desired.Owner.Deployment)
 	stopped, err := a.stopReplicas(ctx, remove)
 	if err != nil {
 		return err
 	}
-	defer a.awaitStopped(ctx, stopped)
+	if len(stopped) > 0 {
+		v.spawn(func(ctx context.Context) { a.sweep(ctx, before) })
+		defer a.awaitStopped(ctx, stopped)
+	}
 
 	var refusals []refusal
 	var errs []error
@@ -89,7 +93,7 @@ func (p *Platform) Apply(ctx context.Context, desired deployer.Desired, remove [
 		}
 	}
 	v.setRefusals(desired.Owner.Deployment, refusals)
-	errs = append(errs, a.prune(ctx, objects), a.hurry(ctx))
+	errs = append(errs, a.prune(ctx, objects))
 	if len(objects) == 0 && desired.Owner.Source == nil && h.empty(desired.Owner.Deployment) {
 		v.forget(desired.Owner.Deployment)
 	}

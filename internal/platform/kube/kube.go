@@ -99,7 +99,7 @@ func (p *Platform) Run(ctx context.Context, changed func(deployment uuid.UUID)) 
 	v := newView(ctx, p, changed)
 	p.setView(v)
 	for _, namespace := range p.namespaces() {
-		v.running.Go(func() {
+		v.spawn(func(ctx context.Context) {
 			_, _ = v.owned(namespace) // starts its watches
 			p.reportMissingRights(ctx, namespace)
 		})

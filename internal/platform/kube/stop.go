@@ -49,21 +49,6 @@ func (a pass) awaitStopped(ctx context.Context, stopped []*corev1.Pod) {
 	}
 }
 
-// hurry shortens the grace of pods that were deleted before they ever ran, such as the spare that a
-// ReplicaSet makes between a pod's deletion and its lower count. They have no streams to wait for.
-func (a pass) hurry(ctx context.Context) error {
-	for _, pod := range a.pods(a.owner.Deployment) {
-		grace := pod.DeletionGracePeriodSeconds
-		if pod.Status.Phase != corev1.PodPending || grace == nil || *grace <= shortGrace(pod) {
-			continue
-		}
-		if err := a.holdings[pods].delete(ctx, pod, new(shortGrace(pod))); err != nil {
-			return fmt.Errorf("delete pod %s: %w", pod.Name, err)
-		}
-	}
-	return nil
-}
-
 // shortGrace is the time, in seconds, that a pod with no requests gets. It is never 0, which would hand out
 // devices that are still in use. A hook that only sleeps would use up any grace, to no purpose; the kubelet
 // leaves 2 s between SIGTERM and SIGKILL in any case.

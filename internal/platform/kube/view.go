@@ -49,6 +49,15 @@ func newView(ctx context.Context, p *Platform, changed func(uuid.UUID)) *view {
 	}
 }
 
+// spawn runs f in the background, for no longer than Run.
+func (v *view) spawn(f func(context.Context)) {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	if !v.closed {
+		v.running.Go(func() { f(v.ctx) })
+	}
+}
+
 func (v *view) close() {
 	v.mu.Lock()
 	v.closed = true
