@@ -1,0 +1,94 @@
+package e2e
+
+import (
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"github.com/tidwall/gjson"
+
+	"infergate/test/harness"
+)
+
+// manualExample finds an operation in a page, and the answer to it if a block of JSON follows at once.
+var manualExample = regexp.MustCompile("(?m)^```graphql\n([^`]+)```\n(?:\n```json\n([^`]+)```\n)?")
+
+func TestTheManualsExamplesRunInOrder(t *testing.T) {
+	t.Parallel()
+	for _, page := range []string{"concepts.md", "api.md"} {
+		t.Run(page, func(t *testing.T) {
+			t.Parallel()
+			text, err := os.ReadFile(filepath.Join(harness.Root(), "docs", page))
+			require.NoError(t, err)
+			examples := manualExample.FindAllStringSubmatch(string(text), -1)
+			require.NotEmpty(t, examples)
+			require.Len(t, examples, strings.Count(string(text), "```graphql"), "an example would be skipped")
+
+			s := harness.Start(t)
+			for _, example := range examples {
+				runManualExample(t, s.Client, example[1], example[2])
+			}
+		})
+	}
+}
+
+// runManualExample wants the answer that the page shows, or else no error. A query or a subscription may take a
+// while to get there, as it would for a reader.
+func runManualExample(t *testing.T, c *harness.Client, operation, shown string) {
+	t.Helper()
+	send := func() string { return c.Fetch(http.MethodPost, "/graphql", object{"query": operation}).Body }
+	switch {
+	case shown == "":
+		c.Must(operation)
+	case strings.HasPrefix(operation, "mutation"):
+		require.NoError(t, answersAsShown(t, shown, send()), operation)
+	case strings.HasPrefix(operation, "subscription"):
+		for _, transport := range harness.Transports {
+			c.Subscribe(transport, operation).Until(func(data gjson.Result) bool {
+				return answersAsShown(t, shown, `{"data": `+data.Raw+`}`) == nil
+			})
+		}
+	default:
+		harness.Eventually(t, func() error { return answersAsShown(t, shown, send()) })
+	}
+}
+
+func answersAsShown(t *testing.T, shown, answer string) error {
+	t.Helper()
+	var want, got any
+	require.NoError(t, json.Unmarshal([]byte(shown), &want), shown)
+	require.NoError(t, json.Unmarshal([]byte(answer), &got), answer)
+	if !assert.ObjectsAreEqual(want, elideAsShown(want, got)) {
+		return fmt.Errorf("the page shows\n%s\nbut the answer is\n%s", shown, answer)
+	}
+	return nil
+}
+
+// elideAsShown puts "…" for each value of got that is not null, and for which the page has that.
+func elideAsShown(shown, got any) any {
+	switch got := got.(type) {
+	case nil:
+		return nil
+	case map[string]any:
+		fields, _ := shown.(map[string]any)
+		for key, value := range got {
+			got[key] = elideAsShown(fields[key], value)
+		}
+	case []any:
+		items, _ := shown.([]any)
+		for i := range min(len(items), len(got)) {
+			got[i] = elideAsShown(items[i], got[i])
+		}
+	}
+	if shown == "…" {
+		return shown
+	}
+	return got
+}
