@@ -18,6 +18,7 @@ models:
   # Scalars
   ID: {model: [github.com/99designs/gqlgen/graphql.ID, infergate/graph/scalar.UUID]}
   JSON: {model: [infergate/graph/scalar.Object, infergate/graph/scalar.Any]}
+  _Service: {model: github.com/99designs/gqlgen/plugin/federation/fedruntime.Service}
   _Any: {model: github.com/99designs/gqlgen/graphql.Map}
   DateTime: {model: infergate/graph/scalar.DateTime}
   Decimal: {model: infergate/graph/scalar.Decimal}

@@ -39,3 +39,6 @@ func (r root) Entities(ctx context.Context, representations []map[string]any) ([
 	}
 	return nodes, nil
 }
+
+// SDL is the schema that a gateway composes.
+func (r root) SDL() string { return r.Subgraph }

@@ -22,6 +22,8 @@ type Deps struct {
 	Service *service.Service
 	Feed    *peers.Feed
 	Config  config.Config
+	// Subgraph is what SubgraphSDL gave for Config.
+	Subgraph string
 }
 
 // NewSchema returns the API, ready to be served.

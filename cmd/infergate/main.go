@@ -61,7 +61,7 @@ func rootCommand() *cobra.Command {
 			root.AddCommand(cmd)
 		}
 	}
-	add("Server", serveCommand(), backupCommand(), simulator.Command())
+	add("Server", serveCommand(), backupCommand(), schemaCommand(), simulator.Command())
 	add("Client", cli.Commands()...)
 	return root
 }

@@ -4,6 +4,8 @@ package generated
 import (
 	"context"
 
+	"github.com/99designs/gqlgen/plugin/federation/fedruntime"
+
 	"infergate/graph/model"
 )
 
@@ -11,6 +13,7 @@ import (
 // that its federation plugin would write, but that plugin lets one bad key spoil a whole batch.
 type Federation interface {
 	Entities(ctx context.Context, representations []map[string]any) ([]model.Node, error)
+	SDL() string
 }
 
 //nolint:staticcheck // gqlgen chooses the name.
@@ -21,4 +24,9 @@ func (ec *executionContext) __resolve_entities(ctx context.Context, representati
 		return make([]model.Node, len(representations))
 	}
 	return nodes
+}
+
+//nolint:staticcheck // gqlgen chooses the name.
+func (ec *executionContext) __resolve__service(context.Context) (fedruntime.Service, error) {
+	return fedruntime.Service{SDL: ec.Resolvers.(Federation).SDL()}, nil
 }

@@ -26,6 +26,8 @@ type Options struct {
 	Limits       config.Limits
 	// Origins are those of other sites' pages that may call the API. "*" stands for all.
 	Origins []string
+	// Renamed has, by the names of input types, other names that variables may be declared with.
+	Renamed map[string]string
 	// Closing ends every subscription when it is closed, in such a way that clients reconnect.
 	Closing <-chan struct{}
 	Log     *slog.Logger

@@ -40,6 +40,9 @@ func newRunner(schema graphql.ExecutableSchema, options Options) *runner {
 	r.SetRecoverFunc(recovered)
 	r.Use(extension.Introspection{})
 	r.Use(extension.AutomaticPersistedQuery{Cache: persisted{lru.New[string](cachedQueries)}})
+	if len(options.Renamed) > 0 {
+		r.Use(newAliases(options.Renamed))
+	}
 	r.Use(guard.New(schema.Schema(), options.Limits))
 	return r
 }

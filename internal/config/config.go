@@ -37,8 +37,9 @@ type Config struct {
 	LogLevel           string        `yaml:"log-level"`
 	LogFormat          string        `yaml:"log-format"`
 
-	Limits Limits `yaml:"limits"`
-	OIDC   *OIDC  `yaml:"oidc"`
+	Limits     Limits     `yaml:"limits"`
+	OIDC       *OIDC      `yaml:"oidc"`
+	Federation Federation `yaml:"federation"`
 
 	// The keys come from variables alone, since flags and configuration files are widely readable.
 	AdminKey      string `yaml:"-"`
@@ -64,6 +65,14 @@ type Grant struct {
 	Projects []string `yaml:"projects"`
 }
 
+// Federation fits the subgraph into a host graph. It changes nothing for other callers.
+type Federation struct {
+	// Omit has the fields to leave out, each as Type.field. Types that only they lead to go with them.
+	Omit []string `yaml:"omit"`
+	// Rename gives input types, enums and scalars other names, where the host has types of their own.
+	Rename map[string]string `yaml:"rename"`
+}
+
 // Default returns the settings of a server that is told nothing.
 func Default() Config {
 	return Config{
@@ -74,6 +83,10 @@ func Default() Config {
 		LogLevel:        "info",
 		LogFormat:       "text",
 		Limits:          DefaultLimits(),
+		Federation: Federation{Omit: []string{
+			"Query.node", "Query.viewer", "Query.projects", "Query.apiKeys",
+			"Mutation.createProject", "Mutation.deleteProject", "Mutation.createApiKey", "Mutation.deleteApiKey",
+		}},
 	}
 }
 

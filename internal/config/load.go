@@ -16,7 +16,7 @@ import (
 
 // AddFlags declares the server's flags, for Load to read once they are parsed.
 func AddFlags(flags *pflag.FlagSet) {
-	flags.String("config", "", "YAML `file` with these settings, resource groups, limits and OIDC")
+	flags.String("config", "", "YAML `file` with the server's settings")
 	flags.AddFlagSet(new(Default()).flags())
 }
 

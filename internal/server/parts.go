@@ -50,6 +50,10 @@ type parts struct {
 // start returns once the server can route requests. ctx bounds only that: the parts run until stop.
 func (p *parts) start(ctx context.Context) (err error) {
 	c := p.config
+	subgraph, err := graph.SubgraphSDL(c.Federation)
+	if err != nil {
+		return err
+	}
 	if p.store, err = store.Open(ctx, store.Options{URL: c.Database, Dir: c.DataDir, EncryptionKey: c.EncryptionKey}); err != nil {
 		return err
 	}
@@ -85,7 +89,7 @@ func (p *parts) start(ctx context.Context) (err error) {
 	}
 	control = controller.New(controller.Deps{Store: p.store, Feed: feed, Peers: p.peers, Config: c, Platforms: p.platforms, Log: p.log})
 	writes := service.New(service.Deps{Store: p.store, Config: c, Platforms: p.platforms, CatchUp: feed.CatchUp})
-	p.schema = graph.NewSchema(graph.Deps{Store: p.store, Service: writes, Feed: feed, Config: c})
+	p.schema = graph.NewSchema(graph.Deps{Store: p.store, Service: writes, Feed: feed, Config: c, Subgraph: subgraph})
 
 	p.runOrFail(p.peers.Run)
 	p.run(feed.Run)

@@ -26,6 +26,7 @@ func (p *parts) routes(metrics *prometheus.Registry, closing <-chan struct{}) ht
 	mux := http.NewServeMux()
 	mux.Handle("/graphql", promhttp.InstrumentHandlerCounter(requests, gqlhttp.New(p.schema, gqlhttp.Options{
 		Authenticate: p.authenticate, Limits: p.config.Limits, Origins: p.config.CORSOrigins, Closing: closing, Log: p.log,
+		Renamed: p.config.Federation.Rename,
 	})))
 	mux.Handle("GET "+playgroundPath, playground())
 	mux.Handle("GET /{$}", http.RedirectHandler(playgroundPath, http.StatusFound))
