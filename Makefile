@@ -28,7 +28,7 @@ dist:
 
 # Needs only Go and a C compiler. Tests of real services skip.
 test:
-	go test -race -timeout 20m ./...
+	go test -race -parallel 4 -timeout 20m ./...
 
 # Installs and starts PostgreSQL, llama.cpp, Kubernetes and the clients, and skips nothing.
 test-all:

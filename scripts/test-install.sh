@@ -1,0 +1,45 @@
+#!/usr/bin/env bash
+# Serves a real model with the binary of the archive, and with one installed from a clone, away from the checkout.
+# test-all.sh runs it, with INFERGATE_TEST_LLAMA and INFERGATE_TEST_MODEL set.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+checkout=$PWD
+work=$(mktemp -d)
+server=
+
+stop_server() {
+  [[ -z $server ]] || { kill "$server" && wait "$server"; }
+  server=
+}
+trap 'stop_server; rm -rf "$work"' EXIT
+
+# serve_a_model PROGRAM
+serve_a_model() {
+  export INFERGATE_DATA_DIR
+  INFERGATE_DATA_DIR=$(mktemp -d "$work/data.XXXXXX")
+  PATH=$PATH:$INFERGATE_TEST_LLAMA "$1" serve --listen 127.0.0.1:0 --stop-replicas-on-exit --log-level warn &
+  server=$!
+  until [[ -f $INFERGATE_DATA_DIR/url ]]; do
+    kill -0 "$server"
+    sleep 0.1
+  done
+  "$1" deploy "$INFERGATE_TEST_MODEL" --name tiny --timeout 2m
+  "$1" chat tiny --max-tokens 8 Hello | grep '[a-z]'
+  stop_server
+}
+
+unset INFERGATE_URL INFERGATE_API_KEY
+make dist VERSION=test
+tar -xzf dist/infergate-test-*.tar.gz -C "$work"
+git clone --quiet "file://$checkout" "$work/clone"
+# With the archive's flags, the build finds its packages compiled.
+GOBIN=$work/bin GOFLAGS="${GOFLAGS:-} -trimpath -tags=netgo,osusergo,sqlite_omit_load_extension" make -C "$work/clone" install
+rm -rf "$work/clone"
+
+cd "$work"
+if [[ $(uname) == Linux ]] && ldd infergate-test-*/infergate &>/dev/null; then
+  echo "The archive's binary is not static." >&2
+  exit 1
+fi
+serve_a_model "$work"/infergate-test-*/infergate
+serve_a_model "$work/bin/infergate"
