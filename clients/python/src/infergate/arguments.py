@@ -246,16 +246,20 @@ def says_nothing_new(change: Any, current: Any) -> bool:
     """Reports whether laying `change` over `current` would leave it as it is."""
     if isinstance(change, dict):
         current = current if isinstance(current, dict) else {}
-        return all(
-            all(any(says_nothing_new(entry, old) for old in current.get(key, [])) for entry in value)
-            if key == "entries"
-            else says_nothing_new(value, current.get(key))
-            for key, value in change.items()
-        )
+        return all(_field_says_nothing_new(key, value, current.get(key)) for key, value in change.items())
     if isinstance(change, list):
         current = current or []
         return len(change) == len(current) and all(map(says_nothing_new, change, current))
     return change is None or bool(change == current)
+
+
+def _field_says_nothing_new(key: str, change: Any, current: Any) -> bool:
+    if key == "entries":
+        return all(any(says_nothing_new(entry, old) for old in current or []) for entry in change)
+    if key == "quantity":
+        # The server writes 16g and 16GB as 16Gi.
+        change, current = (str(size).lower().replace(" ", "").rstrip("ib") for size in (change, current))
+    return says_nothing_new(change, current)
 
 
 def to_network(given: Json, base: Json) -> Json:
@@ -267,10 +271,10 @@ def to_network(given: Json, base: Json) -> Json:
         network["preferredDomainName"] = given["custom_domain"] or None
     if "ports" in given:
         network["ports"] = [port for port in given["ports"] if port != serving_port(given, base)]
-    if "auth" in given:
-        auth = given["auth"]
-        is_basic = isinstance(auth, BasicAuth)
-        network["basicAuth"] = {"username": auth.username, "password": auth.password} if is_basic else None
+    if isinstance(auth := given.get("auth"), BasicAuth):
+        network["basicAuth"] = {"username": auth.username, "password": auth.password}
+    elif auth or given.get("public"):
+        network["basicAuth"] = None
     return network
 
 

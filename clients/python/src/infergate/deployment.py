@@ -176,7 +176,7 @@ class Deployment(Properties):
         payload = self._mutate(
             "addRevision", "AddRevisionInput", input, "warnings { code message } revision { id spec }"
         )
-        # The same can be spelled in two ways, as with "16g" and "16Gi".
+        # The same can be spelled in two ways, as with "1g" and "1024m".
         return None if payload["revision"]["spec"] == base else str(payload["revision"]["id"])
 
     def _update_in_place(self, given: Json, current: Json) -> None:
