@@ -88,7 +88,7 @@ func (c *call) readBody() error {
 }
 
 // buffer reads the body, taking memory only as bytes arrive.
-func (c *call) buffer() error {
+func (c *call) buffer() (err error) {
 	b, limits, length := &c.body, &c.config.Limits, c.r.ContentLength
 	tooLarge := func() error {
 		return refusal(http.StatusRequestEntityTooLarge, "body_too_large",
@@ -104,9 +104,15 @@ func (c *call) buffer() error {
 	if c.caller.problem != "" {
 		room = max(room/2, min(room, most)) // strangers cannot crowd out callers with a credential
 	}
-	control := http.NewResponseController(c.w)
-	if length > 0 {
+	// A small body from a known caller is not worth a timer.
+	if length > firstBuffer || length > 0 && c.caller.problem != "" {
+		control := http.NewResponseController(c.w)
 		_ = control.SetReadDeadline(c.received.Add(uploadTimeout))
+		defer func() {
+			if err == nil {
+				_ = control.SetReadDeadline(time.Time{})
+			}
+		}()
 	}
 	for b.size < length {
 		if b.size == b.reserved {
@@ -132,7 +138,6 @@ func (c *call) buffer() error {
 	if b.size > most {
 		return tooLarge()
 	}
-	_ = control.SetReadDeadline(time.Time{})
 	return nil
 }
 

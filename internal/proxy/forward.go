@@ -64,8 +64,6 @@ func (c *call) attempt() error {
 	}
 	defer res.Body.Close()
 	c.dropBody()
-	// A client that stops reading is given up with the request, but may still be told why.
-	_ = http.NewResponseController(c.w).SetWriteDeadline(deadline.Add(time.Second))
 	return c.relay(ctx, res, hideUsage)
 }
 

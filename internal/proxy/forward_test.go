@@ -193,6 +193,24 @@ func TestBodyLimits(t *testing.T) {
 	wg.Wait()
 }
 
+func TestCustomEngineTakesUploadsOfAnySize(t *testing.T) {
+	r := newRig(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		_ = http.NewResponseController(w).EnableFullDuplex()
+		_, _ = io.Copy(w, r.Body)
+	}))
+	r.revision.Known, r.config.Limits.InferenceBodyBytes = false, config.KiB
+	upload := strings.Repeat("\x00\xff", 8<<20)
+	assert.True(t, r.do(r.direct("/classify"), upload).body == upload, "it is echoed while it is still being sent")
+}
+
+func TestClientThatStopsReadingIsGivenUp(t *testing.T) {
+	r := newRig(t, simulate(simulator.Settings{}))
+	r.d.Options.RequestTimeoutSeconds = 1
+	r.apply()
+	r.open(t.Context(), chatPath, `{"max_tokens":1000000,`+streamBody[1:])
+	r.awaitRest()
+}
+
 func TestWebSocket(t *testing.T) {
 	r := newRig(t, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		conn, buffered, _ := http.NewResponseController(w).Hijack()

@@ -1,6 +1,7 @@
 package proxy
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -56,13 +57,16 @@ func (c *call) relay(ctx context.Context, res *http.Response, hideUsage bool) er
 func (c *call) relayPlain(ctx context.Context, res *http.Response) error {
 	var answer openai.Plain
 	inference := c.byModel() || c.endpoint.method == http.MethodPost
+	var usage openai.Usage
 	err := c.copyBody(ctx, res, func(p []byte) []byte {
-		if inference {
+		if inference && int64(len(p)) == res.ContentLength {
+			usage = openai.UsageOf(p) // most answers come in one piece, and need no copy
+		} else if inference {
 			answer.Feed(p)
 		}
 		return p
 	})
-	c.count(answer.Usage())
+	c.count(cmp.Or(usage, answer.Usage()))
 	if _, broken := errors.AsType[*openai.Error](err); broken {
 		return errCut
 	}
@@ -80,8 +84,11 @@ func (c *call) copyBody(ctx context.Context, res *http.Response, filter func([]b
 	defer relayBuffers.Put(buffer)
 	control := http.NewResponseController(c.w)
 	c.writeHeader(res.StatusCode)
-	// With a length given, the first piece is about to come, and can share a packet with the headers.
-	for flush, first := res.ContentLength < 0, true; ; flush = true {
+	// A client that stops reading is given up with the request, but may still be told why.
+	if deadline, ok := ctx.Deadline(); ok && (res.ContentLength < 0 || res.ContentLength > relayBuffer) {
+		_ = control.SetWriteDeadline(deadline.Add(time.Second))
+	}
+	for flush, first := !imminent(res), true; ; flush = true {
 		if flush {
 			if err := control.Flush(); err != nil {
 				return err
@@ -105,6 +112,12 @@ func (c *call) copyBody(ctx context.Context, res *http.Response, filter func([]b
 			return c.explain(ctx, err)
 		}
 	}
+}
+
+// imminent reports whether an answer's first piece is about to come, and can share a packet with the headers.
+func imminent(res *http.Response) bool {
+	body, ok := res.Body.(interface{ Buffered() int })
+	return res.ContentLength >= 0 || ok && body.Buffered() > 0
 }
 
 func (c *call) firstByte() {

@@ -36,8 +36,20 @@ func (c *call) resolve() (err error) {
 		return refusal(http.StatusNotFound, "port_not_exposed",
 			"The deployment does not expose port %s. Add it to its ports with updateDeployment.", clip(c.port))
 	}
-	c.pool = pool
+	// What a custom engine means by /classify or /generate is its own affair.
+	if c.pool = pool; !strings.HasPrefix(c.path, "/v1/") && !anyKnown(pool.View().Deployment) {
+		c.endpoint = endpoint{}
+	}
 	return nil
+}
+
+func anyKnown(d *route.Deployment) bool {
+	for revision := range d.Revisions() {
+		if revision.Known {
+			return true
+		}
+	}
+	return false
 }
 
 // findModel reads <deployment> or <deployment>:<adapter>. A name may have colons of its own, so the longest wins.

@@ -6,8 +6,11 @@ package direct
 
 import (
 	"bufio"
+	"bytes"
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"net"
 	"net/http"
@@ -27,6 +30,7 @@ var (
 	writers = sync.Pool{New: func() any { return bufio.NewWriterSize(nil, bufferSize) }}
 
 	errLongHeader = errors.New("the answer's header is longer than 1 MiB")
+	errLineBreak  = errors.New("the request has a line break within its header")
 )
 
 // Transport dials and keeps connections by the settings of an http.Transport, and leaves to that one the
@@ -186,7 +190,7 @@ func (c *conn) quiet() (quiet bool) {
 func (c *conn) exchange(req *http.Request) (res *http.Response, reusable bool, err error) {
 	w := writers.Get().(*bufio.Writer)
 	w.Reset(struct{ io.Writer }{c.socket}) // hides ReadFrom, which would copy through a buffer of its own
-	writeErr := errors.Join(req.Write(w), w.Flush())
+	writeErr := write(w, req)
 	w.Reset(nil)
 	writers.Put(w)
 
@@ -203,6 +207,27 @@ func (c *conn) exchange(req *http.Request) (res *http.Response, reusable bool, e
 			return res, writeErr == nil && !closes(res), nil
 		}
 	}
+}
+
+// write does as req.Write, which spends most of its time on sorting and cleaning headers. Those of a proxy
+// have been through a server's parser, and only a line break could do harm.
+func write(w *bufio.Writer, req *http.Request) error {
+	defer req.Body.Close()
+	head := fmt.Appendf(w.AvailableBuffer(), "%s %s HTTP/1.1\r\nHost: %s\r\nContent-Length: %d\r\n",
+		req.Method, req.URL.RequestURI(), req.URL.Host, req.ContentLength)
+	lines := 3
+	for name, values := range req.Header {
+		for _, value := range values {
+			head = append(append(append(append(head, name...), ": "...), value...), "\r\n"...)
+			lines++
+		}
+	}
+	if bytes.Count(head, []byte("\n")) != lines || bytes.Count(head, []byte("\r")) != lines {
+		return errLineBreak
+	}
+	_, _ = w.Write(append(head, "\r\n"...))
+	_, err := io.Copy(w, req.Body)
+	return cmp.Or(err, w.Flush())
 }
 
 // closes reports whether the server will close the connection after an answer. llama.cpp does so after
@@ -233,6 +258,14 @@ func (b *body) Read(p []byte) (int, error) {
 		b.end(cause(b.ctx, err), false)
 	}
 	return n, b.err
+}
+
+// Buffered returns how many bytes have come but have not been read.
+func (b *body) Buffered() int {
+	if b.err != nil {
+		return 0
+	}
+	return b.conn.reader.Buffered()
 }
 
 // Close must not be called during a Read. To interrupt one, cancel the request's context.

@@ -1,6 +1,7 @@
 package direct
 
 import (
+	"bufio"
 	"io"
 	"net/http"
 	"net/http/httptest"
@@ -79,6 +80,14 @@ func TestRefusalOfABodyThatWasNotReadComesThrough(t *testing.T) {
 	status, _, err := post(t, transport, server.URL, strings.Repeat("x", 32<<20))
 	require.NoError(t, err)
 	assert.Equal(t, http.StatusRequestEntityTooLarge, status)
+}
+
+func TestHeadersCannotBeSplit(t *testing.T) {
+	req := httptest.NewRequest(http.MethodPost, "/", strings.NewReader("x"))
+	req.Header["Name"] = []string{"a\r\nInjected: b"}
+	var sent strings.Builder
+	require.ErrorIs(t, write(bufio.NewWriter(&sent), req), errLineBreak)
+	assert.Empty(t, sent.String())
 }
 
 func TestHeaderIsBounded(t *testing.T) {

@@ -32,18 +32,24 @@ func Parse(data []byte) (Object, error) {
 	if s.peek() != '{' {
 		return Object{}, errors.New("is not a JSON object")
 	}
-	fields := make([]field, 0, 6)
-	ok := s.object(func(m member) bool {
-		fields = append(fields, field{unquote(data[m.key:m.keyEnd]), m})
-		return len(fields) <= maxFields
-	})
-	if len(fields) > maxFields {
+	o, ok := s.index()
+	if len(o.fields) > maxFields {
 		return Object{}, fmt.Errorf("has more than %d fields", maxFields)
 	}
 	if s.peek(); !ok || s.at < len(data) {
 		return Object{}, fmt.Errorf("is not valid JSON at byte %d", s.at)
 	}
-	return Object{data, fields}, nil
+	return o, nil
+}
+
+// index steps over an object. Its result can be read, but edited only if the object is all of the data.
+func (s *scanner) index() (Object, bool) {
+	fields := make([]field, 0, 4)
+	ok := s.object(func(m member) bool {
+		fields = append(fields, field{unquote(s.data[m.key:m.keyEnd]), m})
+		return len(fields) <= maxFields
+	})
+	return Object{s.data, fields}, ok
 }
 
 // unquote decodes a valid JSON string.

@@ -21,11 +21,11 @@ type Reading struct {
 // note takes the counts from any piece of an answer, and reports whether it had a usage object. A stream
 // may give them bit by bit, or again and again as they grow.
 func (u *Usage) note(piece []byte) bool {
-	if o, ok := findObject(piece, `timings"`); ok { // llama.cpp's, which it sends unasked
-		u.raise(o.Int("prompt_n")+o.Int("cache_n"), o.Int("cache_n"), o.Int("predicted_n"))
+	o, timings := findCounts(piece)
+	if timings.Valid() { // llama.cpp's, which it sends unasked
+		u.raise(timings.Int("prompt_n")+timings.Int("cache_n"), timings.Int("cache_n"), timings.Int("predicted_n"))
 	}
-	o, ok := findObject(piece, `usage"`)
-	if !ok {
+	if !o.Valid() {
 		return false
 	}
 	// Only /v1/messages has these two, and it leaves them out of input_tokens.
@@ -47,24 +47,30 @@ func (u *Usage) raise(prompt, cached, completion int64) {
 	u.Completion = min(max(u.Completion, completion), mostTokens)
 }
 
-// findObject returns the last object in a piece of JSON that is the value of a key. Inside strings every
-// quote is escaped, so the model's words cannot pass for one. The key lacks its opening quote, because a
-// search is quick only if its first byte is rare.
-func findObject(piece []byte, key string) (found Object, ok bool) {
+// findCounts returns the last objects in a piece of JSON that are the values of "usage" and "timings". Inside
+// strings every quote is escaped, so the model's words cannot pass for either. It runs on every event, so it
+// looks for the g that both have, which is rare in the rest of one.
+func findCounts(piece []byte) (usage, timings Object) {
 	s := scanner{data: piece}
 	for {
-		i := bytes.Index(piece[s.at:], []byte(key))
+		i := bytes.IndexByte(piece[s.at:], 'g')
 		if i < 0 {
-			return found, ok
+			return usage, timings
 		}
-		start := s.at + i
-		s.at, s.depth = start+len(key), 0
-		if start == 0 || piece[start-1] != '"' || !s.take(':') || s.peek() != '{' {
+		s.at += i + 1
+		var into *Object
+		switch before := piece[:s.at]; {
+		case bytes.HasSuffix(before, []byte(`"usag`)) && s.word(`e"`):
+			into = &usage
+		case bytes.HasSuffix(before, []byte(`"timing`)) && s.word(`s"`):
+			into = &timings
+		}
+		if into == nil || !s.take(':') || s.peek() != '{' {
 			continue
 		}
-		if start = s.at; s.value() {
-			found, _ = Parse(piece[start:s.at])
-			ok = true
+		s.depth = 0
+		if o, ok := s.index(); ok {
+			*into = o
 		}
 	}
 }
@@ -98,7 +104,10 @@ type Plain struct{ edges edges }
 func (a *Plain) Feed(p []byte) { a.edges.write(p) }
 
 // Usage returns the counts in what has been fed.
-func (a *Plain) Usage() (u Usage) {
-	u.note(a.edges.kept)
+func (a *Plain) Usage() Usage { return UsageOf(a.edges.kept) }
+
+// UsageOf returns the counts in a whole answer.
+func UsageOf(answer []byte) (u Usage) {
+	u.note(answer)
 	return u
 }
