@@ -28,6 +28,9 @@ start_postgres() {
   as_database_user "$POSTGRES/pg_ctl" -D "$DATABASE/data" -l "$DATABASE/log" -s -w start \
     -o "-h 127.0.0.1 -p $port -k $DATABASE -c fsync=off -c synchronous_commit=off -c max_connections=400"
   INFERGATE_TEST_POSTGRES="postgres://postgres:$(<"$DATABASE/password")@127.0.0.1:$port/postgres?sslmode=disable"
+  # The test cluster has a loopback of its own, but shares the file system.
+  INFERGATE_TEST_POSTGRES_SOCKET="postgres://postgres:$(<"$DATABASE/password")@/postgres?host=$DATABASE&port=$port&sslmode=disable"
+  export INFERGATE_TEST_POSTGRES_SOCKET
 }
 
 install_python
@@ -53,6 +56,7 @@ if (($# > 0)); then
   go test -race -count=1 -parallel 4 -timeout 20m "$@"
 else
   go test -race -count=1 -parallel 4 -timeout 20m ./...
-  test/cluster/run.sh
+  # On a cluster of your own, the cluster tests have just run.
+  [[ -n ${INFERGATE_TEST_KUBECONFIG:-} ]] || test/cluster/run.sh
   scripts/test-install.sh
 fi

@@ -1,10 +1,12 @@
 package gqlhttp
 
 import (
+	"bufio"
 	"context"
 	"encoding/json"
 	"fmt"
 	"io"
+	"net"
 	"net/http"
 	"net/url"
 	"strings"
@@ -119,7 +121,7 @@ func (h *handler) serveWebSocket(w http.ResponseWriter, r *http.Request) {
 			}
 			return ctx, nil, nil
 		},
-	}.Do(w, r.WithContext(ctx), h.runner)
+	}.Do(impatientWriter{w}, r.WithContext(ctx), h.runner)
 }
 
 // socketKey finds the key where clients put it: in connection_init's payload, there under "headers",
@@ -134,4 +136,28 @@ func socketKey(payload map[string]any, header http.Header) string {
 		}
 	}
 	return Bearer(header.Get("Authorization"))
+}
+
+// impatientWriter hands out a connection that gives up on a client that has stopped reading. gqlgen would
+// wait for that forever, and a shutdown with it.
+type impatientWriter struct{ http.ResponseWriter }
+
+func (w impatientWriter) Hijack() (net.Conn, *bufio.ReadWriter, error) {
+	conn, buffers, err := http.NewResponseController(w.ResponseWriter).Hijack()
+	if err != nil {
+		return nil, nil, err
+	}
+	buffers.Writer.Reset(impatientConn{conn})
+	return conn, buffers, nil
+}
+
+type impatientConn struct{ net.Conn }
+
+func (c impatientConn) Write(data []byte) (int, error) {
+	_ = c.SetWriteDeadline(time.Now().Add(ioTimeout))
+	n, err := c.Conn.Write(data)
+	if err != nil {
+		_ = c.Close()
+	}
+	return n, err
 }

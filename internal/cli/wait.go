@@ -18,7 +18,7 @@ import (
 const progressFields = ` id name status statusMessage endpointUrl replicaCount prefillReplicaCount
 	replicaState { running pending failing deleting }
 	currentRevision { id revisionNumber } latestRevision { id revisionNumber }
-	rollout { id phase trafficRatio message } `
+	rollout { id phase strategy trafficRatio message } policy { blueGreen { autoPromote } } `
 
 const changeFields = ` { changed warnings { code message } deployment {` + progressFields + `} } `
 
@@ -84,7 +84,7 @@ func (s *session) await(ctx context.Context, before gjson.Result, verdict verdic
 			return now, err
 		}
 	}
-	if now.Get("rollout.phase").Str == "AWAITING_PROMOTION" {
+	if awaitsCaller(now) {
 		s.say("The rollout waits for `infergate rollout promote %s`.", shellQuote(now.Get("name").Str))
 		return now, nil
 	}
@@ -107,9 +107,15 @@ func sleep(ctx context.Context, d time.Duration) error {
 func settled(d gjson.Result) bool {
 	status := d.Get("status").Str
 	if status == "DEPLOYING" {
-		return d.Get("rollout.phase").Str == "AWAITING_PROMOTION"
+		return awaitsCaller(d)
 	}
 	return !slices.Contains([]string{"SCALING", "STOPPING", "DESTROYING"}, status)
+}
+
+// awaitsCaller reports whether a rollout waits for a promotion that will not come by itself.
+func awaitsCaller(d gjson.Result) bool {
+	automatic := d.Get("rollout.strategy").Str == "BLUE_GREEN" && d.Get("policy.blueGreen.autoPromote").Bool()
+	return d.Get("rollout.phase").Str == "AWAITING_PROMOTION" && !automatic
 }
 
 // judge fails a change whose rollout failed, or which left replicas failing. An earlier failure does not count.

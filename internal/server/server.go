@@ -80,6 +80,7 @@ func Run(ctx context.Context, c config.Config, o Options) (err error) {
 
 	<-serving.Done()
 	o.Log.Info("shutting down", "requests", api.running.Load(), "timeout", c.ShutdownTimeout)
+	p.peers.Resign()
 	hurry := cmp.Or(o.Hurry, context.Background())
 	select {
 	case <-time.After(c.ShutdownDelay):

@@ -156,6 +156,9 @@ initialRevision:
 	assert.Equal(t, "SUCCEEDED", term.json("rollout promote m").Get("rollout.phase").Str)
 	assert.Equal(t, "four", replica("label"))
 
+	term.server.Must(`mutation { upsertDeploymentPolicy(input: {deploymentId: "m", strategy: BLUE_GREEN, blueGreen: {autoPromote: true, promoteDelaySeconds: 1}}) { policy { id } } }`)
+	assert.Equal(t, "SUCCEEDED", term.json("rollout undo m").Get("rollout.phase").Str)
+
 	assert.Contains(t, term.fails("env set m SIMULATOR_LOAD_TIME=1h --timeout 1s"), "has not settled after 1s")
 }
 

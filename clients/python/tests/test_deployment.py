@@ -177,6 +177,9 @@ def test_wait_tells_how_a_rollout_ended(deployment: Deployment, client: Client) 
     deployment.promote()
     assert replica(deployment)["label"] == "green"
 
+    deployment.update(release_strategy=BlueGreenReleaseStrategy(True, 1), env={"SIMULATOR_LABEL": "by itself"})
+    assert replica(deployment)["label"] == "by itself"
+
     deployment.set_env({"SIMULATOR_LOAD_TIME": "1h"})
     with pytest.raises(TimeoutError, match="DEPLOYING"):
         deployment.wait(0.3)

@@ -23,7 +23,8 @@ from .errors import ConflictError, NotFoundError, RolloutError, UnavailableError
 from .properties import RULES, SCALING, TOKEN_NAME, TOKENS, Properties
 from .settings import Env, Secret, TokenAuth, metric_of
 
-_STATE = "name status statusMessage replicaCount replicaState { running } rollout { id phase message }"
+_STATE = """name status statusMessage replicaCount replicaState { running }
+  rollout { id phase strategy message } policy { blueGreen { autoPromote } }"""
 _FAILED_PHASES = ("ROLLED_BACK", "FAILED")
 _POLL_SECONDS = 0.25
 # A wait outlasts a restart of the server.
@@ -427,7 +428,8 @@ class Deployment(Properties):
 
 def _settled(state: Json) -> bool:
     if state["status"] == "DEPLOYING":
-        return bool(get(state, "rollout.phase") == "AWAITING_PROMOTION")
+        automatic = get(state, "rollout.strategy") == "BLUE_GREEN" and get(state, "policy.blueGreen.autoPromote")
+        return get(state, "rollout.phase") == "AWAITING_PROMOTION" and not automatic
     return state["status"] not in ("SCALING", "STOPPING", "DESTROYING")
 
 
