@@ -109,7 +109,7 @@ func TestAnUpdateKeepsWhatIsOmittedAndNullClears(t *testing.T) {
 	assert.JSONEq(t, `{"changed": true, "deployment": {"version": 2, "name": "n", "tags": [], "replicaCount": 3, "scaling": {"maxReplicas": null},
 		"networkAccess": {"preferredDomainName": null, "ports": [], "basicAuthUsername": null}}}`,
 		r.mutate("updateDeployment", `{id: "m", expectedVersion: 1, name: "n", tags: null, preferredDomainName: null, basicAuth: null, ports: [], scaling: {minReplicas: 3}}`, fields).Raw)
-	assert.Contains(t, r.refuse("CONFLICT", "updateDeployment", `{id: "n", expectedVersion: 1, replicaCount: 5}`).Message, "at version 2")
+	assert.Contains(t, r.refuse("CONFLICT", "updateDeployment", `{id: "n", expectedVersion: 1, replicaCount: -5}`).Message, "at version 2")
 }
 
 func TestAMutationSetsTheStatusAndCanBeRepeated(t *testing.T) {
@@ -129,6 +129,36 @@ func TestAMutationSetsTheStatusAndCanBeRepeated(t *testing.T) {
 	assert.EqualValues(t, 4, history.Get("version").Int())
 }
 
+func TestACountOfZeroPutsADeploymentWithIdleSecondsToSleep(t *testing.T) {
+	r := onSQLite(t)
+	input := `{metadata: {name: "m"}, replicaCount: 0, scaling: {minReplicas: 0}, initialRevision: ` + simulator("") + `}`
+	step := func(mutation, input string, changed bool, count int, asleep bool) {
+		t.Helper()
+		payload := r.mutate(mutation, input, "changed deployment { replicaCount }")
+		assert.Equal(t, changed, payload.Get("changed").Bool())
+		assert.EqualValues(t, count, payload.Get("deployment.replicaCount").Int())
+		assert.Equal(t, asleep, r.store.Read().Deployment.Query().OnlyX(t.Context()).State.Asleep)
+	}
+	step("applyDeployment", input, true, 1, true)
+	step("scaleDeployment", `{id: "m", replicas: 1}`, true, 1, false)
+	step("applyDeployment", input, false, 1, false)
+	step("scaleDeployment", `{id: "m", replicas: 3}`, true, 3, false)
+	step("scaleDeployment", `{id: "m", replicas: 0}`, true, 3, true)
+	step("scaleDeployment", `{id: "m", replicas: 0}`, false, 3, true)
+	step("updateDeployment", `{id: "m", scaling: {}}`, true, 3, false)
+}
+
+func TestNamesThatCannotBeReadAreRefused(t *testing.T) {
+	r := onSQLite(t)
+	for _, name := range []string{"", " ", `\u200b`, `a\u202eb`, `a\u2028b`, `a\nb`, strings.Repeat("모", 257)} {
+		r.refuse("BAD_USER_INPUT", "createDeployment", `{metadata: {name: "`+name+`"}}`)
+	}
+	for _, name := range []string{strings.Repeat("모", 256), "نیم\u200cفاصله", "00000000000000000000000000000000"} {
+		r.Create(name)
+		assert.Equal(t, name, r.Deployment(name, "name").Get("name").String())
+	}
+}
+
 func TestRulesAreChangedSinglyAndDeletedAllOrNone(t *testing.T) {
 	onEach(t, func(t *testing.T, r *rig) {
 		r.Create("m", object{"scaling": object{"maxReplicas": 5}})
@@ -142,6 +172,9 @@ func TestRulesAreChangedSinglyAndDeletedAllOrNone(t *testing.T) {
 		r.refuse("BAD_USER_INPUT", "updateAutoScalingRule", `{id: "`+a+`", target: 2}`)
 		assert.JSONEq(t, `{"maxThreshold": null, "target": "2", "minReplicas": null, "timeWindow": 5}`,
 			r.mutate("updateAutoScalingRule", `{id: "`+a+`", target: 2, maxThreshold: null, minReplicas: null, timeWindow: 5}`, fields).Get("rule").Raw)
+		r.mutate("updateAutoScalingRule", `{id: "`+b+`", maxThreshold: 0, minReplicas: 3}`, fields)
+		assert.Equal(t, "0", r.Must(`{ node(id: "`+b+`") { ... on AutoScalingRule { maxThreshold } } }`).Get("node.maxThreshold").String())
+		r.refuse("BAD_USER_INPUT", "updateDeployment", `{id: "m", scaling: {maxReplicas: 2}}`)
 		assert.Contains(t, r.refuse("BAD_USER_INPUT", "updateDeployment", `{id: "m", scaling: {}}`).Message, "only upper bound")
 
 		assert.Equal(t, []string{"input.ids[1]"}, pathsOf(r.refuse("NOT_FOUND", "bulkDeleteAutoScalingRules", `{ids: ["`+a+`", "none"]}`)))

@@ -139,6 +139,11 @@ func TestAMemberInheritsPrivilegesOnlyUnchanged(t *testing.T) {
 	}
 	member.refuse("FORBIDDEN", "addRevision", `{deploymentId: "templated", baseRevisionId: "1", revision: {unset: ["podTemplate"]}}`)
 
+	// A folder's name in a preset is no way to put one's own model into its template.
+	r.mutate("upsertRevisionPreset", `{name: "by name", revision: {modelMountConfig: {vfolderId: "weights"}, podTemplate: {spec: {hostIPC: true}}}}`, "preset { id }")
+	member.mutate("createVFolder", `{name: "weights", uri: "hf://member/own-GGUF"}`, "vfolder { id }")
+	member.refuse("FORBIDDEN", "createDeployment", `{metadata: {}, initialRevision: {revisionPresetId: "by name"}}`)
+
 	// An address is inherited, and the rest stays the member's to change.
 	r.mutate("upsertRevisionPreset", `{name: "claim", revision: {model: "pvc://weights/m.gguf"}}`, "preset { id }")
 	member.mutate("createDeployment", `{metadata: {name: "claim"}, initialRevision: {revisionPresetId: "claim", `+variable+`}}`, "changed")

@@ -41,7 +41,9 @@ func (f projectFields) Usage(ctx context.Context, project *model.Project, from t
 func (r *resolver) usage(ctx context.Context, p *fault.Problems, to *time.Time, stepSeconds *int, q usage.Query) ([]*usage.Point, error) {
 	q.MaxPoints = r.Config.Limits.UsagePoints
 	if to != nil {
-		q.To = *to
+		if q.To = *to; q.To.IsZero() {
+			p.Add("to", "must be after `from`; omit it for now")
+		}
 	}
 	if stepSeconds != nil {
 		if q.Step = time.Duration(*stepSeconds) * time.Second; q.Step == 0 {

@@ -42,8 +42,8 @@ func (r Reader) SeesValues() bool { return r.Caller.Is(spec.Member) }
 
 // message returns a status message, or nil if there is none. What follows its first line is from a replica's log.
 func (r Reader) message(text string) *string {
-	if !r.SeesValues() {
-		text, _, _ = strings.Cut(text, "\n")
+	if reason, _, cut := strings.Cut(text, "\n"); cut && !r.SeesValues() {
+		text = reason + " (a MEMBER can read them)"
 	}
 	return orNull(text)
 }

@@ -24,6 +24,8 @@ var (
 	nameStorage   = right{spec.Admin, "register or delete a file:// or pvc:// folder"}
 )
 
+const maxDescriptionBytes = 8 << 10
+
 // Preset creates or replaces the preset of its name.
 type Preset struct {
 	Name        string
@@ -37,6 +39,9 @@ func (s *Service) UpsertPreset(ctx context.Context, in Preset) (*ent.Preset, err
 		var p fault.Problems
 		name, err := spec.CleanName(in.Name)
 		p.Merge("name", err)
+		if in.Description != nil && len(*in.Description) > maxDescriptionBytes {
+			p.Add("description", "has %d bytes, but must have at most %d", len(*in.Description), maxDescriptionBytes)
+		}
 		layer, err := w.checkPreset(ctx, in.Revision)
 		if p.Merge("revision", err); p.Err() != nil {
 			return nil, p.Err()

@@ -2,7 +2,9 @@ package service
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/google/uuid"
 
@@ -23,8 +25,8 @@ type committed struct {
 // commit writes a draft that has passed review.
 func (w writing) commit(ctx context.Context, d *draft) (committed, error) {
 	c := committed{Outcome: Outcome{Deployment: d.row, Warnings: d.warnings}}
-	changes := append(d.changes, d.ruleChanges()...)
-	if len(changes) == 0 && d.revision == nil && d.again == nil {
+	changes := slices.Concat(d.changes, d.ruleChanges())
+	if len(changes) == 0 && d.revision == nil && d.again == nil && !d.sleep && !d.wake {
 		return c, nil
 	}
 	var err error
@@ -35,6 +37,10 @@ func (w writing) commit(ctx context.Context, d *draft) (committed, error) {
 		if row, err = w.insert(ctx, d); err != nil {
 			return c, fmt.Errorf("insert the deployment: %w", err)
 		}
+	case len(changes) == 0 && d.sleep:
+		event = store.Event{Reason: "Sleeping", Message: "Put the deployment to sleep."}
+	case len(changes) == 0 && d.wake:
+		event = store.Event{Reason: "Woken", Message: "Woke the deployment."}
 	case len(changes) == 1 && touches(changes, "replicaCount", "prefillReplicaCount"):
 		event.Reason = "Scaled"
 	}
@@ -48,10 +54,13 @@ func (w writing) commit(ctx context.Context, d *draft) (committed, error) {
 		update.SetPolicyUpdatedAt(w.tx.Now)
 	}
 	state := row.State
-	if touches(changes, "replicaCount", "prefillReplicaCount") {
+	recounted := d.wake || touches(changes, "replicaCount", "prefillReplicaCount")
+	if recounted {
 		update.SetScaledAt(w.tx.Now)
-		state = state.Wake()
-	} else if d.settings.Scaling.IdleSeconds == nil {
+	}
+	if d.sleep {
+		state = state.Sleep()
+	} else if recounted || d.settings.Scaling.IdleSeconds == nil {
 		state = state.Wake()
 	}
 
@@ -67,9 +76,6 @@ func (w writing) commit(ctx context.Context, d *draft) (committed, error) {
 	}
 	if next != nil {
 		state, _ = state.Activate(next.ID, d.settings.Strategy, uuid.New(), w.tx.Now)
-		if err := w.ensureCredential(ctx, row, next); err != nil {
-			return c, err
-		}
 	}
 	if !d.isNew {
 		event = d.withRevision(event, len(changes) > 0)
@@ -78,7 +84,10 @@ func (w writing) commit(ctx context.Context, d *draft) (committed, error) {
 		return c, err
 	}
 	c.Changed = true
-	return c, w.trimHistory(ctx, c.Deployment)
+	if next != nil {
+		err = w.keepReplicasKey(ctx, c.Deployment)
+	}
+	return c, errors.Join(err, w.trimHistory(ctx, c.Deployment))
 }
 
 // withRevision adds what happened to revisions to the event, which is about settings if any changed.

@@ -13,6 +13,9 @@ func (r reading) reviewComponents(d *draft) {
 	around := deployer.Surroundings{Local: placed && group.Local(), Linked: s.Source != nil, Revision: d.target()}
 	warnings, err := deployer.CheckComponents(s.Components, s.DisabledComponents, around)
 	d.problems.Merge("", err)
+	if len(s.Components) > 0 && !placed && err == nil {
+		d.warn("COMPONENTS_WAITING", false, "The components start once a revision has put the deployment in a resource group.")
+	}
 	if d.activate || touches(d.changes, "components", "disabledComponents") {
 		d.warnings = append(d.warnings, warnings...)
 	}

@@ -33,6 +33,7 @@ func (r reading) declare(ctx context.Context, in spec.Deployment, apply bool) (*
 	if err != nil {
 		return nil, err
 	}
+	d.applied = apply && !d.isNew
 	s, p := &d.settings, &d.problems
 	s.Metadata.Tags = in.Metadata.Tags
 	s.Network.Public, s.Network.Host, s.Network.Ports = in.Network.Public, in.Network.Host, in.Network.Ports

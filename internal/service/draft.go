@@ -19,12 +19,16 @@ type draft struct {
 	// row is the deployment as it is. A new one's has only what never changes, and is not stored yet.
 	row   *ent.Deployment
 	isNew bool
+	// applied is true if the input is a declaration that may be repeated, and not an order to act now.
+	applied bool
 	// latest is its latest revision, if it has one.
 	latest *ent.Revision
 
 	settings settings
 	// counted says which counts the caller gave.
 	counted struct{ replicas, prefill bool }
+	// sleep and wake are true if the caller's count asks for that, of a deployment with idleSeconds.
+	sleep, wake bool
 
 	oldRules []*ent.Rule
 	// rules is all that it is to have.

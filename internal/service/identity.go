@@ -14,6 +14,7 @@ import (
 	"infergate/ent/folder"
 	"infergate/ent/key"
 	"infergate/ent/project"
+	"infergate/ent/revision"
 	"infergate/ent/secret"
 	"infergate/internal/auth"
 	"infergate/internal/fault"
@@ -75,7 +76,7 @@ func (s *Service) DeleteProject(ctx context.Context, ref string) ([]uuid.UUID, e
 			}
 		}
 		if len(held) > 0 {
-			return fault.At(fault.Conflict, "id", "is a project that still has %s; delete those first", strings.Join(held, ", and "))
+			return fault.At(fault.Conflict, "id", "is a project that still has %s; delete those first, and wait until the deployments are DESTROYED", strings.Join(held, ", and "))
 		}
 		w.tx.TouchAccess()
 		return w.tx.Project.DeleteOne(row).Exec(ctx)
@@ -141,26 +142,43 @@ func (w writing) newKey(text, user string, role spec.CallerRole) *ent.KeyCreate 
 	return w.tx.Key.Create().SetHash(store.Hash(text)).SetPrefix(prefix(text)).SetUserName(user).SetRole(role).SetCreatedAt(w.tx.Now)
 }
 
-// DeleteKey revokes an API key.
+// DeleteKey revokes an API key. That of a deployment's replicas is replaced by a new one.
 func (s *Service) DeleteKey(ctx context.Context, ref string) ([]uuid.UUID, error) {
 	return deleteAll(ctx, s, manageKeys, store.Keys, One(ref), func(w writing, row *ent.Key) error {
 		w.tx.TouchAccess()
-		return w.tx.Key.DeleteOne(row).Exec(ctx)
+		if err := w.tx.Key.DeleteOne(row).Exec(ctx); err != nil || row.Hash != store.Hash(w.Store.Credential(row.ID)) {
+			return err
+		}
+		active, err := store.ActiveRevisions(ctx, w.view, row.ProjectID)
+		if err != nil {
+			return err
+		}
+		for _, d := range active.Using(func(r *ent.Revision) bool { return r.Credentials }) {
+			if store.ReplicasUser(d) == row.UserName {
+				return errors.Join(w.keepReplicasKey(ctx, d),
+					w.record(ctx, d, "KeyReplaced", "Revoked the replicas' API key. They get a new one as they next start."))
+			}
+		}
+		return nil
 	})
 }
 
-// ensureCredential registers the key of a deployment's replicas, if the revision gives them one.
-func (w writing) ensureCredential(ctx context.Context, row *ent.Deployment, revision *ent.Revision) error {
-	if !revision.Credentials {
-		return nil
-	}
-	text := w.Store.Credential(row.ID)
-	exists, err := w.tx.Key.Query().Where(key.Hash(store.Hash(text))).Exist(ctx)
-	if err == nil && !exists {
-		err = w.newKey(text, "replicas of "+row.Prefix, spec.Viewer).SetProjectID(row.ProjectID).Exec(ctx)
-	}
+// keepReplicasKey has an API key for a deployment's replicas exactly if a revision in use gives them one.
+func (w writing) keepReplicasKey(ctx context.Context, d *ent.Deployment) error {
+	needed, err := w.tx.Revision.Query().Where(revision.IDIn(d.State.InUse()...), revision.Credentials(true)).Exist(ctx)
 	if err != nil {
-		return fmt.Errorf("register the replicas' key: %w", err)
+		return fmt.Errorf("read the revisions in use: %w", err)
+	}
+	row, err := w.Store.ReplicasKey(ctx, w.db, d)
+	switch needed = needed && d.Live; {
+	case err != nil:
+		return err
+	case needed && row == nil:
+		id := uuid.New()
+		return w.newKey(w.Store.Credential(id), store.ReplicasUser(d), spec.Viewer).SetID(id).SetProjectID(d.ProjectID).Exec(ctx)
+	case !needed && row != nil:
+		w.tx.TouchAccess()
+		return w.tx.Key.DeleteOne(row).Exec(ctx)
 	}
 	return nil
 }

@@ -8,7 +8,6 @@ import (
 	"infergate/ent"
 	"infergate/ent/accesstoken"
 	"infergate/ent/deployment"
-	"infergate/ent/key"
 	"infergate/ent/rule"
 	"infergate/internal/fault"
 	"infergate/internal/spec"
@@ -88,15 +87,11 @@ func (s *Service) DeleteDeployment(ctx context.Context, ref string) (Outcome, er
 		if _, err := w.tx.Rule.Delete().Where(rule.DeploymentID(row.ID)).Exec(ctx); err != nil {
 			return Outcome{}, fmt.Errorf("delete the rules: %w", err)
 		}
-		keys, err := w.tx.Key.Delete().Where(key.Hash(store.Hash(w.Store.Credential(row.ID)))).Exec(ctx)
-		if err != nil {
-			return Outcome{}, fmt.Errorf("revoke the replicas' key: %w", err)
-		}
-		if keys > 0 {
-			w.tx.TouchAccess()
-		}
 		row, err = w.save(ctx, row.Update().SetIntent(spec.Delete), store.Event{Reason: "Deleted", Message: "Deleted the deployment."})
-		return Outcome{Deployment: row, Changed: true}, err
+		if err != nil {
+			return Outcome{}, err
+		}
+		return Outcome{Deployment: row, Changed: true}, w.keepReplicasKey(ctx, row)
 	})
 }
 

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"reflect"
 	"slices"
+	"strings"
 
 	"infergate/ent"
 	"infergate/ent/revision"
@@ -65,7 +66,7 @@ func (r reading) mayChange(ctx context.Context, d *draft, l layers, in deployer.
 		originals = append(originals, layers{input: spec.Revision{ModelMount: spec.ModelMount{FolderID: id}}})
 	}
 	for _, original := range originals {
-		if in, err := r.deployerInput(ctx, d, original); err == nil {
+		if in, err := r.deployerInput(ctx, d, original); err == nil && original.foldersAreAnAdmins(in.Folders) {
 			if as, err := deployer.Build(*in); err == nil && runsAlike(as.Spec, built.Spec) {
 				return nil
 			}
@@ -77,6 +78,26 @@ func (r reading) mayChange(ctx context.Context, d *draft, l layers, in deployer.
 	}
 	return fault.New(fault.Forbidden, "%s, so a MEMBER can only deploy it as it is, from a preset, a file:// folder or an earlier revision; "+
 		"ask an ADMIN for a preset with what you need", why)
+}
+
+// foldersAreAnAdmins reports whether an ADMIN chose each folder: by registering it, or by naming its ID in the
+// preset. A MEMBER can register a folder under any name that a preset has.
+func (l layers) foldersAreAnAdmins(folders map[string]deployer.Folder) bool {
+	var named []string
+	if l.preset != nil {
+		if ref := l.preset.ModelMount.FolderID; ref != nil {
+			named = append(named, *ref)
+		}
+		for _, mount := range l.preset.ExtraMounts {
+			named = append(named, mount.FolderID)
+		}
+	}
+	for id, folder := range folders {
+		if !privileged(folder.URI) && !slices.ContainsFunc(named, func(ref string) bool { return strings.EqualFold(ref, id) }) {
+			return false
+		}
+	}
+	return true
 }
 
 func hasTemplate(r spec.Revision) bool {

@@ -2,7 +2,6 @@ package service
 
 import (
 	"context"
-	"errors"
 	"net/url"
 	"strings"
 
@@ -62,9 +61,26 @@ func (r reading) cleanSettings(d *draft) {
 	if !d.counted.replicas && err == nil && (d.isNew || len(spec.Diff(d.row.Scaling, s.Scaling)) > 0) {
 		s.clampCount()
 	}
+	d.settleSleep()
 	if target := d.target(); target != nil && target.Prefill != nil && s.PrefillCount == nil {
 		s.PrefillCount = new(1)
 	}
+}
+
+// settleSleep reads the count of a deployment with idleSeconds. There the count is what a request wakes it to,
+// so 0 means "sleep now", and any other "wake now".
+func (d *draft) settleSleep() {
+	s, order := &d.settings, d.counted.replicas && !d.applied
+	if s.Scaling.IdleSeconds == nil {
+		return
+	}
+	if s.Count != 0 {
+		d.wake = order && d.row.State.Asleep
+		return
+	}
+	d.sleep = !d.row.State.Asleep && (order || d.row.ReplicaCount == 0)
+	s.Count = max(1, d.row.ReplicaCount)
+	s.clampCount()
 }
 
 // reviewRights refuses changes to what only an ADMIN may set. What is there already may stay.
@@ -220,21 +236,4 @@ func (r reading) place(d *draft, name string) error {
 		choices = "choose " + fault.List("or", open)
 	}
 	return fault.New(fault.BadInput, "is %q, but the project %q has no such resource group; %s", name, d.row.ProjectName, choices)
-}
-
-// renamed returns err with the paths of another input, by pairs of an old beginning and a new one.
-func renamed(err error, pairs ...string) error {
-	e, ok := errors.AsType[*fault.Error](err)
-	if !ok {
-		return err
-	}
-	for i, field := range e.Fields {
-		for j := 0; j < len(pairs); j += 2 {
-			if rest, ok := strings.CutPrefix(string(field.Path), pairs[j]); ok {
-				e.Fields[i].Path = fault.Path(pairs[j+1]).Field(strings.TrimPrefix(rest, "."))
-				break
-			}
-		}
-	}
-	return e
 }

@@ -44,7 +44,7 @@ func (s *Service) AddRevision(ctx context.Context, in NewRevision) (*ent.Revisio
 		r.addRevision(ctx, d, "revision", base, in.Revision)
 		return d, r.review(ctx, d)
 	})
-	return c.revision, c.Warnings, err
+	return c.revision, c.Warnings, beyondInput(err, "baseRevisionId", "revision")
 }
 
 // Activation names the revision to roll out.
@@ -70,7 +70,7 @@ func (s *Service) ActivateRevision(ctx context.Context, in Activation) (Outcome,
 		}
 		return d, r.review(ctx, d)
 	})
-	return c.Outcome, err
+	return c.Outcome, beyondInput(err, "revisionId")
 }
 
 // Environment changes the variables of a deployment's latest revision.

@@ -40,7 +40,7 @@ type NewRule struct {
 
 // CreateRule adds an autoscaling rule to a deployment.
 func (s *Service) CreateRule(ctx context.Context, in NewRule) (*ent.Rule, error) {
-	c, err := s.edit(ctx, "deploymentId", in.DeploymentID, nil, func(d *draft) {
+	c, err := s.edit(ctx, "deploymentId", in.DeploymentID, func(d *draft) {
 		d.rules = append(d.rules, draftRule{Rule: in.Rule, given: true})
 	})
 	return c.rule, err
@@ -145,11 +145,9 @@ func (r reading) reviewRules(d *draft) {
 		p.Merge(d.rules[maxRules].at, fault.New(fault.LimitExceeded, "passes the limit of %d autoscaling rules for one deployment", maxRules))
 	}
 	for _, rule := range d.rules {
-		most := s.Scaling.MaxReplicas
+		least, most := s.Scaling.MinReplicas, s.Scaling.MaxReplicas
 		if !rule.given {
-			if rule.MaxReplicas == nil && most == nil {
-				p.Add("scaling.maxReplicas", "is the only upper bound of the autoscaling rule %s; keep one, or give the rule its own", rule.row.ID)
-			}
+			r.reviewKeptRule(d, rule.row)
 			continue
 		}
 		switch {
@@ -159,8 +157,10 @@ func (r reading) reviewRules(d *draft) {
 			p.Add(rule.at, "cannot be used while scaling.external leaves the count to another scaler")
 		case rule.MaxReplicas == nil && most == nil:
 			p.Add(rule.at.Field("maxReplicas"), "is missing; a rule needs an upper bound, its own or the deployment's scaling.maxReplicas")
-		case rule.MinReplicas != nil && most != nil && *rule.MinReplicas > *most:
+		case above(rule.MinReplicas, most):
 			p.Add(rule.at.Field("minReplicas"), "is %d, but must not be above the deployment's scaling.maxReplicas (%d)", *rule.MinReplicas, *most)
+		case above(least, rule.MaxReplicas):
+			p.Add(rule.at.Field("maxReplicas"), "is %d, but must not be below the deployment's scaling.minReplicas (%d)", *rule.MaxReplicas, *least)
 		}
 		p.Merge(rule.at, rule.Validate(r.replicaLimit(d)))
 		if target := d.target(); rule.Prefill && target != nil && target.Prefill == nil {
@@ -173,6 +173,33 @@ func (r reading) reviewRules(d *draft) {
 			r.require(p, rule.at.Field("metricSource"), right{spec.Admin, "write a PROMETHEUS rule"})
 		}
 	}
+}
+
+// reviewKeptRule checks that the rest of the change leaves a stored rule able to work.
+func (r reading) reviewKeptRule(d *draft, row *ent.Rule) {
+	rule, scaling, p := row.Spec, d.settings.Scaling, &d.problems
+	switch {
+	case rule.MaxReplicas == nil && scaling.MaxReplicas == nil:
+		p.Add("scaling.maxReplicas", "is the only upper bound of the autoscaling rule %s; keep one, or give the rule its own", row.ID)
+	case above(rule.MinReplicas, scaling.MaxReplicas):
+		p.Add("scaling.maxReplicas", "is below the minReplicas (%d) of the autoscaling rule %s; raise it, or change the rule first", *rule.MinReplicas, row.ID)
+	case above(scaling.MinReplicas, rule.MaxReplicas):
+		p.Add("scaling.minReplicas", "is above the maxReplicas (%d) of the autoscaling rule %s; lower it, or change the rule first", *rule.MaxReplicas, row.ID)
+	}
+	target := d.target()
+	if !d.activate || target == nil {
+		return
+	}
+	if rule.Prefill && target.Prefill == nil {
+		d.warn("RULE_CANNOT_WORK", false, "The autoscaling rule %s scales prefill replicas, which this revision does not have.", row.ID)
+	} else if err := autoscale.Check(rule, r.surroundings(d, rule.Prefill)); err != nil {
+		d.warn("RULE_CANNOT_WORK", false, "The autoscaling rule %s cannot work with this revision (%s).", row.ID, err)
+	}
+}
+
+// above reports whether two bounds are both there, and the wrong way round.
+func above(lower, upper *int) bool {
+	return lower != nil && upper != nil && *lower > *upper
 }
 
 // surroundings returns what decides which metrics a deployment has.

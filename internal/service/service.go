@@ -6,7 +6,6 @@ package service
 
 import (
 	"context"
-	"errors"
 	"time"
 
 	"infergate/ent"
@@ -114,14 +113,6 @@ func write[T any](ctx context.Context, s *Service, needs right, do func(writing)
 		_ = r.CatchUp(ctx)
 	}
 	return result, nil
-}
-
-// inInput completes the paths of an error that has any.
-func inInput(err error) error {
-	if e, ok := errors.AsType[*fault.Error](err); ok && len(e.Fields) > 0 {
-		return fault.Under("input", err)
-	}
-	return err
 }
 
 // find is Table.Find for the reference in a field of the input.

@@ -29,10 +29,15 @@ type Update struct {
 
 // UpdateDeployment changes settings. No replica restarts.
 func (s *Service) UpdateDeployment(ctx context.Context, in Update) (Outcome, error) {
-	c, err := s.edit(ctx, "id", in.ID, in.AcknowledgedWarnings, func(d *draft) {
+	c, err := s.change(ctx, in.AcknowledgedWarnings, func(r reading) (*draft, error) {
+		d, err := r.draftOf(ctx, "id", in.ID)
+		if err != nil {
+			return nil, err
+		}
+		// This stands alone, as other problems may only come of what the caller has not seen.
 		if v := in.ExpectedVersion; v != nil && *v != d.row.Version {
-			d.problems.Merge("", fault.At(fault.Conflict, "expectedVersion",
-				"is %d, but the deployment is at version %d; read it again, and repeat the change", *v, d.row.Version))
+			return nil, fault.At(fault.Conflict, "expectedVersion",
+				"is %d, but the deployment is at version %d; read it again, and repeat the change", *v, d.row.Version)
 		}
 		s := &d.settings
 		assign(&s.Metadata.Name, in.Name)
@@ -48,6 +53,7 @@ func (s *Service) UpdateDeployment(ctx context.Context, in Update) (Outcome, err
 			d.setLogin(in.BasicAuth.Value)
 		}
 		d.setCounts(in.ReplicaCount, in.PrefillReplicaCount)
+		return d, r.review(ctx, d)
 	})
 	return c.Outcome, renamed(err, "input.metadata", "input", "input.networkAccess", "input")
 }
@@ -61,7 +67,7 @@ type Scale struct {
 
 // ScaleDeployment sets the counts by hand.
 func (s *Service) ScaleDeployment(ctx context.Context, in Scale) (Outcome, error) {
-	c, err := s.edit(ctx, "id", in.ID, nil, func(d *draft) { d.setCounts(&in.Replicas, in.PrefillReplicas) })
+	c, err := s.edit(ctx, "id", in.ID, func(d *draft) { d.setCounts(&in.Replicas, in.PrefillReplicas) })
 	return c.Outcome, renamed(err, "input.replicaCount", "input.replicas", "input.prefillReplicaCount", "input.prefillReplicas")
 }
 
@@ -73,7 +79,7 @@ type NewOptions struct {
 
 // ReplaceOptions sets all options: what is omitted takes its default.
 func (s *Service) ReplaceOptions(ctx context.Context, in NewOptions) (Outcome, error) {
-	c, err := s.edit(ctx, "deploymentId", in.DeploymentID, nil, func(d *draft) {
+	c, err := s.edit(ctx, "deploymentId", in.DeploymentID, func(d *draft) {
 		options, err := in.Options.Resolve()
 		d.problems.Merge("options", err)
 		d.settings.Options = options
@@ -93,15 +99,15 @@ type Policy struct {
 
 // UpsertPolicy sets how the deployment's next rollouts go.
 func (s *Service) UpsertPolicy(ctx context.Context, in Policy) (*ent.Deployment, error) {
-	c, err := s.edit(ctx, "deploymentId", in.DeploymentID, nil, func(d *draft) {
+	c, err := s.edit(ctx, "deploymentId", in.DeploymentID, func(d *draft) {
 		d.settings.Strategy = spec.Strategy{Type: in.Strategy, Rolling: in.RollingUpdate, BlueGreen: in.BlueGreen, Canary: in.Canary, Guard: in.Guard}
 	})
 	return c.Deployment, renamed(err, "input.defaultDeploymentStrategy", "input")
 }
 
 // edit changes the settings of the deployment that a field refers to.
-func (s *Service) edit(ctx context.Context, at fault.Path, ref string, acknowledged []string, edit func(*draft)) (committed, error) {
-	return s.change(ctx, acknowledged, func(r reading) (*draft, error) {
+func (s *Service) edit(ctx context.Context, at fault.Path, ref string, edit func(*draft)) (committed, error) {
+	return s.change(ctx, nil, func(r reading) (*draft, error) {
 		d, err := r.draftOf(ctx, at, ref)
 		if err != nil {
 			return nil, err

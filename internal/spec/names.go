@@ -50,9 +50,15 @@ func cleanText(text string) (string, error) {
 	if hasControl(text) {
 		return "", fault.New(fault.BadInput, "is %q, but must not hold a control character", text)
 	}
+	if !strings.ContainsFunc(text, func(r rune) bool { return unicode.IsGraphic(r) && !unicode.IsSpace(r) }) {
+		return "", fault.New(fault.BadInput, "is %q, but must have a character that can be seen", text)
+	}
 	return text, nil
 }
 
+// hasControl also finds what breaks a line, or turns the text after it round.
 func hasControl(text string) bool {
-	return strings.ContainsFunc(text, unicode.IsControl)
+	return strings.ContainsFunc(text, func(r rune) bool {
+		return unicode.In(r, unicode.Cc, unicode.Zl, unicode.Zp) || (unicode.Is(unicode.Bidi_Control, r) && r >= '\u202a')
+	})
 }

@@ -10,11 +10,12 @@ import (
 
 // Rule scales a deployment by one metric. It has thresholds or a target.
 type Rule struct {
-	MetricSource MetricSource     `json:"metricSource"`
-	MetricName   string           `json:"metricName"`
-	MinThreshold *decimal.Decimal `json:"minThreshold,omitzero"`
-	MaxThreshold *decimal.Decimal `json:"maxThreshold,omitzero"`
-	Target       *decimal.Decimal `json:"target,omitzero"`
+	MetricSource MetricSource `json:"metricSource"`
+	MetricName   string       `json:"metricName"`
+	// omitzero would drop a threshold of 0, as a Decimal has an IsZero method.
+	MinThreshold *decimal.Decimal `json:"minThreshold,omitempty"`
+	MaxThreshold *decimal.Decimal `json:"maxThreshold,omitempty"`
+	Target       *decimal.Decimal `json:"target,omitempty"`
 	StepSize     int              `json:"stepSize"`
 	TimeWindow   int              `json:"timeWindow"`
 	MinReplicas  *int             `json:"minReplicas,omitzero"`

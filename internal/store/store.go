@@ -26,8 +26,12 @@ import (
 // SQLiteFile is the database's name within the data directory.
 const SQLiteFile = "infergate.db"
 
-// poolSize is for open and idle connections alike: opening one costs more than most queries.
-const poolSize = 10
+// The sizes are for open and idle connections alike: opening one costs more than most queries.
+const (
+	poolSize = 10
+	// writePoolSize has room for a Write, the lease, a heartbeat and usage at once.
+	writePoolSize = 4
+)
 
 // Options say which database to open.
 type Options struct {
@@ -41,7 +45,7 @@ type Options struct {
 // Store is an open database.
 type Store struct {
 	dialect string
-	// On SQLite, writes has the one connection that may write. On PostgreSQL the two are one pool.
+	// Writes have connections of their own, so that a crowd of readers cannot cost an instance its lease.
 	reads, writes *sql.DB
 	client        *ent.Client
 	vault         vault
@@ -91,8 +95,9 @@ func (s *Store) openPostgres(address string) error {
 	if err != nil {
 		return fmt.Errorf("set up the database: %w", err)
 	}
-	s.dialect, s.reads = dialect.Postgres, sql.OpenDB(connector)
-	s.writes = s.reads
+	s.dialect, s.reads, s.writes = dialect.Postgres, sql.OpenDB(connector), sql.OpenDB(connector)
+	s.writes.SetMaxOpenConns(writePoolSize)
+	s.writes.SetMaxIdleConns(writePoolSize)
 	return nil
 }
 

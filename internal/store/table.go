@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	entsql "entgo.io/ent/dialect/sql"
 	"github.com/google/uuid"
@@ -27,6 +28,8 @@ type Table[T any] struct {
 	idColumn string
 	// only leaves rows out for good; named says which rows answer to their name. Each is SQL, or empty.
 	only, named string
+	// expires is the column of the time from which a row is not shown, though it has yet to be deleted.
+	expires string
 	// ended is which rows are listed only on request.
 	ended ending
 
@@ -53,7 +56,11 @@ func (t *Table[T]) id() string {
 
 // seen is the condition on every query of the table.
 func (t *Table[T]) seen(v View) fragment {
-	return join("AND", v.sees(t.visible), clause(t.only))
+	var fresh fragment
+	if t.expires != "" {
+		fresh = clause(t.expires+" > ?", time.Now())
+	}
+	return join("AND", v.sees(t.visible), clause(t.only), fresh)
 }
 
 func (t *Table[T]) where(ctx context.Context, v View, condition fragment) ([]*T, error) {

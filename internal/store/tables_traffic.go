@@ -50,6 +50,7 @@ var Captures = &Table[ent.Capture]{
 	load:     loader(func(c *ent.Client) *ent.CaptureQuery { return c.Capture.Query() }),
 	identify: func(c *ent.Capture) identity { return identity{c.ID, c.DeploymentID, c.ProjectID} },
 	visible:  toMembers(byProject("captures.project_id")),
+	expires:  "captures.expires_at",
 	fields: fields{
 		"receivedAt": operators(column("captures.created_at"), times),
 		"path":       operators(column("captures.path"), texts),

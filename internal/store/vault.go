@@ -10,10 +10,12 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/google/uuid"
 
 	"infergate/ent"
+	"infergate/ent/key"
 	"infergate/ent/secret"
 	"infergate/internal/deployer"
 )
@@ -24,11 +26,11 @@ type vault struct {
 	signing []byte
 }
 
-func newVault(key string) (vault, error) {
-	if key == "" {
+func newVault(text string) (vault, error) {
+	if text == "" {
 		return vault{}, errors.New("the store needs an encryption key")
 	}
-	keys, err := hkdf.Key(sha256.New, []byte(key), nil, "infergate store", 64)
+	keys, err := hkdf.Key(sha256.New, []byte(text), nil, "infergate store", 64)
 	if err != nil {
 		return vault{}, fmt.Errorf("derive keys: %w", err)
 	}
@@ -59,11 +61,28 @@ func (s *Store) Seal(project uuid.UUID, name, value string) []byte {
 	return s.vault.seal(value, secretLabel(project, name))
 }
 
-// Credential returns the API key of a deployment's replicas. It is derived, so that only its hash is stored.
-func (s *Store) Credential(deployment uuid.UUID) string {
+// Credential returns the text of the replicas' API key with this ID. It is derived, so that only its hash is stored.
+func (s *Store) Credential(id uuid.UUID) string {
 	mac := hmac.New(sha256.New, s.vault.signing)
-	mac.Write(deployment[:])
+	mac.Write(id[:])
 	return "igk_" + hex.EncodeToString(mac.Sum(nil))
+}
+
+// ReplicasUser returns the user of the API key that a deployment's replicas get.
+func ReplicasUser(d *ent.Deployment) string { return "replicas of " + d.Prefix }
+
+// ReplicasKey returns the API key that a deployment's replicas get, or nil if there is none.
+func (s *Store) ReplicasKey(ctx context.Context, client *ent.Client, d *ent.Deployment) (*ent.Key, error) {
+	named, err := client.Key.Query().Where(key.ProjectID(d.ProjectID), key.UserName(ReplicasUser(d))).All(ctx)
+	if err != nil {
+		return nil, fmt.Errorf("read the replicas' key: %w", err)
+	}
+	for _, row := range named {
+		if row.Hash == Hash(s.Credential(row.ID)) {
+			return row, nil
+		}
+	}
+	return nil, nil
 }
 
 // SecretValues returns what the templates of a deployment's revisions refer to, as deployer.Desired.Secrets.
@@ -72,8 +91,15 @@ func (s *Store) SecretValues(ctx context.Context, d *ent.Deployment, revisions [
 	var names []string
 	for _, r := range revisions {
 		names = append(names, r.Secrets...)
-		if r.Credentials {
-			values[deployer.CredentialKey] = s.Credential(d.ID)
+	}
+	if slices.ContainsFunc(revisions, func(r *ent.Revision) bool { return r.Credentials }) {
+		row, err := s.ReplicasKey(ctx, s.client, d)
+		if err != nil {
+			return nil, err
+		}
+		// A deleted deployment has none, while its replicas drain.
+		if values[deployer.CredentialKey] = ""; row != nil {
+			values[deployer.CredentialKey] = s.Credential(row.ID)
 		}
 	}
 	if len(names) == 0 {
