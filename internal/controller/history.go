@@ -78,6 +78,17 @@ func (p *pass) tail(ctx context.Context, id uuid.UUID, previous bool) string {
 	return store.Text(string(text))
 }
 
+// closeFailures takes the replicas that failed to start out of the default lists, once they explain nothing
+// about the deployment as it is.
+func closeFailures(ctx context.Context, tx *store.Tx, deployment uuid.UUID) error {
+	err := tx.Replica.Update().Where(replica.DeploymentID(deployment), replica.StatusEQ(spec.FailedToStart), replica.TerminatedAtNotNil()).
+		SetStatus(spec.Terminated).Exec(ctx)
+	if err != nil {
+		return fmt.Errorf("close failed replicas: %w", err)
+	}
+	return nil
+}
+
 func pruneReplicas(ctx context.Context, tx *store.Tx, deployment uuid.UUID) error {
 	ended, err := tx.Replica.Query().Where(replica.DeploymentID(deployment), replica.TerminatedAtNotNil()).
 		Order(ent.Desc(replica.FieldTerminatedAt, replica.FieldID)).IDs(ctx)

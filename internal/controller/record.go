@@ -59,14 +59,17 @@ func (p *pass) record(ctx context.Context, o outcome) error {
 			return errOvertaken
 		}
 		tx.Touch(p.d.ID)
-		for _, r := range changed {
-			if err := p.saveReplica(ctx, tx, r, lines[r.ID]); err != nil {
-				return fmt.Errorf("record the replica %s: %w", r.Name, err)
-			}
+		if err := p.saveReplicas(ctx, tx, changed, lines); err != nil {
+			return err
 		}
 		for _, e := range o.Events {
 			if err := tx.Record(ctx, p.d, store.Event{Reason: e.Reason, Message: e.Message, Warning: e.Warning}); err != nil {
 				return fmt.Errorf("record an event: %w", err)
+			}
+		}
+		if o.State.Gone || o.State.Current != p.d.State.Current {
+			if err := closeFailures(ctx, tx, p.d.ID); err != nil {
+				return err
 			}
 		}
 		if slices.ContainsFunc(changed, rollout.Replica.Ended) {
@@ -92,6 +95,25 @@ func (p *pass) recorded(id uuid.UUID) (rollout.Replica, bool) {
 		return rollout.Replica{}, false
 	}
 	return p.before.Replicas[i], true
+}
+
+func (p *pass) saveReplicas(ctx context.Context, tx *store.Tx, changed []rollout.Replica, lines map[uuid.UUID]string) error {
+	// One replica turning healthy changes the share of all the others, which takes one statement.
+	reshared := map[float64][]uuid.UUID{}
+	for _, r := range changed {
+		before, _ := p.recorded(r.ID)
+		if before.TrafficRatio = r.TrafficRatio; before == r {
+			reshared[r.TrafficRatio] = append(reshared[r.TrafficRatio], r.ID)
+		} else if err := p.saveReplica(ctx, tx, r, lines[r.ID]); err != nil {
+			return fmt.Errorf("record the replica %s: %w", r.Name, err)
+		}
+	}
+	for ratio, ids := range reshared {
+		if err := tx.Replica.Update().Where(replica.IDIn(ids...)).SetTrafficRatio(ratio).Exec(ctx); err != nil {
+			return fmt.Errorf("record the shares of requests: %w", err)
+		}
+	}
+	return nil
 }
 
 func (p *pass) saveReplica(ctx context.Context, tx *store.Tx, r rollout.Replica, lastLines string) error {

@@ -145,13 +145,15 @@ func Plan(s Snapshot, w World) Decision {
 
 func (p *planner) decision() Decision {
 	d := Decision{State: p.State, Events: p.events, Next: p.next}
+	// An external workload keeps its count to the end, so it and its replicas go together.
+	draining := p.all.has(Replica.Draining)
 	for _, r := range p.all {
 		d.Replicas = append(d.Replicas, *r)
 		switch {
 		case !r.Notes.Released || r.Ended():
 		case r.Notes.Reloading:
 			d.Reload = append(d.Reload, r.ID)
-		case p.Control != Sourced:
+		case p.Control == Managed || (p.Control == External && (p.Intent == spec.Run || !draining)):
 			d.Remove = append(d.Remove, r.ID)
 		}
 	}
@@ -172,7 +174,7 @@ func (p *planner) decision() Decision {
 		d.State.Sets = append(d.State.Sets, *set)
 		if p.Control == Managed {
 			d.Workloads = append(d.Workloads, Workload{set.Revision, set.Role, p.platformCount(set)})
-		} else if set.Revision == p.State.Latest() && (p.Intent == spec.Run || p.all.has(Replica.Draining)) {
+		} else if set.Revision == p.State.Latest() && (p.Intent == spec.Run || draining) {
 			d.Workloads = append(d.Workloads, Workload{set.Revision, set.Role, set.Wanted})
 		}
 	}
@@ -231,7 +233,13 @@ func (p *planner) find(revision uuid.UUID, role spec.ReplicaRole) *Set {
 
 // unseen counts the replicas of a set that are wanted, but have not appeared.
 func (p *planner) unseen(set *Set) int {
-	return max(0, set.Wanted-p.all.in(set).count(Replica.live))
+	n := set.Wanted
+	for _, r := range p.all {
+		if r.in(set) && r.live() {
+			n--
+		}
+	}
+	return max(0, n)
 }
 
 func (p *planner) traits(revision uuid.UUID, role spec.ReplicaRole) Role {

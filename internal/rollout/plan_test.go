@@ -376,3 +376,36 @@ func TestASparePodGetsNoRow(t *testing.T) {
 	w.record(w.view())
 	assert.Len(t, w.Replicas, 2)
 }
+
+func TestAnOutsideScalersReplicasAreFollowedAndDrainedOnAStop(t *testing.T) {
+	w := newWorld(t, 2, blueGreen)
+	w.Control = rollout.External
+	w.deploy(aggregate)
+	w.settle()
+	w.is(spec.Ready)
+
+	w.pods[0].busy = true
+	w.Intent = spec.Stop
+	w.record(w.view())
+	w.record(w.view())
+	assert.Len(t, w.last.Workloads, 1, "the workload stays while a replica drains")
+	assert.Empty(t, w.last.Remove, "the scaler would replace a replica that went alone")
+
+	w.pods[0].busy = false
+	w.settle()
+	w.is(spec.Stopped)
+	assert.Empty(t, w.pods)
+}
+
+func BenchmarkPlanARolloutOfAThousand(b *testing.B) {
+	w := running(b, 1000, byDefault)
+	w.deploy(aggregate)
+	w.pass()
+	for _, p := range w.pods {
+		w.step(p)
+	}
+	view := w.view()
+	for b.Loop() {
+		rollout.Plan(w.Snapshot, view)
+	}
+}

@@ -121,7 +121,14 @@ func (all replicas) where(match func(Replica) bool) replicas {
 	return some
 }
 
-func (all replicas) count(match func(Replica) bool) int { return len(all.where(match)) }
+func (all replicas) count(match func(Replica) bool) (n int) {
+	for _, r := range all {
+		if match(*r) {
+			n++
+		}
+	}
+	return n
+}
 
 func (all replicas) has(match func(Replica) bool) bool { return all.count(match) > 0 }
 

@@ -114,7 +114,7 @@ func TestAFirstRevisionThatCannotStartSaysWhyAndCanBeMended(t *testing.T) {
 	assert.Contains(t, s.Deployment(id, "replicas { nodes { logs } }").Get("replicas.nodes.0.logs").String(), "crash")
 
 	s.RollOut(id, "SIMULATOR_CRASH_AT_START", "false")
-	s.AwaitStatus(id, "READY")
+	assert.Len(t, s.AwaitStatus(id, "READY").Get("replicas.nodes").Array(), 1, "the failed replica has left the list")
 }
 
 func TestRestartsAndReloadsLoseNoRequest(t *testing.T) {
