@@ -46,6 +46,14 @@ func TestAGroupOfPodsIsOneReplica(t *testing.T) {
 	s.destroy(server, id)
 }
 
+func TestAGroupThatCrashesIsGivenUpAndSaysWhy(t *testing.T) {
+	s := newSiteWithPods(t)
+	s.needs(lwsCRD)
+	server := s.serve()
+	id := server.Create("m", object{"initialRevision": harness.Merge(multiNode(2), harness.Simulator("--crash-at-start"))})
+	assert.Contains(t, server.AwaitStatus(id, "FAILED").Get("statusMessage").String(), "exit code 3")
+}
+
 func TestGroupsAreReplacedOneByOneAndShrinkFromTheTop(t *testing.T) {
 	s := newSiteWithPods(t)
 	s.needs(lwsCRD)

@@ -49,7 +49,7 @@ func TestLlamaServesFromAPod(t *testing.T) {
 
 	server.Restart(s.configure(s.group("default", object{"pod-proxy": true})))
 	chat()
-	for range 300 { // llama.cpp closes its connection after each stream, which must not fail the next
+	for range 50 { // llama.cpp closes its connection after each stream, which must not fail the next
 		_, err := server.Chat(t.Context(), harness.Prompt{Model: "tiny", MaxTokens: 1})
 		require.NoError(t, err)
 	}

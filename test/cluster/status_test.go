@@ -35,11 +35,27 @@ func TestAReplicaThatCannotStartSaysWhy(t *testing.T) {
 	for want, id := range ids {
 		d := await(server, id, `replicas { nodes { statusMessage logs(previous: true) } }`, func(d gjson.Result) bool {
 			return strings.Contains(d.Get("replicas.nodes.#.statusMessage").Raw, want) &&
-				(!strings.Contains(want, "exit code") || strings.Contains(d.Get("replicas.nodes.#.logs").Raw, "crash-at-start"))
+				(!strings.Contains(want, "exit code") || strings.Contains(d.Get("replicas.nodes.#.logs").Raw, "the simulator crashed"))
 		})
 		assert.NotEqual(t, "READY", d.Get("status").String())
 		awaitMessage(server, id, want)
 	}
+}
+
+func TestARolloutWithEveryGPUTakenNamesTheWayOut(t *testing.T) {
+	s := newSiteWithPods(t)
+	s.needsTestbed() // whose four GPUs no other test takes
+	server := s.serve()
+	id := server.Deploy("m", object{"initialRevision": harness.Merge(harness.Simulator(),
+		input(t, `resourceConfig: {resourceSlots: {entries: [{resourceType: cuda.device, quantity: 4}]}}`))})
+	setVariable(server, id, "SIMULATOR_LABEL", "new")
+	awaitMessage(server, id, "maxUnavailable")
+	_, err := server.Chat(t.Context(), harness.Prompt{Model: "m"})
+	require.NoError(t, err, "the old replica serves on")
+
+	update(server, id, input(t, `defaultDeploymentStrategy: {type: ROLLING, rollingUpdate: {maxSurge: {count: 0}, maxUnavailable: {count: 1}}}`))
+	server.AwaitStatus(id, "READY")
+	assert.Equal(t, "new", server.Fetch("GET", "/d/"+id+"/v1/simulator", nil).Get("label").String())
 }
 
 func TestPodsThatAQuotaRefusesShowInTheStatus(t *testing.T) {

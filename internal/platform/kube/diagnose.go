@@ -5,16 +5,23 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
 	"infergate/internal/platform"
 )
 
+// exitKilled is the exit code of SIGKILL.
+const exitKilled = 137
+
 // diagnose says why a pod is not ready, or nothing if it only needs time. The words stay the same while the
 // kubelet goes back and forth between trying and backing off.
 func diagnose(pod *corev1.Pod, warnings map[subject]string) (problem string, noRoom bool) {
-	if isReady(pod) || pod.DeletionTimestamp != nil {
+	if pod.DeletionTimestamp != nil {
+		return diagnoseBrokenGroup(pod), false
+	}
+	if isReady(pod) {
 		return "", false
 	}
 	if c := condition(pod, corev1.PodScheduled); c.Status == corev1.ConditionFalse {
@@ -38,6 +45,39 @@ func diagnose(pod *corev1.Pod, warnings map[subject]string) (problem string, noR
 		return "was given up by its node: " + pod.Status.Message, false
 	}
 	return diagnoseReadiness(pod), false
+}
+
+// diagnoseBrokenGroup keeps a crash on show while LWS deletes the group for it, which it does at once.
+func diagnoseBrokenGroup(pod *corev1.Pod) string {
+	for _, status := range containerStatuses(pod) {
+		if inGroup(pod) && status.RestartCount > 0 {
+			return diagnoseContainer(pod, corev1.ContainerStatus{
+				Name: status.Name, RestartCount: status.RestartCount, LastTerminationState: status.LastTerminationState,
+			})
+		}
+	}
+	return ""
+}
+
+// diagnoseForerunner tells of the pod that this one was made to replace, if its node gave it up. A model
+// that fills the node's disk is evicted again and again, and would otherwise only ever seem to be starting.
+func diagnoseForerunner(pod *corev1.Pod, others []*corev1.Pod) (problem string) {
+	nearest := time.Minute
+	for _, other := range others {
+		if other.Status.Phase != corev1.PodFailed || other.Status.Message == "" || other.GenerateName != pod.GenerateName {
+			continue
+		}
+		ended := other.CreationTimestamp
+		for _, c := range other.Status.Conditions {
+			if ended.Before(&c.LastTransitionTime) {
+				ended = c.LastTransitionTime
+			}
+		}
+		if gap := pod.CreationTimestamp.Sub(ended.Time).Abs(); gap < nearest {
+			nearest, problem = gap, "replaces a pod that its node gave up: "+strings.TrimSpace(other.Status.Message)
+		}
+	}
+	return problem
 }
 
 // lacksRoom reports whether the scheduler's reason is one that removing other pods could mend.
@@ -66,6 +106,9 @@ func diagnoseContainer(pod *corev1.Pod, status corev1.ContainerStatus) string {
 		return outOfMemory(pod, status.Name)
 	case ended.Reason == "StartError":
 		return "cannot be started: " + ended.Message
+	case ended.ExitCode == exitKilled:
+		// A container runtime can miss the kernel's notice that it was for memory.
+		return platform.WithLastLines("was killed with exit code 137: it failed its liveness check, or "+outOfMemory(pod, status.Name), ended.Message)
 	}
 	// The message has the last lines, by the container's terminationMessagePolicy.
 	return platform.WithLastLines(fmt.Sprintf("ended with exit code %d", ended.ExitCode), ended.Message)

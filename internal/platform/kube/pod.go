@@ -78,7 +78,11 @@ func replicas(pods []*corev1.Pod, warnings map[subject]string) []platform.Replic
 	var found []platform.Replica
 	for _, g := range groupPods(pods) {
 		if slices.ContainsFunc(g, func(pod *corev1.Pod) bool { return !finished(pod) }) {
-			found = append(found, g.replica(warnings))
+			r := g.replica(warnings)
+			if !r.Ready && !r.Stopping && r.Problem == "" {
+				r.Problem = diagnoseForerunner(g[0], pods)
+			}
+			found = append(found, r)
 		}
 	}
 	return found

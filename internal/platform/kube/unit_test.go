@@ -113,6 +113,16 @@ func TestAProblemReadsTheSameThroughoutABackOff(t *testing.T) {
 	}
 }
 
+func TestAnEvictionShowsOnThePodThatFollows(t *testing.T) {
+	evicted := parse[*corev1.Pod](t, `{metadata: {creationTimestamp: "2026-01-01T00:00:00Z"}, status: {phase: Failed, message: "low on disk",
+  conditions: [{type: Ready, status: "False", lastTransitionTime: "2026-01-01T01:00:00Z"}]}}`)
+	for created, want := range map[string]string{"01:00:01": "replaces a pod that its node gave up: low on disk", "02:00:00": ""} {
+		found := replicas([]*corev1.Pod{evicted, parse[*corev1.Pod](t, `metadata: {creationTimestamp: "2026-01-01T`+created+`Z"}`)}, nil)
+		require.Len(t, found, 1)
+		assert.Equal(t, want, found[0].Problem)
+	}
+}
+
 func TestNewReadsOnlyTheKubeconfigThatItIsGiven(t *testing.T) {
 	file := filepath.Join(t.TempDir(), "kubeconfig")
 	require.NoError(t, os.WriteFile(file, []byte(`{current-context: a, contexts: [{name: a, context: {cluster: c}}],
