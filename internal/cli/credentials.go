@@ -149,7 +149,7 @@ func createTokenCommand() *cobra.Command {
 
 // moment turns a span such as 12h or 30d into a time after now, or before it if the direction is -1.
 // Any other text is left for the server to read as a time.
-func moment(text string, direction time.Duration) string {
+func moment(text string, direction int) string {
 	span, err := time.ParseDuration(text)
 	if number, inDays := strings.CutSuffix(text, "d"); inDays {
 		var days uint64
@@ -159,7 +159,7 @@ func moment(text string, direction time.Duration) string {
 	if err != nil {
 		return text
 	}
-	return time.Now().Add(direction * span).UTC().Format(time.RFC3339Nano)
+	return time.Now().Add(time.Duration(direction) * span).UTC().Format(time.RFC3339Nano)
 }
 
 func listTokens(ctx context.Context, s *session, args []string) error {

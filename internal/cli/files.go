@@ -16,6 +16,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	"infergate/internal/config"
 	"infergate/internal/fault"
 	"infergate/internal/spec"
 )
@@ -82,7 +83,7 @@ func checkDistinct(manifests []manifest) error {
 	first := map[[2]any]manifest{}
 	for _, m := range manifests {
 		key := [2]any{child(m.input, "metadata")["projectId"], m.name()}
-		if earlier, seen := first[key]; seen && m.name() != "" {
+		if earlier, seen := first[key]; seen {
 			errs = append(errs, m.locate(fault.At(fault.BadInput, "metadata.name", "is %q, as at %s", m.name(), earlier.sources["metadata.name"])))
 		}
 		first[key] = m
@@ -94,7 +95,7 @@ func checkDistinct(manifests []manifest) error {
 func parseManifests(types inputTypes, file string, data []byte) ([]manifest, error) {
 	documents, err := parseDocuments(data)
 	if err != nil {
-		return nil, fmt.Errorf("%s: %s", file, strings.TrimPrefix(err.Error(), "yaml: "))
+		return nil, fmt.Errorf("%s: %w", file, config.SyntaxError(data, err))
 	}
 	var manifests []manifest
 	var errs []error
@@ -111,6 +112,9 @@ func parseManifests(types inputTypes, file string, data []byte) ([]manifest, err
 			c.locate("", node)
 			input, _ := c.convert(node, typeRef{Name: "CreateDeploymentInput"}, "").(object)
 			m := manifest{input, c.sources}
+			if c.problems.Err() == nil && m.name() == "" {
+				c.problems.Add("metadata.name", "is missing; it is what tells a file's deployment from a new one")
+			}
 			if revision, ok := input["initialRevision"].(object); ok {
 				if model, ok := revision["model"].(string); ok {
 					revision["model"] = localPath(model, filepath.Dir(file))
@@ -141,7 +145,7 @@ func parseDocuments(data []byte) ([]*yaml.Node, error) {
 		}
 		// The library refuses keys that repeat, and anchors that hold themselves or multiply without bound.
 		if err := document.Decode(new(any)); err != nil {
-			return nil, errors.New(strings.TrimPrefix(err.Error(), "yaml: unmarshal errors:\n  "))
+			return nil, err
 		}
 		documents = append(documents, document.Content...)
 	}

@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -43,7 +44,7 @@ func (c *Config) readFile(name string, from sources, problems *fault.Problems) e
 			c.resolvePaths(filepath.Dir(name))
 			return nil
 		} else if err != nil {
-			return fmt.Errorf("%s: %s", name, strings.TrimPrefix(err.Error(), "yaml: "))
+			return fmt.Errorf("%s: %w", name, SyntaxError(data, err))
 		}
 		root := document.Content[0]
 		if isNull(root) {
@@ -58,6 +59,30 @@ func (c *Config) readFile(name string, from sources, problems *fault.Problems) e
 		seen = true
 		reader.read(root, reflect.ValueOf(c).Elem(), "")
 	}
+}
+
+// slips are what editors and web pages put into YAML, and what the parser's own messages do not name.
+var slips = []struct {
+	pattern *regexp.Regexp
+	advice  string
+}{
+	{regexp.MustCompile(`^ *\t`), "is indented with a tab; use spaces"},
+	{regexp.MustCompile(`(^ *|:)\x{A0}`), "has a no-break space; type an ordinary one"},
+	{regexp.MustCompile("^```"), "is a Markdown fence; remove it"},
+	{regexp.MustCompile(`^\s*(//|/\*)`), "is a comment that neither JSON nor YAML has; remove it, or begin it with #"},
+}
+
+// SyntaxError words the error of the YAML parser for data, with its likely cause.
+func SyntaxError(data []byte, err error) error {
+	message := strings.TrimPrefix(strings.TrimPrefix(err.Error(), "yaml: "), "unmarshal errors:\n  ")
+	for i, line := range bytes.Split(data, []byte("\n")) {
+		for _, slip := range slips {
+			if slip.pattern.Match(line) {
+				return fmt.Errorf("%s (line %d %s)", message, i+1, slip.advice)
+			}
+		}
+	}
+	return errors.New(message)
 }
 
 // fileReader decodes as the YAML library would, but keeps each setting's line, and words its problems in
@@ -91,6 +116,10 @@ func (r fileReader) read(node *yaml.Node, into reflect.Value, path fault.Path) {
 	case reflect.Map:
 		into.Set(reflect.MakeMap(into.Type()))
 		for key, value := range r.entries(node, path) {
+			if isNull(value) {
+				r.problems.Add(path.Field(key), "needs a value")
+				continue
+			}
 			item := reflect.New(into.Type().Elem()).Elem()
 			r.read(value, item, path.Field(key))
 			into.SetMapIndex(reflect.ValueOf(key), item)
@@ -138,7 +167,7 @@ func (r fileReader) entries(node *yaml.Node, path fault.Path) func(func(string, 
 		}
 		var values map[string]yaml.Node
 		if err := node.Decode(&values); err != nil {
-			r.problems.Add(path, "cannot be read: %s", strings.TrimPrefix(err.Error(), "yaml: unmarshal errors:\n  "))
+			r.problems.Add(path, "cannot be read: %s", SyntaxError(nil, err))
 			return
 		}
 		for key, value := range values {

@@ -115,13 +115,16 @@ func TestRefusesWhatItWouldHaveToGuessAt(t *testing.T) {
 	for file, want := range map[string]string{
 		"listen: :1\nlisten: :2":      "line 2",
 		"listen: :1\n---\nlisten: :2": "infergate.yaml:3: a second document",
-		"limits:\n\tdepth: 1":         "line 2",
-		"- a":                         "must hold keys and values",
-		"shutdown-timeout: 30":        "a time such as 30s",
-		"admin-key: x":                "INFERGATE_ADMIN_KEY",
-		"namespace: ai":               "needs kubeconfig or in-cluster",
-		"cors-origins: a.example":     "a scheme and a host",
-		"oidc: {issuer: https://a}":   "oidc.audience must be set",
+		"limits:\n\tdepth: 1":         "line 2 is indented with a tab",
+		"a:\u00a0b\nc: d":             "line 1 has a no-break space",
+		"resource-groups: [{name: a, machines: [{name: m, slots: {cpu: }}]}]":     "slots.cpu needs a value",
+		"resource-groups: [{name: a, machines: [{name: m, slots: {mem: lots}}]}]": `infergate.yaml:1: resource-groups[0].machines[0].slots.mem is "lots"`,
+		"- a":                       "must hold keys and values",
+		"shutdown-timeout: 30":      "a time such as 30s",
+		"admin-key: x":              "INFERGATE_ADMIN_KEY",
+		"namespace: ai":             "needs kubeconfig or in-cluster",
+		"cors-origins: a.example":   "a scheme and a host",
+		"oidc: {issuer: https://a}": "oidc.audience must be set",
 	} {
 		_, err := load(t, file, nil)
 		assert.ErrorContains(t, err, want, file)

@@ -14,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"infergate/internal/fault"
+	"infergate/internal/spec"
 )
 
 // MinKeyLength is the least number of characters in the admin key and the encryption key.
@@ -113,6 +114,11 @@ func (g Group) validate(p *fault.Problems, path fault.Path) {
 		at := path.Field("machines").Index(i)
 		checkName(p, at.Field("name"), machine.Name, seen)
 		machine.validate(p, at)
+		for _, slot := range slices.Sorted(maps.Keys(machine.Slots)) {
+			if _, err := spec.Quantity(machine.Slots[slot]).Amount(spec.SlotName(slot)); err != nil {
+				p.Add(at.Field("slots").Field(slot), "%v", err)
+			}
+		}
 		if g.Local() {
 			refuseAllBut(p, at, machine, "name", "slots")
 		}
