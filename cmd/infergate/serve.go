@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
+	"runtime"
 
 	"github.com/mattn/go-isatty"
 	"github.com/spf13/cobra"
@@ -37,6 +38,12 @@ func serve(cmd *cobra.Command, _ []string) error {
 	log := server.NewLog(os.Stderr, settings)
 	slog.SetDefault(log)
 	klog.SetSlogLogger(log)
+
+	// The live heap is a few megabytes, at which the collector would run all the time. Counting an untouched
+	// block gives it a floor that takes no real memory, where a higher GOGC would multiply a large heap too.
+	if os.Getenv("GOGC") == "" && os.Getenv("GOMEMLIMIT") == "" {
+		defer runtime.KeepAlive(make([]byte, 32<<20))
+	}
 
 	hurry, hurryUp := context.WithCancel(context.Background())
 	defer hurryUp()
