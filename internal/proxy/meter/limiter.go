@@ -110,13 +110,14 @@ func (l *Limiter) Spent() map[uuid.UUID]Spent {
 	return spent
 }
 
-// Observe counts what another instance has spent since it was last observed. The first time, there is no
-// telling how long ago that was, so nothing is counted.
+// Observe counts what another instance has spent since it was last observed. The first time, or after a
+// long silence, there is no telling how much of that was in the last minute, so nothing is counted.
 func (l *Limiter) Observe(instance uuid.UUID, spent map[uuid.UUID]Spent) {
 	now := time.Now()
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	before, known := l.peers[instance]
+	before := l.peers[instance]
+	known := now.Unix()-before.heard < span
 	if l.peers == nil {
 		l.peers = map[uuid.UUID]peer{}
 	}
