@@ -652,7 +652,10 @@ type Mutation {
   deleteProject(input: DeleteByIdInput!): DeletedPayload
   "Makes a credential for this API and for inference. ADMIN only."
   createApiKey(input: CreateApiKeyInput!): CreateApiKeyPayload
-  "Revokes a key, and ends its subscriptions. ADMIN only."
+  """
+  Revokes a key, and ends its subscriptions. A key from ` + "`" + `includeCredentials` + "`" + ` is replaced by a new one, which
+  replicas get as they next start. ADMIN only.
+  """
   deleteApiKey(input: DeleteByIdInput!): DeletedPayload
 }
 
@@ -923,7 +926,7 @@ input CreateDeploymentInput {
   networkAccess: ModelDeploymentNetworkAccessInput
   "A rolling update if omitted."
   defaultDeploymentStrategy: DeploymentStrategyInput
-  "1 for a new deployment if omitted."
+  "1 for a new deployment if omitted. With ` + "`" + `scaling.idleSeconds` + "`" + `, 0 has it begin asleep."
   replicaCount: Int
   "For revisions with ` + "`" + `prefill` + "`" + `. 1 if omitted."
   prefillReplicaCount: Int
@@ -941,7 +944,7 @@ input CreateDeploymentInput {
   disabledComponents: [String!]
   "Links to a KServe LLMInferenceService, which then owns the engines. Fixed at creation. ADMIN only."
   sourceRef: SourceRefInput
-  "The codes of blocking warnings that are not to refuse the change."
+  "Codes of blocking warnings to accept, so that the change goes ahead. Other codes have no effect."
   acknowledgedWarnings: [String!]
 }
 
@@ -1054,7 +1057,7 @@ input UpdateDeploymentInput {
   components: [ComponentInput!]
   "Replaces the list of those to leave out. ADMIN only."
   disabledComponents: [String!]
-  "The codes of blocking warnings that are not to refuse the change."
+  "Codes of blocking warnings to accept, so that the change goes ahead. Other codes have no effect."
   acknowledgedWarnings: [String!]
 }
 
@@ -1062,7 +1065,10 @@ input UpdateDeploymentInput {
 input ScaleDeploymentInput {
   "The deployment's ID or name."
   id: ID!
-  "The new target. At 0 the deployment is IDLE."
+  """
+  The new target. At 0 the deployment is IDLE. With ` + "`" + `scaling.idleSeconds` + "`" + `, 0 puts it to sleep and keeps the count to
+  wake to, and any other number wakes it.
+  """
   replicas: Int!
   "The new target for prefill replicas. Kept if omitted."
   prefillReplicas: Int
@@ -1620,7 +1626,7 @@ input PrefillInput {
 input ComponentInput {
   "A managed component, or a group of them."
   name: String!
-  "How many pods it has. 1 if omitted."
+  "How many pods it has, 0 to 100; 1 if omitted. Refused for one that runs on each node."
   replicas: Int
   "The port of its Service. The component's own if omitted."
   servicePort: Int
@@ -1650,7 +1656,7 @@ input AddRevisionInput {
   revision: CreateRevisionInput!
   "Whether to roll it out at once."
   options: AddRevisionOptions
-  "The codes of blocking warnings that are not to refuse the change."
+  "Codes of blocking warnings to accept, so that the change goes ahead. Other codes have no effect."
   acknowledgedWarnings: [String!]
 }
 
@@ -1678,7 +1684,7 @@ input SetEnvironmentInput {
   remove: [String!]
   "Drops the other plain values. References to secrets stay."
   replace: Boolean! = false
-  "The codes of blocking warnings that are not to refuse the change."
+  "Codes of blocking warnings to accept, so that the change goes ahead. Other codes have no effect."
   acknowledgedWarnings: [String!]
 }
 
@@ -2019,7 +2025,7 @@ enum ReplicaStatus {
   TERMINATING
   "It is gone."
   TERMINATED
-  "It used up its start timeout or its retries, and was given up."
+  "It used up its start timeout or its retries. It keeps this status once it has ended, and stays in lists."
   FAILED_TO_START
 }
 
@@ -2165,7 +2171,7 @@ input ReplicaOrder {
 enum ReplicaOrderField {
   "When it was created."
   CREATED_AT
-  "Its ID, which says nothing of its age."
+  "Its ID, which on Kubernetes is its pod's UID."
   ID
   "The name of its status, by code point."
   STATUS
@@ -2309,7 +2315,7 @@ input AutoScalingRuleInput {
   timeWindow: Int! = 60
   "The rule's own lower bound, within the deployment's. No rule goes below 1."
   minReplicas: Int
-  "The rule's own upper bound. Needed unless the deployment has ` + "`" + `scaling.maxReplicas` + "`" + `."
+  "The rule's own upper bound, not below ` + "`" + `scaling.minReplicas` + "`" + `. Needed unless there is a ` + "`" + `scaling.maxReplicas` + "`" + `."
   maxReplicas: Int
   "Scales the prefill replicas instead."
   prefill: Boolean! = false
@@ -2335,7 +2341,7 @@ input CreateAutoScalingRuleInput {
   timeWindow: Int! = 60
   "The rule's own lower bound, within the deployment's. No rule goes below 1."
   minReplicas: Int
-  "The rule's own upper bound. Needed unless the deployment has ` + "`" + `scaling.maxReplicas` + "`" + `."
+  "The rule's own upper bound, not below ` + "`" + `scaling.minReplicas` + "`" + `. Needed unless there is a ` + "`" + `scaling.maxReplicas` + "`" + `."
   maxReplicas: Int
   "Scales the prefill replicas instead."
   prefill: Boolean! = false
@@ -2664,7 +2670,7 @@ type RevisionPreset implements Node {
 input UpsertRevisionPresetInput {
   "The preset of this name is replaced, and keeps its ID."
   name: String!
-  "What it is for. Cleared if omitted."
+  "What it is for, in up to 8 KiB. Cleared if omitted."
   description: String
   """
   Any part of a revision, except ` + "`" + `revisionPresetId` + "`" + ` and ` + "`" + `unset` + "`" + `. Its folders and secrets are looked up in each
