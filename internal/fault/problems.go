@@ -28,6 +28,7 @@ func (p Path) Index(i int) Path {
 // The zero value is ready to use.
 type Problems struct {
 	fields []Field
+	seen   map[Field]bool
 	code   Code
 	other  error
 }
@@ -54,10 +55,13 @@ func (p *Problems) Merge(prefix Path, err error) {
 	if len(fields) == 0 {
 		fields = []Field{{Message: e.Message}}
 	}
+	if p.seen == nil {
+		p.seen = map[Field]bool{}
+	}
 	for _, f := range fields {
 		f.Path = prefix.Field(string(f.Path))
-		if !slices.Contains(p.fields, f) {
-			p.fields = append(p.fields, f)
+		if !p.seen[f] {
+			p.fields, p.seen[f] = append(p.fields, f), true
 		}
 	}
 }

@@ -64,11 +64,24 @@ func (s *Service) ActivateDeployment(ctx context.Context, ref string) (Outcome, 
 func (s *Service) SyncReplicas(ctx context.Context, ref string) (Outcome, error) {
 	return s.act(ctx, "modelDeploymentId", ref, func(w writing, row *ent.Deployment) (update *ent.DeploymentUpdateOne, _ store.Event, _ error) {
 		w.tx.Touch(row.ID)
-		if state := row.State.Retry(); len(spec.Diff(row.State, state)) > 0 {
+		replaced, err := w.replaceFailing(ctx, row)
+		if state := row.State.Retry(); replaced || len(spec.Diff(row.State, state)) > 0 {
 			update = row.Update().SetState(state)
 		}
-		return update, store.Event{Reason: "Synced", Message: "Cleared the back-off after failed starts."}, nil
+		return update, store.Event{Reason: "Synced", Message: "Cleared the back-off after failed starts."}, err
 	})
+}
+
+// replaceFailing marks the replicas that wait out their platform's back-off, which only a new replica is free of.
+func (w writing) replaceFailing(ctx context.Context, row *ent.Deployment) (marked bool, err error) {
+	replicas, err := store.LiveReplicas(ctx, w.view, row.ID)
+	for _, r := range replicas {
+		failing := (r.Status == spec.Provisioning || r.Status == spec.Running) && r.Health != spec.Healthy && r.StatusMessage != ""
+		if err == nil && failing && row.Source == nil && !r.Stale && !r.Notes.NoRoom && !r.Notes.Reloading {
+			marked, err = true, r.Update().SetStale(true).Exec(ctx)
+		}
+	}
+	return marked, err
 }
 
 // DeleteDeployment has all that a deployment runs removed. Its name and domain are free at once.
