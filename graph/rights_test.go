@@ -176,6 +176,8 @@ func TestKeysAreShownOnceAndCanBeRevoked(t *testing.T) {
 	assert.NotContains(t, fmt.Sprint(r.dump()), key)
 	assert.JSONEq(t, `{"name": "ann", "role": "VIEWER", "projects": [{"name": "default"}]}`, r.As(key).Must(`{ viewer { name role projects { name } } }`).Get("viewer").Raw)
 
+	r.refuse("CONFLICT", "createAccessToken", `{modelDeploymentId: "`+r.Create("m")+`", expiresAt: "2999-01-01", token: "`+key+`"}`)
+
 	r.mutate("deleteApiKey", `{id: "`+created.Get("apiKey.id").String()+`"}`, "deletedIds")
 	r.As(key).Fail("UNAUTHENTICATED", `{ viewer { name } }`)
 

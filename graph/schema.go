@@ -63,6 +63,4 @@ func (r root) AccessToken() generated.AccessTokenResolver         { return token
 func (r root) ProjectSecret() generated.ProjectSecretResolver     { return secretFields(r) }
 func (r root) Project() generated.ProjectResolver                 { return projectFields(r) }
 func (r root) Viewer() generated.ViewerResolver                   { return viewerFields(r) }
-
-//nolint:staticcheck // gqlgen chooses the name.
-func (r root) ApiKey() generated.ApiKeyResolver { return keyFields(r) }
+func (r root) ApiKey() generated.ApiKeyResolver                   { return keyFields(r) }

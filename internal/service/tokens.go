@@ -3,6 +3,7 @@ package service
 import (
 	"context"
 	"crypto/rand"
+	"errors"
 	"fmt"
 	"strings"
 	"time"
@@ -11,6 +12,7 @@ import (
 
 	"infergate/ent"
 	"infergate/ent/accesstoken"
+	"infergate/ent/key"
 	"infergate/internal/fault"
 	"infergate/internal/spec"
 	"infergate/internal/store"
@@ -52,10 +54,8 @@ func (s *Service) CreateAccessToken(ctx context.Context, in NewToken) (IssuedTok
 			return IssuedToken{}, err
 		}
 		hash := store.Hash(token)
-		if taken, err := w.tx.AccessToken.Query().Where(accesstoken.DeploymentID(row.ID), accesstoken.Hash(hash)).Exist(ctx); err != nil {
-			return IssuedToken{}, fmt.Errorf("look for the token: %w", err)
-		} else if taken {
-			return IssuedToken{}, fault.At(fault.Conflict, "token", "is one of this deployment's already; choose another, or delete that one")
+		if err := w.tokenIsFree(ctx, row, hash); err != nil {
+			return IssuedToken{}, err
 		}
 		created, err := w.tx.AccessToken.Create().SetProjectID(row.ProjectID).SetDeploymentID(row.ID).SetCreatedAt(w.tx.Now).
 			SetNillableName(in.Name).SetPrefix(prefix(token)).SetHash(hash).SetExpiresAt(in.ExpiresAt.Truncate(time.Microsecond)).
@@ -63,8 +63,28 @@ func (s *Service) CreateAccessToken(ctx context.Context, in NewToken) (IssuedTok
 		if err != nil {
 			return IssuedToken{}, fmt.Errorf("insert the token: %w", err)
 		}
-		return IssuedToken{created, token}, w.record(ctx, row, "AccessTokenCreated", "Created the access token %s.", created.ID)
+		return IssuedToken{created, token}, w.record(ctx, row, "AccessTokenCreated", "Created the access token %s.", known(created))
 	})
+}
+
+func (r reading) tokenIsFree(ctx context.Context, row *ent.Deployment, hash string) error {
+	isToken, err1 := r.db.AccessToken.Query().Where(accesstoken.DeploymentID(row.ID), accesstoken.Hash(hash)).Exist(ctx)
+	isKey, err2 := r.db.Key.Query().Where(key.Hash(hash)).Exist(ctx)
+	switch {
+	case isToken:
+		return fault.At(fault.Conflict, "token", "is one of this deployment's already; choose another, or delete that one")
+	case isKey || hash == store.Hash(r.Config.AdminKey):
+		return fault.At(fault.Conflict, "token", "is an API key, which can call the deployment as it is; choose another text")
+	}
+	return errors.Join(err1, err2)
+}
+
+// known returns what people know a token by.
+func known(token *ent.AccessToken) string {
+	if token.Name != nil {
+		return fmt.Sprintf("%q (%s…)", *token.Name, token.Prefix)
+	}
+	return token.Prefix + "…"
 }
 
 func (in *NewToken) check(p *fault.Problems, token string, now time.Time) {
@@ -104,6 +124,6 @@ func (s *Service) DeleteAccessTokens(ctx context.Context, refs Refs) ([]uuid.UUI
 			return err
 		}
 		owner := &ent.Deployment{ID: token.DeploymentID, ProjectID: token.ProjectID}
-		return w.record(ctx, owner, "AccessTokenDeleted", "Deleted the access token %s.", token.ID)
+		return w.record(ctx, owner, "AccessTokenDeleted", "Deleted the access token %s.", known(token))
 	})
 }
