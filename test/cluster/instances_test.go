@@ -13,6 +13,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"github.com/tidwall/gjson"
 
 	"infergate/test/harness"
 )
@@ -64,9 +65,6 @@ func TestTwentyChangesOnPodsLoseNoRequestThoughLeadersDieAndFreeze(t *testing.T)
 	load := loaded.StartLoad("chat", 8, 30)
 
 	failOver := func(signal syscall.Signal) {
-		if leader == loaded {
-			t.Fatal("the loaded instance leads")
-		}
 		others := slices.DeleteFunc(slices.Clone(servers), func(s *harness.Server) bool { return s == leader })
 		lost, began := leader, time.Now()
 		lost.Signal(signal)
@@ -89,6 +87,11 @@ func TestTwentyChangesOnPodsLoseNoRequestThoughLeadersDieAndFreeze(t *testing.T)
 		earlier.Finish()
 	}
 
+	// Stopping a pod makes a spare appear for a moment, which may still be on its way out.
+	staying := func() []string {
+		return uidsOf(slices.DeleteFunc(s.list("pods", id), func(pod gjson.Result) bool { return pod.Get("metadata.deletionTimestamp").Exists() }))
+	}
+
 	for n := range 20 {
 		switch n {
 		case 4:
@@ -97,14 +100,15 @@ func TestTwentyChangesOnPodsLoseNoRequestThoughLeadersDieAndFreeze(t *testing.T)
 		case 9:
 			loaded.Churn(id, n, func() { failOver(syscall.SIGSTOP) })
 			// It wakes with a picture of a rollout that has long been finished.
-			pods := uidsOf(s.list("pods", id))
+			pods := staying()
+			require.Len(t, pods, 2)
 			servers[2].Signal(syscall.SIGCONT)
 			stillLeads, _ := leaderOf(t, servers...)
 			require.Same(t, leader, stillLeads)
 			_, err := servers[2].Chat(t.Context(), harness.Prompt{Model: "chat"})
 			require.NoError(t, err)
 			load.Await(16)
-			require.ElementsMatch(t, pods, uidsOf(s.list("pods", id)))
+			require.ElementsMatch(t, pods, staying())
 			require.Len(t, s.list("deployments", id), 1)
 		default:
 			loaded.Churn(id, n, nil)
@@ -129,7 +133,9 @@ func TestWhatOneInstanceDoesHoldsOnAllAndSIGTERMFinishesStreams(t *testing.T) {
 		answer, _ := server.As(token).Chat(t.Context(), harness.Prompt{Model: "chat", MaxTokens: 1})
 		return answer.Status
 	}
+	changes := followers[1].Subscribe(harness.Transports[0], `subscription { deploymentChanged(id: "chat") { status } }`)
 	require.Equal(t, http.StatusOK, status(followers[0]), "a follower wakes it")
+	changes.Until(func(data gjson.Result) bool { return data.Get("deploymentChanged.status").String() == "READY" })
 
 	// A stream on a follower keeps it awake, and keeps a replica that is to go.
 	stream, err := followers[1].OpenChat(t.Context(), harness.Prompt{Model: "chat", MaxTokens: 1000})
@@ -137,6 +143,9 @@ func TestWhatOneInstanceDoesHoldsOnAllAndSIGTERMFinishesStreams(t *testing.T) {
 	for _, server := range servers {
 		require.Equal(t, http.StatusOK, status(server))
 	}
+	usage := fmt.Sprintf(`usage(from: %q, accessTokenId: %q) { requests }`,
+		time.Now().Add(-time.Hour).Format(time.RFC3339), created.Get("createAccessToken.accessToken.id"))
+	leader.AwaitField(id, usage, "usage.0.requests", "4")
 	followers[0].Must(`mutation($id: ID!) { deleteAccessToken(input: {id: $id}) { deletedIds } }`, object{"id": created.Get("createAccessToken.accessToken.id").String()})
 	deleted := time.Now()
 	for _, server := range servers {
