@@ -197,7 +197,7 @@ all.yaml:11: options.routing is "fastest", but must be "PREFIX_AWARE", "LEAST_LO
 
 	piped := term
 	piped.stdin = strings.Replace(fmt.Sprintf(two, ""), "007", "008", 1)
-	assert.Contains(t, piped.ok("plan -f -"), `[CODE].value: "007" -> "008"`)
+	assert.Regexp(t, `^first: would roll out.*\n  ~ \S+\[CODE\]: .*"007".* -> .*"008".*\nsecond: no change`, piped.ok("plan -f -"))
 
 	term.write("model-definition.yaml", "\uFEFFmodels:\r\n- name: m\r\n  service:\r\n    start_command: "+harness.Binary(t)+" simulate --port {port}\r\n    health_check: {path: /health}\r\n")
 	assert.Contains(t, term.ok("deploy --name defined --definition model-definition.yaml"), "READY")
