@@ -128,6 +128,31 @@ func TestEveryFilterAndOrderOfTheSchemaRuns(t *testing.T) {
 	})
 }
 
+func TestAFieldIsTheSameAloneAsAmongAll(t *testing.T) {
+	r := onSQLite(t)
+	newWorld(r)
+	for _, connection := range schema.Query.Fields {
+		nodes := schema.Types[connection.Type.Name()].Fields.ForName("nodes")
+		if nodes == nil {
+			continue
+		}
+		all := r.Must(`{ c: ` + connection.Name + `(first: 3) { nodes ` + everything(nodes.Type.Name(), 1) + ` } }`).Get("c.nodes.0")
+		require.True(t, all.Exists(), connection.Name)
+		for _, f := range schema.Types[nodes.Type.Name()].Fields {
+			alone := r.Must(fmt.Sprintf(`{ c: %s(first: 3) { edges { node { ... on %s { %s %s } } } } }`,
+				connection.Name, nodes.Type.Name(), call(f, "", false), everything(f.Type.Name(), 0))).Get("c.edges.0.node")
+			assert.JSONEq(t, all.Get(f.Name).Raw, alone.Get(f.Name).Raw, "%s.%s", connection.Name, f.Name)
+		}
+	}
+
+	// One place in the text, spread where it selects more and where it does not.
+	for range 10 {
+		data := r.Must(`{ deployments { nodes { ...F } edges { node { ...F replicas { nodes { name } } } } } }
+			fragment F on ModelDeployment { replicas { nodes { id } } }`)
+		assert.Equal(t, markProject, data.Get("deployments.edges.0.node.replicas.nodes.0.name").String())
+	}
+}
+
 func TestNamesWorkInFilters(t *testing.T) {
 	onEach(t, func(t *testing.T, r *rig) {
 		r.Create("one")

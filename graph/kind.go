@@ -19,26 +19,32 @@ import (
 type kind[T, N any] struct {
 	table *store.Table[T]
 	node  func(*T, *model.Cohort[T]) *N
+	light columns
 }
 
 func kindOf[T, N any](table *store.Table[T], node func(*T, *model.Cohort[T]) *N) kind[T, N] {
-	return kind[T, N]{table, node}
+	return kind[T, N]{table: table, node: node}
+}
+
+func (k kind[T, N]) with(light columns) kind[T, N] {
+	k.light = light
+	return k
 }
 
 var (
 	deployments = kindOf(store.Deployments, func(row *ent.Deployment, c *model.Cohort[ent.Deployment]) *model.Deployment {
 		return &model.Deployment{Deployment: row, Cohort: c}
-	})
+	}).with(deploymentColumns)
 	policies = kindOf(store.Policies, func(row *ent.Deployment, c *model.Cohort[ent.Deployment]) *model.Policy {
 		return deployments.node(row, c).Policy()
 	})
 	revisions = kindOf(store.Revisions, func(row *ent.Revision, c *model.Cohort[ent.Revision]) *model.Revision {
 		return &model.Revision{Revision: row, Cohort: c}
-	})
+	}).with(revisionColumns)
 	replicas = kindOf(store.Replicas, func(row *ent.Replica, c *model.Cohort[ent.Replica]) *model.Replica {
 		return &model.Replica{Replica: row, Cohort: c}
-	})
-	routes = kindOf(store.Routes, replicas.node)
+	}).with(replicaColumns)
+	routes = kindOf(store.Routes, replicas.node).with(replicaColumns)
 	rules  = kindOf(store.Rules, func(row *ent.Rule, c *model.Cohort[ent.Rule]) *model.Rule {
 		return &model.Rule{Rule: row, Cohort: c}
 	})
@@ -119,9 +125,17 @@ func linked[P, T, N any](ctx context.Context, r *resolver, k kind[T, N], cohort 
 	return byID[link(row)], err
 }
 
-// field identifies the place in the query that is being resolved, which fixes its arguments.
-func field(ctx context.Context) *ast.Field {
-	return graphql.GetFieldContext(ctx).Field.Field
+// place is a field in a query's text, which fixes its arguments.
+type place struct {
+	field *ast.Field
+	// merged is true if the field is written again under the same name. What it selects then depends on where it is spread.
+	merged bool
+}
+
+// field returns the place that is being resolved.
+func field(ctx context.Context) place {
+	f := graphql.GetFieldContext(ctx).Field
+	return place{f.Field, len(f.Selections) != len(f.SelectionSet)}
 }
 
 // each returns the distinct IDs that rows have.

@@ -5,6 +5,7 @@ import (
 	"database/sql"
 	"fmt"
 	"slices"
+	"strings"
 
 	entsql "entgo.io/ent/dialect/sql"
 	"github.com/google/uuid"
@@ -17,6 +18,8 @@ type Query struct {
 	Paging Paging
 	// IncludeEnded lists destroyed deployments or terminated replicas. If it is nil, the filter decides.
 	IncludeEnded *bool
+	// Columns, unless it is nil, is all that is read of each row besides its ID and what it is sorted by.
+	Columns []string
 }
 
 // Listing is a Query of one table: of all its rows, or of those of each of some deployments. Its methods take
@@ -28,6 +31,7 @@ type Listing[T any] struct {
 	matching    fragment
 	order       ordering[T]
 	window      window
+	columns     []string
 	// ahead is true of the rows past the cursor. It is empty without one.
 	ahead fragment
 }
@@ -65,7 +69,23 @@ func (t *Table[T]) List(ctx context.Context, v View, q Query, deployments ...uui
 			l.ahead = l.travel().beyond(position)
 		}
 	}
+	if q.Columns != nil {
+		l.columns = t.withKeys(q.Columns, l.order)
+	}
 	return l, c.problems.Err()
+}
+
+// withKeys adds to columns those that a listing itself needs.
+func (t *Table[T]) withKeys(columns []string, order ordering[T]) []string {
+	var all []string
+	for _, name := range columns {
+		all = append(all, t.column(name))
+	}
+	for _, key := range order {
+		all = append(all, key.column)
+	}
+	slices.Sort(all)
+	return slices.Compact(all)
 }
 
 func (t *Table[T]) includesEnded(q Query) bool {
@@ -100,6 +120,9 @@ func (l *Listing[T]) Pages(ctx context.Context) (map[uuid.UUID]Page[T], error) {
 			wanted = clause(t.id()+" IN (SELECT id FROM (?) AS numbered WHERE n > ? AND n <= ?)", numbered, w.offset, w.offset+w.size+1)
 		} else {
 			s.Limit(w.size + 1).Offset(w.offset)
+		}
+		if l.columns != nil {
+			s.Select().SelectExpr(entsql.Raw(strings.Join(l.columns, ", ")))
 		}
 		s.Where(wanted.predicate()).OrderExpr(entsql.Raw(order))
 	})

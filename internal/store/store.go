@@ -75,7 +75,7 @@ func Open(ctx context.Context, o Options) (*Store, error) {
 	}
 	s.reads.SetMaxOpenConns(poolSize)
 	s.reads.SetMaxIdleConns(poolSize)
-	s.client = s.newClient(s.reads)
+	s.client = s.newClient(newPrepared(s.reads))
 	if err := s.prepare(ctx); err != nil {
 		return nil, errors.Join(err, s.Close())
 	}

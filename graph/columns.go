@@ -1,0 +1,65 @@
+package graph
+
+import (
+	"context"
+
+	"github.com/99designs/gqlgen/graphql"
+	"github.com/vektah/gqlparser/v2/ast"
+)
+
+// columns has the one column that each of a node's lighter fields needs. A page that asks only for those is spared
+// the rows' JSON and logs. A field that is not listed has the whole row read, so a new one is never wrong.
+type columns map[string]string
+
+// always is the key of a column that every page needs.
+const always = ""
+
+var (
+	deploymentColumns = columns{
+		always: "id", "id": "id", "name": "name", "tags": "tags", "status": "status", "statusMessage": "status_message",
+		"version": "version", "projectId": "project_id", "projectName": "project_name", "domainName": "domain_name",
+		"resourceGroup": "resource_group", "replicaCount": "replica_count", "prefillReplicaCount": "prefill_replica_count",
+		"createdBy": "created_by", "createdAt": "created_at", "updatedAt": "updated_at", "destroyedAt": "destroyed_at",
+		"endpointUrl": "id", "replicaState": "id", "replicas": "id", "revisions": "id", "autoScalingRules": "id", "accessTokens": "id", "events": "id",
+		"currentRevision": "state", "latestRevision": "state", "rollout": "state",
+	}
+	revisionColumns = columns{
+		always: "deployment_id", "id": "id", "deployment": "deployment_id", "revisionNumber": "number", "model": "model",
+		"runtimeVariant": "engine", "image": "image_id", "resourceGroup": "resource_group", "createdBy": "created_by", "createdAt": "created_at",
+	}
+	replicaColumns = columns{
+		always: "deployment_id", "id": "id", "deployment": "deployment_id", "revision": "revision_id", "name": "name", "role": "role",
+		"status": "status", "healthStatus": "health", "trafficStatus": "traffic", "trafficRatio": "traffic_ratio", "statusMessage": "status_message",
+		"node": "node", "restartCount": "restart_count", "createdAt": "created_at", "readyAt": "ready_at", "terminatedAt": "terminated_at",
+	}
+)
+
+// needed returns the columns for the connection that is being resolved, or nil for all.
+func (c columns) needed(ctx context.Context) []string {
+	if c == nil || field(ctx).merged {
+		return nil
+	}
+	needed := []string{c[always]}
+	operation := graphql.GetOperationContext(ctx)
+	var visit func(selections ast.SelectionSet, inNode bool) bool
+	visit = func(selections ast.SelectionSet, inNode bool) bool {
+		// With no types to satisfy, the fields of every fragment are collected.
+		for _, f := range graphql.CollectFields(operation, selections, nil) {
+			column, light := c[f.Name]
+			switch {
+			case f.Name == "__typename":
+			case inNode && !light:
+				return false
+			case inNode:
+				needed = append(needed, column)
+			case !visit(f.Selections, f.Name == "nodes" || f.Name == "node"):
+				return false
+			}
+		}
+		return true
+	}
+	if !visit(graphql.GetFieldContext(ctx).Field.Selections, false) {
+		return nil
+	}
+	return needed
+}
