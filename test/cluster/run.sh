@@ -60,12 +60,12 @@ if [[ -z ${INFERGATE_TEST_BINARY:-} ]]; then
     -ldflags '-s -linkmode external -extldflags -static' ./cmd/infergate
 fi
 
-if "$CLUSTER" up; then
+if [[ -z ${INFERGATE_TEST_NO_NODE:-} ]] && "$CLUSTER" up; then
   load_infergate
   [[ -z ${INFERGATE_TEST_LLAMA:-} ]] || load_llama
   export INFERGATE_TEST_POD_NETWORK=1 INFERGATE_TEST_BUSYBOX=localhost/busybox:test
 else
-  echo "This machine cannot run a node. Testing on the control plane alone: tests that need pods are skipped." >&2
+  echo "No node runs here. Testing on the control plane alone: tests that need pods are skipped." >&2
   "$CLUSTER" down
   "$CLUSTER" up --control-plane
 fi
