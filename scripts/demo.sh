@@ -21,7 +21,8 @@ deploy_simulator() {
   done
   cat <<TEXT
 
-The playground is at $url/playground, and a simulated model is ready. In another terminal:
+The console is at $url, the playground at $url/playground, and a simulated model is ready.
+In another terminal:
 
     curl -N $url/v1/chat/completions -H "Authorization: Bearer \$(cat $(printf %q "$(cd "$INFERGATE_DATA_DIR" && pwd)/admin.key"))" \\
       -d '{"model": "simulator", "stream": true, "messages": [{"role": "user", "content": "Hello"}]}'

@@ -14,3 +14,6 @@ install_python
 
 npm_install test/clients
 test/clients/node_modules/.bin/tsc --project test/clients
+
+npm_install clients/console
+npm --prefix clients/console run --silent lint

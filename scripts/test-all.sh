@@ -56,6 +56,8 @@ if (($# > 0)); then
   go test -race -count=1 -parallel 4 -timeout 20m "$@"
 else
   go test -race -count=1 -parallel 4 -timeout 20m ./...
+  make build
+  npm --prefix clients/console test
   # On a cluster of your own, the cluster tests have just run.
   [[ -n ${INFERGATE_TEST_KUBECONFIG:-} ]] || test/cluster/run.sh
   scripts/test-install.sh

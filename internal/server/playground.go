@@ -11,6 +11,8 @@ import (
 	"strings"
 
 	graphiql "github.com/99designs/gqlgen/graphql/playground"
+
+	"infergate/internal/console"
 )
 
 const playgroundPath = "/playground"
@@ -30,8 +32,8 @@ const signIn = `
       const credentials = key ? { Authorization: 'Bearer ' + key } : undefined;
       const fetcher =`
 
-// playground serves gqlgen's GraphiQL page. That has no options for a key that only the browser knows or
-// for examples, so those are written into its script.
+// playground serves gqlgen's GraphiQL page, for a binary that was built without the console's. It has no
+// options for a key that only the browser knows or for examples, so those are written into its script.
 func playground() http.Handler {
 	original := httptest.NewRecorder()
 	graphiql.Handler("Infergate", "/graphql")(original, nil)
@@ -51,6 +53,10 @@ func playground() http.Handler {
 }
 
 func greet(terminal io.Writer, address, adminKey string) {
-	fmt.Fprintf(terminal, "\nInfergate is serving. This link opens the playground as the admin, so keep it to yourself:\n\n    %s%s#key=%s\n\n",
-		address, playgroundPath, url.QueryEscape(adminKey))
+	page, path := "console", "/"
+	if !console.Embedded().Built() {
+		page, path = "playground", playgroundPath
+	}
+	fmt.Fprintf(terminal, "\nInfergate is serving. This link opens the %s as the admin, so keep it to yourself:\n\n    %s%s#key=%s\n\n",
+		page, address, path, url.QueryEscape(adminKey))
 }

@@ -12,6 +12,7 @@ import (
 
 	"infergate/graph/gqlhttp"
 	"infergate/internal/auth"
+	"infergate/internal/console"
 	"infergate/internal/fault"
 	"infergate/internal/spec"
 )
@@ -28,8 +29,7 @@ func (p *parts) routes(metrics *prometheus.Registry, closing <-chan struct{}) ht
 		Authenticate: p.authenticate, Limits: p.config.Limits, Origins: p.config.CORSOrigins, Closing: closing, Log: p.log,
 		Renamed: p.config.Federation.Rename,
 	})))
-	mux.Handle("GET "+playgroundPath, playground())
-	mux.Handle("GET /{$}", http.RedirectHandler(playgroundPath, http.StatusFound))
+	console.Embedded().Mount(mux, playground())
 	mux.Handle("GET /metrics", p.adminOnly(metricsRoutes(metrics)))
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") })
 	// Readiness leaves the database out: an instance serves on from its routing table while that is down.

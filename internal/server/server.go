@@ -17,7 +17,7 @@ import (
 type Options struct {
 	Version string
 	Log     *slog.Logger
-	// Terminal, if not nil, is told the link that signs the playground in. That holds the admin key, so
+	// Terminal, if not nil, is told the link that signs a browser in. That holds the admin key, so
 	// it never goes to a log.
 	Terminal io.Writer
 	// Hurry ends the wait for running requests, once the server is shutting down.
