@@ -10,7 +10,7 @@ CONSOLE := internal/console/built/site/index.html
 CONSOLE_SOURCES := schema.graphqls internal/server/examples.graphql $(wildcard clients/console/*.*) \
 	$(shell find clients/console/src -type f ! -name generated.ts)
 
-.PHONY: build console run install dist test test-all lint generate check-generated
+.PHONY: build console run install dist test test-all bench lint generate check-generated
 
 build: console
 	go build -ldflags '$(LDFLAGS)' -o bin/infergate ./cmd/infergate
@@ -52,6 +52,10 @@ test:
 # Installs and starts PostgreSQL, llama.cpp, Kubernetes and the clients, and skips nothing.
 test-all:
 	scripts/test-all.sh
+
+# Every benchmark beside its baseline, and the soak. See docs/performance.md.
+bench:
+	scripts/bench.sh
 
 lint:
 	go tool -modfile=tools/lint/go.mod golangci-lint run --timeout 20m ./...

@@ -1,5 +1,6 @@
 # shellcheck shell=bash
-# Installs, into $TOOLS, what the linters and the tests of real services need. Sourced from the checkout's root.
+# Installs, into $TOOLS, what the linters, the benchmarks and the tests of real services need.
+# Sourced from the checkout's root.
 
 TOOLS=${TOOLS:-$PWD/.tools}
 export TOOLS
@@ -23,6 +24,13 @@ conda_install() {
 install_python() {
   conda_install python ruff python=3.12 requests types-requests fsspec gql requests-toolbelt openai \
     pytest mypy ruff python-build setuptools pip
+}
+
+# Exports where llama-server is, and a tiny model for it. Needs install_python.
+install_llama() {
+  conda_install llama llama-server 'llama.cpp=*=cpu*'
+  export INFERGATE_TEST_LLAMA=$TOOLS/llama/bin INFERGATE_TEST_MODEL=$TOOLS/tiny.gguf
+  [[ -f $INFERGATE_TEST_MODEL ]] || "$TOOLS/python/bin/python" test/testbed/mkgguf.py "$INFERGATE_TEST_MODEL"
 }
 
 # npm_install DIR
@@ -54,4 +62,42 @@ find_nginx() {
     (cd "$TOOLS/nginx" && apt-get download nginx && dpkg --extract nginx_*.deb .) >&2
   fi
   echo "$TOOLS/nginx/usr/sbin/nginx"
+}
+
+# The directory of the PostgreSQL that start_postgres made, whatever the environment has under that name.
+DATABASE=
+
+# PostgreSQL refuses to run as root.
+as_database_user() {
+  if ((EUID == 0)); then
+    (cd / && runuser -u nobody -- "$@")
+  else
+    "$@"
+  fi
+}
+
+# Exports INFERGATE_TEST_POSTGRES. It starts nothing if that is set already. Needs install_python.
+start_postgres() {
+  local port
+  [[ -z ${INFERGATE_TEST_POSTGRES:-} ]] || return 0
+  POSTGRES=$(find_postgres)
+  DATABASE=$(mktemp -d /tmp/infergate-postgres.XXXXXX)
+  ((EUID != 0)) || chown nobody "$DATABASE"
+  port=$("$TOOLS/python/bin/python" -c 'import socket; print(socket.create_server(("127.0.0.1", 0)).getsockname()[1])')
+  # Anyone on the machine can reach the port, so it gets a password.
+  "$TOOLS/python/bin/python" -c 'import secrets; print(secrets.token_hex(16))' >"$DATABASE/password"
+  as_database_user "$POSTGRES/initdb" -D "$DATABASE/data" -U postgres -A md5 --pwfile "$DATABASE/password" \
+    -E UTF8 --no-locale --no-sync >/dev/null
+  as_database_user "$POSTGRES/pg_ctl" -D "$DATABASE/data" -l "$DATABASE/log" -s -w start \
+    -o "-h 127.0.0.1 -p $port -k $DATABASE -c fsync=off -c synchronous_commit=off -c max_connections=400"
+  INFERGATE_TEST_POSTGRES="postgres://postgres:$(<"$DATABASE/password")@127.0.0.1:$port/postgres?sslmode=disable"
+  # The test cluster has a loopback of its own, but shares the file system.
+  INFERGATE_TEST_POSTGRES_SOCKET="postgres://postgres:$(<"$DATABASE/password")@/postgres?host=$DATABASE&port=$port&sslmode=disable"
+  export INFERGATE_TEST_POSTGRES INFERGATE_TEST_POSTGRES_SOCKET
+}
+
+stop_postgres() {
+  [[ -n $DATABASE ]] || return 0
+  as_database_user "$POSTGRES/pg_ctl" -D "$DATABASE/data" -m immediate -s stop || true
+  rm -rf "$DATABASE"
 }
