@@ -137,7 +137,7 @@ func (p *planner) ail(r *Replica, s Sighting) {
 // giveUp ends a replica that has used up its retries, and with it the hope for its revision.
 func (p *planner) giveUp(r *Replica, failed int, problem string) {
 	if p.Control == Managed {
-		p.warn("ReplicaFailed", "Replica %s was given up after %s. %s", r.Name, plural(failed, "failed start"), problem)
+		p.warn("ReplicaFailed", "%s", sentences(fmt.Sprintf("Replica %s was given up after %s.", r.Name, plural(failed, "failed start")), problem))
 		p.discard(r, problem)
 	}
 	cause := sentences(fmt.Sprintf("Replica %s had %s (maxRetries).", r.Name, plural(failed, "failed start")), problem)
@@ -202,16 +202,4 @@ func first(a, b bool) int {
 		return -1
 	}
 	return 1
-}
-
-// sentences joins those that are not empty.
-func sentences(all ...string) string {
-	var text string
-	for _, s := range all {
-		if text != "" && s != "" {
-			text += " "
-		}
-		text += s
-	}
-	return text
 }

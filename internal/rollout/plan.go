@@ -268,18 +268,3 @@ func (p *planner) warn(reason, format string, args ...any) {
 func (s Snapshot) number(revision uuid.UUID) int { return s.Revisions[revision].Number }
 
 func seconds(n int) time.Duration { return time.Duration(n) * time.Second }
-
-// plural writes a count and its noun.
-func plural(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
-}
-
-func noun(prefill bool) string {
-	if prefill {
-		return "prefill replica"
-	}
-	return "replica"
-}

@@ -60,7 +60,7 @@ func (p *planner) stepIsOver() bool {
 		r.WaitingSince = p.Now
 		r.Message = fmt.Sprintf("Revision %d is healthy, and gets %.4g%% of requests ", p.number(r.To), 100*step.Share)
 		if step.HoldSeconds == nil {
-			r.Message += "until promoteRollout is called."
+			r.Message += "until it is promoted (promoteRollout)."
 		} else {
 			r.Message += fmt.Sprintf("for %d s.", *step.HoldSeconds)
 		}
