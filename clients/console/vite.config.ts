@@ -31,5 +31,9 @@ export default defineConfig({
     chunkSizeWarningLimit: 4000,
     rolldownOptions: { input: ["index.html", "playground.html"], checks: { moduleLevelDirective: false } },
   },
-  server: { proxy: { "/graphql": { target: server, ws: true }, "/v1": { target: server } } },
+  optimizeDeps: { exclude: ["graphiql/setup-workers/vite"] },
+  server: {
+    fs: { allow: [".", "../../internal/server/examples.graphql"] },
+    proxy: { "/graphql": { target: server, ws: true }, "/v1": { target: server } },
+  },
 });

@@ -36,6 +36,15 @@ export function useLiveQuery<Data, Variables extends OperationVariables>(
   return { data: (data ?? previousData) as Data | undefined, stale: !data, error };
 }
 
+/** Tries again every few seconds for as long as there is an error. */
+export function useRetry(error: unknown, retry: () => unknown): void {
+  useEffect(() => {
+    if (!error) return;
+    const clock = setInterval(() => Promise.allSettled([retry()]), 2000);
+    return () => clearInterval(clock);
+  }, [error, retry]);
+}
+
 /** The time, as of the start of this minute. */
 export function useMinute(): number {
   const [minute, setMinute] = useState(thisMinute);

@@ -2,6 +2,7 @@ import { useQuery, useSubscription } from "@apollo/client/react";
 import type { ComponentType } from "react";
 import { Link } from "wouter";
 import { DeploymentChangedDocument, DeploymentDocument } from "../api/generated";
+import { useRetry } from "../api/live";
 import { Badge, statusTones, Tags } from "../ui/Badge";
 import { ErrorNotice, Pending } from "../ui/Notice";
 import { Actions } from "./Actions";
@@ -34,6 +35,7 @@ export function DeploymentPage({ id, tab = "" }: { id: string; tab?: string }) {
     variables: { id: deployment?.id ?? id },
     skip: !deployment,
   });
+  useRetry(changes.error, changes.restart);
 
   if (deployment === undefined) return <Pending error={error} retry={refetch} />;
   if (deployment === null) {

@@ -1,8 +1,8 @@
 import { makeVar } from "@apollo/client";
 import { useReactiveVar } from "@apollo/client/react";
-import { useEffect } from "react";
 import { onlineVar } from "../api/client";
 import { readError, type Warning } from "../api/errors";
+import { useRetry } from "../api/live";
 import { sentence } from "./format";
 
 /** A query's failure. While the server is away the banner says so, once for the whole page. */
@@ -17,12 +17,8 @@ export function ErrorNotice({ error }: { error: unknown }) {
 }
 
 /** Stands in for data that has not come. After a failure, it tries again every few seconds. */
-export function Pending({ error, retry }: { error: unknown; retry?: () => Promise<unknown> }) {
-  useEffect(() => {
-    if (!error || !retry) return;
-    const timer = setInterval(() => retry().catch(() => {}), 2000);
-    return () => clearInterval(timer);
-  }, [error, retry]);
+export function Pending({ error, retry }: { error: unknown; retry: () => unknown }) {
+  useRetry(error, retry);
   return error ? <ErrorNotice error={error} /> : <p className="loading muted">Loading…</p>;
 }
 
