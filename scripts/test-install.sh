@@ -13,7 +13,7 @@ stop_server() {
 }
 trap 'stop_server; rm -rf "$work"' EXIT
 
-# serve_a_model PROGRAM
+# serve_a_model PROGRAM TEXT: its front page has to have the text.
 serve_a_model() {
   export INFERGATE_DATA_DIR
   INFERGATE_DATA_DIR=$(mktemp -d "$work/data.XXXXXX")
@@ -25,6 +25,7 @@ serve_a_model() {
   done
   "$1" deploy "$INFERGATE_TEST_MODEL" --name tiny --timeout 2m
   "$1" chat tiny --max-tokens 8 Hello | grep '[a-z]'
+  curl -fsS "$(<"$INFERGATE_DATA_DIR/url")/" | grep -F "$2" >/dev/null
   stop_server
 }
 
@@ -33,7 +34,7 @@ make dist VERSION=test
 tar -xzf dist/infergate-test-*.tar.gz -C "$work"
 git clone --quiet "file://$checkout" "$work/clone"
 # With the archive's flags, the build finds its packages compiled.
-GOBIN=$work/bin GOFLAGS="${GOFLAGS:-} -trimpath -tags=netgo,osusergo,sqlite_omit_load_extension" make -C "$work/clone" install
+GOBIN=$work/bin GOFLAGS="${GOFLAGS:-} -trimpath -tags=netgo,osusergo,sqlite_omit_load_extension" make -C "$work/clone" install NPM=
 rm -rf "$work/clone"
 
 cd "$work"
@@ -41,5 +42,5 @@ if [[ $(uname) == Linux ]] && ldd infergate-test-*/infergate &>/dev/null; then
   echo "The archive's binary is not static." >&2
   exit 1
 fi
-serve_a_model "$work"/infergate-test-*/infergate
-serve_a_model "$work/bin/infergate"
+serve_a_model "$work"/infergate-test-*/infergate /assets/
+serve_a_model "$work/bin/infergate" "built without the web console"

@@ -210,10 +210,9 @@ func TestServePlaygroundExamplesRunInOrder(t *testing.T) {
 	s := harness.Start(t)
 	page := s.As("").Fetch("GET", "/playground", nil).Body
 	assert.NotContains(t, page, s.Key)
-	assert.Contains(t, page, "wsConnectionParams: credentials")
-	var examples string
-	_, rest, _ := strings.Cut(page, "defaultQuery: ")
-	require.NoError(t, json.NewDecoder(strings.NewReader(rest)).Decode(&examples))
+	file, err := os.ReadFile(filepath.Join(harness.Root(), "internal", "server", "examples.graphql"))
+	require.NoError(t, err)
+	examples := string(file)
 
 	document, err := parser.ParseQuery(&ast.Source{Input: examples})
 	require.NoError(t, err)
