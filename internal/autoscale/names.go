@@ -32,6 +32,18 @@ var (
 	seriesName = regexp.MustCompile(`^[a-zA-Z_:][a-zA-Z0-9_:]*$`)
 )
 
+// Shared reports whether a rule's metric is a load that the replicas divide among them. Any other would be
+// no higher without a rollout's extra replicas, so those must not count as having borne it.
+func Shared(r spec.Rule) bool {
+	switch r.MetricSource {
+	case spec.SourcePrometheus:
+		return false
+	case spec.SourceEngine:
+		return true
+	}
+	return r.MetricName != FirstToken && r.MetricName != Memory
+}
+
 // Surroundings are what a rule's metric depends on.
 type Surroundings struct {
 	// Engine is nil if the deployment has no revision yet. Then only the name is checked.

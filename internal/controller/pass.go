@@ -207,6 +207,8 @@ func (p *pass) apply(ctx context.Context, d rollout.Decision) error {
 	// Components serve the engines, so they stay until the last of those has drained.
 	if p.d.Intent == spec.Run || slices.ContainsFunc(d.Replicas, rollout.Replica.Draining) {
 		desired.Components, desired.DisabledComponents = p.d.Components, p.d.DisabledComponents
+	} else {
+		desired.Owner.Source = nil // It would bring components of its own.
 	}
 	var err error
 	if desired.Secrets, err = p.Store.SecretValues(ctx, p.d, revisions); err != nil {

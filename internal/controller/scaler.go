@@ -126,10 +126,7 @@ func (s *scaler) tick(ctx context.Context, sub *subject) error {
 	// The readings took time, in which the deployment may have changed.
 	sub = s.subject.Load()
 	d, now := sub.d, time.Now()
-	r := &rescale{count: d.ReplicaCount, prefill: 1, state: d.State}
-	if d.PrefillReplicaCount != nil {
-		r.prefill = *d.PrefillReplicaCount
-	}
+	r := &rescale{count: sub.count(false), prefill: sub.count(true), state: d.State}
 	var triggered []*watch
 	if d.Intent == spec.Run && d.State.Latest() != uuid.Nil {
 		schedule := sub.timetable.At(now)

@@ -93,6 +93,9 @@ func (s *scaler) read(ctx context.Context, sub *subject) {
 			} else {
 				p.Value, w.missing = w.reader.Read(ctx, target)
 			}
+			if !autoscale.Shared(w.Rule.Rule) {
+				p.Healthy = min(p.Healthy, sub.count(w.Prefill))
+			}
 			w.readAt = time.Now()
 			switch p.At = w.readAt; {
 			case w.missing != nil:
@@ -104,6 +107,16 @@ func (s *scaler) read(ctx context.Context, sub *subject) {
 			}
 		})
 	}
+}
+
+func (sub *subject) count(prefill bool) int {
+	switch {
+	case !prefill:
+		return sub.d.ReplicaCount
+	case sub.d.PrefillReplicaCount != nil:
+		return *sub.d.PrefillReplicaCount
+	}
+	return 1
 }
 
 // dormant says why rules have nothing to scale at present, if they have not.

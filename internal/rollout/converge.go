@@ -54,7 +54,11 @@ func (p *planner) roll(l lane) {
 	role, hasRole := p.Revisions[l.revision].role(l.prefill)
 	for _, set := range p.sets {
 		if (set.Role == spec.RolePrefill) == l.prefill && l.owns(set.Revision) && (set.Revision != l.revision || p.givenUp(set)) {
-			p.cancel(set, p.unseen(set))
+			n := p.unseen(set)
+			if p.standsIn(l, b, set) {
+				n = min(n, set.Wanted-l.want)
+			}
+			p.cancel(set, n)
 		}
 	}
 	if hasRole {
@@ -77,6 +81,14 @@ func (p *planner) budget(l lane, members replicas) budget {
 		b = budget{surge: min(1, b.surge), unavailable: 1 - min(1, b.surge)}
 	}
 	return b
+}
+
+// standsIn reports whether a set of the current revision is kept whole, lost replicas replaced, because the
+// new revision has yet to show that it can start, and does not need its room.
+func (p *planner) standsIn(l lane, b budget, set *Set) bool {
+	r := p.State.Rollout
+	return r.Advancing() && r.Best == 0 && l.revision == r.To && set.Revision == p.State.Current &&
+		l.want > 0 && b.surge > 0 && !p.State.Asleep && !p.all.of(r.To).has(func(r Replica) bool { return r.Notes.NoRoom })
 }
 
 // old reports whether the lane is to get rid of a replica.
@@ -151,7 +163,10 @@ func (p *planner) retireOld(l lane, members replicas, b budget) {
 		case !replaced && !p.onTop(r):
 			continue
 		case !r.Healthy():
-			if spare < 0 && !r.ReadyAt.IsZero() && !p.passed(r.Notes.StartingSince.Add(blip)) {
+			set := p.set(r.Revision, r.Role)
+			recovering := !r.ReadyAt.IsZero() && !p.passed(r.Notes.StartingSince.Add(blip))
+			starting := r.Health == spec.NotChecked && set.Wanted <= l.want && p.standsIn(l, b, set)
+			if spare < 0 && (recovering || starting) {
 				continue
 			}
 		case spare <= 0, held && !replaced:

@@ -72,8 +72,10 @@ func (p *planner) update(r *Replica, s Sighting) {
 	switch {
 	case s.Stopping:
 		if r.live() {
+			if r.ReadyAt.IsZero() && s.Exits > 0 {
+				r.Health, r.Message = spec.Unhealthy, cmp.Or(s.Problem, r.Message)
+			}
 			p.lose(r, "Something other than Infergate stopped it.")
-			r.Status, r.Notes.Reloading = spec.Terminating, false
 		}
 		r.Notes.Released = true
 	case !r.live() || r.Notes.Reloading:
@@ -158,6 +160,17 @@ func (p *planner) discard(r *Replica, problem string) {
 
 // lose notes that a replica went without being told to. The platform replaces it by itself.
 func (p *planner) lose(r *Replica, why string) {
+	// A multi-node group is deleted at its first crash, so that has to count as a failed start.
+	if p.Control == Managed && r.ReadyAt.IsZero() && r.Health == spec.Unhealthy {
+		failed := r.Notes.FailedStarts + 1
+		if failed >= p.Options.MaxRetries {
+			p.giveUp(r, failed, r.Message)
+			return
+		}
+		set := p.set(r.Revision, r.Role)
+		set.FailedStarts = append(set.FailedStarts, failed)
+	}
+	r.Status, r.Notes.Reloading = spec.Terminating, false
 	if p.Control == Managed {
 		p.warn("ReplicaLost", "Replica %s is being replaced. %s", r.Name, why)
 		r.Message = sentences(why, r.Message)

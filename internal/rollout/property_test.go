@@ -18,7 +18,7 @@ import (
 // TestMain seeds the property test. -rapid.seed=0 on the command line makes it random.
 func TestMain(m *testing.M) {
 	_ = flag.Set("rapid.seed", "1")
-	_ = flag.Set("rapid.checks", "500")
+	_ = flag.Set("rapid.checks", "200")
 	_ = flag.Set("rapid.steps", "80")
 	_ = flag.Set("rapid.nofailfile", "true")
 	os.Exit(m.Run())

@@ -301,8 +301,14 @@ func (s State) Sleep() State {
 
 // Wake ends a sleep, if there is one.
 func (s State) Wake() State {
-	if s.Asleep {
-		s.Asleep, s.Returning = false, true
+	if !s.Asleep {
+		return s
+	}
+	s = s.clone()
+	s.Asleep, s.Returning = false, true
+	// Requests must not wait on a revision that may never start, so the current one starts beside it.
+	if r := s.Rollout; r.Advancing() && s.Current != uuid.Nil && len(r.Steps) == 0 && r.Best == 0 {
+		r.Steps = []Step{{HoldSeconds: new(0)}}
 	}
 	return s
 }

@@ -318,3 +318,17 @@ func TestARevisionActivatedInItsSleepIsProvenFirst(t *testing.T) {
 	s.AwaitStatus(id, "IDLE")
 	assert.Equal(t, "proven", labelOf(t, s.Client, "Hello"))
 }
+
+func TestACanarysReplicasDoNotRaiseALevelThatIsNotShared(t *testing.T) {
+	t.Parallel()
+	address := harness.Prometheus(t, func() string { return "" })
+	s := harness.Start(t, harness.Config("prometheus-url: "+address))
+	canary := object{"type": "CANARY", "canary": object{"steps": []object{{"trafficRatio": 0.5}}}}
+	id := s.Deploy("chat", ruled("PROMETHEUS", "vector(1)", object{"target": 1}), object{"defaultDeploymentStrategy": canary})
+	s.RollOut(id, "A", "1")
+	s.AwaitPhase(id, "AWAITING_PROMOTION")
+	// Another deployment's way to sleep is time enough for a whole window.
+	s.AwaitStatus(s.Create("clock", sleepsAfter(4)), "IDLE")
+	awaitRuleSays(s, id, "near its target")
+	assert.Empty(t, eventsOf(s, id, "Autoscaled"))
+}
