@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"infergate/internal/fault"
 	"infergate/internal/proxy/meter"
 	"infergate/internal/proxy/route"
 	"infergate/internal/spec"
@@ -22,6 +23,11 @@ type caller struct {
 	// problem says what is wrong with the credential. A public deployment does not mind, since OpenAI's
 	// clients insist on sending one.
 	problem string
+	// lapsed is true if the credential was meant for this server, but does not hold. A name in its request
+	// means a deployment of its own, and must not pass to a stranger's public one.
+	lapsed bool
+	// unchecked is true if the credential may be good, as when its identity provider is out of reach.
+	unchecked bool
 }
 
 func (c *call) identify() {
@@ -36,19 +42,28 @@ func (c *call) identify() {
 		return
 	}
 	problem := "The access token or API key is not valid. It may be mistyped, expired or deleted."
-	for _, grant := range c.config.Table.ByToken(sha256.Sum256([]byte(bearer))) {
+	grants := c.config.Table.ByToken(sha256.Sum256([]byte(bearer)))
+	for _, grant := range grants {
 		if expiry := grant.Token.ExpiresAt; c.received.Before(expiry) {
 			c.caller.grants = append(c.caller.grants, grant)
 		} else {
 			problem = "The access token expired at " + expiry.UTC().Format(time.RFC3339) + ". Create another with createAccessToken."
 		}
 	}
-	if c.caller.grants == nil {
-		var ok bool
-		if c.caller.key, ok = c.config.Directory.Key(c.r.Context(), bearer); !ok {
-			c.caller.problem = problem
-		}
+	if c.caller.grants != nil {
+		return
 	}
+	var err error
+	if c.caller.key, err = c.config.Directory.Key(c.r.Context(), bearer); err != nil {
+		code := fault.CodeOf(err)
+		c.caller.problem, c.caller.unchecked = problem, code != fault.Unauthorized && code != fault.Forbidden
+		c.caller.lapsed = c.caller.unchecked || len(grants) > 0 || looksIssued(bearer)
+	}
+}
+
+// looksIssued reports whether a bearer has the form of an access token, an API key or an identity provider's token.
+func looksIssued(bearer string) bool {
+	return strings.HasPrefix(bearer, "igt_") || strings.HasPrefix(bearer, "igk_") || strings.HasPrefix(bearer, "eyJ")
 }
 
 // bearerOf also reads the headers in which Anthropic's and Azure's clients send their keys.
@@ -73,6 +88,8 @@ const (
 	publicClaim
 	credentialClaim
 	defaultProjectClaim
+	// idClaim is any claim to a deployment that is named by its ID.
+	idClaim
 )
 
 func (c *caller) claim(pool *route.Pool) int {
@@ -89,6 +106,9 @@ func (c *caller) claim(pool *route.Pool) int {
 
 // denied is the same whether the thing is missing or somebody else's.
 func (c *call) denied(code, format string, args ...any) error {
+	if c.caller.unchecked {
+		return notNow("credential_unchecked", "The credential cannot be checked now, as its identity provider does not answer. Try again shortly.")
+	}
 	if c.caller.problem != "" {
 		return refusal(http.StatusUnauthorized, "invalid_api_key", "%s", c.caller.problem)
 	}
@@ -158,7 +178,7 @@ func (c *call) charge(token *route.Token) {
 	}
 	tokens := c.sample.PromptTokens + c.sample.CompletionTokens
 	if c.sample.CompletionTokens == 0 && c.endpoint.generates && (c.status < http.StatusBadRequest || c.status == statusHungUp) {
-		tokens = max(tokens, c.body.size/bytesPerToken) + c.events
+		tokens = max(tokens, c.body.size/bytesPerToken) + c.guessedTokens
 	}
 	c.Limiter.Charge(token.ID, tokens, c.sample.Ended)
 }

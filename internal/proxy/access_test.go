@@ -40,10 +40,10 @@ func TestWhoMayCall(t *testing.T) {
 			"": 401, "Bearer old": 401, "Bearer EMPTY": 401, basic("ann:no"): 401,
 			"Bearer outsider": 404, "Bearer elsewhere": 404,
 		} {
-			if public {
-				want = 200
-			}
 			for _, path := range []string{chatPath, r.direct(chatPath)} {
+				if lapsedByName := credential == "Bearer old" && path == chatPath; public && !lapsedByName {
+					want = 200
+				}
 				got := r.do(path, chatBody, "Authorization", credential)
 				assert.Equal(t, want, got.status, "%s at %s: %s", credential, path, got.body)
 			}
@@ -103,6 +103,37 @@ func TestModelsAndNames(t *testing.T) {
 	for _, path := range []string{chatPath, r.direct(chatPath)} {
 		assert.Contains(t, r.do(path, `{"model":"m:typo"}`).body, `has no adapter \"typo\"`)
 	}
+}
+
+func TestPublicNamesCatchNobodyElsesRequests(t *testing.T) {
+	r, stranger := newRig(t, &recorder{}), &recorder{}
+	r.addToken("good", route.Token{})
+	r.addToken("old", route.Token{ExpiresAt: time.Now()})
+	for _, name := range []string{"m", "m:sql", r.d.ID.String() + ":sql"} {
+		d := newRig(t, stranger).d
+		d.Name, d.Project, d.Public = name, uuid.New(), true
+		r.table.Apply(1, []*route.Deployment{&d}, nil)
+	}
+	for _, model := range []string{"m", "m:sql"} {
+		for bearer, want := range map[string]int{
+			"good": 200, "member": 200, "old": 401, "igt_deleted": 401, "igk_deleted": 401, "eyJ.a.b": 401, "provider-is-down": 503,
+		} {
+			assert.Equal(t, want, r.do(chatPath, `{"model":"`+model+`"}`, "Authorization", "Bearer "+bearer).status, "%s for %s", bearer, model)
+		}
+	}
+	assert.Equal(t, 200, r.do(chatPath, `{"model":"`+r.d.ID.String()+`:sql"}`).status)
+	assert.Equal(t, 401, r.do(modelsPath, "", "Authorization", "Bearer old").status)
+	assert.Zero(t, stranger.count())
+	assert.Equal(t, 200, r.do(chatPath, `{"model":"m:sql"}`, "Authorization", "Bearer EMPTY").status)
+	assert.Equal(t, 1, stranger.count())
+}
+
+func TestAnswerWithoutUsageIsChargedByItsSize(t *testing.T) {
+	r := newRig(t, &recorder{next: func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write(make([]byte, 4000)) }})
+	token := r.addToken("token", route.Token{TokensPerMinute: 5000})
+	r.do(r.direct("/generate"), `{"text":"a"}`, "Authorization", "Bearer token")
+	r.totals(1)
+	assert.EqualValues(t, 3+1000, r.Limiter.Spent()[token].Tokens)
 }
 
 func TestAdminRoutesAreOutOfReach(t *testing.T) {

@@ -3,6 +3,7 @@ package proxy
 import (
 	"context"
 	"math/rand/v2"
+	"slices"
 	"time"
 
 	"infergate/internal/proxy/route"
@@ -31,11 +32,7 @@ func (c *call) acquire() error {
 }
 
 func (c *call) tryAcquire() bool {
-	// A request to a router is still counted on a replica, which shows that one is there to answer it.
-	c.router = ""
-	if routers := c.pool.View().Routers; len(routers) > 0 {
-		c.router = routers[rand.IntN(len(routers))]
-	}
+	c.router = c.chooseRouter()
 	for {
 		c.lease, c.prefill = c.pool.Acquire(c.want), nil
 		if c.lease == nil || c.lease.Role != spec.RoleDecode || !c.endpoint.generates || c.router != "" {
@@ -48,6 +45,21 @@ func (c *call) tryAcquire() bool {
 		}
 		c.lease.Release() // the revision's last prefill replica left just now
 	}
+}
+
+// chooseRouter returns the address of a router to send the request to, or "". Such a request is still counted
+// on a replica, which shows that one is there to answer it. A router knows nothing of revisions, so it is
+// passed by while they matter.
+func (c *call) chooseRouter() string {
+	d := c.pool.View()
+	if d.Split != nil || c.want.Revision != 0 || c.port != "" {
+		return ""
+	}
+	routers := slices.DeleteFunc(slices.Clone(d.Routers), func(router string) bool { return slices.Contains(c.deadRouters, router) })
+	if len(routers) == 0 {
+		return ""
+	}
+	return routers[rand.IntN(len(routers))]
 }
 
 func (c *call) hold() error {

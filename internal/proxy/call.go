@@ -46,11 +46,13 @@ type call struct {
 
 	lease, prefill *route.Lease
 	router         string
+	deadRouters    []string
 	sent           time.Time
 	status         int
 	sample         meter.Sample
-	events         int64
-	capture        *meter.Capture
+	// guessedTokens is what the answer seems to have, for when its engine does not say.
+	guessedTokens int64
+	capture       *meter.Capture
 }
 
 func (c *call) serve() {

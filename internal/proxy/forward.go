@@ -151,14 +151,18 @@ func (c *call) send(ctx context.Context, to *route.Lease, data []byte) (*http.Re
 	return res, nil
 }
 
-// undelivered turns a failure to connect into errUnreached, and rules the replica out for this request.
+// undelivered turns a failure to connect into errUnreached, and rules the replica or router out for this request.
 func (c *call) undelivered(ctx context.Context, to *route.Lease, err error) error {
 	if op, ok := errors.AsType[*net.OpError](err); !ok || op.Op != "dial" || ctx.Err() != nil || !c.body.stream.intact() {
 		return err
 	}
+	if c.router != "" {
+		c.deadRouters = append(c.deadRouters, c.router)
+		return errUnreached
+	}
 	c.want.Not = append(c.want.Not, to.ID)
-	// That nothing listens at another address says nothing of the engine.
-	if c.address(to.Replica) == to.Address {
+	// That nothing listens on a further port says nothing of the engine.
+	if c.port == "" {
 		to.Refused()
 	}
 	return errUnreached

@@ -79,10 +79,35 @@ func TestEitherLegFailsTheRequest(t *testing.T) {
 func TestTransferFieldsAreDroppedWithoutAHandshakeToo(t *testing.T) {
 	engine := &recorder{}
 	r := newRig(t, engine)
-	r.do(r.direct(chatPath), forged+`"n":1}`, "Content-Type", "multipart/form-data; boundary=x")
-	_, body := engine.last()
+	r.do(r.direct(chatPath), forged+`"n":1}`, "Content-Type", "multipart/form-data; boundary=x", "X-Prefiller-Host-Port", "forged")
+	req, body := engine.last()
+	assert.Empty(t, req.Header.Get("X-Prefiller-Host-Port"))
 	assert.Equal(t, `{"n":1}`, body)
 	assert.Equal(t, 400, r.do(r.direct(chatPath), forged+`"n":NaN}`).status, "Python would read it")
+}
+
+func TestRouterIsPassedByIfItIsDeadOrRevisionsMatter(t *testing.T) {
+	eachHandshake(t, func(t *testing.T, r *rig, start func(spec.ReplicaRole, float64) *recorder) {
+		router := &recorder{}
+		pods := newRig(t, nil, router).d.Replicas
+		r.d.Routers = []string{pods[0].Address, pods[1].Address}
+		start(spec.RolePrefill, 0)
+		start(spec.RoleDecode, 0)
+		for range 20 {
+			require.Equal(t, 200, r.do(chatPath, chatBody).status)
+		}
+		assert.Equal(t, 20, router.count())
+
+		byItself := func(headers ...string) {
+			r.apply()
+			assert.NotEmpty(t, r.do(chatPath, chatBody, headers...).header.Get("X-Simulator-Prefill"))
+		}
+		byItself(headerRevision, "1")
+		r.d.Split = &route.Split{Revision: r.revision.ID, Share: 0.5}
+		byItself()
+		r.d.Split, r.d.Routers = nil, r.d.Routers[:1]
+		byItself()
+	})
 }
 
 func TestRouterTakesTheRequestsInstead(t *testing.T) {

@@ -70,6 +70,11 @@ func (c *call) requestHeader() http.Header {
 		switch name {
 		case "Authorization", "X-Api-Key", "Api-Key", "Expect", "Content-Length", "X-Forwarded-Prefix", headerRevision:
 			continue
+		// Like the transfer fields, these name a host for the sidecar of an llm-d pod to connect to.
+		case "X-Prefiller-Host-Port", "X-Prefiller-Url", "X-Llm-D-Prefiller-Host-Port", "X-Data-Parallel-Host-Port", "X-Encoder-Hosts-Ports":
+			if c.lease.Revision.Known {
+				continue
+			}
 		case "Cookie": // on the shared origin, cookies are the console's or those of a sign-in before it
 			if c.domain == nil {
 				continue

@@ -43,7 +43,7 @@ func (c *call) listsModels() bool {
 // visible returns the deployments that the caller may call at this address.
 func (c *call) visible() []*route.Pool {
 	pools := []*route.Pool{c.addressed()}
-	if c.byModel() {
+	if c.byModel() && !c.caller.lapsed {
 		pools = c.config.Table.All()
 	}
 	return slices.DeleteFunc(pools, func(p *route.Pool) bool { return p == nil || c.caller.claim(p) == noClaim })
@@ -54,7 +54,7 @@ func (c *call) models() error {
 	for _, pool := range c.visible() {
 		d := pool.View().Deployment
 		base := model{ID: d.Name, Object: "model", Created: d.CreatedAt.Unix(), OwnedBy: "infergate"}
-		if meant, _ := c.findName(d.Name); meant != pool && c.byModel() {
+		if meant, _, _ := c.findModel(d.Name); meant != pool && c.byModel() {
 			base.ID = d.ID.String()
 		}
 		list = append(list, base)

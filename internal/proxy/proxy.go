@@ -29,8 +29,8 @@ type Key struct {
 
 // Directory keeps the routing table current, and knows the API keys.
 type Directory interface {
-	// Key looks a bearer up in memory.
-	Key(ctx context.Context, bearer string) (Key, bool)
+	// Key says whose a bearer is. Unless its error is fault.Unauthorized or Forbidden, that could not be told.
+	Key(ctx context.Context, bearer string) (Key, error)
 	// CatchUp returns once the table and the keys have all that was committed before the call, or soon
 	// if the database does not answer. Calls that overlap share the work.
 	CatchUp(ctx context.Context)

@@ -39,7 +39,7 @@ func (c *call) relay(ctx context.Context, res *http.Response, hideUsage bool) er
 		err = c.write(rest)
 	}
 	c.count(events.Usage)
-	if c.events = events.Events; events.Failed {
+	if c.guessedTokens = events.Events; events.Failed {
 		c.sample.Outcome = meter.Failed
 	}
 	if events.Done {
@@ -58,8 +58,9 @@ func (c *call) relayPlain(ctx context.Context, res *http.Response) error {
 	var answer openai.Plain
 	inference := c.byModel() || c.endpoint.method == http.MethodPost
 	var usage openai.Usage
+	var size int64
 	err := c.copyBody(ctx, res, func(p []byte) []byte {
-		if inference && int64(len(p)) == res.ContentLength {
+		if size += int64(len(p)); inference && int64(len(p)) == res.ContentLength {
 			usage = openai.UsageOf(p) // most answers come in one piece, and need no copy
 		} else if inference {
 			answer.Feed(p)
@@ -67,6 +68,7 @@ func (c *call) relayPlain(ctx context.Context, res *http.Response) error {
 		return p
 	})
 	c.count(cmp.Or(usage, answer.Usage()))
+	c.guessedTokens = size / bytesPerToken
 	if _, broken := errors.AsType[*openai.Error](err); broken {
 		return errCut
 	}

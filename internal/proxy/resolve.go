@@ -1,6 +1,7 @@
 package proxy
 
 import (
+	"iter"
 	"net/http"
 	"slices"
 	"strconv"
@@ -52,64 +53,77 @@ func anyKnown(d *route.Deployment) bool {
 	return false
 }
 
-// findModel reads <deployment> or <deployment>:<adapter>. A name may have colons of its own, so the longest wins.
-func (c *call) findModel(model string) (pool *route.Pool, adapter string, err error) {
+// meaning is one way to read a model.
+type meaning struct {
+	pool    *route.Pool
+	adapter string
+}
+
+// findModel reads <deployment> or <deployment>:<adapter>. A name may have colons of its own, so there can be
+// several readings. The strongest claim wins, and only then the longest name: or else another project could
+// catch the requests for an adapter with a public deployment named after it.
+func (c *call) findModel(model string) (*route.Pool, string, error) {
 	if model == "" {
 		if c.caller.problem != "" && c.caller.login == nil && len(c.visible()) == 0 {
 			return nil, "", c.denied("", "")
 		}
 		return nil, "", c.body.noModel()
 	}
+	var (
+		best      []meaning
+		lacking   meaning // a deployment that fits, but has no such adapter
+		strongest = noClaim
+	)
 	for end := len(model); end > 0 && len(model) <= maxModelBytes; end = strings.LastIndexByte(model[:end], ':') {
-		if pool, err = c.findName(model[:end]); err != nil {
-			return nil, "", err
+		adapter := strings.TrimPrefix(model[end:], ":")
+		for pool, claim := range c.named(model[:end]) {
+			switch m := (meaning{pool, adapter}); {
+			case end < len(model) && !slices.Contains(adaptersOf(pool.View().Deployment), adapter):
+				lacking = m
+			case claim > strongest:
+				best, strongest = append(best[:0], m), claim
+			case claim == strongest && adapter == best[0].adapter:
+				best = append(best, m)
+			}
 		}
-		if pool == nil {
-			continue
-		}
-		if end == len(model) {
-			return pool, "", nil
-		}
-		if adapter = model[end+1:]; !slices.Contains(adaptersOf(pool.View().Deployment), adapter) {
-			return nil, "", noAdapter(pool.View().Deployment, adapter)
-		}
-		return pool, adapter, nil
+	}
+	switch {
+	case len(best) == 1:
+		return best[0].pool, best[0].adapter, nil
+	case len(best) > 1:
+		return nil, "", ambiguous(model, best)
+	case lacking.pool != nil:
+		return nil, "", noAdapter(lacking.pool.View().Deployment, lacking.adapter)
 	}
 	return nil, "", c.denied("model_not_found",
 		"The model %q does not exist, or this credential may not call it. GET /v1/models lists those that it may.", clip(model))
 }
 
-func (c *call) findName(name string) (*route.Pool, error) {
-	pools := c.config.Table.ByName(name)
-	if len(pools) == 0 {
+// named yields the deployments with a name or ID that the caller may mean by it, and its claim to each.
+func (c *call) named(name string) iter.Seq2[*route.Pool, int] {
+	return func(yield func(*route.Pool, int) bool) {
 		if id, ok := spec.ParseID(name); ok {
-			if pool := c.config.Table.ByID(id); pool != nil {
-				pools = []*route.Pool{pool}
+			if pool := c.config.Table.ByID(id); pool != nil && c.caller.claim(pool) != noClaim {
+				yield(pool, idClaim)
+			}
+			return
+		}
+		for _, pool := range c.config.Table.ByName(name) {
+			if claim := c.caller.claim(pool); claim != noClaim && !c.caller.lapsed && !yield(pool, claim) {
+				return
 			}
 		}
 	}
-	var best []*route.Pool
-	strongest := publicClaim
-	for _, pool := range pools {
-		if claim := c.caller.claim(pool); claim > strongest {
-			best, strongest = append(best[:0], pool), claim
-		} else if claim == strongest {
-			best = append(best, pool)
-		}
-	}
-	switch len(best) {
-	case 0:
-		return nil, nil
-	case 1:
-		return best[0], nil
-	}
+}
+
+func ambiguous(model string, meanings []meaning) error {
 	var ids []string
-	for _, pool := range best {
-		ids = append(ids, pool.View().ID.String())
+	for _, m := range meanings {
+		ids = append(ids, m.pool.View().ID.String())
 	}
 	slices.Sort(ids)
-	return nil, refusal(http.StatusBadRequest, "model_ambiguous",
-		"Several projects have a deployment named %q. Give one of their IDs as the model: %s.", name, strings.Join(ids, ", "))
+	return refusal(http.StatusBadRequest, "model_ambiguous",
+		"The model %q fits deployments of several projects. Give one of their IDs instead of the name: %s.", model, strings.Join(ids, ", "))
 }
 
 // adaptersOf lists the adapters of the revisions that run, or that are about to.

@@ -18,6 +18,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"infergate/internal/config"
+	"infergate/internal/fault"
 	"infergate/internal/platform"
 	"infergate/internal/proxy/direct"
 	"infergate/internal/proxy/meter"
@@ -80,9 +81,14 @@ func newRig(t *testing.T, engines ...http.Handler) *rig {
 	return r
 }
 
-func (r *rig) Key(_ context.Context, bearer string) (Key, bool) {
-	key, ok := keys[bearer]
-	return key, ok
+func (r *rig) Key(_ context.Context, bearer string) (Key, error) {
+	if key, ok := keys[bearer]; ok {
+		return key, nil
+	}
+	if bearer == "provider-is-down" {
+		return Key{}, fault.New(fault.Unavailable, "no answer")
+	}
+	return Key{}, fault.New(fault.Unauthorized, "not known")
 }
 
 func (r *rig) CatchUp(context.Context) {

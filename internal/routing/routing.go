@@ -99,9 +99,9 @@ func (d *Directory) CatchUp(ctx context.Context) {
 }
 
 // Key implements proxy.Directory.
-func (d *Directory) Key(ctx context.Context, bearer string) (proxy.Key, bool) {
+func (d *Directory) Key(ctx context.Context, bearer string) (proxy.Key, error) {
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	caller, err := d.deps.Keys.Authenticate(ctx, bearer)
-	return proxy.Key{ID: caller.KeyID, Role: caller.Role, Projects: caller.Projects}, err == nil
+	return proxy.Key{ID: caller.KeyID, Role: caller.Role, Projects: caller.Projects}, err
 }

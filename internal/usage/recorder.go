@@ -47,8 +47,9 @@ type Deps struct {
 
 // Recorder writes one instance's usage and captures. Every instance runs one, and none waits for another.
 type Recorder struct {
-	deps    Deps
-	minutes map[meter.Minute]*minute
+	deps      Deps
+	minutes   map[meter.Minute]*minute
+	expiredAt time.Time
 
 	mu sync.Mutex
 	// changed has the deployments whose replicas may have come or gone.
@@ -64,10 +65,7 @@ func NewRecorder(deps Deps) *Recorder {
 func (r *Recorder) Run(ctx context.Context) {
 	ticker := time.NewTicker(flushEvery)
 	defer ticker.Stop()
-	var (
-		expired time.Time
-		failing bool
-	)
+	failing := false
 	for {
 		select {
 		case <-ctx.Done():
@@ -78,18 +76,23 @@ func (r *Recorder) Run(ctx context.Context) {
 			}
 			return
 		case now := <-ticker.C:
-			round, cancel := context.WithTimeout(ctx, flushTimeout)
-			err := r.flush(round, now)
-			if err == nil && now.Sub(expired) >= expireEvery {
-				expired, err = now, r.expire(round, now)
-			}
-			cancel()
+			err := r.round(ctx, now)
 			if err != nil && !failing && ctx.Err() == nil {
 				r.deps.Log.Warn("usage cannot be stored; it is kept in memory meanwhile", "error", err)
 			}
 			failing = err != nil
 		}
 	}
+}
+
+// round expires rows whether or not it can add any: a full disk is when that matters most.
+func (r *Recorder) round(ctx context.Context, now time.Time) (err error) {
+	ctx, cancel := context.WithTimeout(ctx, flushTimeout)
+	defer cancel()
+	if now.Sub(r.expiredAt) >= expireEvery {
+		r.expiredAt, err = now, r.expire(ctx, now)
+	}
+	return errors.Join(err, r.flush(ctx, now))
 }
 
 func (r *Recorder) flush(ctx context.Context, now time.Time) error {

@@ -172,7 +172,13 @@ func TestCapturesAreStoredDroppedAndExpired(t *testing.T) {
 		}
 		require.NoError(t, r.flush(ctx, noon))
 		assert.Equal(t, batch+2, s.Read().Capture.Query().CountX(ctx))
-		require.NoError(t, r.expire(ctx, noon.Add(time.Hour)))
+		// Usage that cannot be stored does not keep captures from expiring.
+		write(t, s, func(tx *store.Tx) {
+			_, err := tx.ExecContext(ctx, "DROP TABLE usages")
+			require.NoError(t, err)
+		})
+		r.deps.Meter.Record(&meter.Sample{Account: meter.Account{Source: meter.Source{Deployment: d.ID}, Project: d.ProjectID}, Ended: noon})
+		require.ErrorContains(t, r.round(ctx, noon.Add(time.Hour)), "store usage")
 		assert.Equal(t, []byte("\x00\xff"), *s.Read().Capture.Query().OnlyX(ctx).RequestBody)
 	})
 }
