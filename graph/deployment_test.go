@@ -10,6 +10,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"infergate/internal/store"
+	"infergate/internal/store/storetest"
 	"infergate/test/harness"
 )
 
@@ -96,6 +98,21 @@ func TestReplicaLimits(t *testing.T) {
 		assert.Contains(t, r.refuse("LIMIT_EXCEEDED", "scaleDeployment", fmt.Sprintf(`{id: %q, replicas: %d}`, name, limit+1)).Message, fmt.Sprint("limit of ", limit))
 		r.refuse("LIMIT_EXCEEDED", "updateDeployment", fmt.Sprintf(`{id: %q, scaling: {maxReplicas: %d}}`, name, limit+1))
 	}
+}
+
+func TestLogsAreRefusedOneByteOverTheirLimit(t *testing.T) {
+	r := onSQLite(t)
+	r.Create("m")
+	ended := func(size int) (query string) {
+		r.write(func(tx *store.Tx) {
+			lines := "2026-01-01T00:00:00Z " + strings.Repeat("x", size-1) + "\n"
+			replica := storetest.Replica(tx, tx.Deployment.Query().OnlyX(t.Context())).SetTerminatedAt(tx.Now).SetLastLines(lines).SaveX(t.Context())
+			query = `{ replica(id: "` + replica.ID.String() + `") { logs } }`
+		})
+		return query
+	}
+	assert.Len(t, r.Must(ended(logBytes)).Get("replica.logs").String(), logBytes)
+	assert.Contains(t, r.Fail("LIMIT_EXCEEDED", ended(logBytes+1)).Message, "limits.log-bytes")
 }
 
 func TestAnUpdateKeepsWhatIsOmittedAndNullClears(t *testing.T) {

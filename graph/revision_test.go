@@ -217,6 +217,19 @@ func TestTheHistoryLimitSparesWhatIsInUse(t *testing.T) {
 	})
 }
 
+func TestAnExternallyScaledDeploymentKeepsItsTopology(t *testing.T) {
+	r := onSQLite(t)
+	r.Create("m", object{"scaling": object{"external": true}})
+	add := func(revision string) string {
+		return `{deploymentId: "m", baseRevisionId: "1", options: {autoActivate: true}, revision: ` + revision + `}`
+	}
+	r.mutate("addRevision", add(`{name: "same"}`), "revision { id }")
+	for _, revision := range []string{`{prefill: {}}`, `{clusterConfig: {size: 2}}`} {
+		assert.Contains(t, r.refuse("BAD_USER_INPUT", "addRevision", add(revision)).Fields["input.revision"], "external scaler")
+	}
+	r.refuse("BAD_USER_INPUT", "scaleDeployment", `{id: "m", replicas: 2}`)
+}
+
 func TestSetEnvironment(t *testing.T) {
 	r := onSQLite(t)
 	r.mutate("setProjectSecret", `{name: "s", value: "v"}`, "secret { id }")

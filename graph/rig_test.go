@@ -4,6 +4,7 @@ import (
 	"context"
 	"flag"
 	"fmt"
+	"io"
 	"log/slog"
 	"net/http/httptest"
 	"os"
@@ -11,6 +12,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/google/uuid"
 	"github.com/stretchr/testify/require"
 	"github.com/tidwall/gjson"
 
@@ -20,6 +22,7 @@ import (
 	"infergate/internal/auth"
 	"infergate/internal/config"
 	"infergate/internal/deployer"
+	"infergate/internal/fault"
 	"infergate/internal/peers"
 	"infergate/internal/platform"
 	"infergate/internal/service"
@@ -33,6 +36,7 @@ type object = harness.Object
 const (
 	adminKey  = "the admin key of these tests"
 	publicURL = "https://infergate.test"
+	logBytes  = 4096
 )
 
 func TestMain(m *testing.M) {
@@ -60,6 +64,10 @@ type nowhere struct{ platform.Platform }
 
 func (nowhere) Check(context.Context, deployer.Owner, []deployer.Template) error { return nil }
 
+func (nowhere) Logs(context.Context, deployer.Owner, uuid.UUID, platform.LogOptions) (io.ReadCloser, error) {
+	return nil, fault.New(fault.NotFound, "the replica has gone")
+}
+
 func onSQLite(t *testing.T) *rig {
 	t.Parallel()
 	return newRig(t, storetest.Open(t, storetest.SQLite(t)))
@@ -72,7 +80,7 @@ func onEach(t *testing.T, test func(*testing.T, *rig)) {
 
 func newRig(t *testing.T, s *store.Store) *rig {
 	settings := config.Default()
-	settings.PublicURL = publicURL
+	settings.PublicURL, settings.Limits.LogBytes = publicURL, logBytes
 	settings.Groups = []config.Group{
 		{Name: "default", InCluster: true, Namespace: "models"},
 		{Name: "laptop"},

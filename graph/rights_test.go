@@ -9,6 +9,8 @@ import (
 	"github.com/stretchr/testify/require"
 	"github.com/tidwall/gjson"
 
+	"infergate/internal/store"
+	"infergate/internal/store/storetest"
 	"infergate/test/harness"
 )
 
@@ -74,6 +76,11 @@ func TestNoSubscriptionLeaks(t *testing.T) {
 	r := onSQLite(t)
 	w := newWorld(r)
 	viewer, stranger := r.as("VIEWER", "red"), r.as("MEMBER", "blue")
+	// One that has ended is no news.
+	r.write(func(tx *store.Tx) {
+		d := tx.Deployment.Query().OnlyX(t.Context())
+		storetest.Replica(tx, d).SetStatusMessage(d.StatusMessage).SetRevisionID(d.LatestRevisionID).ExecX(t.Context())
+	})
 	var everyDeployment string
 	for _, operation := range w.operations("subscription", schema.Subscription) {
 		assert.Equal(t, "UNAUTHENTICATED", r.As("").Subscribe(harness.SSE, operation).End()[0].Code)
@@ -82,13 +89,10 @@ func TestNoSubscriptionLeaks(t *testing.T) {
 			continue
 		}
 		assert.Equal(t, "NOT_FOUND", stranger.Subscribe(harness.SSE, operation).End()[0].Code, operation)
-		// The world's replica has ended, so nothing would come of it.
-		if !strings.Contains(operation, "replicaChanged(deploymentId: \""+w.ids["ModelDeployment"]) {
-			subscription := viewer.Subscribe(harness.SSE, operation)
-			first, _ := subscription.Next()
-			assert.NotContains(t, shown(first), markValue)
-			subscription.Close()
-		}
+		subscription := viewer.Subscribe(harness.SSE, operation)
+		first, _ := subscription.Next()
+		assert.NotContains(t, shown(first), markValue)
+		subscription.Close()
 	}
 
 	subscription := stranger.Subscribe(harness.SSE, everyDeployment)

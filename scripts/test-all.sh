@@ -24,7 +24,8 @@ start_postgres
 if (($# > 0)); then
   go test -race -count=1 -parallel 4 -timeout 20m "$@"
 else
-  go test -race -count=1 -parallel 4 -timeout 20m ./...
+  # Go repeats only the packages whose tests read one of the variables, or have changed.
+  go test -race -parallel 4 -timeout 20m ./...
   make build
   npm --prefix clients/console test
   # On a cluster of your own, the cluster tests have just run.

@@ -17,6 +17,9 @@ const (
 	objectsPerNode = 10
 )
 
+// weights has the fields that cost as much as many objects: a query of their own, a rendering, or up to 256 KiB.
+var weights = map[string]float64{"usage": 100, "manifests": 100, "requestBody": 256, "responseBody": 256}
+
 // cost is what a selection asks for, with its fragments spread. The counts are floats so that
 // no product overflows.
 type cost struct {
@@ -101,6 +104,7 @@ func (w *walker) field(f *ast.Field) cost {
 		c.depth = 0
 	}
 	c.depth++
+	c.objects += weights[f.Name]
 	if len(f.SelectionSet) == 0 {
 		return c
 	}
@@ -109,6 +113,9 @@ func (w *walker) field(f *ast.Field) cost {
 	switch {
 	case f.Definition.Arguments.ForName("first") != nil:
 		return c.times(pageSize(values))
+	case f.Name == "usage" && values["stepSeconds"] != nil:
+		c.objects += float64(w.limits.UsagePoints)
+		return c
 	case f.Definition.Type.Elem == nil:
 		return c
 	case f.ObjectDefinition.Fields.ForName("pageInfo") != nil:

@@ -24,7 +24,8 @@ var schema = gqlparser.MustLoadSchema(&ast.Source{Input: `
 	scalar DateTime scalar Decimal scalar JSON scalar Quantity
 	type Query { things(filter: Filter, first: Int, last: Int, limit: Int): Page!, make(input: Input): Thing }
 	type Page { nodes: [Thing!]!, pageInfo: Int, totalCount: Int! }
-	type Thing { id: ID!, logs: String, left: Thing, right: Thing, things(first: Int): Page! }
+	type Thing { id: ID!, logs: String, left: Thing, right: Thing, things(first: Int): Page!, usage(stepSeconds: Int): [Point!], requestBody: String }
+	type Point { requests: Int }
 	input Filter { name: Text, AND: [Filter!], NOT: [Filter!] }
 	input Text { equals: String, contains: String, in: [String!] }
 	input Choice @oneOf { count: Int, percent: Float }
@@ -134,6 +135,14 @@ func TestPagesWithoutASizeCountAsTwenty(t *testing.T) {
 	assert.NoError(t, check(t, nested(3), `{}`))
 	assert.ErrorContains(t, check(t, nested(4), `{}`), "168420 nodes")
 	assert.NoError(t, check(t, `{ things(first: 500) { nodes { things(first: 500) { totalCount } } } }`, `{}`))
+}
+
+func TestHeavyFieldsCountAsManyObjects(t *testing.T) {
+	for field, most := range map[string]int{"usage(stepSeconds: 60) { requests }": 4, "usage { requests }": 98, "requestBody": 39} {
+		query := func(n int) string { return `{ things(first: 100) { nodes {` + numbered(n, " a%d: "+field) + `} } }` }
+		assert.NoError(t, check(t, query(most), `{}`), field)
+		assert.ErrorContains(t, check(t, query(most+1), `{}`), "objects", field)
+	}
 }
 
 func TestIntrospectionPassesTheDepthLimit(t *testing.T) {

@@ -173,6 +173,14 @@ func (r reading) reviewExternal(d *draft) {
 	if s.Strategy.Type != spec.Rolling || s.Strategy.Guard != nil {
 		p.Add("defaultDeploymentStrategy", "must be ROLLING without a guard, as Kubernetes rolls an externally scaled workload itself")
 	}
+	// Another topology has workloads of other names, so the scaler would lose them, and the old would go before the new serve.
+	if target := d.target(); target != nil && d.latest != nil && topology(*target) != topology(d.latest.Spec) {
+		at := fault.Path("revisionId")
+		if d.revision != nil {
+			at = d.revision.at
+		}
+		p.Add(at, "cannot add or drop prefill, or change between one node and several, as an external scaler holds the workloads; create another deployment")
+	}
 	const leftToScaler = "is left to an external scaler; change that, or use kubectl scale"
 	if d.counted.replicas && !d.isNew {
 		p.Add("replicaCount", leftToScaler)
@@ -180,6 +188,16 @@ func (r reading) reviewExternal(d *draft) {
 	if d.counted.prefill && !d.isNew {
 		p.Add("prefillReplicaCount", leftToScaler)
 	}
+}
+
+// topology is what decides the names and kinds of a resolved revision's workloads.
+func topology(r spec.Revision) (t struct{ prefill, multiNode, multiNodePrefill bool }) {
+	several := func(c spec.Cluster) bool { return c.Size != nil && *c.Size > 1 }
+	t.multiNode = several(r.Cluster)
+	if t.prefill = r.Prefill != nil; t.prefill {
+		t.multiNodePrefill = several(r.Prefill.Cluster) || (r.Prefill.Cluster.Size == nil && t.multiNode)
+	}
+	return t
 }
 
 // kserveOwns reads on from a field that is of no use with sourceRef.

@@ -164,7 +164,14 @@ func (o ordering[T]) signature() string {
 func (o ordering[T]) cursor(row *T) string {
 	c := cursor[any]{Order: o.signature()}
 	for _, key := range o {
-		c.Keys = append(c.Keys, key.of(row))
+		value := key.of(row)
+		// PostgreSQL answers in its session's zone, which is no part of a position.
+		if t, ok := value.(time.Time); ok {
+			value = t.UTC()
+		} else if t, ok := value.(*time.Time); ok && t != nil {
+			value = t.UTC()
+		}
+		c.Keys = append(c.Keys, value)
 	}
 	text, _ := json.Marshal(c) // Stored values always marshal.
 	return base64.RawURLEncoding.EncodeToString(text)

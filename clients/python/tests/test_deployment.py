@@ -155,6 +155,8 @@ def test_a_program_of_ones_own(deployment: Deployment) -> None:
     assert (deployment.entrypoint or "").endswith("--label 'a b'")
     with pytest.raises(ValueError, match="pass the entrypoint too"):
         deployment.update(command="--label c")
+    with pytest.raises(ValueError, match="pass the command too"):
+        deployment.update(entrypoint="")
 
     deployment.stop()
     deployment.update(health_check=ExecHealthCheck("test -n ok"), ports=[9000.0, 9001])

@@ -220,6 +220,8 @@ def _program(given: Json, current: Json, *, has_image: bool) -> Json:
         if not command:
             return {"startCommand": program}
         return {"startCommand": program + ([command] if program[-1] == "-c" else shlex.split(command))}
+    if command is None and entrypoint == "" and "startCommand" in current:
+        raise ValueError("the revision keeps its entrypoint and command as one, so pass the command too")
     if command is None:
         return {}
     if "startCommand" in current and entrypoint is None:
