@@ -218,7 +218,7 @@ func (p *pass) apply(ctx context.Context, d rollout.Decision) error {
 		return err
 	}
 	p.startReloads(d)
-	return p.platform.Apply(ctx, desired, d.Remove)
+	return p.platform.Apply(platform.WithFence(ctx, p.lease.Check), desired, d.Remove)
 }
 
 func (p *pass) template(revision uuid.UUID, role spec.ReplicaRole) deployer.Template {

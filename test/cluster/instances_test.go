@@ -57,12 +57,14 @@ func leaderOf(t *testing.T, servers ...*harness.Server) (leader *harness.Server,
 
 func TestTwentyChangesOnPodsLoseNoRequestThoughLeadersDieAndFreeze(t *testing.T) {
 	s := newSiteWithPods(t)
+	// Requests take 3 s, and so outlast the grace of a pod that is stopped without a drain.
+	const tokens = 300
 	servers := s.instances(3)
 	leader, followers := leaderOf(t, servers...)
 	loaded := followers[0]
 	// A leader that has died is waited for as long as the drain timeout, so this bounds the test.
-	id := loaded.Deploy("chat", object{"replicaCount": 2, "options": object{"drainTimeoutSeconds": 15}})
-	load := loaded.StartLoad("chat", 8, 30)
+	id := loaded.Deploy("chat", object{"replicaCount": 2, "options": object{"drainTimeoutSeconds": 25}})
+	load := loaded.StartLoad("chat", 8, tokens)
 
 	failOver := func(signal syscall.Signal) {
 		others := slices.DeleteFunc(slices.Clone(servers), func(s *harness.Server) bool { return s == leader })
@@ -83,7 +85,7 @@ func TestTwentyChangesOnPodsLoseNoRequestThoughLeadersDieAndFreeze(t *testing.T)
 		}
 		earlier := load
 		loaded = servers[slices.IndexFunc(servers, func(s *harness.Server) bool { return s != leader })]
-		load = loaded.StartLoad("chat", 8, 30)
+		load = loaded.StartLoad("chat", 8, tokens)
 		earlier.Finish()
 	}
 
@@ -107,14 +109,13 @@ func TestTwentyChangesOnPodsLoseNoRequestThoughLeadersDieAndFreeze(t *testing.T)
 			require.Same(t, leader, stillLeads)
 			_, err := servers[2].Chat(t.Context(), harness.Prompt{Model: "chat"})
 			require.NoError(t, err)
-			load.Await(16)
+			load.Await(8)
 			require.ElementsMatch(t, pods, staying())
 			require.Len(t, s.list("deployments", id), 1)
 		default:
 			loaded.Churn(id, n, nil)
 		}
 		keepOnAFollower()
-		load.Await(8)
 	}
 	load.Finish()
 	s.destroy(loaded, id)
