@@ -212,6 +212,7 @@ func (s *site) until(what string, done func() bool) {
 // needs skips the test on a cluster that lacks a custom resource.
 func (s *site) needs(crd string) {
 	if !s.get("customresourcedefinitions", crd).Exists() {
+		require.Empty(s, os.Getenv("INFERGATE_TEST_TESTBED"), "the testbed lacks the CRD %s", crd)
 		s.Skip("needs the CRD " + crd)
 	}
 }

@@ -64,7 +64,10 @@ func TestGroupsAreReplacedOneByOneAndShrinkFromTheTop(t *testing.T) {
 	low, high := leader("0"), leader("1")
 
 	server.Must(`mutation($id: ID!) { restartReplica(input: {id: $id}) { changed } }`, object{"id": uidOf(low)})
-	await(server, id, `replicas { nodes { id } }`, func(d gjson.Result) bool { return !strings.Contains(d.Raw, uidOf(low)) })
+	// A third group stands in meanwhile.
+	s.until("a new group 0, and no stand-in", func() bool {
+		return leader("0").Exists() && uidOf(leader("0")) != uidOf(low) && !leader("2").Exists()
+	})
 	awaitHealthy(server, id, 2)
 	assert.Equal(t, uidOf(high), uidOf(leader("1")))
 

@@ -106,7 +106,7 @@ func (g podGroup) replica(warnings map[subject]string) platform.Replica {
 		r.Ready = r.Ready && isReady(pod)
 		for _, c := range containerStatuses(pod) {
 			r.Restarts += int(c.RestartCount)
-			r.Exits += exits(c)
+			r.Exits = max(r.Exits, exits(c)) // one crash brings down the others, and is still one
 		}
 		if problem, noRoom := diagnose(pod, warnings); r.Problem == "" && problem != "" {
 			if r.Problem, r.NoRoom = problem, noRoom; i > 0 {
