@@ -158,7 +158,9 @@ func TestWhatOneInstanceDoesHoldsOnAllAndSIGTERMFinishesStreams(t *testing.T) {
 	require.NoError(t, err)
 	followers[0].Act("restartDeployment", id)
 	leader.Signal(syscall.SIGTERM)
-	s.until("/readyz to fail", func() bool { return leader.Fetch(http.MethodGet, "/readyz", nil).Status == http.StatusServiceUnavailable })
+	s.until("/readyz to fail", func() bool {
+		return leader.Fetch(http.MethodGet, "/readyz", nil).Status == http.StatusServiceUnavailable
+	})
 	leaderOf(t, followers...)
 	assert.True(t, leader.Running(), "the lease was handed on while its stream ran")
 	assert.NoError(t, stream.Finish())

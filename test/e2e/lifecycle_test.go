@@ -69,7 +69,9 @@ func TestSubscriptionsFollowADeployment(t *testing.T) {
 		logs.Until(func(data gjson.Result) bool { return data.Get("replicaLogs.time").Time().Year() > 2000 })
 		_, err := s.Chat(t.Context(), harness.Prompt{Model: name})
 		require.NoError(t, err)
-		logs.Until(func(data gjson.Result) bool { return strings.Contains(data.Get("replicaLogs.text").String(), "/v1/chat/completions") })
+		logs.Until(func(data gjson.Result) bool {
+			return strings.Contains(data.Get("replicaLogs.text").String(), "/v1/chat/completions")
+		})
 
 		s.Act("deleteDeployment", id)
 		replicas.Until(func(data gjson.Result) bool { return data.Get("replicaChanged.status").String() == "TERMINATED" })
