@@ -26,8 +26,8 @@ linters:
   exclusions:
     presets: [std-error-handling]
     rules:
-      # Resolvers are documented by the schema.
-      - path: ^graph/[^/]*\.go$
+      # Resolvers and their models are documented by the schema.
+      - path: ^graph/(model/)?[^/]*\.go$
         text: "^exported:"
   settings:
     revive:

@@ -1,19 +1,13 @@
 #!/usr/bin/env bash
-# Checks the form and the types of all that is not Go.
+# Lints all Python and TypeScript, and checks the types of what is not a test.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 source scripts/tools.sh
 
 install_python
-(
-  cd clients/python
-  "$TOOLS/python/bin/ruff" format --check
-  "$TOOLS/python/bin/ruff" check
-  "$TOOLS/python/bin/mypy"
-)
-
-npm_install test/clients
-test/clients/node_modules/.bin/tsc --project test/clients
+"$TOOLS/python/bin/ruff" format --check
+"$TOOLS/python/bin/ruff" check
+(cd clients/python && "$TOOLS/python/bin/mypy" src ../../test/testbed/mkgguf.py)
 
 npm_install clients/console
 npm --prefix clients/console run --silent lint

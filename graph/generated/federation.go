@@ -16,7 +16,8 @@ type Federation interface {
 	SDL() string
 }
 
-//nolint:staticcheck // gqlgen chooses the name.
+// gqlgen chooses the names of these two.
+
 func (ec *executionContext) __resolve_entities(ctx context.Context, representations []map[string]any) []model.Node {
 	nodes, err := ec.Resolvers.(Federation).Entities(ctx, representations)
 	if err != nil {
@@ -26,7 +27,6 @@ func (ec *executionContext) __resolve_entities(ctx context.Context, representati
 	return nodes
 }
 
-//nolint:staticcheck // gqlgen chooses the name.
 func (ec *executionContext) __resolve__service(context.Context) (fedruntime.Service, error) {
 	return fedruntime.Service{SDL: ec.Resolvers.(Federation).SDL()}, nil
 }

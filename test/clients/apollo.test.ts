@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { createHash } from "node:crypto";
 import { readFileSync } from "node:fs";
 import { after, test } from "node:test";
-import { ApolloClient, ApolloLink, CombinedGraphQLErrors, HttpLink, gql, type TypedDocumentNode } from "@apollo/client";
+import { ApolloClient, ApolloLink, CombinedGraphQLErrors, gql, HttpLink, type TypedDocumentNode } from "@apollo/client";
 import { PersistedQueryLink } from "@apollo/client/link/persisted-queries";
 import { GraphQLWsLink } from "@apollo/client/link/subscriptions";
 import { createClient } from "graphql-ws";
@@ -11,9 +11,14 @@ import WebSocket from "ws";
 import { cache } from "./cache.ts";
 import { authorization, create, post, url } from "./server.ts";
 
-const socket = createClient({ url: url.replace(/^http/, "ws"), webSocketImpl: WebSocket, connectionParams: { authorization } });
-const http = new PersistedQueryLink({ sha256: (query) => createHash("sha256").update(query).digest("hex") })
-  .concat(new HttpLink({ uri: url, headers: { authorization } }));
+const socket = createClient({
+  url: url.replace(/^http/, "ws"),
+  webSocketImpl: WebSocket,
+  connectionParams: { authorization },
+});
+const http = new PersistedQueryLink({ sha256: (query) => createHash("sha256").update(query).digest("hex") }).concat(
+  new HttpLink({ uri: url, headers: { authorization } }),
+);
 const client = new ApolloClient({
   cache,
   link: ApolloLink.split(({ operationType }) => operationType === "subscription", new GraphQLWsLink(socket), http),
@@ -21,7 +26,10 @@ const client = new ApolloClient({
 after(() => socket.dispose());
 
 interface Page {
-  deployments: { edges: { node: { name: string; tags: string[] } }[]; pageInfo: { hasNextPage: boolean; endCursor: string } };
+  deployments: {
+    edges: { node: { name: string; tags: string[] } }[];
+    pageInfo: { hasNextPage: boolean; endCursor: string };
+  };
 }
 
 const list: TypedDocumentNode<Page, { after?: string }> = gql`
@@ -47,10 +55,13 @@ test("pages, mutates and subscribes, and the cache follows by ID", async () => {
   }
   assert.deepEqual(cached(), ["a", "b", "c", "d", "e"]);
 
-  await client.mutate({ mutation: gql`mutation { updateDeployment(input: { id: "b", tags: ["mutated"] }) { deployment { id tags } } }` });
+  await client.mutate({
+    mutation: gql`mutation { updateDeployment(input: { id: "b", tags: ["mutated"] }) { deployment { id tags } } }`,
+  });
   assert.deepEqual(cached(), ["a", "b mutated", "c", "d", "e"]);
 
-  const changed: TypedDocumentNode<{ deploymentChanged: { tags: string[] } }> = gql`subscription { deploymentChanged(id: "e") { id tags } }`;
+  const changed: TypedDocumentNode<{ deploymentChanged: { tags: string[] } }> =
+    gql`subscription { deploymentChanged(id: "e") { id tags } }`;
   const events = client.subscribe({ query: changed }).pipe(shareReplay(1));
   await firstValueFrom(events);
   await post(url, authorization, `mutation { updateDeployment(input: {id: "e", tags: ["pushed"]}) { changed } }`);

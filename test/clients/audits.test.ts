@@ -11,7 +11,10 @@ test("every audit of graphql-http passes", async (t) => {
     return fetch(request);
   };
   const results = await auditServer({ url, fetchFn });
-  assert.deepEqual(results.flatMap((r) => (r.status === "ok" ? [] : [`${r.name}: ${r.reason}`])), []);
+  assert.deepEqual(
+    results.flatMap((r) => (r.status === "ok" ? [] : [`${r.name}: ${r.reason}`])),
+    [],
+  );
   assert(results.length >= 60);
   t.diagnostic(`${results.length} audits`);
 });

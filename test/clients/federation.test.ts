@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { composeServices } from "@apollo/composition";
-import { ApolloGateway, RemoteGraphQLDataSource, type GraphQLDataSourceProcessOptions } from "@apollo/gateway";
+import { ApolloGateway, type GraphQLDataSourceProcessOptions, RemoteGraphQLDataSource } from "@apollo/gateway";
 import { ApolloServer } from "@apollo/server";
 import { startStandaloneServer } from "@apollo/server/standalone";
 import { buildSubgraphSchema } from "@apollo/subgraph";
@@ -45,15 +45,28 @@ test("a gateway answers across both subgraphs, as the caller", async (t) => {
   const ada = { id: "1", name: "Ada", favourites: [{ id }] };
   const listen = { host: "127.0.0.1", port: 0 };
   const host = new ApolloServer({
-    schema: buildSubgraphSchema({ typeDefs: hostTypes, resolvers: { Query: { viewer: () => ada }, ModelDeployment: { owner: () => ada } } }),
+    schema: buildSubgraphSchema({
+      typeDefs: hostTypes,
+      resolvers: { Query: { viewer: () => ada }, ModelDeployment: { owner: () => ada } },
+    }),
   });
   const hostURL = (await startStandaloneServer(host, { listen })).url;
   t.after(() => host.stop());
 
-  const { supergraphSdl, errors } = compose((await post(url, authorization, "{ _service { sdl } }")).data._service.sdl, hostURL);
+  const { supergraphSdl, errors } = compose(
+    (await post(url, authorization, "{ _service { sdl } }")).data._service.sdl,
+    hostURL,
+  );
   assert(supergraphSdl, String(errors));
-  const gateway = new ApolloServer({ gateway: new ApolloGateway({ supergraphSdl, buildService: ({ url }) => new PassKeyOn({ url }) }) });
-  const front = (await startStandaloneServer(gateway, { listen, context: async ({ req }) => ({ authorization: req.headers.authorization }) })).url;
+  const gateway = new ApolloServer({
+    gateway: new ApolloGateway({ supergraphSdl, buildService: ({ url }) => new PassKeyOn({ url }) }),
+  });
+  const front = (
+    await startStandaloneServer(gateway, {
+      listen,
+      context: async ({ req }) => ({ authorization: req.headers.authorization }),
+    })
+  ).url;
   t.after(() => gateway.stop());
 
   const across = `query($name: InfergateStringFilter) {
@@ -72,7 +85,14 @@ test("a gateway answers across both subgraphs, as the caller", async (t) => {
     data: { updateDeployment: { deployment: { tags: ["federated"], owner: { name: "Ada" } } } },
   });
 
-  const viewer = await post(url, authorization, `mutation { createApiKey(input: {userName: "v", role: VIEWER, projectId: "default"}) { key } }`);
-  assert.equal((await post(front, `Bearer ${viewer.data.createApiKey.key}`, mutation)).errors?.[0].extensions.code, "FORBIDDEN");
+  const viewer = await post(
+    url,
+    authorization,
+    `mutation { createApiKey(input: {userName: "v", role: VIEWER, projectId: "default"}) { key } }`,
+  );
+  assert.equal(
+    (await post(front, `Bearer ${viewer.data.createApiKey.key}`, mutation)).errors?.[0].extensions.code,
+    "FORBIDDEN",
+  );
   assert.equal((await post(front, "Bearer wrong", mutation)).errors?.[0].extensions.code, "UNAUTHENTICATED");
 });

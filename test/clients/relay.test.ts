@@ -22,7 +22,10 @@ test("relay-compiler accepts a paginated fragment, and its query pages", async (
   mkdirSync(join(dir, "src"));
   writeFileSync(join(dir, "src", "Events.js"), component);
   writeFileSync(join(dir, "schema.graphql"), infergate("schema"));
-  writeFileSync(join(dir, "relay.config.json"), JSON.stringify({ src: "src", schema: "schema.graphql", language: "javascript" }));
+  writeFileSync(
+    join(dir, "relay.config.json"),
+    JSON.stringify({ src: "src", schema: "schema.graphql", language: "javascript" }),
+  );
   execFileSync(process.execPath, [resolve("node_modules/relay-compiler/cli.js"), "--noWatchman"], { cwd: dir });
 
   const artifact = readFileSync(join(dir, "src", "__generated__", "EventsPaginationQuery.graphql.js"), "utf8");

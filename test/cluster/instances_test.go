@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"net/http"
-	"os"
 	"slices"
 	"strings"
 	"syscall"
@@ -20,9 +19,7 @@ import (
 
 // instances starts n servers together on one empty database.
 func (s *site) instances(n int, options ...harness.Option) []*harness.Server {
-	if os.Getenv("INFERGATE_TEST_POSTGRES") == "" {
-		s.Skip("needs PostgreSQL in INFERGATE_TEST_POSTGRES")
-	}
+	harness.Need(s.T, "INFERGATE_TEST_POSTGRES")
 	options = append(options, harness.Database(harness.NewDatabase(s.T)), s.configure(s.group("default")),
 		harness.Env("INFERGATE_ADMIN_KEY="+strings.Repeat("a", 32), "INFERGATE_ENCRYPTION_KEY="+strings.Repeat("e", 32)))
 	servers, launched := make([]*harness.Server, n), make(chan error, n)

@@ -118,6 +118,26 @@ func TestAClusterThatIsDownDelaysNoOtherAndLosesNoReplica(t *testing.T) {
 	assert.Contains(t, uidsOf(s.list("pods", id)), uidOf(pod))
 }
 
+func TestReplicasServeOnWhileTheAPIServerIsAway(t *testing.T) {
+	s := newSiteWithPods(t)
+	s.needsTestbed() // where pods are reached without the API server
+	tap := s.tap("")
+	server := s.serve(tap.setting())
+	id := server.Deploy("m", object{"replicaCount": 2})
+	before := awaitHealthy(server, id, 2)
+	load := server.StartLoad("m", 4, 20)
+
+	tap.setDown(true)
+	awaitMessage(server, id, "cannot be reached")
+	load.Await(40)
+	assert.Equal(t, fmt.Sprint(before), fmt.Sprint(awaitHealthy(server, id, 2)))
+
+	tap.setDown(false)
+	await(server, id, "", func(d gjson.Result) bool { return !strings.Contains(d.Raw, "cannot be reached") })
+	load.Finish()
+	assert.Equal(t, fmt.Sprint(before), fmt.Sprint(awaitHealthy(server, id, 2)))
+}
+
 func TestMissingRightsAreNamedAtStart(t *testing.T) {
 	s := newSite(t)
 	grant := func(deploymentVerbs, secretVerbs string) {

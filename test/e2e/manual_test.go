@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"net/http"
@@ -9,6 +10,7 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -22,7 +24,8 @@ var manualExample = regexp.MustCompile("(?m)^```graphql\n([^`]+)```\n(?:\n```jso
 
 func TestTheManualsExamplesRunInOrder(t *testing.T) {
 	t.Parallel()
-	for _, page := range []string{"concepts.md", "api.md"} {
+	// Some pages speak of a deployment that the reader has already.
+	for page, existing := range map[string]string{"concepts.md": "", "api.md": "", "scaling.md": "", "rollouts.md": "chat", "gateway.md": "tiny"} {
 		t.Run(page, func(t *testing.T) {
 			t.Parallel()
 			text, err := os.ReadFile(filepath.Join(harness.Root(), "docs", page))
@@ -32,11 +35,45 @@ func TestTheManualsExamplesRunInOrder(t *testing.T) {
 			require.Len(t, examples, strings.Count(string(text), "```graphql"), "an example would be skipped")
 
 			s := harness.Start(t)
+			if existing != "" {
+				s.Deploy(existing)
+			}
 			for _, example := range examples {
 				runManualExample(t, s.Client, example[1], example[2])
 			}
 		})
 	}
+}
+
+var (
+	manualLink    = regexp.MustCompile(`\]\(([^):#]*)(?:#([^)]*))?\)`)
+	manualHeading = regexp.MustCompile(`(?m)^#+ (.*)$`)
+	notInAnchors  = regexp.MustCompile(`[^\w -]`)
+)
+
+func TestTheManualsLinksLeadSomewhere(t *testing.T) {
+	t.Parallel()
+	pages, err := filepath.Glob(filepath.Join(harness.Root(), "docs", "*.md"))
+	require.NoError(t, err)
+	for _, page := range append(pages, filepath.Join(harness.Root(), "README.md")) {
+		text, err := os.ReadFile(page)
+		require.NoError(t, err)
+		for _, link := range manualLink.FindAllStringSubmatch(string(text), -1) {
+			target := filepath.Join(filepath.Dir(page), cmp.Or(link[1], filepath.Base(page)))
+			if _, err := os.Stat(target); assert.NoError(t, err, page) && link[2] != "" {
+				assert.Contains(t, anchorsOf(t, target), link[2], page)
+			}
+		}
+	}
+}
+
+func anchorsOf(t *testing.T, page string) (anchors []string) {
+	text, err := os.ReadFile(page)
+	require.NoError(t, err)
+	for _, heading := range manualHeading.FindAllStringSubmatch(string(text), -1) {
+		anchors = append(anchors, strings.ReplaceAll(notInAnchors.ReplaceAllString(strings.ToLower(heading[1]), ""), " ", "-"))
+	}
+	return anchors
 }
 
 // runManualExample wants the answer that the page shows, or else no error. A query or a subscription may take a
@@ -45,6 +82,8 @@ func runManualExample(t *testing.T, c *harness.Client, operation, shown string) 
 	t.Helper()
 	send := func() string { return c.Fetch(http.MethodPost, "/graphql", object{"query": operation}).Body }
 	switch {
+	case strings.Contains(operation, "$from"):
+		c.Must(operation, object{"from": time.Now().AddDate(0, 0, -1)})
 	case shown == "":
 		c.Must(operation)
 	case strings.HasPrefix(operation, "mutation"):

@@ -60,6 +60,7 @@ func newPlatform(installation uuid.UUID, group config.Group, cfg *rest.Config, l
 	cfg.UserAgent = "infergate"
 	cfg.QPS = -1 // the API server's own priority and fairness decides
 	cfg.WarningHandler = &warnings{log: p.log}
+	cfg.Wrap(platform.Fenced)
 	var err error
 	if p.rest, err = rest.UnversionedRESTClientFor(cfg); err != nil {
 		return nil, err

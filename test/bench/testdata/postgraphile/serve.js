@@ -8,7 +8,14 @@ import { PostGraphileConnectionFilterPreset } from "postgraphile-plugin-connecti
 
 const instance = postgraphile({
   extends: [PostGraphileAmberPreset, PostGraphileConnectionFilterPreset],
-  pgServices: [makePgService({ connectionString: process.argv[2], schemas: ["public"], pubsub: false, poolConfig: { idleTimeoutMillis: 0 } })],
+  pgServices: [
+    makePgService({
+      connectionString: process.argv[2],
+      schemas: ["public"],
+      pubsub: false,
+      poolConfig: { idleTimeoutMillis: 0 },
+    }),
+  ],
   // Otherwise it filters and sorts only by the first column of an index.
   disablePlugins: ["PgIndexBehaviorsPlugin"],
   schema: { defaultBehavior: "-insert -update -delete" },

@@ -11,7 +11,9 @@ def main() -> None:
     messages: list[ChatCompletionMessageParam] = [{"role": "user", "content": "Hello"}]
     models = [model.id for model in client.models.list()]
     chat = client.chat.completions.create(model=models[0], messages=messages, max_tokens=8, temperature=0)
-    stream = client.chat.completions.create(model=models[0], messages=messages, max_tokens=8, temperature=0, stream=True)
+    stream = client.chat.completions.create(
+        model=models[0], messages=messages, max_tokens=8, temperature=0, stream=True
+    )
     # As in the README, this fails on an event without choices.
     streamed = "".join(chunk.choices[0].delta.content or "" for chunk in stream)
     refusal = None
@@ -19,7 +21,11 @@ def main() -> None:
         client.chat.completions.create(model="missing", messages=messages)
     except openai.NotFoundError as error:
         refusal = error.code
-    print(json.dumps({"models": models, "chat": chat.choices[0].message.content, "streamed": streamed, "refusal": refusal}))
+    print(
+        json.dumps(
+            {"models": models, "chat": chat.choices[0].message.content, "streamed": streamed, "refusal": refusal}
+        )
+    )
 
 
 if __name__ == "__main__":
