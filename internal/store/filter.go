@@ -87,6 +87,13 @@ func items[V any](c *compiler, at fault.Path, list any) []V {
 	return values
 }
 
+// ruledOutBy reports whether the filter asks for another status. A count is quicker without a second test of each row.
+func (e ending) ruledOutBy(f Filter) bool {
+	status, _ := f["status"].(Filter)
+	wanted, ok := status["equals"].(string)
+	return ok && wanted != e.status
+}
+
 // asksFor reports whether the filter is about rows that have ended.
 func (e ending) asksFor(f Filter) bool {
 	for name, value := range written(f) {

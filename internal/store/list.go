@@ -43,18 +43,13 @@ type Page[T any] struct {
 	More bool
 }
 
-// List checks a query, and returns its listing: of each of the deployments, or of all rows if there are none.
+// List checks a query, and returns its listing: of each of the distinct deployments, or of all rows if there are none.
 func (t *Table[T]) List(ctx context.Context, v View, q Query, deployments ...uuid.UUID) (*Listing[T], error) {
 	l := &Listing[T]{table: t, view: v, deployments: deployments}
 	c := &compiler{ctx: ctx, view: v}
 	conditions := []fragment{t.seen(v), c.compile(t.fields, "filter", q.Filter)}
-	if t.ended.status != "" && !t.includesEnded(q) {
+	if t.ended.status != "" && !t.includesEnded(q) && !t.ended.ruledOutBy(q.Filter) {
 		conditions = append(conditions, clause(t.column("status")+" <> '"+t.ended.status+"'"))
-	}
-	if parent := clause(t.column("deployment_id")); len(deployments) == 1 {
-		conditions = append(conditions, clause("? = ?", parent, deployments[0]))
-	} else if len(deployments) > 1 {
-		conditions = append(conditions, in(v.db, parent, deployments))
 	}
 	l.matching = join("AND", conditions...)
 
@@ -109,22 +104,34 @@ func (l *Listing[T]) travel() ordering[T] {
 	return l.order
 }
 
+// ofDeployments is true of the rows of the listing's deployments. It is empty if there are none.
+func (l *Listing[T]) ofDeployments() fragment {
+	parent := clause(l.table.column("deployment_id"))
+	switch len(l.deployments) {
+	case 0:
+		return fragment{}
+	case 1:
+		return clause("? = ?", parent, l.deployments[0])
+	}
+	return in(l.view.db, parent, l.deployments)
+}
+
 // Pages reads the rows.
 func (l *Listing[T]) Pages(ctx context.Context) (map[uuid.UUID]Page[T], error) {
 	t, w, order := l.table, l.window, l.travel().String()
-	wanted := join("AND", l.matching, l.ahead)
 	// One row more than the size shows whether there are more.
+	limit := w.size + 1
 	rows, err := t.load(ctx, l.view.client, func(s *entsql.Selector) {
 		if len(l.deployments) > 1 {
-			numbered := clause("SELECT id, ROW_NUMBER() OVER (PARTITION BY deployment_id ORDER BY "+order+") AS n FROM "+t.name+" WHERE ?", wanted)
-			wanted = clause(t.id()+" IN (SELECT id FROM (?) AS numbered WHERE n > ? AND n <= ?)", numbered, w.offset, w.offset+w.size+1)
+			page := clause(fmt.Sprintf("? ORDER BY %s LIMIT %d OFFSET %d", order, limit, w.offset), join("AND", l.matching, l.ahead))
+			s.FromExpr(l.view.db.ofEach(l.deployments, t.name, page).predicate())
 		} else {
-			s.Limit(w.size + 1).Offset(w.offset)
+			s.Where(join("AND", l.matching, l.ofDeployments(), l.ahead).predicate()).Limit(limit).Offset(w.offset)
 		}
 		if l.columns != nil {
 			s.Select().SelectExpr(entsql.Raw(strings.Join(l.columns, ", ")))
 		}
-		s.Where(wanted.predicate()).OrderExpr(entsql.Raw(order))
+		s.OrderExpr(entsql.Raw(order))
 	})
 	if err != nil {
 		return nil, fmt.Errorf("list %s: %w", t.name, explain(err))
@@ -172,6 +179,7 @@ func (l *Listing[T]) Behind(ctx context.Context) (map[uuid.UUID]bool, error) {
 }
 
 func (l *Listing[T]) count(ctx context.Context, condition fragment, limit string) (map[uuid.UUID]int, error) {
+	condition = join("AND", condition, l.ofDeployments())
 	query := clause("SELECT NULL, count(*) FROM (SELECT 1 FROM "+l.table.name+" WHERE ?"+limit+") AS matching", condition)
 	if len(l.deployments) > 0 {
 		query = clause("SELECT deployment_id, count(*) FROM (SELECT deployment_id FROM "+l.table.name+" WHERE ?"+limit+") AS matching GROUP BY 1", condition)

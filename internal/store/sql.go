@@ -2,11 +2,13 @@ package store
 
 import (
 	"encoding/json"
+	"fmt"
 	"strconv"
 	"strings"
 
 	"entgo.io/ent/dialect"
 	entsql "entgo.io/ent/dialect/sql"
+	"github.com/google/uuid"
 	"github.com/lib/pq"
 )
 
@@ -101,6 +103,18 @@ func in[V any](g grammar, value fragment, list []V) fragment {
 	}
 	text, _ := json.Marshal(list) // Strings, numbers and IDs always marshal.
 	return clause("? IN (SELECT value FROM json_each(?))", value, string(text))
+}
+
+// ofEach returns a FROM clause with a page of a table's rows for each deployment. The page is a condition with its
+// order and limit, so an index can stop at that limit however many rows a deployment has.
+func (g grammar) ofEach(deployments []uuid.UUID, table string, page fragment) fragment {
+	if g.postgres() {
+		return clause(fmt.Sprintf("unnest(CAST(? AS uuid[])) AS parents(value), "+
+			"LATERAL (SELECT * FROM %[1]s WHERE deployment_id = parents.value AND ?) AS %[1]s", table), pq.Array(deployments), page)
+	}
+	list, _ := json.Marshal(deployments) // IDs always marshal.
+	return clause(fmt.Sprintf("json_each(?) AS parents CROSS JOIN %[1]s "+
+		"ON %[1]s.rowid IN (SELECT rowid FROM %[1]s WHERE deployment_id = parents.value AND ?)", table), string(list), page)
 }
 
 func (g grammar) contains(text fragment, part string) fragment {
