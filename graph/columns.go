@@ -5,6 +5,8 @@ import (
 
 	"github.com/99designs/gqlgen/graphql"
 	"github.com/vektah/gqlparser/v2/ast"
+
+	"infergate/internal/store"
 )
 
 // columns has the one column that each of a node's lighter fields needs. A page that asks only for those is spared
@@ -34,12 +36,12 @@ var (
 	}
 )
 
-// needed returns the columns for the connection that is being resolved, or nil for all.
-func (c columns) needed(ctx context.Context) []string {
+// needed returns what the connection that is being resolved needs of each row, or nil for all of it.
+func (c columns) needed(ctx context.Context) *store.Selection {
 	if c == nil || field(ctx).merged {
 		return nil
 	}
-	needed := []string{c[always]}
+	needed := &store.Selection{Columns: []string{c[always]}}
 	operation := graphql.GetOperationContext(ctx)
 	var visit func(selections ast.SelectionSet, inNode bool) bool
 	visit = func(selections ast.SelectionSet, inNode bool) bool {
@@ -51,7 +53,9 @@ func (c columns) needed(ctx context.Context) []string {
 			case inNode && !light:
 				return false
 			case inNode:
-				needed = append(needed, column)
+				needed.Columns = append(needed.Columns, column)
+			case f.Name == "cursor", f.Name == "startCursor", f.Name == "endCursor":
+				needed.Cursors = true
 			case !visit(f.Selections, f.Name == "nodes" || f.Name == "node"):
 				return false
 			}

@@ -87,7 +87,7 @@ func deploymentID(d *ent.Deployment) uuid.UUID { return d.ID }
 // connections reads a page for each parent, and returns the way to its connection.
 func (k kind[T, N]) connections(ctx context.Context, r *resolver, l listing, parents []uuid.UUID) (func(uuid.UUID) *model.Connection[N], error) {
 	query := l.query()
-	query.Columns = k.light.needed(ctx)
+	query.Only = k.light.needed(ctx)
 	list, err := k.table.List(ctx, r.view(ctx), query, parents...)
 	if err != nil {
 		return nil, err

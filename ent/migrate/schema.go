@@ -190,6 +190,11 @@ var (
 				Columns: []*schema.Column{DeploymentsColumns[30], DeploymentsColumns[2], DeploymentsColumns[0]},
 			},
 			{
+				Name:    "deployment_status",
+				Unique:  false,
+				Columns: []*schema.Column{DeploymentsColumns[30]},
+			},
+			{
 				Name:    "deployment_project_id_created_at_id",
 				Unique:  false,
 				Columns: []*schema.Column{DeploymentsColumns[39], DeploymentsColumns[1], DeploymentsColumns[0]},

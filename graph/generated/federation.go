@@ -1,4 +1,4 @@
-// Package generated is gqlgen's executor. This one file is written by hand.
+// Package generated is gqlgen's executor. Only generated.go is generated; the files beside it supply what it calls.
 package generated
 
 import (

@@ -7,6 +7,8 @@ import (
 	"encoding/json"
 	"log/slog"
 	"net/http"
+	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -128,6 +130,15 @@ func bodyOf(response *graphql.Response) body {
 	return body{response.Errors, response.Data, response.Extensions}
 }
 
+func (b body) encode() []byte {
+	if len(b.Errors)+len(b.Extensions) == 0 && b.Data != nil {
+		// The encoder would scan all the data once more.
+		return slices.Concat([]byte(`{"data":`), b.Data, []byte("}"))
+	}
+	text, _ := json.Marshal(b) // It holds only what was read from JSON, or made to be sent.
+	return text
+}
+
 func refuse(w http.ResponseWriter, r *http.Request, status int, problem *fault.Error) {
 	respond(w, r, status, body{Errors: gqlerror.List{presentFault(problem)}})
 }
@@ -135,13 +146,10 @@ func refuse(w http.ResponseWriter, r *http.Request, status int, problem *fault.E
 func respond(w http.ResponseWriter, r *http.Request, status int, b body) {
 	w.Header().Set("Content-Type", responseType(r)+"; charset=utf-8")
 	_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(ioTimeout))
+	text := b.encode()
+	w.Header().Set("Content-Length", strconv.Itoa(len(text)))
 	w.WriteHeader(status)
-	if len(b.Errors)+len(b.Extensions) == 0 && b.Data != nil {
-		// The encoder would scan all the data once more.
-		_, _ = w.Write(append(append([]byte(`{"data":`), b.Data...), '}'))
-		return
-	}
-	_ = json.NewEncoder(w).Encode(b)
+	_, _ = w.Write(text)
 }
 
 // requestErrorStatus is the status for a well-formed request whose operation cannot run. Clients that

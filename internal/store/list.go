@@ -18,8 +18,15 @@ type Query struct {
 	Paging Paging
 	// IncludeEnded lists destroyed deployments or terminated replicas. If it is nil, the filter decides.
 	IncludeEnded *bool
-	// Columns, unless it is nil, is all that is read of each row besides its ID and what it is sorted by.
+	// Only, unless it is nil, narrows what is read of each row.
+	Only *Selection
+}
+
+// Selection is the part of each row that a caller will use, besides its ID.
+type Selection struct {
 	Columns []string
+	// Cursors adds what the rows are sorted by.
+	Cursors bool
 }
 
 // Listing is a Query of one table: of all its rows, or of those of each of some deployments. Its methods take
@@ -64,20 +71,18 @@ func (t *Table[T]) List(ctx context.Context, v View, q Query, deployments ...uui
 			l.ahead = l.travel().beyond(position)
 		}
 	}
-	if q.Columns != nil {
-		l.columns = t.withKeys(q.Columns, l.order)
+	if q.Only != nil {
+		l.columns = t.columns(*q.Only, l.order)
 	}
 	return l, c.problems.Err()
 }
 
-// withKeys adds to columns those that a listing itself needs.
-func (t *Table[T]) withKeys(columns []string, order ordering[T]) []string {
-	var all []string
-	for _, name := range columns {
-		all = append(all, t.column(name))
-	}
-	for _, key := range order {
-		all = append(all, key.column)
+func (t *Table[T]) columns(only Selection, order ordering[T]) []string {
+	all := slices.Clone(only.Columns)
+	if only.Cursors {
+		for _, key := range order {
+			all = append(all, strings.TrimPrefix(key.column, t.column("")))
+		}
 	}
 	slices.Sort(all)
 	return slices.Compact(all)
@@ -121,15 +126,12 @@ func (l *Listing[T]) Pages(ctx context.Context) (map[uuid.UUID]Page[T], error) {
 	t, w, order := l.table, l.window, l.travel().String()
 	// One row more than the size shows whether there are more.
 	limit := w.size + 1
-	rows, err := t.load(ctx, l.view.client, func(s *entsql.Selector) {
+	rows, err := t.load(ctx, l.view.client, l.columns, func(s *entsql.Selector) {
 		if len(l.deployments) > 1 {
 			page := clause(fmt.Sprintf("? ORDER BY %s LIMIT %d OFFSET %d", order, limit, w.offset), join("AND", l.matching, l.ahead))
 			s.FromExpr(l.view.db.ofEach(l.deployments, t.name, page).predicate())
 		} else {
 			s.Where(join("AND", l.matching, l.ofDeployments(), l.ahead).predicate()).Limit(limit).Offset(w.offset)
-		}
-		if l.columns != nil {
-			s.Select().SelectExpr(entsql.Raw(strings.Join(l.columns, ", ")))
 		}
 		s.OrderExpr(entsql.Raw(order))
 	})

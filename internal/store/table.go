@@ -19,7 +19,7 @@ import (
 type Table[T any] struct {
 	// name is the table's in SQL, and noun is a row's in messages.
 	name, noun string
-	load       func(ctx context.Context, client *ent.Client, narrow func(*entsql.Selector)) ([]*T, error)
+	load       loadFunc[T]
 	// identify returns the row's ID, and those of its deployment and project if it has them.
 	identify func(*T) identity
 	visible  visibility
@@ -64,7 +64,7 @@ func (t *Table[T]) seen(v View) fragment {
 }
 
 func (t *Table[T]) where(ctx context.Context, v View, condition fragment) ([]*T, error) {
-	rows, err := t.load(ctx, v.client, func(s *entsql.Selector) { s.Where(join("AND", t.seen(v), condition).predicate()) })
+	rows, err := t.load(ctx, v.client, nil, func(s *entsql.Selector) { s.Where(join("AND", t.seen(v), condition).predicate()) })
 	if err != nil {
 		return nil, fmt.Errorf("read %s: %w", t.name, explain(err))
 	}
@@ -139,13 +139,15 @@ func (t *Table[T]) resolve(ctx context.Context, v View, name string) (uuid.UUID,
 	return t.ID(rows[0]), nil
 }
 
+// loadFunc reads the ID and some columns of rows, or all columns if none is named.
+type loadFunc[T any] func(ctx context.Context, client *ent.Client, columns []string, narrow func(*entsql.Selector)) ([]*T, error)
+
 // loader adapts the query of an Ent model.
 func loader[T any, S interface {
-	All(context.Context) ([]*T, error)
-}, Q interface {
 	Modify(...func(*entsql.Selector)) S
-}](query func(*ent.Client) Q) func(context.Context, *ent.Client, func(*entsql.Selector)) ([]*T, error) {
-	return func(ctx context.Context, client *ent.Client, narrow func(*entsql.Selector)) ([]*T, error) {
-		return query(client).Modify(narrow).All(ctx)
+	All(context.Context) ([]*T, error)
+}, Q interface{ Select(...string) S }](query func(*ent.Client) Q) loadFunc[T] {
+	return func(ctx context.Context, client *ent.Client, columns []string, narrow func(*entsql.Selector)) ([]*T, error) {
+		return query(client).Select(columns...).Modify(narrow).All(ctx)
 	}
 }

@@ -73,7 +73,7 @@ func newCatalog(b *testing.B, database harness.Option, deployments int) catalog 
 
 // cost returns the milliseconds of CPU that one request takes, in a server and in PostgreSQL together.
 func (c catalog) cost(b *testing.B, client *harness.Client, pid int, query string) float64 {
-	const clients, requests = 4, 1000
+	const clients, requests = 4, 400
 	pids := []int{pid}
 	backends, err := c.db.Query("SELECT pid FROM pg_stat_activity WHERE datname = current_database() AND backend_type = 'client backend'")
 	require.NoError(b, err)
@@ -128,11 +128,11 @@ func BenchmarkPage(b *testing.B) {
 	require.JSONEq(b, answer.Get(same).Raw, baseline.Must(theirs).Get(same).Raw)
 
 	measure, measureBaseline := func() float64 { return c.cost(b, c.Client, c.PID(), ours) }, func() float64 { return c.cost(b, baseline, pid, theirs) }
-	for range 3 { // for the pools to fill, and for Node to compile
+	for range 10 { // for the pools to fill, and for Node to compile
 		measure()
 		measureBaseline()
 	}
-	compare(b, 7, "cpu-ms", measure, measureBaseline)
+	compare(b, 31, "cpu-ms", measure, measureBaseline)
 }
 
 func BenchmarkDeepCursor(b *testing.B) {

@@ -88,6 +88,7 @@ CREATE INDEX `deployment_change` ON `deployments` (`change`);
 CREATE INDEX `deployment_created_at_id` ON `deployments` (`created_at`, `id`);
 CREATE INDEX `deployment_name_id` ON `deployments` (`name`, `id`);
 CREATE INDEX `deployment_status_name_id` ON `deployments` (`status`, `name`, `id`);
+CREATE INDEX `deployment_status` ON `deployments` (`status`);
 CREATE INDEX `deployment_project_id_created_at_id` ON `deployments` (`project_id`, `created_at`, `id`);
 CREATE TABLE `device_spans` (
   `id` uuid NOT NULL,
