@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/google/uuid"
+	"golang.org/x/time/rate"
 
 	"infergate/internal/fault"
 	"infergate/internal/proxy/meter"
@@ -15,8 +16,9 @@ import (
 
 const (
 	beatInterval = time.Second
-	// beatPause keeps a burst of changes from becoming a burst of heartbeats.
-	beatPause = 25 * time.Millisecond
+	// A burst of heartbeats keeps drains quick. After it they are paced, however many changes come.
+	beatBurst = 20
+	beatPause = 200 * time.Millisecond
 	// silentAfter is the age from which a heartbeat says nothing of the present.
 	silentAfter = 5 * beatInterval
 	// forgetAfter is the age beyond which no drain could wait for a heartbeat.
@@ -50,7 +52,8 @@ type other struct {
 func (p *Peers) pulse(ctx context.Context) error {
 	tick := time.NewTicker(beatInterval)
 	defer tick.Stop()
-	for failing := false; sleep(ctx, beatPause); {
+	pace := rate.NewLimiter(rate.Every(beatPause), beatBurst)
+	for failing := false; pace.Wait(ctx) == nil; {
 		urgent := false
 		select {
 		case <-ctx.Done():

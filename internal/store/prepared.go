@@ -2,49 +2,89 @@ package store
 
 import (
 	"context"
-	"database/sql"
-	"time"
+	"database/sql/driver"
 
-	lru "github.com/hashicorp/golang-lru/v2"
+	"github.com/hashicorp/golang-lru/v2/simplelru"
 )
 
 const (
-	// preparedKept is how many statements each connection may have prepared.
+	// preparedKept is how many statements each connection keeps prepared.
 	preparedKept = 200
 	// maxPrepared is the longest statement to keep. Longer ones are one caller's large filter.
 	maxPrepared = 4096
 )
 
-// prepared is a pool that keeps its queries prepared. Parsing and planning a page costs more than reading it.
-type prepared struct {
-	*sql.DB
-	statements *lru.Cache[string, *sql.Stmt]
+// preparing makes PostgreSQL connections that keep their statements prepared, as SQLite's do. To parse and plan
+// one costs more than to run it, and takes a round trip of its own.
+type preparing struct{ driver.Connector }
+
+// pqConn is all that database/sql finds in a connection of lib/pq, and pqStmt in a statement.
+type (
+	pqConn interface {
+		driver.Conn
+		driver.ConnBeginTx
+		driver.ConnPrepareContext
+		driver.ExecerContext
+		driver.QueryerContext
+		driver.NamedValueChecker
+		driver.Pinger
+		driver.SessionResetter
+		driver.Validator
+	}
+	pqStmt interface {
+		driver.Stmt
+		driver.StmtExecContext
+		driver.StmtQueryContext
+	}
+)
+
+func (p preparing) Connect(ctx context.Context) (driver.Conn, error) {
+	conn, err := p.Connector.Connect(ctx)
+	if err != nil {
+		return nil, err
+	}
+	// It fails only for a size below 1. If a Close does, the connection is broken, which its next use shows.
+	kept, _ := simplelru.NewLRU(preparedKept, func(_ string, statement pqStmt) { _ = statement.Close() })
+	return preparedConn{conn.(pqConn), kept}, nil
 }
 
-func newPrepared(db *sql.DB) prepared {
-	// It fails only for a size below 1.
-	statements, _ := lru.NewWithEvict(preparedKept, func(_ string, statement *sql.Stmt) { retire(statement) })
-	return prepared{db, statements}
+// preparedConn needs no lock: database/sql gives a connection to one goroutine at a time.
+type preparedConn struct {
+	pqConn
+	kept *simplelru.LRU[string, pqStmt]
 }
 
-// retire closes a statement once any query that has just been handed it has begun. Close waits for those.
-func retire(statement *sql.Stmt) {
-	time.AfterFunc(10*time.Second, func() { _ = statement.Close() })
-}
-
-func (p prepared) QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error) {
+func (c preparedConn) QueryContext(ctx context.Context, query string, args []driver.NamedValue) (driver.Rows, error) {
 	if len(query) > maxPrepared {
-		return p.DB.QueryContext(ctx, query, args...)
+		return c.pqConn.QueryContext(ctx, query, args)
 	}
-	statement, ok := p.statements.Get(query)
-	if !ok {
-		var err error
-		if statement, err = p.PrepareContext(ctx, query); err != nil {
-			return nil, err
-		}
-		if raced, _ := p.statements.ContainsOrAdd(query, statement); raced {
-			retire(statement)
-		}
+	statement, err := c.statement(ctx, query)
+	if err != nil {
+		return nil, err
 	}
-	return statement.QueryContext(ctx, args...)
+	return statement.QueryContext(ctx, args)
+}
+
+func (c preparedConn) ExecContext(ctx context.Context, query string, args []driver.NamedValue) (driver.Result, error) {
+	// Without arguments it may be a migration, whose several statements cannot be prepared as one.
+	if len(query) > maxPrepared || len(args) == 0 {
+		return c.pqConn.ExecContext(ctx, query, args)
+	}
+	statement, err := c.statement(ctx, query)
+	if err != nil {
+		return nil, err
+	}
+	return statement.ExecContext(ctx, args)
+}
+
+func (c preparedConn) statement(ctx context.Context, query string) (pqStmt, error) {
+	if statement, ok := c.kept.Get(query); ok {
+		return statement, nil
+	}
+	statement, err := c.PrepareContext(ctx, query)
+	if err != nil {
+		return nil, err
+	}
+	c.kept.Add(query, statement.(pqStmt))
+	return statement.(pqStmt), nil
 }

@@ -75,7 +75,7 @@ func Open(ctx context.Context, o Options) (*Store, error) {
 	}
 	s.reads.SetMaxOpenConns(poolSize)
 	s.reads.SetMaxIdleConns(poolSize)
-	s.client = s.newClient(newPrepared(s.reads))
+	s.client = s.newClient(s.reads)
 	if err := s.prepare(ctx); err != nil {
 		return nil, errors.Join(err, s.Close())
 	}
@@ -95,7 +95,7 @@ func (s *Store) openPostgres(address string) error {
 	if err != nil {
 		return fmt.Errorf("set up the database: %w", err)
 	}
-	s.dialect, s.reads, s.writes = dialect.Postgres, sql.OpenDB(connector), sql.OpenDB(connector)
+	s.dialect, s.reads, s.writes = dialect.Postgres, sql.OpenDB(preparing{connector}), sql.OpenDB(preparing{connector})
 	s.writes.SetMaxOpenConns(writePoolSize)
 	s.writes.SetMaxIdleConns(writePoolSize)
 	return nil
@@ -118,7 +118,8 @@ func (s *Store) openSQLite(dir string) error {
 		return c.RegisterFunc("fold", foldValue, true)
 	}}
 	open := func(settings string) *sql.DB {
-		name := url.URL{Scheme: "file", Path: path, RawQuery: "_busy_timeout=30000&_foreign_keys=1&_loc=UTC&" + settings}
+		settings = fmt.Sprintf("_busy_timeout=30000&_foreign_keys=1&_loc=UTC&_stmt_cache_size=%d&%s", preparedKept, settings)
+		name := url.URL{Scheme: "file", Path: path, RawQuery: settings}
 		return sql.OpenDB(sqliteConnector{driver, name.String()})
 	}
 	s.dialect = dialect.SQLite

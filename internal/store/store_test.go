@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"database/sql"
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"sync"
@@ -167,5 +168,29 @@ func TestANameIsLookedUpInTheCallersProjects(t *testing.T) {
 		found, err = store.Deployments.Find(ctx, admin, "twin")
 		require.NoError(t, err)
 		assert.Equal(t, home.ID, found.ID)
+	})
+}
+
+func TestAConnectionKeepsOnlySoManyStatements(t *testing.T) {
+	storetest.EachDatabase(t, func(t *testing.T, options store.Options) {
+		s := storetest.Open(t, options)
+		require.NoError(t, s.Consistent(t.Context(), func(db *ent.Client) error {
+			number := func(query string) (n int) {
+				rows, err := db.QueryContext(t.Context(), query)
+				require.NoError(t, err)
+				defer rows.Close()
+				require.True(t, rows.Next(), rows.Err())
+				require.NoError(t, rows.Scan(&n))
+				return n
+			}
+			// The second time round, each has been dropped and is prepared again.
+			for i := range 600 {
+				require.Equal(t, i%300, number(fmt.Sprint("SELECT ", i%300)))
+			}
+			if s.Shared() {
+				assert.InDelta(t, 200, number("SELECT count(*) FROM pg_prepared_statements"), 1)
+			}
+			return nil
+		}))
 	})
 }

@@ -137,7 +137,8 @@ func (a pass) apply(ctx context.Context, want *unstructured.Unstructured) error 
 	live := w.object(want.GetName())
 	if live == nil {
 		// The cache holds only what is ours, and an apply would take over anything else of that name.
-		if live, err = w.client.Get(ctx, want.GetName(), metav1.GetOptions{}); apierrors.IsNotFound(err) {
+		// Version 0 asks the API server's own cache, and spares etcd.
+		if live, err = w.client.Get(ctx, want.GetName(), metav1.GetOptions{ResourceVersion: "0"}); apierrors.IsNotFound(err) {
 			live = nil
 		} else if err != nil {
 			return explain(k, want, err)

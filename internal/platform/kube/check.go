@@ -36,9 +36,9 @@ func (p *Platform) Check(ctx context.Context, owner deployer.Owner, templates []
 	}
 	var found []fault.Field
 	for _, t := range templates {
-		found = append(found, p.try(ctx, owner.Namespace, t.Pod)...)
+		found = append(found, p.try(ctx, owner, t.Pod)...)
 		if t.Worker != nil {
-			found = append(found, p.try(ctx, owner.Namespace, *t.Worker)...)
+			found = append(found, p.try(ctx, owner, *t.Worker)...)
 		}
 	}
 	for i, f := range found {
@@ -59,7 +59,11 @@ func (p *Platform) knownDown(namespace string) bool {
 }
 
 // try has the API server validate a pod template, and sees what it would keep of it.
-func (p *Platform) try(ctx context.Context, namespace string, template corev1.PodTemplateSpec) []fault.Field {
+func (p *Platform) try(ctx context.Context, owner deployer.Owner, template corev1.PodTemplateSpec) []fault.Field {
+	shape := shapeOf(owner, template)
+	if p.shapes.valid(shape, time.Now()) {
+		return nil
+	}
 	fields, err := runtime.DefaultUnstructuredConverter.ToUnstructured(&appsv1.Deployment{
 		TypeMeta:   metav1.TypeMeta{APIVersion: deployments.apiVersion, Kind: deployments.name},
 		ObjectMeta: metav1.ObjectMeta{GenerateName: "infergate-check-", Labels: template.Labels},
@@ -68,7 +72,7 @@ func (p *Platform) try(ctx context.Context, namespace string, template corev1.Po
 	if err != nil {
 		return nil
 	}
-	answer, err := p.resource(deployments, namespace).Create(ctx, &unstructured.Unstructured{Object: fields},
+	answer, err := p.resource(deployments, owner.Namespace).Create(ctx, &unstructured.Unstructured{Object: fields},
 		metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}, FieldManager: fieldManager})
 	if status, ok := errors.AsType[*apierrors.StatusError](err); ok && apierrors.IsInvalid(err) && status.ErrStatus.Details != nil {
 		var found []fault.Field
@@ -89,6 +93,7 @@ func (p *Platform) try(ctx context.Context, namespace string, template corev1.Po
 		return []fault.Field{{Path: "model", Message: "is at oci://, but this cluster would drop the volume and run without the model; " +
 			"turn on its feature gate ImageVolume, or use hf:// or pvc://"}}
 	}
+	p.shapes.accept(shape, time.Now())
 	return nil
 }
 

@@ -32,6 +32,7 @@ type Platform struct {
 	client       *dynamic.DynamicClient
 	rest         *rest.RESTClient
 	transport    http.RoundTripper
+	shapes       shapes
 	log          *slog.Logger
 
 	mu sync.Mutex
@@ -55,7 +56,9 @@ func New(installation uuid.UUID, group config.Group, log *slog.Logger) (*Platfor
 }
 
 func newPlatform(installation uuid.UUID, group config.Group, cfg *rest.Config, log *slog.Logger) (*Platform, error) {
-	p := &Platform{installation: installation, group: group, transport: platform.DirectTransport(), log: log.With("group", group.Name)}
+	p := &Platform{
+		installation: installation, group: group, transport: platform.DirectTransport(), shapes: newShapes(), log: log.With("group", group.Name),
+	}
 	cfg = dynamic.ConfigFor(cfg)
 	cfg.UserAgent = "infergate"
 	cfg.QPS = -1 // the API server's own priority and fairness decides
