@@ -83,7 +83,7 @@ func (c catalog) cost(b *testing.B, client *harness.Client, pid int, query strin
 	}
 	require.NoError(b, backends.Err())
 
-	before := cpuTime(b, pids...)
+	before := harness.CPUTime(b, pids...)
 	var all errgroup.Group
 	for range clients {
 		all.Go(func() error {
@@ -96,7 +96,7 @@ func (c catalog) cost(b *testing.B, client *harness.Client, pid int, query strin
 		})
 	}
 	require.NoError(b, all.Wait())
-	return (cpuTime(b, pids...) - before).Seconds() * 1000 / requests
+	return (harness.CPUTime(b, pids...) - before).Seconds() * 1000 / requests
 }
 
 func startPostGraphile(b *testing.B, database string) (*harness.Client, int) {
@@ -132,7 +132,7 @@ func BenchmarkPage(b *testing.B) {
 		measure()
 		measureBaseline()
 	}
-	compare(b, 31, "cpu-ms", measure, measureBaseline)
+	harness.Compare(b, 31, "cpu-ms", measure, measureBaseline)
 }
 
 func BenchmarkDeepCursor(b *testing.B) {
@@ -152,13 +152,13 @@ func BenchmarkDeepCursor(b *testing.B) {
 				page(next)
 				times[i] = time.Since(began)
 			}
-			return median(times).Seconds() * 1000
+			return harness.Median(times).Seconds() * 1000
 		}
 	}
 	b.Run("sqlite", func(b *testing.B) {
-		compare(b, 7, "ms", latency(b, harness.SQLite(), 100_000), latency(b, harness.SQLite(), 10_000))
+		harness.Compare(b, 7, "ms", latency(b, harness.SQLite(), 100_000), latency(b, harness.SQLite(), 10_000))
 	})
 	b.Run("postgres", func(b *testing.B) {
-		compare(b, 7, "ms", latency(b, harness.Postgres(), 100_000), latency(b, harness.Postgres(), 10_000))
+		harness.Compare(b, 7, "ms", latency(b, harness.Postgres(), 100_000), latency(b, harness.Postgres(), 10_000))
 	})
 }

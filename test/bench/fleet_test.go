@@ -79,7 +79,7 @@ func BenchmarkCreate(b *testing.B) {
 			began := time.Now()
 			ids := createFleet(s, c)
 			took := time.Since(began)
-			b.Logf("the server took %s of CPU", cpuTime(b, s.PID()))
+			b.Logf("the server took %s of CPU", harness.CPUTime(b, s.PID()))
 
 			manifests, made = nil, specs(c)
 			for _, id := range ids {
@@ -99,7 +99,7 @@ func BenchmarkCreate(b *testing.B) {
 			}
 			return took.Seconds()
 		}
-		compare(b, *fleetRounds, "s", infergate, kubectl)
+		harness.Compare(b, *fleetRounds, "s", infergate, kubectl)
 	})
 }
 
@@ -117,10 +117,10 @@ func BenchmarkRest(b *testing.B) {
 		})
 		require.Positive(b, clusterWrites.Swap(0))
 
-		writes, began, cpu := sqlWrites(b, s), time.Now(), cpuTime(b, s.PID())
+		writes, began, cpu := sqlWrites(b, s), time.Now(), harness.CPUTime(b, s.PID())
 		time.Sleep(*restLength)
-		report(b, 100*float64(cpuTime(b, s.PID())-cpu)/float64(time.Since(began)), "%-of-a-core")
-		report(b, metrics(b, s)["process_resident_memory_bytes"]/megabyte, "MB")
+		harness.Report(b, 100*float64(harness.CPUTime(b, s.PID())-cpu)/float64(time.Since(began)), "%-of-a-core")
+		harness.Report(b, metrics(b, s)["process_resident_memory_bytes"]/megabyte, "MB")
 		assert.Equal(b, writes, sqlWrites(b, s), "writes to the database")
 		assert.Zero(b, clusterWrites.Load(), "writes to the cluster")
 		assert.Equal(b, *fleetSize, countReady(s))
@@ -131,7 +131,7 @@ func BenchmarkRest(b *testing.B) {
 				starts = append(starts, timeStart(b, s))
 			}
 			b.Logf("starts: %v", starts)
-			report(b, median(starts).Seconds(), "s-to-readyz")
+			harness.Report(b, harness.Median(starts).Seconds(), "s-to-readyz")
 		}
 	})
 }

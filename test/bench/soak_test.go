@@ -36,7 +36,7 @@ func BenchmarkSoak(b *testing.B) {
 	s := &soak{Server: harness.Start(b), b: b}
 	s.deploy()
 	traffic := startTraffic(b, s.Client, "chat", "chat", "chat", "chat", "steady", "steady")
-	began, cpu := time.Now(), cpuTime(b, s.PID())
+	began, cpu := time.Now(), harness.CPUTime(b, s.PID())
 	var samples []sample
 	for n := 0; time.Since(began) < *soakLength; n++ {
 		s.cycle(n)
@@ -49,11 +49,11 @@ func BenchmarkSoak(b *testing.B) {
 		assert.True(b, f.explainedBy(s.kills), "a request failed at %s: %v", f.ended.Format(time.TimeOnly), f.err)
 	}
 	assertLevel(b, samples)
-	report(b, float64(answered), "answered")
-	report(b, float64(len(failures)), "failed")
-	report(b, float64(len(s.kills)), "kills")
-	report(b, float64(len(samples)), "cycles")
-	report(b, 100*float64(cpuTime(b, s.PID())-cpu)/float64(time.Since(began)), "%-of-a-core")
+	harness.Report(b, float64(answered), "answered")
+	harness.Report(b, float64(len(failures)), "failed")
+	harness.Report(b, float64(len(s.kills)), "kills")
+	harness.Report(b, float64(len(samples)), "cycles")
+	harness.Report(b, 100*float64(harness.CPUTime(b, s.PID())-cpu)/float64(time.Since(began)), "%-of-a-core")
 }
 
 func (s *soak) deploy() {

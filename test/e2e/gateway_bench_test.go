@@ -10,7 +10,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/shirou/gopsutil/v4/process"
 	"github.com/stretchr/testify/require"
 	"golang.org/x/sync/errgroup"
 
@@ -35,16 +34,9 @@ type proxyLoad struct {
 
 // cpu sends the requests, checks each answer, and returns the microseconds of CPU that the proxy took for one.
 func (l proxyLoad) cpu(b *testing.B) float64 {
-	proxy, err := process.NewProcess(int32(l.pid))
-	require.NoError(b, err)
-	used := func() float64 {
-		times, err := proxy.Times()
-		require.NoError(b, err)
-		return times.User + times.System
-	}
 	transport := &http.Transport{MaxIdleConnsPerHost: proxyClients, DisableCompression: true}
 	defer transport.CloseIdleConnections()
-	before := used()
+	before := harness.CPUTime(b, l.pid)
 	var clients errgroup.Group
 	for client := range proxyClients {
 		clients.Go(func() (err error) {
@@ -56,7 +48,7 @@ func (l proxyLoad) cpu(b *testing.B) float64 {
 		})
 	}
 	require.NoError(b, clients.Wait())
-	return (used() - before) * 1e6 / float64(l.requests)
+	return (harness.CPUTime(b, l.pid) - before).Seconds() * 1e6 / float64(l.requests)
 }
 
 func (l proxyLoad) send(b *testing.B, transport http.RoundTripper, body []byte, answer *bytes.Buffer) error {
@@ -78,20 +70,11 @@ func (l proxyLoad) send(b *testing.B, transport http.RoundTripper, body []byte, 
 	return err
 }
 
-// compareLoads runs two loads in alternating rounds after a warm-up, and reports the medians.
+// compareLoads runs two loads in alternating rounds after a warm-up.
 func compareLoads(b *testing.B, load, baseline proxyLoad) {
 	load.cpu(b)
 	baseline.cpu(b)
-	var ours, theirs, ratios []float64
-	for i := range proxyRounds {
-		ours, theirs = append(ours, load.cpu(b)), append(theirs, baseline.cpu(b))
-		ratios = append(ratios, ours[i]/theirs[i])
-	}
-	b.Logf("ratios by round: %.2f", ratios)
-	b.ReportMetric(0, "ns/op")
-	b.ReportMetric(medianOf(ours), "cpu-µs")
-	b.ReportMetric(medianOf(theirs), "baseline-cpu-µs")
-	b.ReportMetric(medianOf(ratios), "times-baseline")
+	harness.Compare(b, proxyRounds, "cpu-µs", func() float64 { return load.cpu(b) }, func() float64 { return baseline.cpu(b) })
 }
 
 // chatBodies returns different conversations of about size bytes, which share a system prompt.

@@ -121,14 +121,10 @@ func converse(t testing.TB, s *harness.Server, routing string, seed uint64) (med
 	s.Must(`mutation($id: ID!) { deleteDeployment(input: {id: $id}) { changed } }`, object{"id": id})
 	s.AwaitStatus(id, "DESTROYED")
 
-	medianFirstToken, cachedShare = medianOf(firstTokens), float64(cached)/float64(prompt)
+	medianFirstToken, cachedShare = harness.Median(firstTokens), float64(cached)/float64(prompt)
 	t.Logf("%s: first token after %v, %.0f%% of tokens cached, requests by replica %v",
 		routing, medianFirstToken.Round(100*time.Microsecond), 100*cachedShare, slices.Sorted(maps.Values(byReplica)))
 	return medianFirstToken, cachedShare
-}
-
-func medianOf[T cmp.Ordered](values []T) T {
-	return slices.Sorted(slices.Values(values))[len(values)/2]
 }
 
 func BenchmarkRouting(b *testing.B) {
@@ -140,10 +136,10 @@ func BenchmarkRouting(b *testing.B) {
 		ratios, aware, blind = append(ratios, float64(fast)/float64(slow)), append(aware, manyCached), append(blind, fewCached)
 	}
 	b.ReportMetric(0, "ns/op")
-	b.ReportMetric(medianOf(ratios), "of-round-robin")
+	b.ReportMetric(harness.Median(ratios), "of-round-robin")
 	b.ReportMetric(slices.Max(ratios), "worst-of-round-robin")
-	b.ReportMetric(medianOf(aware), "cached")
-	b.ReportMetric(medianOf(blind), "cached-round-robin")
+	b.ReportMetric(harness.Median(aware), "cached")
+	b.ReportMetric(harness.Median(blind), "cached-round-robin")
 }
 
 func TestPrefixRoutingKeepsLlamasCacheWarm(t *testing.T) {

@@ -6,7 +6,6 @@ import (
 	"net/http"
 	"os/exec"
 	"path/filepath"
-	"slices"
 	"strconv"
 	"testing"
 	"time"
@@ -33,9 +32,7 @@ func BenchmarkWake(b *testing.B) {
 		require.NoError(b, err)
 		woken = append(woken, time.Since(began))
 	}
-	median := func(all []time.Duration) float64 {
-		return float64(slices.Sorted(slices.Values(all))[len(all)/2]) / float64(time.Millisecond)
-	}
+	median := func(all []time.Duration) float64 { return harness.Median(all).Seconds() * 1000 }
 	b.ReportMetric(0, "ns/op")
 	b.ReportMetric(median(alone), "alone-ms")
 	b.ReportMetric(median(woken), "woken-ms")

@@ -1,6 +1,4 @@
-// Package bench measures the built binary beside its baselines. scripts/bench.sh provides what it needs,
-// and docs/performance.md has the figures.
-package bench
+package harness
 
 import (
 	"cmp"
@@ -10,15 +8,11 @@ import (
 
 	"github.com/shirou/gopsutil/v4/process"
 	"github.com/stretchr/testify/require"
-
-	"infergate/test/harness"
 )
 
-type object = harness.Object
-
-// compare takes two measurements in each round, and reports the median of each and of the rounds' ratios.
+// Compare takes two measurements in each round, and reports the median of each and of the rounds' ratios.
 // They take turns at going first, so that neither gains from a machine that warms up or slows down.
-func compare(b *testing.B, rounds int, unit string, measure, baseline func() float64) {
+func Compare(b *testing.B, rounds int, unit string, measure, baseline func() float64) {
 	b.Helper()
 	ours, theirs, ratios := make([]float64, rounds), make([]float64, rounds), make([]float64, rounds)
 	for i := range rounds {
@@ -30,23 +24,24 @@ func compare(b *testing.B, rounds int, unit string, measure, baseline func() flo
 		ratios[i] = ours[i] / theirs[i]
 	}
 	b.Logf("by round: %.4g %s against %.4g, or %.2f times", ours, unit, theirs, ratios)
-	report(b, median(ours), unit)
-	report(b, median(theirs), "baseline-"+unit)
-	report(b, median(ratios), "times-baseline")
+	Report(b, Median(ours), unit)
+	Report(b, Median(theirs), "baseline-"+unit)
+	Report(b, Median(ratios), "times-baseline")
 }
 
-// report replaces the time of the whole benchmark, which is mostly its preparation, with a figure.
-func report(b *testing.B, value float64, unit string) {
+// Report replaces the time of the whole benchmark, which is mostly its preparation, with a figure.
+func Report(b *testing.B, value float64, unit string) {
 	b.ReportMetric(0, "ns/op")
 	b.ReportMetric(value, unit)
 }
 
-func median[T cmp.Ordered](values []T) T {
+// Median returns the middle value, or the higher of two.
+func Median[T cmp.Ordered](values []T) T {
 	return slices.Sorted(slices.Values(values))[len(values)/2]
 }
 
-// cpuTime returns the user and system time that running processes have taken so far, in steps of 10 ms.
-func cpuTime(b *testing.B, pids ...int) (total time.Duration) {
+// CPUTime returns the user and system time that running processes have taken so far, in steps of 10 ms.
+func CPUTime(b *testing.B, pids ...int) (total time.Duration) {
 	b.Helper()
 	for _, pid := range pids {
 		times, err := (&process.Process{Pid: int32(pid)}).Times()
