@@ -54,6 +54,8 @@ func (c columns) needed(ctx context.Context) *store.Selection {
 				return false
 			case inNode:
 				needed.Columns = append(needed.Columns, column)
+			case f.Name == "totalCount":
+				needed.Count = true
 			case f.Name == "cursor", f.Name == "startCursor", f.Name == "endCursor":
 				needed.Cursors = true
 			case !visit(f.Selections, f.Name == "nodes" || f.Name == "node"):

@@ -9,6 +9,8 @@ import (
 
 	entsql "entgo.io/ent/dialect/sql"
 	"github.com/google/uuid"
+
+	"infergate/ent"
 )
 
 // Query has a connection's arguments.
@@ -27,6 +29,8 @@ type Selection struct {
 	Columns []string
 	// Cursors adds what the rows are sorted by.
 	Cursors bool
+	// Count says that Counts will be called, so that it may share the page's statement.
+	Count bool
 }
 
 // Listing is a Query of one table: of all its rows, or of those of each of some deployments. Its methods take
@@ -41,6 +45,9 @@ type Listing[T any] struct {
 	columns     []string
 	// ahead is true of the rows past the cursor. It is empty without one.
 	ahead fragment
+	// counting has Pages count the rows too, into counted.
+	counting bool
+	counted  map[uuid.UUID]int
 }
 
 // Page is one page of rows, in the order that was asked for.
@@ -72,7 +79,7 @@ func (t *Table[T]) List(ctx context.Context, v View, q Query, deployments ...uui
 		}
 	}
 	if q.Only != nil {
-		l.columns = t.columns(*q.Only, l.order)
+		l.columns, l.counting = t.columns(*q.Only, l.order), q.Only.Count && len(deployments) == 0
 	}
 	return l, c.problems.Err()
 }
@@ -133,10 +140,16 @@ func (l *Listing[T]) Pages(ctx context.Context) (map[uuid.UUID]Page[T], error) {
 		} else {
 			s.Where(join("AND", l.matching, l.ofDeployments(), l.ahead).predicate()).Limit(limit).Offset(w.offset)
 		}
+		if l.counting {
+			s.AppendSelectExprAs(clause("SELECT count(*) FROM "+t.name+" WHERE ?", l.matching).predicate(), totalColumn)
+		}
 		s.OrderExpr(entsql.Raw(order))
 	})
 	if err != nil {
 		return nil, fmt.Errorf("list %s: %w", t.name, explain(err))
+	}
+	if l.counting && len(rows) > 0 {
+		l.counted = map[uuid.UUID]int{uuid.Nil: total(rows[0])}
 	}
 	pages := map[uuid.UUID]Page[T]{}
 	for _, row := range rows {
@@ -160,7 +173,20 @@ func (l *Listing[T]) Pages(ctx context.Context) (map[uuid.UUID]Page[T], error) {
 
 // Counts counts the rows that match, whatever the page.
 func (l *Listing[T]) Counts(ctx context.Context) (map[uuid.UUID]int, error) {
+	if l.counted != nil {
+		return l.counted, nil
+	}
 	return l.count(ctx, l.matching, "")
+}
+
+const totalColumn = "total"
+
+// total returns the count that was read beside a row of any Ent model.
+func total(row any) int {
+	value, _ := row.(interface {
+		Value(string) (ent.Value, error)
+	}).Value(totalColumn)
+	return int(value.(int64))
 }
 
 // Behind reports whether paging has passed any row, by its cursor or its offset.
