@@ -56,6 +56,9 @@ func checkObject(t *testing.T, data []byte) {
 		require.NoError(t, json.Unmarshal(o.With(edits...), &got), "%q gave %q", data, o.With(edits...))
 		require.Equal(t, expected, got)
 	}
+	quick := scanner{data: data, checked: true}
+	require.True(t, quick.value())
+	require.Equal(t, len(bytes.TrimRight(data, " \t\r\n")), quick.at, "%q", data)
 	o.Prompt()
 	o.batch()
 }

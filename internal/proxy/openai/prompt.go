@@ -22,9 +22,9 @@ func (o Object) first(names ...string) []byte {
 	return nil
 }
 
-// firstUserMessage returns where that message ends in a list, or 0 if there is none.
+// firstUserMessage returns where that message ends in a field of a parsed object, or 0 if there is none.
 func firstUserMessage(list []byte) (end int) {
-	s := scanner{data: list}
+	s := scanner{data: list, checked: true}
 	s.list('[', ']', func() bool {
 		user := false
 		ok := s.object(func(m member) bool {

@@ -15,6 +15,8 @@ type scanner struct {
 	data  []byte
 	at    int
 	depth int
+	// checked says that the data is known to be valid, so that strings need only be stepped over.
+	checked bool
 }
 
 // peek skips white space and returns the next byte, or 0 at the end.
@@ -93,6 +95,10 @@ func (s *scanner) text() bool {
 	if !s.take('"') {
 		return false
 	}
+	if s.checked {
+		s.at += closingQuote(s.data[s.at:]) + 1
+		return true
+	}
 	for {
 		s.at += plainRun(s.data[s.at:])
 		switch {
@@ -108,6 +114,16 @@ func (s *scanner) text() bool {
 			}
 		case !s.oneOf(`n"\t/rbf`):
 			return false
+		}
+	}
+}
+
+// closingQuote finds the end of a valid string: the first quote after an even number of backslashes.
+func closingQuote(text []byte) int {
+	for at := 0; ; at++ {
+		at += bytes.IndexByte(text[at:], '"')
+		if backslashes := at - len(bytes.TrimRight(text[:at], `\`)); backslashes%2 == 0 {
+			return at
 		}
 	}
 }

@@ -16,6 +16,8 @@ const (
 	loadBound = 1.25
 	// recentSlack keeps a handful of requests from counting as an imbalance.
 	recentSlack = 8
+	// newcomerSlack is the same for a prompt that no replica has seen, which loses no cache by going elsewhere.
+	newcomerSlack = 2
 	// recentWindow is the mean count of recent requests at which all such counts are halved.
 	recentWindow = 256
 
@@ -57,7 +59,12 @@ func byPrefix(candidates []*backend, prompt *Prompt) *backend {
 		bestDepth = -1
 		bestScore uint64
 	)
-	for _, b := range prefer(candidates, mean.admits) {
+	candidates = prefer(candidates, mean.admits)
+	if !slices.ContainsFunc(candidates, func(b *backend) bool { return b.seen.depth(prompt) > 0 }) {
+		// Among few conversations, hashing alone can give one replica more than its cache holds.
+		candidates = prefer(candidates, func(b *backend) bool { return b.recent < loadBound*mean.recent+newcomerSlack })
+	}
+	for _, b := range candidates {
 		depth, key := b.seen.depth(prompt), prompt.marks[0]
 		if depth > 0 {
 			key = cmp.Or(prompt.conversation, key)

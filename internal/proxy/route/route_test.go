@@ -86,6 +86,19 @@ func TestConversationsStayWhileReplicasComeAndGo(t *testing.T) {
 	}
 }
 
+func TestAFewConversationsSpreadWhateverTheirHashes(t *testing.T) {
+	for round := range 500 {
+		_, p := poolOf(deployment(spec.PrefixAware, "abc"))
+		counts := map[string]int{}
+		for c := range 18 {
+			counts[pick(p, turn("", 18*round+c, 0))]++
+		}
+		for _, n := range counts {
+			require.LessOrEqual(t, n, 10, counts)
+		}
+	}
+}
+
 func TestSharedSystemPromptStaysTogetherUntilItIsPopular(t *testing.T) {
 	_, p := poolOf(deployment(spec.PrefixAware, "abc"))
 	home := pick(p, turn(systemPrompt, 0, 0))
