@@ -18,7 +18,9 @@ func TestOnlyWhatKubernetesValidatesMakesAnotherShape(t *testing.T) {
 			Spec:       corev1.PodSpec{Containers: []corev1.Container{{Args: []string{name}, Env: []corev1.EnvVar{{Name: "A", Value: name}}}}},
 		}
 		change(&template)
-		defer func() { assert.Equal(t, []string{name}, template.Spec.Containers[0].Args, "the template is left as it is") }()
+		defer func() {
+			assert.Equal(t, []string{name}, template.Spec.Containers[0].Args, "the template is left as it is")
+		}()
 		return shapeOf(deployer.Owner{Prefix: name}, template)
 	}
 	now, known := time.Now(), newShapes()
