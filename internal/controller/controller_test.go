@@ -116,7 +116,7 @@ func TestAGroupThatCannotBeSeenIsLeftAloneAndDelaysNoOther(t *testing.T) {
 	assert.Equal(t, replicas, b.present(id))
 }
 
-func TestEndedReplicasAndEventsAreKeptUpToANumber(t *testing.T) {
+func TestEndedReplicasAreKeptUpToANumberAndEventsForATime(t *testing.T) {
 	t.Parallel()
 	storetest.EachDatabase(t, func(t *testing.T, options store.Options) {
 		b := newBench(t, options, map[string]*fake{"default": {}})
@@ -137,14 +137,11 @@ func TestEndedReplicasAndEventsAreKeptUpToANumber(t *testing.T) {
 				return tx.Event.Create().SetProjectID(d.ProjectID).SetDeploymentID(id).SetCreatedAt(tx.Now).SetRepeatedAt(at).
 					SetReason(reason).SetMessage("").SetWarning(false)
 			}
-			var rows []*ent.EventCreate
-			for range 999 {
-				rows = append(rows, add("New", tx.Now))
-			}
-			return tx.Event.CreateBulk(append(rows, add("Expired", tx.Now.AddDate(-1, 0, 0)))...).Exec(t.Context())
+			return tx.Event.CreateBulk(add("Kept", tx.Now.AddDate(0, 0, -89)), add("Expired", tx.Now.AddDate(0, 0, -91))).Exec(t.Context())
 		}))
+		before := b.store.Read().Event.Query().CountX(t.Context())
 		b.start()
-		require.Eventually(t, func() bool { return b.store.Read().Event.Query().CountX(t.Context()) == 999 }, patience, often)
-		assert.Equal(t, 999, b.store.Read().Event.Query().Where(event.Reason("New")).CountX(t.Context()))
+		require.Eventually(t, func() bool { return b.store.Read().Event.Query().CountX(t.Context()) == before-1 }, patience, often)
+		assert.False(t, b.store.Read().Event.Query().Where(event.Reason("Expired")).ExistX(t.Context()))
 	})
 }

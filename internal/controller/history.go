@@ -12,7 +12,6 @@ import (
 
 	"infergate/ent"
 	"infergate/ent/event"
-	"infergate/ent/predicate"
 	"infergate/ent/replica"
 	"infergate/internal/platform"
 	"infergate/internal/rollout"
@@ -25,7 +24,6 @@ const (
 	endedReplicasKept = 20
 	linesKept         = 200
 	lineBytesKept     = 64 << 10
-	eventsKept        = 1000
 	eventsKeptFor     = 90 * 24 * time.Hour
 )
 
@@ -104,7 +102,7 @@ func pruneReplicas(ctx context.Context, tx *store.Tx, deployment uuid.UUID) erro
 // tidy removes old events from time to time.
 func (l *leader) tidy(ctx context.Context) {
 	for {
-		if err := l.pruneEvents(ctx); err != nil && ctx.Err() == nil {
+		if err := l.expireEvents(ctx); err != nil && ctx.Err() == nil {
 			l.Log.WarnContext(ctx, "old events cannot be removed", "error", err)
 		}
 		if !sleep(ctx, tidyInterval) {
@@ -113,38 +111,13 @@ func (l *leader) tidy(ctx context.Context) {
 	}
 }
 
-func (l *leader) pruneEvents(ctx context.Context) error {
-	var groups []struct {
-		ID    uuid.UUID `json:"deployment_id"`
-		Count int       `json:"count"`
-	}
-	if err := l.Store.Read().Event.Query().GroupBy(event.FieldDeploymentID).Aggregate(ent.Count()).Scan(ctx, &groups); err != nil {
-		return err
-	}
+func (l *leader) expireEvents(ctx context.Context) error {
 	expired := event.RepeatedAtLT(time.Now().Add(-eventsKeptFor))
-	for _, group := range groups {
-		if group.Count <= eventsKept {
-			continue
-		}
-		its := event.DeploymentID(group.ID)
-		last, err := l.Store.Read().Event.Query().Where(its).Order(ent.Desc(event.FieldCreatedAt, event.FieldID)).Offset(eventsKept - 1).First(ctx)
-		if err != nil {
-			return err
-		}
-		older := event.Or(event.CreatedAtLT(last.CreatedAt), event.And(event.CreatedAt(last.CreatedAt), event.IDLT(last.ID)))
-		if err := l.deleteEvents(ctx, event.And(its, older)); err != nil {
-			return err
-		}
-	}
-	return l.deleteEvents(ctx, expired)
-}
-
-func (l *leader) deleteEvents(ctx context.Context, which predicate.Event) error {
-	if some, err := l.Store.Read().Event.Query().Where(which).Exist(ctx); err != nil || !some {
+	if some, err := l.Store.Read().Event.Query().Where(expired).Exist(ctx); err != nil || !some {
 		return err
 	}
 	return l.lease.Write(ctx, func(tx *store.Tx) error {
-		_, err := tx.Event.Delete().Where(which).Exec(ctx)
+		_, err := tx.Event.Delete().Where(expired).Exec(ctx)
 		return err
 	})
 }

@@ -9,8 +9,12 @@ import (
 	"infergate/ent/event"
 )
 
-// foldWindow is how many events back a repeat is looked for, as a crash loop is a cycle of a few.
-const foldWindow = 5
+const (
+	// foldWindow is how many events back a repeat is looked for, as a crash loop is a cycle of a few.
+	foldWindow = 5
+	// eventsKept is how many a deployment may have.
+	eventsKept = 1000
+)
 
 // Event is something that was done to a deployment, and why.
 type Event struct {
@@ -27,8 +31,7 @@ type Event struct {
 func (tx *Tx) Record(ctx context.Context, d *ent.Deployment, e Event) error {
 	tx.Touch(d.ID)
 	e.Message = Text(e.Message)
-	recent, err := tx.Event.Query().Where(event.DeploymentID(d.ID)).
-		Order(ent.Desc(event.FieldCreatedAt, event.FieldID)).Limit(foldWindow).All(ctx)
+	recent, err := tx.history(d).Limit(foldWindow).All(ctx)
 	if err != nil {
 		return fmt.Errorf("read recent events: %w", err)
 	}
@@ -49,7 +52,26 @@ func (tx *Tx) Record(ctx context.Context, d *ent.Deployment, e Event) error {
 	if e.Actor != "" {
 		create.SetActor(e.Actor)
 	}
-	return create.Exec(ctx)
+	if err := create.Exec(ctx); err != nil || len(recent) < foldWindow {
+		return err
+	}
+	return tx.trimEvents(ctx, d)
+}
+
+// history is a deployment's events, newest first.
+func (tx *Tx) history(d *ent.Deployment) *ent.EventQuery {
+	return tx.Event.Query().Where(event.DeploymentID(d.ID)).Order(ent.Desc(event.FieldCreatedAt, event.FieldID))
+}
+
+func (tx *Tx) trimEvents(ctx context.Context, d *ent.Deployment) error {
+	surplus, err := tx.history(d).Offset(eventsKept).Limit(eventsKept).IDs(ctx)
+	if err == nil && len(surplus) > 0 {
+		_, err = tx.Event.Delete().Where(event.IDIn(surplus...)).Exec(ctx)
+	}
+	if err != nil {
+		return fmt.Errorf("remove the oldest events: %w", err)
+	}
+	return nil
 }
 
 // Text makes a program's output fit for a text column: PostgreSQL refuses NUL, and what is not UTF-8.

@@ -140,6 +140,23 @@ func TestRepeatedEventsAreFolded(t *testing.T) {
 	})
 }
 
+func TestADeploymentKeepsItsLastThousandEvents(t *testing.T) {
+	storetest.EachDatabase(t, func(t *testing.T, options store.Options) {
+		s := storetest.Open(t, options)
+		busy, quiet := add(t, s, "busy"), add(t, s, "quiet")
+		require.NoError(t, s.Write(t.Context(), func(tx *store.Tx) error {
+			err := tx.Record(t.Context(), quiet, store.Event{Message: "quiet"})
+			for i := range 1003 {
+				err = errors.Join(err, tx.Record(t.Context(), busy, store.Event{Message: fmt.Sprint(i)}))
+			}
+			return err
+		}))
+		kept := s.Read().Event.Query().Order(ent.Asc("id")).Select("message").StringsX(t.Context())
+		require.Len(t, kept, 1001)
+		assert.Equal(t, []string{"quiet", "3", "1002"}, []string{kept[0], kept[1], kept[1000]})
+	})
+}
+
 func TestANameIsLookedUpInTheCallersProjects(t *testing.T) {
 	storetest.Each(t, func(t *testing.T, s *store.Store) {
 		ctx := t.Context()

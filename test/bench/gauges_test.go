@@ -24,9 +24,8 @@ const megabyte = 1e6
 type sample map[string]float64
 
 // accumulating are the gauges of which only the rate can be level within a run. The server's log goes to
-// standard error, and whoever reads that rotates it. Usage is kept for 90 days, and events are cut back
-// to 1,000 every ten minutes.
-var accumulating = []string{"server's log, KB", "database less its WAL, MB", "rows of usages", "rows of device_spans", "rows of events"}
+// standard error, and whoever reads that rotates it. Usage is kept for 90 days.
+var accumulating = []string{"server's log, KB", "rows of usages", "rows of device_spans"}
 
 func takeSample(b *testing.B, s *harness.Server) sample {
 	m := metrics(b, s)
