@@ -72,7 +72,7 @@ func fromFiles(use, short string, run func(context.Context, *session, []manifest
 		if definition != "" && len(manifests) > 1 {
 			return fmt.Errorf("--definition is for one deployment, but the files have %d", len(manifests))
 		}
-		if err := addDefinition(manifests[0].input, definition); err != nil {
+		if err := s.addDefinition(manifests[0].input, definition); err != nil {
 			return err
 		}
 		return run(ctx, s, manifests)

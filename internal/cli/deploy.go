@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -20,7 +21,7 @@ var inputFlags = []struct {
 	zero              any
 }{
 	{"name", "metadata.name", "`name` of the deployment, and so the model of its requests (default: from MODEL)", ""},
-	{"engine", "initialRevision.modelRuntimeConfig.runtimeVariantId", "vllm, sglang, llama.cpp, custom or simulator (default: from MODEL)", ""},
+	{"engine", "initialRevision.modelRuntimeConfig.runtimeVariantId", "vllm, sglang, llama.cpp, ollama, custom or simulator (default: from MODEL)", ""},
 	{"model-version", "initialRevision.modelVersion", "Hugging Face `commit`, tag or branch", ""},
 	{"image", "initialRevision.image.reference", "container image `reference`", ""},
 	{"preset", "initialRevision.revisionPresetId", "`name` of a revision preset to start from", ""},
@@ -55,8 +56,11 @@ func deployCommand() *cobra.Command {
 	cmd := command("deploy [MODEL] [-- ENGINE ARGUMENTS...]", "Deploy a model", cobra.ArbitraryArgs, f.deploy, waits, acknowledges, example(
 		`  infergate deploy ./qwen2.5-0.5b-instruct-q4_k_m.gguf --name qwen
   infergate deploy Qwen/Qwen2.5-7B-Instruct --gpus 1 -- --enable-prefix-caching
+  infergate deploy ollama://qwen3:8b
+  infergate deploy --gpus 1 -- vllm serve Qwen/Qwen3-8B --reasoning-parser qwen3
   infergate deploy --engine simulator`))
-	cmd.Long = "Deploy a Hugging Face ID, a file or folder, or an hf://, pvc:// or oci:// address.\n" +
+	cmd.Long = "Deploy a Hugging Face ID, a file or folder, or an hf://, pvc://, oci://, s3://, gs:// or ollama:// address.\n" +
+		"After -- come the engine's flags, or its whole command as a recipe gives it.\n" +
 		"Like apply, it makes the deployment of that name exactly what the flags say, so it can be run again with others."
 	flags := cmd.Flags()
 	for _, flag := range inputFlags {
@@ -83,7 +87,7 @@ func deployCommand() *cobra.Command {
 }
 
 func (f *deployFlags) deploy(ctx context.Context, s *session, args []string) error {
-	input, err := f.input(s.cmd.Flags(), args)
+	input, err := f.input(s, args)
 	if err != nil {
 		return err
 	}
@@ -105,19 +109,26 @@ func (f *deployFlags) deploy(ctx context.Context, s *session, args []string) err
 	return nil
 }
 
-func (f *deployFlags) input(flags *pflag.FlagSet, args []string) (object, error) {
-	input := object{}
+func (f *deployFlags) input(s *session, args []string) (object, error) {
+	flags, input := s.cmd.Flags(), object{}
 	revision := child(input, "initialRevision")
+	var line engineLine
 	if dash := flags.ArgsLenAtDash(); dash >= 0 {
-		child(revision, "modelRuntimeConfig")["extraArgs"] = args[dash:]
-		args = args[:dash]
+		line, args = parseEngineLine(args[dash:]), args[:dash]
+		line.addTo(child(revision, "modelRuntimeConfig"))
+	}
+	if line.model != "" && !slices.Contains(args, line.model) {
+		args = append(args, line.model)
 	}
 	if len(args) > 1 {
 		return nil, fmt.Errorf("deploy takes one model, but got %q; name it with --name, and put the engine's arguments after --", args)
 	}
+	for _, note := range line.notes {
+		s.say("%s", note)
+	}
 	name := cmp.Or(flags.Lookup("preset").Value.String(), flags.Lookup("engine").Value.String())
 	if len(args) == 1 {
-		revision["model"], name = localPath(args[0], "."), nameFor(args[0])
+		revision["model"], name = localPath(args[0], "."), cmp.Or(line.servedName, nameFor(args[0]))
 	}
 	child(input, "metadata")["name"] = name
 	child(input, "metadata")["tags"] = f.tags
@@ -141,11 +152,11 @@ func (f *deployFlags) input(flags *pflag.FlagSet, args []string) (object, error)
 	if slots != nil {
 		child(revision, "resourceConfig", "resourceSlots")["entries"] = slots
 	}
-	entries, err := variableEntries(f.values, f.secrets)
+	entries, err := variableEntries(append(line.variables, f.values...), f.secrets)
 	if entries != nil {
 		child(revision, "modelRuntimeConfig", "environ")["entries"] = entries
 	}
-	return input, errors.Join(err, addDefinition(input, f.definition))
+	return input, errors.Join(err, s.addDefinition(input, f.definition))
 }
 
 func flagValue(flags *pflag.FlagSet, name string, zero any) any {

@@ -184,7 +184,7 @@ func parseJSON(data []byte) ([]*yaml.Node, error) {
 
 // addDefinition gives the input the content of a model definition file, for a folder that the server
 // cannot read.
-func addDefinition(input object, file string) error {
+func (s *session) addDefinition(input object, file string) error {
 	if file == "" {
 		return nil
 	}
@@ -196,9 +196,12 @@ func addDefinition(input object, file string) error {
 	if err != nil {
 		return err
 	}
-	definition, err := spec.ParseDefinition(data)
+	definition, warnings, err := spec.ParseDefinition(data)
 	if err != nil {
 		return fmt.Errorf("%s: %s", file, Explain(err))
+	}
+	for _, warning := range warnings {
+		s.say("warning DEFINITION_FILE: %s, %s", file, warning)
 	}
 	revision["modelDefinition"] = definition
 	return nil

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"encoding/json"
+	"fmt"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -124,5 +125,22 @@ func TestNoCellIsAFormula(t *testing.T) {
 	}
 	for _, text := range []string{"", "a=1", "/v1/chat/completions"} {
 		assert.Equal(t, text, cell(text))
+	}
+}
+
+func TestARecipesWholeCommandIsTakenApart(t *testing.T) {
+	for line, want := range map[string]engineLine{
+		"--max-num-seqs 8": {args: []string{"--max-num-seqs", "8"}},
+		"A=1 vllm serve org/m --served-model-name chat --port=8001 --host localhost -tp 2": {
+			engine: "vllm", model: "org/m", servedName: "chat", variables: []string{"A=1"}, args: []string{"-tp", "2"},
+		},
+		"/usr/bin/python3.12 -m sglang.launch_server --tp 2 --model_path org/m": {engine: "sglang", model: "org/m", args: []string{"--tp", "2"}},
+		"./llama-server -m m.gguf -a tiny":                                      {engine: "llama.cpp", model: "m.gguf", servedName: "tiny"},
+		"ollama run qwen3:8b":                                                   {engine: "ollama", model: "ollama://qwen3:8b"},
+	} {
+		got := parseEngineLine(strings.Fields(line))
+		assert.Len(t, got.notes, strings.Count(line, "--port")+strings.Count(line, "--host"), "what is left out is said")
+		got.notes = nil
+		assert.Equal(t, fmt.Sprint(want), fmt.Sprint(got), line)
 	}
 }

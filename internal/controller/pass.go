@@ -151,7 +151,9 @@ func (p *pass) decide(seen platform.Observation) outcome {
 	s.State.Trouble = cmp.Or(seen.Refusals[latest], p.trouble.lasting(p.now))
 	if source := seen.Source; source != nil {
 		s.State.Trouble, s.State.SourceStopped = cmp.Or(source.Problem, s.State.Trouble), source.Stopped
-		s.State.SourceModel = cmp.Or(source.Model, s.State.SourceModel)
+		if source.Model != "" {
+			s.State.SourceModel, s.State.SourceAdapters = source.Model, source.Adapters
+		}
 	}
 
 	world := rollout.World{
@@ -163,6 +165,7 @@ func (p *pass) decide(seen platform.Observation) outcome {
 			ID: r.ID, Revision: r.Revision, Role: r.Role, Index: r.Index, Name: r.Name, Node: r.Node, Address: r.Address,
 			CreatedAt: r.CreatedAt, Ready: r.Ready, Stopping: r.Stopping, Restarts: r.Restarts, Exits: r.Exits,
 			Problem: store.Text(r.Problem), NoRoom: r.NoRoom,
+			Diagnosis: store.Text(r.Diagnosis), Progress: store.Text(r.Progress), Workers: r.Workers,
 		})
 	}
 	o := outcome{Decision: rollout.Plan(s, world)}

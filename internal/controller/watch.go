@@ -146,7 +146,7 @@ func (s *scaler) target(sub *subject, prefill bool) samples.Target {
 		if !r.Healthy() || r.TrafficRatio == 0 || (r.Role == spec.RolePrefill) != prefill {
 			continue
 		}
-		replica := samples.Replica{ID: r.ID, Name: r.Name, Address: r.Address}
+		replica := samples.Replica{ID: r.ID, Name: r.Name, Address: r.Address, Workers: r.Notes.WorkerAddresses()}
 		if e, ok := engine.Find(sub.revisions[r.Revision].Engine); ok {
 			replica.Metrics = e.Metrics
 		}

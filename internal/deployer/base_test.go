@@ -10,6 +10,7 @@ import (
 
 	"infergate/internal/config"
 	"infergate/internal/deployer"
+	"infergate/internal/engine"
 	"infergate/internal/spec"
 )
 
@@ -63,8 +64,20 @@ func TestABaseKeepsTheDefaultsOfItsDay(t *testing.T) {
 	}
 	assert.Equal(t, "vllm/vllm-openai:v0.1.0", over(`model: org/other`).Image)
 	assert.Contains(t, over(`modelRuntimeConfig: {runtimeVariantId: sglang}`).Image, "sglang")
-	assert.Equal(t, "vllm/vllm-openai:v0.24.0", over(`unset: [image]`).Image)
+	assert.Equal(t, engine.VLLM.DefaultImage(), over(`unset: [image]`).Image)
 	assert.Equal(t, 4, *over(`{unset: [modelRuntimeConfig.tensorParallelSize], ` + gpus("4") + `}`).Spec.Runtime.TensorParallelSize)
+}
+
+func TestAnEarlierReleasesImageStaysUntilTheDevicesChange(t *testing.T) {
+	base := build(t, cluster, `{model: org/m, `+gpus("1")+`}`).Spec
+	base.Image.Reference = new("vllm/vllm-openai:v0.24.0")
+	over := func(text string) string {
+		next := read[spec.Revision](t, text)
+		return buildOver(t, deployer.AsBase(base, next), next).Image
+	}
+	assert.Equal(t, "vllm/vllm-openai:v0.24.0", over(gpus("2")))
+	assert.Equal(t, engine.VLLM.ImageFor(spec.SlotROCm),
+		over(`resourceConfig: {resourceSlots: {entries: [{resourceType: cuda.device, quantity: 0}, {resourceType: rocm.device, quantity: 1}]}}`))
 }
 
 func TestOtherSpellingsResolveAlike(t *testing.T) {

@@ -2,6 +2,7 @@ package deployer
 
 import (
 	"errors"
+	"maps"
 	"reflect"
 	"slices"
 
@@ -24,6 +25,8 @@ type Input struct {
 	// what each layer's Validate says, so its result counts only if they all pass.
 	Revision spec.Revision
 	Group    config.Group
+	// Host is the machine of a local group.
+	Host engine.Host
 	// Folders has each folder that the revision names, by the vfolderId that it uses.
 	Folders   map[string]Folder
 	PublicURL string
@@ -103,8 +106,9 @@ func (b *builder) build() {
 		return
 	}
 	b.check()
-	b.built.Templates = append(b.built.Templates, b.template())
-	b.review()
+	template := b.template()
+	b.built.Templates = append(b.built.Templates, template)
+	b.review(template)
 }
 
 // buildPrefill renders the prefill role from the resolved decode role, so that the resolved spec gives
@@ -172,8 +176,17 @@ func (b *builder) summary() Built {
 	}
 	built.Image = built.Templates[0].Pod.Spec.Containers[0].Image
 	built.ServedName = built.Templates[0].Serving.Model
+	// Those of loraAdapters keep their order, and those of the engine's own flag follow.
+	served := built.Templates[0].Serving.Adapters
 	for _, a := range r.Runtime.LoraAdapters {
-		built.Adapters = append(built.Adapters, a.Name)
+		if served[a.Name] != "" {
+			built.Adapters = append(built.Adapters, a.Name)
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(served)) {
+		if !slices.Contains(built.Adapters, name) {
+			built.Adapters = append(built.Adapters, name)
+		}
 	}
 	built.Slots = Amounts(r.Resources.Slots)
 	built.ClusterMode, built.ClusterSize = *r.Cluster.Mode, *r.Cluster.Size

@@ -14,6 +14,8 @@ import (
 func (b *builder) check() {
 	b.checkStart()
 	b.checkOptions()
+	b.checkArguments()
+	b.checkSource()
 	b.checkFeatures()
 	b.checkCluster()
 	b.checkResources()
@@ -84,13 +86,29 @@ func (b *builder) checkOptions() {
 	if name := value(r.ServedModelName); e.ServedName(name) != name {
 		b.problems.Add(engine.ServedName.Path(), "is %q, which %s would misread: try %q", name, e.Name, e.ServedName(name))
 	}
-	if flag, ok := engine.FindFlag(r, "--port"); ok && flag.Value != strconv.Itoa(value(b.service().Port)) {
+	if flag, ok := e.FindFlag(r, "--port"); ok && flag.Value() != strconv.Itoa(value(b.service().Port)) {
 		b.problems.Add(flag.Path, "would move the engine away from its probes and requests: set %s instead", b.servicePath().Field("port"))
 	}
 	for i, a := range r.LoraAdapters {
 		if a.Name == value(r.ServedModelName) {
 			b.problems.Add(fault.Path(engine.Adapters).Index(i).Field("name"), "is also the served name of the model: choose another")
 		}
+	}
+}
+
+// checkSource refuses a model that its engine cannot fetch. A command of the caller's gets the address as it is.
+func (b *builder) checkSource() {
+	at := fault.Path("model")
+	if b.Revision.ModelMount.FolderID != nil {
+		at = "modelMountConfig.vfolderId"
+	}
+	switch source, e := b.files.source, b.engine; {
+	case b.ownCommand() && e == engine.Custom, e == engine.Simulator:
+	case source.InBucket() && !e.Has(engine.Buckets):
+		b.problems.Add(at, "is in a bucket, which %s cannot read; only %s can", e.Name,
+			fault.List("and", engine.Names(func(e *engine.Engine) bool { return e.Has(engine.Buckets) })))
+	case source.Scheme == spec.SchemeOllama && e != engine.Ollama:
+		b.problems.Add(at, "is a model of Ollama's, which %s cannot read: leave the runtime variant out", e.Name)
 	}
 }
 

@@ -25,11 +25,12 @@ func (b *builder) command(worker bool) engine.Command {
 	_, devices := r.Resources.Slots.Devices()
 	launch := engine.Launch{
 		Runtime: r.Runtime, Model: b.files.model, Adapters: b.files.adapters, Role: b.role,
-		Local: b.Group.Local(), Devices: devices, Pods: *r.Cluster.Size, Worker: worker,
+		Local: b.Group.Local(), Host: b.Host, Devices: devices, Pods: *r.Cluster.Size, Worker: worker, OwnCommand: b.ownCommand(),
+		CPU: b.onCPU(), Cores: cores(r.Resources.Slots), Memory: memoryLimit(r.Resources.Slots),
 	}
 	c, err := b.engine.Start(launch)
 	if b.ownCommand() {
-		c.Env = append(c.Env, corev1.EnvVar{Name: "HOST", Value: launch.Host()})
+		c.Env = append(c.Env, corev1.EnvVar{Name: "HOST", Value: launch.ListenHost()})
 		b.useOwnCommand(&c)
 	} else {
 		b.problems.Merge("", err)
@@ -38,6 +39,26 @@ func (b *builder) command(worker bool) engine.Command {
 		b.addActions(&c)
 	}
 	return c
+}
+
+// onCPU reports whether the replica is known to have no accelerator. One that asks for none may still get one:
+// a process sees those of its machine, and a pod template can add them.
+func (b *builder) onCPU() bool {
+	if _, devices := b.Revision.Resources.Slots.Devices(); devices > 0 {
+		return false
+	}
+	image := b.engine.OwnImage(value(b.Revision.Image.Reference))
+	return b.Host.NoDevices || image.Reference != "" && image.Vendor == ""
+}
+
+// cores returns the slot cpu, rounded up, or 0 if there is none.
+func cores(slots spec.Slots) int64 {
+	for _, amount := range Amounts(slots) {
+		if amount.ResourceType == spec.SlotCPU {
+			return amount.Quantity.Ceil().IntPart()
+		}
+	}
+	return 0
 }
 
 // useOwnCommand puts the revision's command in place of the engine's. The engine's variables stay.

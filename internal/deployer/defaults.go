@@ -24,7 +24,7 @@ func defaults(e *engine.Engine, r spec.Revision) (d spec.Revision) {
 	}
 
 	if !ownCommand(e, r) && !slices.ContainsFunc(parallelisms, func(o engine.Option) bool { return e.Gives(r.Runtime, o) }) {
-		tensor, pipeline := e.Spread(devices, pods)
+		tensor, pipeline := e.Spread(r, devices, pods)
 		if tensor > 1 {
 			d.Runtime.TensorParallelSize = &tensor
 		}
@@ -197,7 +197,12 @@ func repository(reference string) string {
 func filledIn(e *engine.Engine, resolved spec.Revision) (paths []string) {
 	bare, has := resolved, flatten(resolved)
 	bare.Runtime.TensorParallelSize, bare.Runtime.PipelineParallelSize = nil, nil
-	for path, v := range flatten(defaults(e, bare)) {
+	filled := defaults(e, bare)
+	// An earlier release's default image is a default too.
+	if had := e.OwnImage(value(resolved.Image.Reference)); had.Variant != "" && had.Variant == e.OwnImage(value(filled.Image.Reference)).Variant {
+		filled.Image = resolved.Image
+	}
+	for path, v := range flatten(filled) {
 		if reflect.DeepEqual(has[path], v) {
 			paths = append(paths, path)
 		}

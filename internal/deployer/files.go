@@ -3,6 +3,7 @@ package deployer
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"path"
 	"regexp"
 	"slices"
@@ -27,6 +28,8 @@ const (
 var (
 	// A path is taken for a file if it ends as files of weights do, and else for a folder.
 	weightsFile = regexp.MustCompile(`(?i)\.(gguf|onnx|safetensors|bin|pth?|ckpt|pkl|joblib|h5|tflite)$`)
+	// Hugging Face's tools leave a model as links from <repository>/snapshots/<commit> into <repository>/blobs.
+	hubSnapshot = regexp.MustCompile(`^(.*\bmodels--[^/]+)/(snapshots/.+)$`)
 	shardFile   = regexp.MustCompile(`-\d+-of-\d+\.\w+$`)
 )
 
@@ -43,10 +46,13 @@ type files struct {
 
 func (b *builder) resolveFiles() {
 	b.resolveModel()
+	b.mountFilesBeside()
 	for i, adapter := range b.Revision.Runtime.LoraAdapters {
 		at := fault.Path(engine.Adapters).Index(i).Field("model")
 		switch a, ok := b.address(at, adapter.Model); {
 		case !ok:
+		case a.Scheme != spec.SchemeHub && !a.Mountable():
+			b.problems.Add(at, "is a %s:// address, from which no engine loads an adapter: give a path, a claim or a Hugging Face ID", a.Scheme)
 		case a.Scheme != spec.SchemeHub:
 			adapter.Model = b.place(at, a, fmt.Sprintf("%s/%d", adaptersDir, i), spec.ReadOnly)
 		case a.Path != "" || a.Quant != "":
@@ -94,8 +100,11 @@ func (b *builder) resolveModel() {
 		b.problems.Add("modelVersion", "is given, but only a Hugging Face model has versions: leave it out")
 	}
 	r.ModelMount.Destination = nil
-	if source.Scheme != "" && source.Scheme != spec.SchemeHub {
+	switch {
+	case source.Mountable():
 		b.files.model.Location = b.place(at, source, dir, permission)
+	case source.InBucket(), source.Scheme == spec.SchemeOllama:
+		b.files.model.Location = string(source.Scheme) + "://" + path.Join(source.Name, source.Path)
 	}
 	if len(b.files.mounts) > 0 {
 		r.ModelMount.Destination = new(path.Clean(dir))
@@ -104,6 +113,20 @@ func (b *builder) resolveModel() {
 			"is %q, but nothing is mounted: only a Kubernetes group mounts a model, and only from pvc://, oci:// or file://", dir)
 	}
 	b.applyModelPath(path.Clean(dir))
+}
+
+// mountFilesBeside mounts, at the paths by which flags name them, the files that lie beside the model on its node.
+func (b *builder) mountFilesBeside() {
+	if b.Group.Local() {
+		return
+	}
+	beside := spec.FilesBeside(b.Revision.Model, b.Revision.Runtime)
+	for _, file := range slices.Compact(slices.Sorted(maps.Values(beside))) {
+		if !slices.ContainsFunc(b.files.mounts, func(m corev1.VolumeMount) bool { return within(file, m.MountPath) }) {
+			source := corev1.VolumeSource{HostPath: &corev1.HostPathVolumeSource{Path: file, Type: new(corev1.HostPathFile)}}
+			b.files.mounts = append(b.files.mounts, corev1.VolumeMount{Name: b.files.volume(source), MountPath: file, ReadOnly: true})
+		}
+	}
 }
 
 // applyModelPath narrows the model to the definition's modelPath, which is written as a pod sees it.
@@ -121,6 +144,8 @@ func (b *builder) applyModelPath(dir string) {
 	}
 	switch {
 	case model.Location != "" && (name == dir || name == "."):
+	case model.Location != "" && !model.Hub && !b.files.source.Mountable():
+		b.problems.Add(at, "is %q, but a %s:// model is named whole by its address: leave it out", *given, b.files.source.Scheme)
 	case model.Location == "" && !path.IsAbs(name):
 		b.problems.Add(at, "is %q, but must be absolute, as there is no model for it to be within", *given)
 	case path.IsAbs(name) && !within && model.Location != "" && (model.Hub || b.Group.Local()):
@@ -147,8 +172,12 @@ func (b *builder) resolveMount(at fault.Path, m *spec.Mount) {
 	if !ok {
 		return
 	}
-	if a.Scheme == spec.SchemeHub {
-		b.problems.Add(at.Field("vfolderId"), "is a Hugging Face repository, which cannot be mounted: use a pvc://, oci:// or file:// folder")
+	if !a.Mountable() {
+		kind := "a " + string(a.Scheme) + ":// address"
+		if a.Scheme == spec.SchemeHub {
+			kind = "a Hugging Face repository"
+		}
+		b.problems.Add(at.Field("vfolderId"), "is %s, which cannot be mounted: use a pvc://, oci:// or file:// folder", kind)
 		return
 	}
 	if a.Scheme == spec.SchemeImage {
@@ -205,16 +234,24 @@ func (b *builder) place(at fault.Path, a spec.Address, dir string, permission sp
 		return cmp.Or(a.Path, dir)
 	}
 	inner := ""
-	switch {
+	switch snapshot := hubSnapshot.FindStringSubmatch(a.Path); {
 	case a.Scheme == spec.SchemeImage:
 		inner, a.Path = a.Path, "" // not every cluster mounts part of an image
 	case a.Scheme == spec.SchemeFile && weightsFile.MatchString(a.Path) && !shardFile.MatchString(a.Path):
 		dir = path.Join(dir, path.Base(a.Path)) // the node's other files stay out of sight
+	case snapshot != nil && permission == spec.ReadOnly && !b.namesPathsUnder(dir):
+		a.Path, inner = snapshot[1], snapshot[2]
 	case weightsFile.MatchString(a.Path):
 		a.Path, inner = path.Split(a.Path)
 	}
 	b.mount(at, a, dir, permission)
 	return path.Join(dir, inner)
+}
+
+// namesPathsUnder reports whether the revision counts on what lies where below a mount.
+func (b *builder) namesPathsUnder(dir string) bool {
+	words := append(b.commandWords(), engine.CallerArgs(b.Revision.Runtime)...)
+	return b.Revision.Definition.Model().ModelPath != nil || slices.ContainsFunc(words, func(word string) bool { return strings.Contains(word, dir) })
 }
 
 // mount mounts what an address names at dir. The result is valid until the next call.

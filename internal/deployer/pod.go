@@ -1,7 +1,9 @@
 package deployer
 
 import (
+	"cmp"
 	"maps"
+	"path"
 	"slices"
 	"strconv"
 	"strings"
@@ -56,8 +58,23 @@ func (b *builder) template() Template {
 		main := &worker.Spec.Containers[0]
 		main.StartupProbe, main.ReadinessProbe, main.LivenessProbe = nil, nil, nil
 	}
+	if main := worker.Spec.Containers[0]; engine.WorkersServe(engine.ParseFlags(splitWords(main.Command, main.Args), "")) {
+		serveLike(t.Pod, &worker)
+	}
 	t.Size, t.Worker = *r.Cluster.Size, &worker
 	return t
+}
+
+// serveLike has a worker probed, and sent requests, as its leader is.
+func serveLike(leader corev1.PodTemplateSpec, worker *corev1.PodTemplateSpec) {
+	worker.Annotations = union(worker.Annotations, map[string]string{AnnotationWorkerServes: "true"})
+	if leader.Labels[LabelServes] != "" {
+		worker.Labels[LabelServes] = leader.Labels[LabelServes]
+	}
+	from, to := leader.Spec.Containers[0], &worker.Spec.Containers[0]
+	to.StartupProbe = cmp.Or(to.StartupProbe, from.StartupProbe)
+	to.ReadinessProbe = cmp.Or(to.ReadinessProbe, from.ReadinessProbe)
+	to.LivenessProbe = cmp.Or(to.LivenessProbe, from.LivenessProbe)
 }
 
 func (b *builder) pod(command engine.Command, worker bool) (pod corev1.PodTemplateSpec) {
@@ -93,6 +110,9 @@ func (b *builder) fitProcess(pod *corev1.PodTemplateSpec) {
 	pod.Annotations = map[string]string{}
 	if b.engine.Install != "" && !b.ownCommand() {
 		pod.Annotations[AnnotationInstall] = b.engine.Install
+	}
+	if location := b.files.model.Location; path.IsAbs(location) && b.engine != engine.Simulator {
+		pod.Annotations[AnnotationModelPath] = location
 	}
 	if status := b.service().HealthCheck.ExpectedStatusCode; status != nil {
 		pod.Annotations[AnnotationHealthyStatus] = strconv.Itoa(*status)

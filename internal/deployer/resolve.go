@@ -124,6 +124,8 @@ func impliedEngine(r spec.Revision, source spec.Address) *engine.Engine {
 	switch {
 	case model.Service.HasCommand():
 		return engine.Custom
+	case source.Scheme == spec.SchemeOllama:
+		return engine.Ollama
 	case source.GGUF() || strings.EqualFold(path.Ext(value(model.ModelPath)), ".gguf"):
 		return engine.LlamaCpp
 	case !hasModel(r) && (!isZero(r.Image) || r.PodTemplate != nil):

@@ -25,6 +25,8 @@ const (
 	WarnOptionOverridden  = "OPTION_OVERRIDDEN"
 	WarnLimitsNotEnforced = "LIMITS_NOT_ENFORCED"
 	WarnPathNotMounted    = "PATH_NOT_MOUNTED"
+	WarnArgumentNotSplit  = "ARGUMENT_NOT_SPLIT"
+	WarnListensOnLoopback = "LISTENS_ON_LOOPBACK"
 	WarnBelowMinimum      = "BELOW_MIN_RESOURCE"
 	WarnNoKVEvents        = "NO_KV_EVENTS"
 	WarnComponentNeeds    = "COMPONENT_NEEDS"
@@ -52,23 +54,28 @@ func (b *builder) warn(code string, blocking bool, format string, args ...any) {
 
 // review warns of what is valid but probably not meant. A warning blocks only if the revision would fail
 // or do harm.
-func (b *builder) review() {
+func (b *builder) review(t Template) {
 	b.reviewDevices()
 	b.reviewMinimum()
 	b.reviewVersions()
 	b.reviewSecrets()
+	for _, a := range b.Revision.Runtime.LoraAdapters {
+		if t.Serving.Adapters[a.Name] == "" {
+			b.warn(WarnOptionOverridden, false, "The engine's own flag for adapters overrides loraAdapters: list them all in loraAdapters.")
+		}
+	}
 	if b.Group.Local() {
 		b.reviewLocal()
+	} else {
+		b.reviewHost()
+		b.reviewPaths(t.Pod.Spec.Containers[0])
 	}
 }
 
 func (b *builder) reviewDevices() {
 	r, e := b.Revision, b.engine
 	vendor, devices := r.Resources.Slots.Devices()
-	var image engine.Image
-	if i := slices.IndexFunc(e.Images, func(i engine.Image) bool { return i.Reference == value(r.Image.Reference) }); i >= 0 {
-		image = e.Images[i]
-	}
+	image := b.engine.OwnImage(value(b.Revision.Image.Reference))
 	patched := false
 	for name := range patchedMain(r.PodTemplate).Resources.Limits {
 		patched = patched || spec.VendorOf(string(name)) != ""
@@ -77,10 +84,16 @@ func (b *builder) reviewDevices() {
 	forCPU := image.Reference != "" && image.Vendor == ""
 	switch {
 	case patched:
+	case devices == 0 && e.NeedsGPU && b.Host.NoDevices:
+		b.warn(WarnNoGPU, false, "This machine has no GPU, so %s has to be a build for the CPU, and will be slow with all but small models.", e.Name)
 	case devices == 0 && e.NeedsGPU && !forCPU:
+		otherwise := ""
+		if slices.Contains(e.ImageVariants(), "cpu") && !b.Group.Local() {
+			otherwise = " To run on the CPU, set image.variant: cpu."
+		}
 		// A local process, or an image of the caller's, may well run on the CPU.
-		b.warn(WarnNoGPU, image.Vendor != "", "%s needs a GPU, but the revision asks for none. Add the slot %s, or choose a machine.",
-			e.Name, spec.SlotCUDA)
+		b.warn(WarnNoGPU, image.Vendor != "", "%s needs a GPU, but the revision asks for none. Add the slot %s, or choose a machine.%s",
+			e.Name, spec.SlotCUDA, otherwise)
 	case devices > 0 && image.Vendor != "" && image.Vendor != vendor:
 		b.warn(WarnImageMismatch, true, "The image %s is built for %s, but the revision asks for %s. Leave the image out.",
 			image.Reference, image.Vendor, vendor)
@@ -134,25 +147,10 @@ func (b *builder) reviewVersions() {
 	}
 }
 
-// passes reports whether a flag reaches the engine, by any way.
-func (b *builder) passes(flag string) bool {
-	_, found := engine.FindFlag(b.Revision.Runtime, flag)
-	return found || slices.ContainsFunc(b.commandWords(), func(word string) bool {
-		name, _, _ := strings.Cut(word, "=")
-		return strings.ReplaceAll(name, "_", "-") == flag
-	})
-}
-
-// commandWords returns the words of the revision's own command.
-func (b *builder) commandWords() []string {
-	service, main := b.service(), patchedMain(b.Revision.PodTemplate)
-	return strings.Fields(strings.Join(slices.Concat(service.StartCommand, service.Args, service.Commands, main.Command, main.Args), " "))
-}
-
 func (b *builder) reviewSecrets() {
 	hasKey := b.passes("--api-key") || b.passes("--api-key-file")
 	for _, v := range b.Revision.Runtime.Environ.Entries {
-		hasKey = hasKey || v.Name == "VLLM_API_KEY" || v.Name == "LLAMA_API_KEY"
+		hasKey = hasKey || v.Name == "VLLM_API_KEY" || v.Name == "LLAMA_API_KEY" || slices.Contains(b.engine.KeyVariables, v.Name)
 		if text := value(v.Value); secretValue.MatchString(text) || secretWord.MatchString(v.Name) && !plainValue.MatchString(text) {
 			b.warn(WarnSecretInVariable, false,
 				"The variable %s looks like a secret, but is stored and shown as plain text. Use setProjectSecret, and name it in `secret`.", v.Name)
@@ -170,6 +168,12 @@ func (b *builder) reviewLocal() {
 	})
 	if limits {
 		b.warn(WarnLimitsNotEnforced, false, "A local group counts cpu, mem and shmem, but does not hold a replica to them.")
+	}
+	for _, name := range b.engine.KeyVariables {
+		if slices.Contains(b.Host.Variables, name) {
+			b.warn(WarnEngineAPIKey, false, "The server has the variable %s. Replicas of %s do not get it, "+
+				"as they would ask for a key that Infergate does not send.", name, b.engine.Name)
+		}
 	}
 	mounted := func(word string) bool { return strings.HasPrefix(word, modelDir+"/") || word == modelDir }
 	if location := b.files.model.Location; location != "" && !mounted(location) && slices.ContainsFunc(b.commandWords(), mounted) {

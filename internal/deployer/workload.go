@@ -18,7 +18,7 @@ const (
 	LabelRole         = "infergate.dev/role"
 	// LabelComponent is on every object and pod of a managed component. Such pods have no role.
 	LabelComponent = "infergate.dev/component"
-	// LabelServes is "true" on the pods that take whole requests: not on workers, and not on prefill.
+	// LabelServes is "true" on the pods that take whole requests: not on prefill, nor on most workers.
 	LabelServes = "infergate.dev/serves"
 )
 
@@ -32,6 +32,10 @@ const (
 	SelfProgram = "infergate"
 	// AnnotationInstall on a pod template says how to install the program that it runs.
 	AnnotationInstall = "infergate.dev/install"
+	// AnnotationModelPath on a local group's pod template is the file or folder that its program loads.
+	AnnotationModelPath = "infergate.dev/model-path"
+	// AnnotationWorkerServes is "true" on a worker that takes requests as its leader does.
+	AnnotationWorkerServes = "infergate.dev/worker-serves"
 	// AnnotationHealthyStatus on a pod template is the one HTTP status that its probes accept. Without
 	// it, any from 200 to 399 passes.
 	AnnotationHealthyStatus = "infergate.dev/healthy-status"
@@ -68,6 +72,11 @@ type Template struct {
 	Serving engine.Serving `json:"serving,omitzero"`
 	// Repository is the model's on Hugging Face, if it is there. A router loads its tokenizer.
 	Repository string `json:"repository,omitzero"`
+}
+
+// Engine returns the name of the engine that the template runs.
+func (t Template) Engine() string {
+	return t.Pod.Labels[labelEngine]
 }
 
 // Devices returns how many accelerators one replica holds, in all its pods.

@@ -17,14 +17,19 @@ type Engine struct {
 	Name        string
 	Description string
 	// Images begins with the default. There are none if the caller has to name the image.
-	Images     []Image
-	Port       int
-	HealthPath string
+	Images []Image
+	// formerImages were Images in earlier releases, and are still in stored revisions.
+	formerImages []Image
+	Port         int
+	HealthPath   string
+	// loadingStatus is what HealthPath answers while the model loads, if that is not 503.
+	loadingStatus int
 	// OpenAI is true if it is known to take OpenAI-style requests.
 	OpenAI  bool
 	Metrics Metrics
 	// Handover is empty if it cannot run prefill and decode apart.
 	Handover Handover
+	Requests Requests
 
 	// Program starts it. It is empty if only an image can.
 	Program []string
@@ -34,6 +39,8 @@ type Engine struct {
 	Install string
 	// CacheVariable says where it keeps downloads, if HF_HOME does not.
 	CacheVariable string
+	// KeyVariables make it ask its callers for an API key.
+	KeyVariables []string
 
 	NeedsModel, NeedsGPU bool
 	// Features lists what it can do besides taking the options that it has flags for.
@@ -41,15 +48,24 @@ type Engine struct {
 
 	// flags has each option's flag, and then the flag's other names.
 	flags map[Option][]string
+	// otherFlags has the other names of flags that are no option's, by the name that Infergate uses.
+	otherFlags map[string][]string
+	// abbreviates is true if its parser takes the start of a long flag for the flag, as Python's argparse does.
+	abbreviates bool
 	// variables has the variable of each option that is not a flag.
 	variables map[Option]string
 	// reserved has the characters that a served name cannot hold.
 	reserved string
-	// spread divides the devices of a replica between tensor and pipeline parallelism. Without it all
-	// go to the first.
-	spread func(devices, pods int) (tensor, pipeline int)
+	// pipelines reports whether the pods of a replica are by default the stages of a pipeline. Without
+	// it, tensor parallelism spans them.
+	pipelines func(*Engine, spec.Revision) bool
 	// launch adds what the tables above do not say.
 	launch func(*Command, Launch)
+
+	// stages are what it prints on its way to being ready, and failures what it prints when it cannot start.
+	stages, failures []sign
+	// refusals are the errors with which it answers requests that need another revision.
+	refusals []sign
 }
 
 // Image is one build of an engine.
@@ -69,6 +85,8 @@ const (
 	WeightReload Feature = "modelRuntimeConfig.enableWeightReload"
 	KVEvents     Feature = "modelRuntimeConfig.publishKvEvents"
 	MultiNode    Feature = "clusterConfig.size"
+	// Buckets is asked for by the scheme of the model's address.
+	Buckets Feature = "s3://, gs://"
 )
 
 // Metrics says where an engine reports its load.
@@ -77,6 +95,10 @@ type Metrics struct {
 	Path string
 	// Series has, for each portable name, the series that may hold it, the newest first.
 	Series map[string][]string
+	// Extra has, for a portable name, further series that are added to it where the engine reports them.
+	Extra map[string][]string
+	// Breakdown is a label whose values divide a total, which the engine reports too, with the label empty.
+	Breakdown string
 }
 
 // The portable names of metrics.
@@ -100,7 +122,7 @@ const (
 
 // All returns every engine.
 func All() []*Engine {
-	return []*Engine{VLLM, SGLang, LlamaCpp, TGI, NIM, ModularMAX, Custom, Simulator}
+	return []*Engine{VLLM, SGLang, LlamaCpp, Ollama, TGI, NIM, ModularMAX, Custom, Simulator}
 }
 
 var otherNames = map[string]string{
@@ -133,12 +155,28 @@ func (e *Engine) Has(f Feature) bool {
 	return slices.Contains(e.Features, f)
 }
 
+// MeansLoading reports whether a health check's answer is that of an engine that only needs more time.
+func MeansLoading(path string, status int) bool {
+	const unavailable = 503
+	return status == unavailable || slices.ContainsFunc(All(), func(e *Engine) bool { return e.HealthPath == path && e.loadingStatus == status })
+}
+
 // DefaultImage returns the pinned image, or "" if there is none.
 func (e *Engine) DefaultImage() string {
 	if len(e.Images) == 0 {
 		return ""
 	}
 	return e.Images[0].Reference
+}
+
+// OwnImage returns the engine's image with a reference, of this release or an earlier one. It is zero for any other.
+func (e *Engine) OwnImage(reference string) Image {
+	for _, image := range slices.Concat(e.Images, e.formerImages) {
+		if image.Reference == reference {
+			return image
+		}
+	}
+	return Image{}
 }
 
 // ImageVariants returns the names that ImageInput.variant takes.
@@ -176,12 +214,12 @@ func (e *Engine) ServedName(name string) string {
 }
 
 // Spread returns the parallelism that uses every device of a replica. Either is 1 if it is not needed.
-func (e *Engine) Spread(devicesPerPod, pods int) (tensor, pipeline int) {
+func (e *Engine) Spread(r spec.Revision, devicesPerPod, pods int) (tensor, pipeline int) {
 	switch devices := max(1, devicesPerPod); {
 	case !e.Takes(TensorParallel):
 		return 1, 1
-	case e.spread != nil:
-		return e.spread(devices, pods)
+	case e.pipelines != nil && e.pipelines(e, r):
+		return devices, pods
 	default:
 		return devices * pods, 1
 	}
@@ -191,7 +229,7 @@ func (e *Engine) Spread(devicesPerPod, pods int) (tensor, pipeline int) {
 func (e *Engine) Devices(r spec.Runtime) int {
 	n := e.Size(r, TensorParallel) * e.Size(r, PipelineParallel)
 	// With this flag SGLang's data-parallel ranks share the tensor-parallel devices.
-	if _, shared := FindFlag(r, "--enable-dp-attention"); !shared {
+	if _, shared := e.FindFlag(r, "--enable-dp-attention"); !shared {
 		n *= e.Size(r, DataParallel)
 	}
 	return n

@@ -23,6 +23,7 @@ func TestNamesAndIDsNeverChange(t *testing.T) {
 		"vllm":        "7c1f0a52-93d4-4b6e-8a01-5e2d7b9c3f11",
 		"sglang":      "2b8e6d14-57a9-4c30-9f62-a1c4e8d07b22",
 		"llama.cpp":   "d94a3e70-1c68-4f25-b7d3-06f9a2e5c833",
+		"ollama":      "4d2c7b18-6a95-4f03-8e7c-d1b09f3a5e99",
 		"tgi":         "58f2c9b6-e03d-47a1-8c54-3d7e1b6a9044",
 		"nim":         "a6037fd8-4b92-4e1c-95b8-c2f04d1e7a55",
 		"modular-max": "31bd85e2-7f06-4a9b-a3e7-94c8f5026d66",

@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"maps"
 	"slices"
 	"strings"
 
@@ -30,15 +29,34 @@ type Launch struct {
 	Role     spec.ReplicaRole
 	// Local is true for a process on the server's machine.
 	Local bool
+	// Host is that machine. It is zero for a pod.
+	Host Host
+	// CPU is true if the engine is known to get no accelerator.
+	CPU bool
+	// Cores and Memory are one pod's slots, in whole cores and bytes, or 0 where it has none.
+	Cores, Memory int64
 	// Devices counts those of one pod, and Pods those of one replica.
 	Devices, Pods int
+	// OwnCommand is true if the revision says itself how to start, and so gets only the engine's variables.
+	OwnCommand bool
 	// Worker is true for each pod of a replica but the first.
 	Worker bool
 }
 
+// Host is the machine of a local group.
+type Host struct {
+	// Memory is all that it has, in bytes, or 0 if that is not known.
+	Memory int64
+	// NoDevices is true if it is known to have no accelerator.
+	NoDevices bool
+	// Variables names those that its replicas inherit from the server.
+	Variables []string
+}
+
 // Model is the model as the engine finds it.
 type Model struct {
-	// Location is a path, or a repository if Hub is true. It is empty if there is no model.
+	// Location is a path, or a repository if Hub is true, or else the whole of an s3://, gs:// or
+	// ollama:// address. It is empty if there is no model.
 	Location string
 	Hub      bool
 	// Version, File and Quant choose within a repository.
@@ -78,6 +96,7 @@ type Command struct {
 	Ports   []corev1.ContainerPort
 	Serving Serving
 
+	engine   *Engine
 	runtime  spec.Runtime
 	problems fault.Problems
 }
@@ -90,7 +109,7 @@ func Literal(s string) string {
 // Start returns the command for a launch. It leaves out options that the engine does not take, which
 // the deployer refuses first.
 func (e *Engine) Start(l Launch) (Command, error) {
-	c := Command{runtime: l.Runtime, Serving: Serving{OpenAI: e.OpenAI}}
+	c := Command{engine: e, runtime: l.Runtime, Serving: Serving{OpenAI: e.OpenAI}}
 	if l.Local || e.Entrypoint == nil {
 		c.Program = slices.Clone(e.Program)
 	}
@@ -98,11 +117,8 @@ func (e *Engine) Start(l Launch) (Command, error) {
 	if l.Role != spec.RoleAggregate {
 		c.Serving.Handover = e.Handover
 	}
-	if len(l.Adapters) > 0 {
-		c.Serving.Adapters = map[string]string{}
-	}
 	for _, a := range l.Adapters {
-		c.Serving.Adapters[a.Name] = a.Name
+		c.serveAdapter(a.Name, a.Name)
 	}
 	if e.launch != nil {
 		e.launch(&c, l)
@@ -123,10 +139,8 @@ func (e *Engine) Start(l Launch) (Command, error) {
 // CallerArgs returns the arguments for inferenceRuntimeConfig and extraArgs.
 func CallerArgs(r spec.Runtime) []string {
 	var c Command
-	for _, key := range slices.Sorted(maps.Keys(r.Flags)) {
-		if value := r.Flags[key]; value != nil && value != false {
-			c.flag(dashed(key), words(value)...)
-		}
+	for _, flag := range CallerFlags(spec.Runtime{Flags: r.Flags}) {
+		c.flag(flag.Name, flag.Values...)
 	}
 	c.literal(r.ExtraArgs...)
 	return c.Args
@@ -145,20 +159,56 @@ func (c *Command) flag(name string, values ...string) {
 
 // prefer adds a flag unless the caller has a word on it, which may be false. Its values are expanded.
 func (c *Command) prefer(name string, values ...string) {
-	_, given := FindFlag(c.runtime, name)
-	if _, named := c.runtime.Flags[spec.FlagName(name)]; !given && !named {
+	if !c.callerDecides(name) {
 		c.Args = append(append(c.Args, name), values...)
+	}
+}
+
+// callerDecides reports whether the caller gives one of these flags, its --no- form, or false for it.
+func (c *Command) callerDecides(names ...string) bool {
+	return slices.ContainsFunc(names, func(name string) bool {
+		_, given := c.engine.FindFlag(c.runtime, name)
+		_, named := c.runtime.Flags[spec.FlagName(name)]
+		return given || named || slices.ContainsFunc(CallerFlags(c.runtime), func(f Flag) bool { return f.Name == "--no"+name[1:] })
+	})
+}
+
+// preferEnv sets a variable unless the replica gets it from the caller or from the server.
+func (c *Command) preferEnv(l Launch, name, value string) {
+	if !l.sets(name) {
+		c.env(name, value)
+	}
+}
+
+// sets reports whether the replica gets a variable from the caller or from the server.
+func (l Launch) sets(variable string) bool {
+	return slices.Contains(l.Host.Variables, variable) ||
+		slices.ContainsFunc(l.Runtime.Environ.Entries, func(v spec.Variable) bool { return v.Name == variable })
+}
+
+// wrap has a shell run a script first. The script gets the whole command as "$@", so it reads none of it as code.
+func (c *Command) wrap(script string) {
+	c.Program = append([]string{"/bin/sh", "-c", Literal(script), "sh"}, c.Program...)
+}
+
+// takesNoFlags refuses the caller's flags, for an engine that is set up by variables.
+func (c *Command) takesNoFlags(problem string) {
+	if len(c.runtime.Flags) > 0 {
+		c.problems.Add(FlagsPath, "%s", problem)
+	}
+	if len(c.runtime.ExtraArgs) > 0 {
+		c.problems.Add(ExtraArgsPath, "%s", problem)
 	}
 }
 
 // listen adds the address, which most engines would otherwise choose badly.
 func (c *Command) listen(hostFlag string, l Launch) {
-	c.prefer(hostFlag, l.Host())
+	c.prefer(hostFlag, l.ListenHost())
 	c.Args = append(c.Args, "--port", PortRef)
 }
 
-// Host is the address on which to listen: a local replica is reached only through the gateway.
-func (l Launch) Host() string {
+// ListenHost is the address on which to listen: a local replica is reached only through the gateway.
+func (l Launch) ListenHost() string {
 	if l.Local {
 		return "127.0.0.1"
 	}
@@ -172,7 +222,7 @@ func (c *Command) env(name, value string) {
 // podIP returns what stands for the address at which other replicas reach this one.
 func (c *Command) podIP(l Launch) string {
 	if l.Local {
-		return l.Host()
+		return l.ListenHost()
 	}
 	if !slices.ContainsFunc(c.Env, func(v corev1.EnvVar) bool { return v.Name == "POD_IP" }) {
 		field := &corev1.ObjectFieldSelector{APIVersion: "v1", FieldPath: "status.podIP"}
@@ -200,14 +250,6 @@ func (c *Command) needsPods(l Launch, at fault.Path) {
 	if l.Local {
 		c.problems.Add(at, "needs a Kubernetes group with this engine, as each replica listens on a further, fixed port")
 	}
-}
-
-// adapterPairs returns name=path for each adapter.
-func (l Launch) adapterPairs() (pairs []string) {
-	for _, a := range l.Adapters {
-		pairs = append(pairs, a.Name+"="+a.Model)
-	}
-	return pairs
 }
 
 func isOn(b *bool) bool {

@@ -1,8 +1,13 @@
 package engine
 
 import (
+	"path"
+	"strconv"
+	"strings"
+
 	"github.com/google/uuid"
 
+	"infergate/internal/fault"
 	"infergate/internal/spec"
 )
 
@@ -21,7 +26,7 @@ var LlamaCpp = &Engine{
 	Port:       8080,
 	HealthPath: "/health",
 	OpenAI:     true,
-	Metrics: Metrics{"/metrics", map[string][]string{
+	Metrics: Metrics{Path: "/metrics", Series: map[string][]string{
 		MetricRunning: {"llamacpp:requests_processing"},
 		MetricWaiting: {"llamacpp:requests_deferred"},
 		MetricKVCache: {"llamacpp:kv_cache_usage_ratio"}, // only in builds before May 2025
@@ -30,13 +35,31 @@ var LlamaCpp = &Engine{
 	Entrypoint:    []string{"/app/llama-server"},
 	Install:       "brew install llama.cpp, or conda install -c conda-forge llama.cpp",
 	CacheVariable: "LLAMA_CACHE",
+	KeyVariables:  []string{"LLAMA_API_KEY", "LLAMA_ARG_API_KEY_FILE"},
+	Requests:      Requests{UsageUnasked: true, PickAdapter: pickLlamaCppAdapter},
 	NeedsModel:    true,
+	Features:      []Feature{Adapters},
 	flags: map[Option][]string{
 		ServedName:  {"--alias", "-a"},
 		MaxModelLen: {"--ctx-size", "-c"},
 	},
-	reserved: ",", // it separates aliases
-	launch:   launchLlamaCpp,
+	otherFlags: map[string][]string{"--parallel": {"-np"}, "--kv-unified": {"-kvu", "-no-kvu"}},
+	reserved:   ",", // it separates aliases
+	launch:     launchLlamaCpp,
+	stages: []sign{
+		newSign(`common_download_file|downloading from`, Downloading),
+		newSign(`main: loading model`, loading),
+		newSign(`warming up the model`, warmingUp),
+	},
+	failures: []sign{
+		newSign(`error: invalid argument: (\S+)`, unknownFlag),
+		newSign(`failed to open GGUF file '([^']+)' \(No such file`, NoSuchPath("$1")),
+		newSign(`invalid magic characters`, "The model is not a GGUF file, or was not downloaded whole: give a .gguf file, or choose another engine."),
+		newSign(`GET failed \((?:401|403|404)\)`, "Hugging Face does not give out the model: "+
+			"check its name, and if it is gated or private, name a secret with your token in hfTokenSecret."),
+		newSign(`failed to allocate buffer for kv cache`, contextTooLong),
+		newSign(`cudaMalloc failed: out of memory|unable to allocate \w+ buffer`, outOfMemory),
+	},
 }
 
 func launchLlamaCpp(c *Command, l Launch) {
@@ -53,4 +76,32 @@ func launchLlamaCpp(c *Command, l Launch) {
 	}
 	c.listen("--host", l)
 	c.prefer("--metrics")
+	// Given a number of slots, it divides the context between them. In one shared cache each can use all of it.
+	if l.Runtime.MaxModelLen != nil && (c.callerDecides("--parallel") || l.sets("LLAMA_ARG_N_PARALLEL")) {
+		c.prefer("--kv-unified")
+	}
+
+	// Each adapter is loaded with a scale of 0, so that it changes only the requests that ask for it.
+	var scaled []string
+	for i, a := range l.Adapters {
+		if !path.IsAbs(a.Model) || !strings.EqualFold(path.Ext(a.Model), ".gguf") || strings.ContainsAny(a.Model, `,:"`) {
+			c.problems.Add(fault.Path(Adapters).Index(i).Field("model"),
+				`must be a .gguf file for llama.cpp, without ",", ":" or quotes in its path: its convert_lora_to_gguf.py makes one`)
+		}
+		scaled = append(scaled, a.Model+":0")
+		c.serveAdapter(a.Name, strconv.Itoa(i))
+	}
+	if len(scaled) > 0 {
+		c.flag("--lora-scaled", strings.Join(scaled, ","))
+	}
+}
+
+// llama.cpp knows an adapter by its place among those that it loaded.
+func pickLlamaCppAdapter(route, adapter string) (Field, bool) {
+	id, _ := strconv.Atoi(adapter)
+	switch route {
+	case "/v1/chat/completions", "/v1/completions", "/v1/responses", "/completion", "/infill":
+		return Field{Name: "lora", Value: []map[string]int{{"id": id, "scale": 1}}}, true
+	}
+	return Field{}, readsNoWeights(route)
 }

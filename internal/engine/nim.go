@@ -10,7 +10,7 @@ var NIM = &Engine{
 	Port:        8000,
 	HealthPath:  "/v1/health/ready",
 	OpenAI:      true,
-	Metrics: Metrics{"/v1/metrics", map[string][]string{
+	Metrics: Metrics{Path: "/v1/metrics", Series: map[string][]string{
 		MetricRunning: {"vllm:num_requests_running", "num_requests_running"},
 		MetricWaiting: {"vllm:num_requests_waiting", "num_requests_waiting"},
 		MetricKVCache: {"vllm:kv_cache_usage_perc", "gpu_cache_usage_perc"},
@@ -37,11 +37,5 @@ func launchNIM(c *Command, l Launch) {
 	}
 
 	// Arguments would replace the image's own command.
-	const fix = "is not passed to nim, which runs its image's own command: set NIM_PASSTHROUGH_ARGS or its other variables in environ"
-	if len(l.Runtime.Flags) > 0 {
-		c.problems.Add(FlagsPath, fix)
-	}
-	if len(l.Runtime.ExtraArgs) > 0 {
-		c.problems.Add(ExtraArgsPath, fix)
-	}
+	c.takesNoFlags("is not passed to nim, which runs its image's own command: set NIM_PASSTHROUGH_ARGS or its other variables in environ")
 }

@@ -23,17 +23,24 @@ var SGLang = &Engine{
 	Port:       30000,
 	HealthPath: "/health",
 	OpenAI:     true,
-	Metrics: Metrics{"/metrics", map[string][]string{
+	Metrics: Metrics{Path: "/metrics", Series: map[string][]string{
 		MetricRunning: {"sglang:num_running_reqs", "sglang_num_running_reqs"},
 		MetricWaiting: {"sglang:num_queue_reqs", "sglang_num_queue_reqs"},
 		MetricKVCache: {"sglang:token_usage", "sglang_token_usage"},
-	}},
+	}, Extra: map[string][]string{
+		// With prefill and decode apart, requests also wait for their transfer.
+		MetricWaiting: {
+			"sglang:num_prefill_bootstrap_queue_reqs", "sglang:num_prefill_inflight_queue_reqs",
+			"sglang:num_decode_prealloc_queue_reqs", "sglang:num_decode_transfer_queue_reqs",
+		},
+	}, Breakdown: "priority"},
+	Requests:   Requests{PickAdapter: pickSGLangAdapter, NoHandover: []string{"/v1/responses", "/v1/messages"}},
 	Handover:   Concurrent,
 	Program:    []string{"python3", "-m", "sglang.launch_server"},
 	Install:    "pip install sglang",
 	NeedsModel: true,
 	NeedsGPU:   true,
-	Features:   []Feature{ModelVersion, Adapters, WeightReload, MultiNode},
+	Features:   []Feature{ModelVersion, Adapters, WeightReload, MultiNode, Buckets},
 	flags: map[Option][]string{
 		ServedName:       {"--served-model-name"},
 		TensorParallel:   {"--tp-size", "--tensor-parallel-size", "--tp"},
@@ -44,8 +51,23 @@ var SGLang = &Engine{
 		Quantization:     {"--quantization"},
 		Dtype:            {"--dtype"},
 	},
-	reserved: ":", // it separates an adapter's name
-	launch:   launchSGLang,
+	abbreviates: true,
+	reserved:    ":", // it separates an adapter's name
+	launch:      launchSGLang,
+	stages: []sign{
+		newSign(`server_args=`, startingUp),
+		newSign(`Load weight begin`, loading),
+		newSign(`Load weight end`, warmingUp),
+	},
+	failures: []sign{
+		newSign(`No module named '?sglang'?(?:\)|\n|$)`, "SGLang is not installed for the python3 on the server's PATH: pip install sglang."),
+		newSign(`No accelerator \(.*\) (?:or platform plugin )?is available`, "SGLang finds no GPU: add the slot cuda.device, or pass --device cpu."),
+		newSign(`Not enough memory\. Please try to increase --mem-fraction-static`, outOfMemory),
+		newSign(`User-specified context_length \((\d+)\) is greater than the derived context_length \((\d+)\)`, beyondModelContext),
+	},
+	refusals: []sign{
+		newSign(`tokenizer\.chat_template is not set`, noChatTemplate),
+	},
 }
 
 const sglangBootstrapPort = 8998
@@ -59,12 +81,9 @@ func launchSGLang(c *Command, l Launch) {
 	// Otherwise each health check generates a token, and waits behind real requests.
 	c.env("SGLANG_ENABLE_HEALTH_ENDPOINT_GENERATION", "false")
 
-	if len(l.Adapters) > 0 {
-		c.prefer("--enable-lora")
-		c.flag("--lora-paths", l.adapterPairs()...)
-	}
-	for _, a := range l.Adapters {
-		c.Serving.Adapters[a.Name] = c.Serving.Model + ":" + a.Name
+	c.readBucket(l)
+	for _, a := range c.loadAdapters(l, "--lora-paths") {
+		c.serveAdapter(a.Name, c.Serving.Model+":"+a.Name)
 	}
 	if isOn(l.Runtime.EnableWeightReload) {
 		c.Serving.Reload = []Call{{"/update_weights_from_disk", word(map[string]string{"model_path": l.Model.Location})}}
@@ -73,8 +92,8 @@ func launchSGLang(c *Command, l Launch) {
 		c.needsPods(l, "prefill")
 		c.flag("--disaggregation-mode", strings.ToLower(string(l.Role)))
 		c.Serving.BootstrapPort = sglangBootstrapPort
-		if flag, ok := FindFlag(l.Runtime, "--disaggregation-bootstrap-port"); ok {
-			port, err := strconv.ParseUint(flag.Value, 10, 16)
+		if flag, ok := c.engine.FindFlag(l.Runtime, "--disaggregation-bootstrap-port"); ok {
+			port, err := strconv.ParseUint(flag.Value(), 10, 16)
 			if err != nil || port == 0 {
 				c.problems.Add(flag.Path, "must be a port from 1 to 65535")
 			}
@@ -86,8 +105,31 @@ func launchSGLang(c *Command, l Launch) {
 		c.port("bootstrap", int32(c.Serving.BootstrapPort))
 	}
 	if l.Pods > 1 {
-		c.prefer("--dist-init-addr", leaderRef+":20000")
-		c.prefer("--nnodes", podsRef)
-		c.prefer("--node-rank", rankRef)
+		joinSGLang(c, l)
 	}
+}
+
+// joinSGLang makes the pods of a replica one engine.
+func joinSGLang(c *Command, l Launch) {
+	c.prefer("--dist-init-addr", leaderRef+":20000")
+	c.prefer("--nnodes", podsRef)
+	c.prefer("--node-rank", rankRef)
+
+	e, r := c.engine, l.Runtime
+	if _, attention := e.FindFlag(r, "--enable-dp-attention"); e.Size(r, DataParallel) > 1 && !attention {
+		c.problems.Add(DataParallel.Path(), "is %d, but sglang spreads data parallelism over pods only with --enable-dp-attention: "+
+			"add that flag, or use more replicas instead", e.Size(r, DataParallel))
+	}
+}
+
+// SGLang reads an adapter from the model only on OpenAI's older routes, and on Messages, which it turns into chat.
+func pickSGLangAdapter(route, adapter string) (Field, bool) {
+	switch route {
+	case "/v1/chat/completions", "/v1/completions", "/v1/embeddings", "/v1/messages":
+		return Field{}, true
+	case "/generate":
+		_, name, _ := strings.Cut(adapter, ":")
+		return Field{Name: "lora_path", Value: name}, true
+	}
+	return Field{}, readsNoWeights(route)
 }

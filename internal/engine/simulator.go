@@ -17,7 +17,7 @@ var Simulator = &Engine{
 	Port:        8000,
 	HealthPath:  "/health",
 	OpenAI:      true,
-	Metrics:     Metrics{"/metrics", vllmSeries},
+	Metrics:     vllmMetrics,
 	Handover:    Sequential,
 	Program:     []string{"infergate"},
 	Entrypoint:  []string{"/infergate"},
@@ -32,7 +32,7 @@ func launchSimulator(c *Command, l Launch) {
 	for _, a := range l.Adapters {
 		c.flag("--lora", a.Name)
 	}
-	if l.Worker {
+	if l.Worker && !WorkersServe(CallerFlags(l.Runtime)) {
 		c.prefer("--headless")
 	}
 	if isOn(l.Runtime.EnableWeightReload) {
@@ -40,7 +40,7 @@ func launchSimulator(c *Command, l Launch) {
 	}
 	if l.Role != spec.RoleAggregate {
 		c.flag("--role", strings.ToLower(string(l.Role)))
-		if flag, ok := FindFlag(l.Runtime, "--handshake"); ok && Handover(flag.Value) == Concurrent {
+		if flag, ok := c.engine.FindFlag(l.Runtime, "--handshake"); ok && Handover(flag.Value()) == Concurrent {
 			c.Serving.Handover = Concurrent
 		}
 	}

@@ -24,16 +24,18 @@ var TGI = &Engine{
 	Port:       3000,
 	HealthPath: "/health",
 	OpenAI:     true,
-	Metrics: Metrics{"/metrics", map[string][]string{
+	Metrics: Metrics{Path: "/metrics", Series: map[string][]string{
 		MetricRunning: {"tgi_batch_current_size"},
 		MetricWaiting: {"tgi_queue_size"},
 	}},
-	Program:    []string{"text-generation-launcher"},
-	Entrypoint: []string{"/tgi-entrypoint.sh"},
-	Install:    "build it as github.com/huggingface/text-generation-inference describes",
-	NeedsModel: true,
-	NeedsGPU:   true,
-	Features:   []Feature{ModelVersion, Adapters},
+	Program:      []string{"text-generation-launcher"},
+	Entrypoint:   []string{"/tgi-entrypoint.sh"},
+	Install:      "build it as github.com/huggingface/text-generation-inference describes",
+	Requests:     Requests{PickAdapter: pickTGIAdapter},
+	KeyVariables: []string{"API_KEY"},
+	NeedsModel:   true,
+	NeedsGPU:     true,
+	Features:     []Feature{ModelVersion, Adapters},
 	flags: map[Option][]string{
 		TensorParallel: {"--num-shard"},
 		MaxModelLen:    {"--max-total-tokens"},
@@ -42,6 +44,17 @@ var TGI = &Engine{
 		Dtype:          {"--dtype"},
 	},
 	launch: launchTGI,
+	failures: []sign{
+		newSign(`error: unexpected argument '([^']+)' found`, unknownFlag),
+	},
+}
+
+// TGI's own routes have no model. They take the adapter among their parameters.
+func pickTGIAdapter(route, adapter string) (Field, bool) {
+	if route == "/generate" || route == "/generate_stream" {
+		return Field{Within: "parameters", Name: "adapter_id", Value: adapter}, true
+	}
+	return Field{}, true
 }
 
 func launchTGI(c *Command, l Launch) {
@@ -68,7 +81,7 @@ func launchTGI(c *Command, l Launch) {
 		}
 		// An adapter from the Hub goes by its repository.
 		adapters = append(adapters, a.Model)
-		c.Serving.Adapters[a.Name] = a.Model
+		c.serveAdapter(a.Name, a.Model)
 	}
 	if len(adapters) > 0 {
 		c.flag("--lora-adapters", strings.Join(adapters, ","))

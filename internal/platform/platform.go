@@ -83,6 +83,8 @@ type Source struct {
 	Problem string
 	// Model is the name under which its engines serve.
 	Model string
+	// Adapters names the LoRA adapters that they serve beside it.
+	Adapters []string
 	// Stopped follows its annotation serving.kserve.io/stop.
 	Stopped bool
 	// Prefill is true if it has prefill engines beside those that decode.
@@ -101,7 +103,9 @@ type Replica struct {
 	Index int
 	Node  string
 	// Address is the host and port for Transport. It is empty until the replica has one.
-	Address   string
+	Address string
+	// Workers has the addresses of those of its other pods that take requests too.
+	Workers   []string
 	CreatedAt time.Time
 
 	// Ready is true while it passes its readiness probe and is not stopping.
@@ -116,6 +120,10 @@ type Replica struct {
 	// Problem says why it is not ready and what to do. It is empty if it only needs more time. Its text
 	// stays the same for as long as the cause does, since each change is a write.
 	Problem string
+	// Diagnosis has the cause of a crash and its fix in one sentence, where its output shows a usual one.
+	Diagnosis string
+	// Progress says what it is doing while it starts, such as "is loading the model". It may be empty.
+	Progress string
 	// NoRoom is true if the problem is a lack of devices, ports or nodes, which other replicas may hold.
 	NoRoom bool
 }

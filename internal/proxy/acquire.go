@@ -38,6 +38,10 @@ func (c *call) tryAcquire() bool {
 		if c.lease == nil || c.lease.Role != spec.RoleDecode || !c.endpoint.generates || c.router != "" {
 			return c.lease != nil
 		}
+		// This handshake hands over one cache. Given several prompts or choices, decode computes its own.
+		if c.lease.Revision.Handshake == route.InTurn && c.body.object.Several() {
+			return true
+		}
 		want := c.want
 		want.Prefill, want.Revision = true, c.lease.Revision.Number
 		if c.prefill = c.pool.Acquire(want); c.prefill != nil {

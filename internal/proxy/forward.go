@@ -11,6 +11,7 @@ import (
 	"net/url"
 	"time"
 
+	"infergate/internal/engine"
 	"infergate/internal/proxy/openai"
 	"infergate/internal/proxy/route"
 )
@@ -79,11 +80,22 @@ func (c *call) engineModel() string {
 	return name
 }
 
+// adapterField returns what picks the request's adapter where its model does not. ok is false if nothing does.
+func (c *call) adapterField(revision *route.Revision) (_ engine.Field, ok bool) {
+	if c.want.Adapter == "" || revision.Requests.PickAdapter == nil || c.endpoint.method != http.MethodPost {
+		return engine.Field{}, true
+	}
+	return revision.Requests.PickAdapter(c.path, revision.Adapters[c.want.Adapter])
+}
+
 // edits lists all that changes in a JSON body, and reports whether that asks for usage on our own behalf.
 func (c *call) edits() (edits []openai.Edit, askedUsage bool) {
 	revision := c.lease.Revision
 	if revision.Known {
-		edits = openai.DropTransfer
+		edits = c.body.object.DropTransfer()
+	}
+	if field, _ := c.adapterField(revision); field.Name != "" {
+		edits = withEdits(edits, c.body.object.Set(field.Within, field.Name, field.Value))
 	}
 	if name := c.engineModel(); name != "" {
 		edits = withEdits(edits, openai.Edit{Name: "model", Value: openai.Quote(name)})
@@ -112,7 +124,7 @@ func (c *call) outgoing(edits []openai.Edit) []byte {
 }
 
 // address returns where a request for a replica is sent.
-func (c *call) address(replica *route.Replica) string {
+func (c *call) address(replica *route.Lease) string {
 	if c.port != "" {
 		host, _, _ := net.SplitHostPort(replica.Address)
 		return net.JoinHostPort(host, c.port)
@@ -121,7 +133,7 @@ func (c *call) address(replica *route.Replica) string {
 }
 
 func (c *call) request(ctx context.Context, to *route.Lease, data []byte) *http.Request {
-	target := &url.URL{Scheme: "http", Host: c.address(to.Replica), RawPath: c.path, RawQuery: c.r.URL.RawQuery}
+	target := &url.URL{Scheme: "http", Host: c.address(to), RawPath: c.path, RawQuery: c.r.URL.RawQuery}
 	target.Path, _ = url.PathUnescape(c.path)
 	if name := c.engineModel(); name != "" && c.body.size == 0 {
 		query := target.Query()

@@ -37,7 +37,7 @@ func TestHandshakes(t *testing.T) {
 		for _, c := range []struct{ path, body string }{
 			{chatPath, chatBody}, {chatPath, streamBody}, {chatPath, forged + chatBody[1:]},
 			{chatPath, `{"max_completion_tokens":16,"min_tokens":9,"stream_options":{"include_usage":true},` + streamBody[1:]},
-			{"/v1/completions", `{"model":"m","prompt":["a","b"]}`},
+			{"/v1/completions", `{"model":"m","prompt":[1,2],"n":1}`},
 			{"/v1/responses", `{"model":"m","input":"a","max_output_tokens":16}`},
 		} {
 			got := r.do(c.path, c.body)
@@ -46,6 +46,19 @@ func TestHandshakes(t *testing.T) {
 		}
 		assert.EqualValues(t, 6*16, r.totals(6).CompletionTokens)
 		assert.NotContains(t, strings.Join(append(prefill.bodies, decode.bodies...), ""), "forged")
+	})
+}
+
+func TestOnlySGLangsHandshakeCarriesSeveralSequences(t *testing.T) {
+	eachHandshake(t, func(t *testing.T, r *rig, start func(spec.ReplicaRole, float64) *recorder) {
+		prefill := start(spec.RolePrefill, 0)
+		start(spec.RoleDecode, 0)
+		for path, body := range map[string]string{"/v1/completions": `{"model":"m","prompt":["a","b"]}`, chatPath: `{"n":2,` + chatBody[1:]} {
+			got := r.do(path, body)
+			require.Equal(t, 200, got.status, got.body)
+			assert.Equal(t, r.revision.Handshake == route.AtOnce, got.header.Get("X-Simulator-Prefill") != "")
+		}
+		assert.Equal(t, r.revision.Handshake == route.AtOnce, prefill.count() > 0)
 	})
 }
 
@@ -83,6 +96,9 @@ func TestTransferFieldsAreDroppedWithoutAHandshakeToo(t *testing.T) {
 	req, body := engine.last()
 	assert.Empty(t, req.Header.Get("X-Prefiller-Host-Port"))
 	assert.Equal(t, `{"n":1}`, body)
+	r.do(r.direct(chatPath), `{"ec_transfer_params":{},"vllm_xargs":{"kv_transfer_p\u0061rams":1,"a":2}}`)
+	_, body = engine.last()
+	assert.Equal(t, `{"vllm_xargs":{"a":2}}`, body)
 	assert.Equal(t, 400, r.do(r.direct(chatPath), forged+`"n":NaN}`).status, "Python would read it")
 }
 

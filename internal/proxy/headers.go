@@ -75,6 +75,10 @@ func (c *call) requestHeader() http.Header {
 			if c.lease.Revision.Known {
 				continue
 			}
+		case "Origin":
+			if c.lease.Revision.Requests.NoOrigin {
+				continue
+			}
 		case "Cookie": // on the shared origin, cookies are the console's or those of a sign-in before it
 			if c.domain == nil {
 				continue
@@ -148,7 +152,7 @@ func (c *call) copyResponseHeader(in http.Header) {
 
 // relocate keeps a redirect within a replica inside the deployment's URL.
 func (c *call) relocate(location string) string {
-	path := strings.TrimPrefix(location, "http://"+c.address(c.lease.Replica))
+	path := strings.TrimPrefix(location, "http://"+c.address(c.lease))
 	if !strings.HasPrefix(path, "/") || strings.HasPrefix(path, "//") {
 		return location
 	}

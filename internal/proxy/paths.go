@@ -1,7 +1,9 @@
 package proxy
 
 import (
+	"cmp"
 	"net/http"
+	"slices"
 	"strings"
 
 	"github.com/google/uuid"
@@ -37,6 +39,11 @@ var endpoints = map[string]endpoint{
 	"/v1/rerank":                {method: http.MethodPost},
 	"/v2/rerank":                {method: http.MethodPost},
 	"/rerank":                   {method: http.MethodPost},
+	"/v1/reranking":             {method: http.MethodPost},
+	"/reranking":                {method: http.MethodPost},
+	"/v2/embed":                 {method: http.MethodPost},
+	"/embedding":                {method: http.MethodPost},
+	"/embeddings":               {method: http.MethodPost},
 	"/v1/score":                 {method: http.MethodPost},
 	"/score":                    {method: http.MethodPost},
 	"/v1/classify":              {method: http.MethodPost},
@@ -84,7 +91,7 @@ func (c *call) allowed(revision *route.Revision, servingPort string) error {
 		return nil
 	}
 	if c.endpoint.method != "" {
-		return c.body.malformed
+		return cmp.Or(c.body.malformed, c.unsupported(revision))
 	}
 	if e, ok := endpoints[c.path]; ok && c.port == "" {
 		c.w.Header().Set("Allow", e.method)
@@ -93,4 +100,17 @@ func (c *call) allowed(revision *route.Revision, servingPort string) error {
 	return refusal(http.StatusNotFound, "route_not_allowed",
 		"%s %s%s is not open to callers. Only the engine's inference routes are, such as POST /v1/chat/completions.",
 		c.r.Method, c.prefix, clip(c.path))
+}
+
+// unsupported refuses a request to an open route that the engine would answer wrongly, or die of.
+func (c *call) unsupported(revision *route.Revision) error {
+	if _, ok := c.adapterField(revision); !ok {
+		return refusal(http.StatusBadRequest, "adapter_unsupported",
+			"On %s this engine ignores adapters, and would answer from the base model. Use /v1/chat/completions or /v1/completions.", c.path)
+	}
+	if revision.Handshake != route.NoHandshake && slices.Contains(revision.Requests.NoHandover, c.path) {
+		return refusal(http.StatusBadRequest, "route_unsupported",
+			"This engine cannot serve %s with prefill and decode apart. Use /v1/chat/completions or /v1/completions.", c.path)
+	}
+	return nil
 }

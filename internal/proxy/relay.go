@@ -22,6 +22,9 @@ var relayBuffers = sync.Pool{New: func() any { return new([relayBuffer]byte) }}
 
 // relay passes an answer to the client as it comes, and reads its usage on the way.
 func (c *call) relay(ctx context.Context, res *http.Response, hideUsage bool) error {
+	if c.lease.Revision.Known && res.StatusCode >= http.StatusBadRequest {
+		diagnose(res)
+	}
 	c.copyResponseHeader(res.Header)
 	if res.StatusCode == http.StatusSwitchingProtocols {
 		return c.tunnel(ctx, res)

@@ -9,7 +9,7 @@ import (
 // retire takes a replica out of the routing table, to be stopped once its requests have finished.
 func (p *planner) retire(r *Replica, why string) {
 	p.withdraw(r)
-	r.Status, r.Message = spec.Terminating, sentences("It was retired because "+why+".", r.Message)
+	r.Status, r.Message = spec.Terminating, sentences("It was retired because "+why+".", r.trouble())
 	p.tell("Draining", "Replica %s is draining, because %s.", r.Name, why)
 }
 

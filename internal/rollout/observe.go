@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/google/uuid"
@@ -69,11 +70,13 @@ func (p *planner) admit(s Sighting) {
 
 func (p *planner) update(r *Replica, s Sighting) {
 	r.Node, r.Address, r.Restarts = s.Node, cmp.Or(s.Address, r.Address), s.Restarts
+	r.Notes.Workers = strings.Join(s.Workers, " ")
 	switch {
 	case s.Stopping:
 		if r.live() {
 			if r.ReadyAt.IsZero() && s.Exits > 0 {
-				r.Health, r.Message = spec.Unhealthy, cmp.Or(s.Problem, r.Message)
+				r.Health, r.Message = spec.Unhealthy, cmp.Or(s.message(), r.trouble())
+				r.Notes.Diagnosis, r.Notes.Starting = cmp.Or(s.Diagnosis, r.Notes.Diagnosis), false
 			}
 			p.lose(r, "Something other than Infergate stopped it.")
 		}
@@ -88,6 +91,7 @@ func (p *planner) update(r *Replica, s Sighting) {
 		}
 		r.Status, r.Health, r.Message = spec.Running, spec.Healthy, ""
 		r.Notes.Exits, r.Notes.FailedStarts, r.Notes.StartingSince, r.Notes.NoRoom = s.Exits, 0, time.Time{}, false
+		r.Notes.Diagnosis, r.Notes.Starting = "", false
 	default:
 		p.ail(r, s)
 	}
@@ -97,14 +101,20 @@ func (p *planner) update(r *Replica, s Sighting) {
 func (p *planner) ail(r *Replica, s Sighting) {
 	ran := !r.ReadyAt.IsZero()
 	exits := max(0, s.Exits-r.Notes.Exits)
-	message := s.Problem
+	message := s.message()
+	if message != "" {
+		r.Notes.Diagnosis = s.Diagnosis
+	}
 	if ran || exits > 0 {
 		r.Health = spec.Unhealthy
 		// Between two crashes the platform may see nothing wrong, but the last one is still the reason.
-		message = cmp.Or(message, r.Message, "It fails its health check.")
+		message = cmp.Or(message, r.trouble(), "It fails its health check.")
 	}
 	if message != r.Message && message != "" {
 		p.warn("ReplicaFailing", "Replica %s: %s", r.Name, message)
+	}
+	if r.Notes.Starting = message == "" && s.Progress != ""; r.Notes.Starting {
+		message = "It " + s.Progress + "."
 	}
 	r.Message, r.Notes.NoRoom = message, s.NoRoom
 	switch {
@@ -142,7 +152,8 @@ func (p *planner) giveUp(r *Replica, failed int, problem string) {
 		p.warn("ReplicaFailed", "%s", sentences(fmt.Sprintf("Replica %s was given up after %s.", r.Name, plural(failed, "failed start")), problem))
 		p.discard(r, problem)
 	}
-	cause := sentences(fmt.Sprintf("Replica %s had %s (maxRetries).", r.Name, plural(failed, "failed start")), problem)
+	p.State.Diagnosis = r.Notes.Diagnosis
+	cause := leadWith(r.Notes.Diagnosis, sentences(fmt.Sprintf("Replica %s had %s (maxRetries).", r.Name, plural(failed, "failed start")), problem))
 	switch {
 	case p.State.Rollout.Advancing() && r.Revision == p.State.Rollout.To:
 		p.fail(cause)
@@ -173,7 +184,7 @@ func (p *planner) lose(r *Replica, why string) {
 	r.Status, r.Notes.Reloading = spec.Terminating, false
 	if p.Control == Managed {
 		p.warn("ReplicaLost", "Replica %s is being replaced. %s", r.Name, why)
-		r.Message = sentences(why, r.Message)
+		r.Message = sentences(why, r.trouble())
 	}
 }
 

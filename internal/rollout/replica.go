@@ -1,6 +1,7 @@
 package rollout
 
 import (
+	"strings"
 	"time"
 
 	"github.com/google/uuid"
@@ -45,6 +46,12 @@ type Notes struct {
 	// while it has NoRoom, as another replica would not have any either.
 	StartingSince time.Time `json:"startingSince,omitzero"`
 	NoRoom        bool      `json:"noRoom,omitzero"`
+	// Diagnosis is the sentence with which the replica's Message begins, if it has a usual failure.
+	Diagnosis string `json:"diagnosis,omitzero"`
+	// Starting is true while Message tells only how far the start has come.
+	Starting bool `json:"starting,omitzero"`
+	// Workers has the addresses of its other pods that take requests, between spaces so that Notes can be compared.
+	Workers string `json:"workers,omitzero"`
 
 	// RestartedAt and ReloadedAt are the State's, as of its start or last reload.
 	RestartedAt time.Time `json:"restartedAt,omitzero"`
@@ -67,6 +74,7 @@ type Sighting struct {
 	Name      string
 	Node      string
 	Address   string
+	Workers   []string
 	CreatedAt time.Time
 
 	Ready    bool
@@ -76,6 +84,19 @@ type Sighting struct {
 	Exits   int
 	Problem string
 	NoRoom  bool
+	// Diagnosis and Progress are as the platform gives them.
+	Diagnosis, Progress string
+}
+
+// WorkerAddresses lists the pods that take requests besides the leader.
+func (n Notes) WorkerAddresses() []string { return strings.Fields(n.Workers) }
+
+// message says what is wrong with the replica, with the diagnosis first.
+func (s Sighting) message() string {
+	if s.Diagnosis == "" || s.Problem == "" {
+		return s.Problem
+	}
+	return s.Diagnosis + " It " + s.Problem
 }
 
 // Draining reports whether the replica waits for its requests to finish.
@@ -88,6 +109,14 @@ func (r Replica) Ended() bool { return !r.EndedAt.IsZero() }
 
 // Healthy reports whether the replica could take requests, whatever its traffic switch says.
 func (r Replica) Healthy() bool { return r.Status == spec.Running && r.Health == spec.Healthy }
+
+// trouble is the replica's message, unless that only tells of its start.
+func (r Replica) trouble() string {
+	if r.Notes.Starting {
+		return ""
+	}
+	return r.Message
+}
 
 // live reports whether the replica is meant to stay, for now.
 func (r Replica) live() bool { return r.Status == spec.Provisioning || r.Status == spec.Running }

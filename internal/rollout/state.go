@@ -48,6 +48,10 @@ type State struct {
 	SourceStopped bool `json:"sourceStopped,omitzero"`
 	// SourceModel is the name under which that service's engines serve.
 	SourceModel string `json:"sourceModel,omitzero"`
+	// SourceAdapters names the LoRA adapters that they serve.
+	SourceAdapters []string `json:"sourceAdapters,omitempty"`
+	// Diagnosis is that of the last replica that was given up. A status that tells of it begins with it.
+	Diagnosis string `json:"diagnosis,omitzero"`
 	// Gone is true once nothing is left of a deleted deployment.
 	Gone bool `json:"gone,omitzero"`
 }

@@ -1,7 +1,9 @@
 package rollout
 
 import (
+	"cmp"
 	"fmt"
+	"strings"
 
 	"github.com/google/uuid"
 
@@ -17,7 +19,11 @@ func (s Snapshot) Status() (spec.DeploymentStatus, string) {
 		}
 	}
 	status, message := s.status(all)
-	return status, sentences(s.State.Trouble, message)
+	message = leadWith(s.State.Diagnosis, sentences(s.State.Trouble, message))
+	for _, r := range all.where(Replica.live) {
+		message = leadWith(r.Notes.Diagnosis, message)
+	}
+	return status, message
 }
 
 func (s Snapshot) status(all replicas) (spec.DeploymentStatus, string) {
@@ -107,14 +113,19 @@ func (s Snapshot) tally(live replicas) (text string, whole bool) {
 	return text, whole
 }
 
-// problem says what is wrong with the first live replica that has something wrong with it.
-func (s Snapshot) problem(all replicas) string {
+// problem says what is wrong with the first live replica that has something wrong with it, or else how far
+// the first that is starting has come.
+func (s Snapshot) problem(all replicas) (progress string) {
 	for _, r := range all.where(Replica.live) {
-		if r.Message != "" && !r.Notes.Reloading {
+		switch {
+		case r.Message == "" || r.Notes.Reloading:
+		case r.Notes.Starting:
+			progress = cmp.Or(progress, "Replica "+r.Name+strings.TrimPrefix(r.Message, "It"))
+		default:
 			return sentences(s.wayOut(*r), fmt.Sprintf("Replica %s: %s", r.Name, r.Message))
 		}
 	}
-	return ""
+	return progress
 }
 
 // wayOut tells how to make room for a replica, if the deployment's own old replicas may be in its way.

@@ -25,6 +25,15 @@ func sentences(all ...string) string {
 	return text
 }
 
+// leadWith moves a sentence to the start of a text, if the text has it.
+func leadWith(sentence, text string) string {
+	before, after, found := strings.Cut(text, sentence+" ")
+	if sentence == "" || !found {
+		return text
+	}
+	return sentence + " " + before + after
+}
+
 // plural writes a count and its noun.
 func plural(n int, noun string) string {
 	if n == 1 {

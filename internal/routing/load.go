@@ -14,6 +14,7 @@ import (
 	"infergate/ent/revision"
 	"infergate/internal/engine"
 	"infergate/internal/proxy/route"
+	"infergate/internal/rollout"
 	"infergate/internal/spec"
 )
 
@@ -53,13 +54,16 @@ func (d *Directory) load(ctx context.Context, ids []uuid.UUID) ([]*route.Deploym
 		if !ok {
 			continue // its group has left the configuration
 		}
-		to := route.Replica{ID: row.ID, Revision: r.revisions[row.RevisionID], Role: row.Role, Address: row.Address, Transport: transport}
+		to := route.Replica{
+			ID: row.ID, Revision: r.revisions[row.RevisionID], Role: row.Role,
+			Address: row.Address, Workers: row.Notes.WorkerAddresses(), Transport: transport,
+		}
 		if to.Revision == nil {
 			if owner.Source == nil || row.Role == spec.RolePrefill {
 				continue
 			}
 			// KServe's pods have no revision. They run vLLM, and those that decode do their own handshake.
-			to.Revision, to.Role = &route.Revision{ServedName: owner.State.SourceModel, Known: true, AskUsage: true}, spec.RoleAggregate
+			to.Revision, to.Role = describeSource(owner.State), spec.RoleAggregate
 		}
 		byID[owner.ID].Replicas = append(byID[owner.ID].Replicas, to)
 	}
@@ -91,7 +95,7 @@ func (r *rows) read(ctx context.Context, db *ent.Client, ids []uuid.UUID) (err e
 			replica.StatusEQ(spec.Running), replica.HealthEQ(spec.Healthy), replica.TrafficEQ(spec.TrafficActive),
 		).
 		Order(replica.ByRevisionID(), replica.ByID()).
-		Select(replica.FieldDeploymentID, replica.FieldRevisionID, replica.FieldRole, replica.FieldAddress).All(ctx)
+		Select(replica.FieldDeploymentID, replica.FieldRevisionID, replica.FieldRole, replica.FieldAddress, replica.FieldNotes).All(ctx)
 	if err != nil {
 		return err
 	}
@@ -165,8 +169,18 @@ func describeRevision(row *ent.Revision) *route.Revision {
 		r.ServedName, r.Adapters, r.Known = serving.Model, serving.Adapters, serving.OpenAI
 		r.Handshake = map[engine.Handover]route.Handshake{engine.Sequential: route.InTurn, engine.Concurrent: route.AtOnce}[serving.Handover]
 	}
-	// llama.cpp's last event has the counts anyway, and asking would move them out of the client's sight.
-	r.AskUsage = r.Known && row.Engine != engine.LlamaCpp.Name
+	if e, ok := engine.Find(row.Engine); ok {
+		r.Requests = e.Requests
+	}
+	r.AskUsage = r.Known && !r.Requests.UsageUnasked
+	return r
+}
+
+func describeSource(state rollout.State) *route.Revision {
+	r := &route.Revision{ServedName: state.SourceModel, Adapters: map[string]string{}, Known: true, AskUsage: true}
+	for _, name := range state.SourceAdapters {
+		r.Adapters[name] = name
+	}
 	return r
 }
 

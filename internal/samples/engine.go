@@ -37,7 +37,7 @@ func scrapeAll(ctx context.Context, t Target, name string) (map[uuid.UUID]readin
 	for i, replica := range t.Replicas {
 		turns <- struct{}{}
 		all.Go(func() {
-			found[i], errs[i] = scrape(ctx, t.Transport, replica, name)
+			found[i], errs[i] = scrapePods(ctx, t.Transport, replica, name)
 			<-turns
 		})
 	}
@@ -49,6 +49,23 @@ func scrapeAll(ctx context.Context, t Target, name string) (map[uuid.UUID]readin
 		}
 	}
 	return readings, cmp.Or(errs...)
+}
+
+// scrapePods adds up the readings of a replica's pods that serve, as each reports only its own requests.
+func scrapePods(ctx context.Context, transport http.RoundTripper, r Replica, name string) (total reading, err error) {
+	addresses := append([]string{r.Address}, r.Workers...)
+	for _, r.Address = range addresses {
+		pod, err := scrape(ctx, transport, r, name)
+		if err != nil {
+			return reading{}, err
+		}
+		pod.value += total.value
+		total = pod
+	}
+	if name == engine.MetricKVCache {
+		total.value /= float64(len(addresses))
+	}
+	return total, nil
 }
 
 func scrape(ctx context.Context, transport http.RoundTripper, r Replica, name string) (reading, error) {
@@ -72,14 +89,19 @@ func scrape(ctx context.Context, transport http.RoundTripper, r Replica, name st
 	if candidates == nil {
 		candidates = []string{name}
 	}
-	families, err := parse(io.LimitReader(response.Body, maxPage), candidates)
+	families, err := parse(io.LimitReader(response.Body, maxPage), slices.Concat(candidates, r.Metrics.Extra[name]))
 	if err != nil {
 		return reading{}, fmt.Errorf("the replica %s has something other than Prometheus's text format at %s", r.Name, r.Metrics.Path)
 	}
 	for _, candidate := range candidates {
-		if family := families[candidate]; family != nil {
-			return sum(family, name == engine.MetricKVCache)
+		family := families[candidate]
+		if family == nil {
+			continue
 		}
+		for _, extra := range r.Metrics.Extra[name] {
+			family.Metric = append(family.Metric, families[extra].GetMetric()...)
+		}
+		return sum(totals(family, r.Metrics.Breakdown), name == engine.MetricKVCache)
 	}
 	return reading{}, fmt.Errorf("the engine reports no series %s at %s; a histogram is read by its _sum or _count", fault.List("or", candidates), r.Metrics.Path)
 }
@@ -102,6 +124,17 @@ func parse(page io.Reader, wanted []string) (map[string]*dto.MetricFamily, error
 	}
 	parser := expfmt.NewTextParser(model.UTF8Validation)
 	return parser.TextToMetricFamilies(&kept)
+}
+
+// totals drops the series that only divide a total by a label, unless there are no others.
+func totals(family *dto.MetricFamily, breakdown string) *dto.MetricFamily {
+	whole := slices.DeleteFunc(slices.Clone(family.Metric), func(m *dto.Metric) bool {
+		return slices.ContainsFunc(m.GetLabel(), func(l *dto.LabelPair) bool { return l.GetName() == breakdown && l.GetValue() != "" })
+	})
+	if len(whole) > 0 {
+		family.Metric = whole
+	}
+	return family
 }
 
 // sum adds up a family's series, as an engine has one for each of its ranks. Fractions are averaged instead.

@@ -37,6 +37,8 @@ type Replica struct {
 	ID      uuid.UUID
 	Name    string
 	Address string
+	// Workers has the addresses of its other pods that take requests.
+	Workers []string
 	Metrics engine.Metrics
 }
 

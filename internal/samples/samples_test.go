@@ -52,9 +52,15 @@ func TestEngineMetrics(t *testing.T) {
 		"fractions do not add up": {engine.VLLM, "kv_cache_usage", []string{
 			"vllm:kv_cache_usage_perc{engine=\"0\"} 0.25\nvllm:kv_cache_usage_perc{engine=\"1\"} 0.75\n",
 		}, 0.5, ""},
-		"an old name":          {engine.VLLM, "kv_cache_usage", []string{"vllm:gpu_cache_usage_perc 0.3"}, 0.3, ""},
-		"the new one first":    {engine.VLLM, "kv_cache_usage", []string{"vllm:gpu_cache_usage_perc 0.3\nvllm:kv_cache_usage_perc 0.4\n"}, 0.4, ""},
-		"SGLang's gateway":     {engine.SGLang, "waiting", []string{"sglang_num_queue_reqs 7\n"}, 7, ""},
+		"an old name":       {engine.VLLM, "kv_cache_usage", []string{"vllm:gpu_cache_usage_perc 0.3"}, 0.3, ""},
+		"the new one first": {engine.VLLM, "kv_cache_usage", []string{"vllm:gpu_cache_usage_perc 0.3\nvllm:kv_cache_usage_perc 0.4\n"}, 0.4, ""},
+		"SGLang's gateway":  {engine.SGLang, "waiting", []string{"sglang_num_queue_reqs 7\n"}, 7, ""},
+		"priorities divide a total": {engine.SGLang, "running", []string{
+			"sglang:num_running_reqs{priority=\"\"} 5\nsglang:num_running_reqs{priority=\"0\"} 2\nsglang:num_running_reqs{priority=\"9\"} 3\n",
+		}, 5, ""},
+		"transfers wait too": {engine.SGLang, "waiting", []string{
+			"sglang:num_queue_reqs 1\nsglang:num_decode_prealloc_queue_reqs 2\nsglang:num_decode_transfer_queue_reqs 4\n",
+		}, 7, ""},
 		"TGI":                  {engine.TGI, "waiting", []string{"tgi_queue_size 2\n"}, 2, ""},
 		"a series of its own":  {engine.Custom, "jobs", []string{"jobs_done 9\njobs 4\n"}, 4, ""},
 		"one replica has none": {engine.Custom, "jobs", []string{"<html>", "jobs 4\n"}, 4, ""},
@@ -76,6 +82,18 @@ func TestEngineMetrics(t *testing.T) {
 			require.NoError(t, err)
 			assert.InDelta(t, c.want, value, 1e-9)
 		})
+	}
+}
+
+func TestThePodsOfAReplicaAddUp(t *testing.T) {
+	page := func() string { return "vllm:num_requests_waiting 3\nvllm:kv_cache_usage_perc 0.5\n" }
+	target := serving(t, engine.VLLM, page, page)
+	target.Replicas[0].Workers = []string{target.Replicas[1].Address}
+	target.Replicas = target.Replicas[:1]
+	for name, want := range map[string]float64{"waiting": 6, "kv_cache_usage": 0.5} {
+		value, err := (&samples.Reader{Source: spec.SourceEngine, Name: name}).Read(t.Context(), target)
+		require.NoError(t, err)
+		assert.Equal(t, want, value, name)
 	}
 }
 

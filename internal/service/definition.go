@@ -13,8 +13,8 @@ import (
 
 const definitionPath fault.Path = "modelMountConfig.definitionPath"
 
-// readDefinition returns the layer of a revision's model definition file. It is empty if there is none.
-func readDefinition(revision spec.Revision, folders map[string]deployer.Folder) (spec.Definition, error) {
+// readDefinition returns the layer of a revision's model definition file, which is empty if there is none.
+func readDefinition(revision spec.Revision, folders map[string]deployer.Folder) (_ spec.Definition, warnings []string, _ error) {
 	var model string
 	assign(&model, revision.Model)
 	if id := revision.ModelMount.FolderID; id != nil {
@@ -31,9 +31,9 @@ func readDefinition(revision spec.Revision, folders map[string]deployer.Folder) 
 	}
 	switch {
 	case root == nil && named == nil:
-		return spec.Definition{}, nil
+		return spec.Definition{}, nil, nil
 	case root == nil:
-		return spec.Definition{}, fault.At(fault.BadInput, definitionPath,
+		return spec.Definition{}, nil, fault.At(fault.BadInput, definitionPath,
 			"needs a model in a file:// folder that the server can read; give the file's content as modelDefinition instead")
 	case named != nil:
 		return parseFile(root, *named)
@@ -43,22 +43,25 @@ func readDefinition(revision spec.Revision, folders map[string]deployer.Folder) 
 			return parseFile(root, name)
 		}
 	}
-	return spec.Definition{}, nil
+	return spec.Definition{}, nil, nil
 }
 
-func parseFile(root *os.Root, name string) (spec.Definition, error) {
+func parseFile(root *os.Root, name string) (_ spec.Definition, warnings []string, _ error) {
 	data, problem := readFile(root, name)
 	if problem != "" {
-		return spec.Definition{}, fault.At(fault.BadInput, definitionPath, "is %q, which %s", name, problem)
+		return spec.Definition{}, nil, fault.At(fault.BadInput, definitionPath, "is %q, which %s", name, problem)
 	}
-	definition, err := spec.ParseDefinition(data)
+	definition, warnings, err := spec.ParseDefinition(data)
 	if e, ok := errors.AsType[*fault.Error](fault.Under(definitionPath, err)); ok {
 		for i := range e.Fields {
 			e.Fields[i].Message = name + ", " + e.Fields[i].Message
 		}
-		return definition, e
+		return definition, nil, e
 	}
-	return definition, err
+	for i, warning := range warnings {
+		warnings[i] = name + ", " + warning
+	}
+	return definition, warnings, err
 }
 
 // readFile returns a file's content, or else what is wrong with it, in words that show none of the server's paths.

@@ -41,6 +41,8 @@ type draft struct {
 
 	problems fault.Problems
 	warnings []fault.Warning
+	// machineWarnings are a local group's, which only a rehearsal asks for. They never block.
+	machineWarnings []fault.Warning
 	// changes is filled in by review.
 	changes []spec.Change
 }
@@ -144,10 +146,13 @@ func (s *Service) change(ctx context.Context, acknowledged []string, makeDraft d
 // changeRevision is change for a draft that may have a revision. The platform has a say in that, and is asked
 // first, as a transaction must not wait for a cluster.
 func (s *Service) changeRevision(ctx context.Context, acknowledged []string, makeDraft drafter) (committed, error) {
-	if _, err := s.rehearse(ctx, changeDeployments, makeDraft); err != nil {
+	rehearsed, err := s.rehearse(ctx, changeDeployments, makeDraft)
+	if err != nil {
 		return committed{}, err
 	}
-	return s.change(ctx, acknowledged, makeDraft)
+	c, err := s.change(ctx, acknowledged, makeDraft)
+	c.Warnings = append(c.Warnings, rehearsed.machineWarnings...)
+	return c, err
 }
 
 // rehearse works out a change and checks it, also with the platform. It writes nothing.
@@ -171,6 +176,9 @@ func (s *Service) rehearse(ctx context.Context, needs right, makeDraft drafter) 
 	place, ok := r.Platforms[*d.row.ResourceGroup]
 	if !ok {
 		return nil, fmt.Errorf("the resource group %q has no platform", *d.row.ResourceGroup)
+	}
+	if local, ok := place.(machine); ok {
+		d.machineWarnings = local.Review(d.revision.Templates)
 	}
 	return d, inInput(fault.Under(d.revision.at, place.Check(ctx, r.Store.Owner(d.row), d.revision.Templates)))
 }

@@ -13,6 +13,7 @@ import (
 	"infergate/ent/secret"
 	"infergate/internal/config"
 	"infergate/internal/deployer"
+	"infergate/internal/engine"
 	"infergate/internal/fault"
 	"infergate/internal/spec"
 	"infergate/internal/store"
@@ -26,6 +27,12 @@ type draftRevision struct {
 	number int
 	// at is its place in the caller's input.
 	at fault.Path
+}
+
+// machine is a platform that runs replicas on the server's own machine.
+type machine interface {
+	Host() engine.Host
+	Review([]deployer.Template) []fault.Warning
 }
 
 // layers is what a revision is made of, lowest first. The engine's defaults are the deployer's to add.
@@ -106,7 +113,11 @@ func (r reading) deployerInput(ctx context.Context, d *draft, l layers) (*deploy
 	var err error
 	in.Revision, _ = l.merge()
 	if in.Folders, err = r.resolveFolders(ctx, d.row.ProjectID, &in.Revision); err == nil {
-		l.definition, err = readDefinition(in.Revision, in.Folders)
+		var warnings []string
+		l.definition, warnings, err = readDefinition(in.Revision, in.Folders)
+		for _, warning := range warnings {
+			d.warn("DEFINITION_FILE", false, "%s", warning)
+		}
 	}
 	p.Merge("", err)
 	group := config.DefaultGroup
@@ -119,6 +130,9 @@ func (r reading) deployerInput(ctx context.Context, d *draft, l layers) (*deploy
 		return nil, err
 	}
 	in.Group, _ = r.Config.Group(group)
+	if local, ok := r.Platforms[group].(machine); ok {
+		in.Host = local.Host()
+	}
 	in.Owner = r.Store.Owner(d.row)
 
 	// Again, now with the file's layer, and with the references as they were resolved.

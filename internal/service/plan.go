@@ -43,7 +43,7 @@ func (s *Service) PlanDeployment(ctx context.Context, in spec.Deployment) (Plan,
 	if err != nil {
 		return Plan{}, err
 	}
-	plan := Plan{Action: NoAction, Changes: slices.Concat(d.changes, d.ruleChanges()), Warnings: d.warnings}
+	plan := Plan{Action: NoAction, Changes: slices.Concat(d.changes, d.ruleChanges()), Warnings: slices.Concat(d.warnings, d.machineWarnings)}
 	next := d.latest
 	switch {
 	case d.again != nil:

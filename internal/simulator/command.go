@@ -69,6 +69,7 @@ func Command() *cobra.Command {
 	f := cmd.Flags()
 	f.StringVar(&host, "host", "127.0.0.1", "address to listen on")
 	f.Uint16Var(&port, "port", 8000, "port to listen on; 0 picks one")
+	f.Bool("data-parallel-hybrid-lb", false, "as for vLLM, have Infergate send requests to every pod of a multi-node replica")
 	f.BoolVar(&headless, "headless", false, "serve nothing, as a worker of a multi-node replica does")
 	f.BoolVar(&crashAtStart, "crash-at-start", false, "exit with code 3 before listening")
 	f.DurationVar(&crashAfter, "crash-after", 0, "exit with code 3 after this long")

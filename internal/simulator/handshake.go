@@ -33,6 +33,10 @@ func (s *Simulator) prepare(w http.ResponseWriter, r *http.Request, req *request
 		return nil, s.meetInRooms(w, r, req, a)
 	case req.BootstrapRoom != nil || r.Header.Get("X-Request-Id") == "":
 		return nil, refuse(http.StatusBadRequest, "vLLM's handshake takes an X-Request-Id, and no bootstrap_room")
+	case req.several() && req.Transfer != nil:
+		return nil, refuse(http.StatusBadRequest, "vLLM's handshake carries one sequence, and all of these would be decoded from the first")
+	case req.several():
+		return nil, s.prefill(r.Context(), req, a)
 	case s.settings.Role == RolePrefill:
 		return s.offerBlocks(r, req, a)
 	default:

@@ -26,6 +26,7 @@ type request struct {
 	Query        string `json:"query"`
 	Documents    text   `json:"documents"`
 
+	Choices             int    `json:"n"`
 	MinTokens           int    `json:"min_tokens"`
 	MaxTokens           *int   `json:"max_tokens"`
 	MaxCompletionTokens *int   `json:"max_completion_tokens"`
@@ -68,6 +69,14 @@ func (r *request) limit() int {
 	return *cmp.Or(r.MaxOutputTokens, r.MaxCompletionTokens, r.MaxTokens, new(defaultTokens))
 }
 
+// several reports whether a real engine would make more than one sequence of the request.
+func (r *request) several() bool {
+	return r.Choices > 1 || len(r.Prompt) > 1 && r.Prompt[0] != tokenID // a list of IDs is one prompt
+}
+
+// tokenID stands for a token that a request gives by its ID.
+var tokenID = strings.Repeat("#", bytesPerToken)
+
 func (r *request) prompt() string {
 	return strings.Join(slices.Concat(r.System, r.Instructions, r.Messages, r.Prompt, r.Input), "\n")
 }
@@ -95,8 +104,8 @@ func words(value any) string {
 	switch v := value.(type) {
 	case string:
 		return v
-	case float64: // a token's ID
-		return strings.Repeat("#", bytesPerToken)
+	case float64:
+		return tokenID
 	case map[string]any:
 		return words(v["content"]) + words(v["text"])
 	case []any:

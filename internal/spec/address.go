@@ -21,12 +21,16 @@ const (
 	SchemeClaim Scheme = "pvc"
 	SchemeImage Scheme = "oci"
 	SchemeFile  Scheme = "file"
+	SchemeS3    Scheme = "s3"
+	SchemeGCS   Scheme = "gs"
+	// SchemeOllama names a model of Ollama's library, or of another registry like it.
+	SchemeOllama Scheme = "ollama"
 )
 
 // Address is where a model or a folder is.
 type Address struct {
 	Scheme Scheme
-	// Name is the repository, the claim or the image. A file has none.
+	// Name is the repository, the claim, the image, the bucket or Ollama's model. A file has none.
 	Name string
 	// Path is within what Name names, and may be empty. A file's is absolute.
 	Path string
@@ -35,13 +39,15 @@ type Address struct {
 }
 
 var (
-	hubForm   = regexp.MustCompile(`^(\w[\w.-]*(?:/\w[\w.-]*)?)(?::([\w.-]+)|/(.+))?$`)
-	imageForm = regexp.MustCompile(`^(?:(?:[a-zA-Z0-9][a-zA-Z0-9.-]*|\[[0-9a-fA-F:]+\])(?::\d+)?/)?` +
+	hubForm    = regexp.MustCompile(`^(\w[\w.-]*(?:/\w[\w.-]*)?)(?::([\w.-]+)|/(.+))?$`)
+	bucketForm = regexp.MustCompile(`^[a-z0-9][\w.-]{1,221}$`)
+	ollamaForm = regexp.MustCompile(`^(?:(?:\w[\w.-]*(?::\d+)?/)?\w[\w-]*/)?\w[\w.-]*(?::\w[\w.-]*)?$`)
+	imageForm  = regexp.MustCompile(`^(?:(?:[a-zA-Z0-9][a-zA-Z0-9.-]*|\[[0-9a-fA-F:]+\])(?::\d+)?/)?` +
 		`[a-z0-9]+(?:(?:[._/]|__|-+)[a-z0-9]+)*(?::(\w[\w.-]{0,127}))?(@[a-z0-9]+:[0-9a-f]{32,})?$`)
 )
 
-// ParseAddress reads a Hugging Face ID, an absolute path, or an hf://, pvc://, oci:// or file://
-// address. Its error reads on from the path of the field.
+// ParseAddress reads a Hugging Face ID, an absolute path, or an address with one of the schemes.
+// Its error reads on from the path of the field.
 func ParseAddress(text string) (Address, error) {
 	scheme, rest, found := strings.Cut(text, "://")
 	switch {
@@ -78,7 +84,7 @@ func (a *Address) read(rest string) error {
 		match := hubForm.FindStringSubmatch(strings.TrimSuffix(rest, "/"))
 		if match == nil || match[3] != "" && !strings.Contains(match[1], "/") {
 			return errors.New(`must be a Hugging Face ID such as "Qwen/Qwen3-8B", an absolute path, ` +
-				`or an hf://, pvc://, oci:// or file:// address`)
+				`or an hf://, pvc://, oci://, file://, s3://, gs:// or ollama:// address`)
 		}
 		a.Name, a.Quant, a.Path = match[1], match[2], match[3]
 	case SchemeClaim:
@@ -96,10 +102,20 @@ func (a *Address) read(rest string) error {
 		if !path.IsAbs(rest) {
 			return errors.New(`must have an absolute path, as in "file:///data/qwen"`)
 		}
+	case SchemeS3, SchemeGCS:
+		a.Name, a.Path, _ = strings.Cut(rest, "/")
+		if !bucketForm.MatchString(a.Name) {
+			return fmt.Errorf(`must name a bucket, as in "%s://models/qwen"`, a.Scheme)
+		}
+	case SchemeOllama:
+		a.Name = rest
+		if !ollamaForm.MatchString(rest) {
+			return errors.New(`must name a model as Ollama does, as in "ollama://qwen3:8b"`)
+		}
 	case "http", "https":
 		return errors.New(`must not be a web address: write a Hugging Face model as its ID, such as "Qwen/Qwen3-8B"`)
 	default:
-		return errors.New("its scheme must be hf, pvc, oci or file")
+		return errors.New("its scheme must be hf, pvc, oci, file, s3, gs or ollama")
 	}
 	return nil
 }
@@ -108,6 +124,16 @@ func (a *Address) read(rest string) error {
 // ADMIN may name.
 func (a Address) Privileged() bool {
 	return a.Scheme == SchemeFile || a.Scheme == SchemeClaim
+}
+
+// Mountable reports whether the address names files that a pod can have mounted. An engine fetches the others.
+func (a Address) Mountable() bool {
+	return a.Scheme == SchemeFile || a.Scheme == SchemeClaim || a.Scheme == SchemeImage
+}
+
+// InBucket reports whether the address is in an object store.
+func (a Address) InBucket() bool {
+	return a.Scheme == SchemeS3 || a.Scheme == SchemeGCS
 }
 
 // GGUF reports whether the address, by its name, holds a model in llama.cpp's format.

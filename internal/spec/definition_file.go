@@ -3,6 +3,7 @@ package spec
 import (
 	"encoding/json"
 	"errors"
+	"fmt"
 	"maps"
 	"math"
 	"reflect"
@@ -27,35 +28,39 @@ var DefinitionFiles = []string{"model-definition.yaml", "model-definition.yml"}
 var otherKeys = map[string]string{"createdat": "created", "modifiedat": "lastmodified"}
 
 // ParseDefinition reads a model-definition.yaml. Keys may be in snake_case, kebab-case or camelCase.
-// Each problem has no path, and a message that begins with its line.
-func ParseDefinition(data []byte) (Definition, error) {
+// Each warning and each problem's message begins with its line. Problems have no path.
+func ParseDefinition(data []byte) (d Definition, warnings []string, err error) {
 	root, err := parseYAML(data)
 	if err != nil {
-		return Definition{}, err
+		return Definition{}, nil, err
 	}
-	var d Definition
 	r := definitionReader{lines: map[fault.Path]int{}, broken: map[fault.Path]bool{}}
 	r.read("", root, reflect.ValueOf(&d).Elem())
 	if len(d.Models) == 0 && r.problems.Err() == nil {
 		r.fail("", root, `the file must list at least one model under "models"`)
 	}
 	if r.size > MaxDefinitionSize {
-		return Definition{}, r.problems.Err()
+		return Definition{}, nil, r.problems.Err()
 	}
 	if invalid, ok := errors.AsType[*fault.Error](d.Validate()); ok {
 		for _, f := range invalid.Fields {
 			r.report(f)
 		}
 	}
-	if err := r.problems.Err(); err != nil {
-		return Definition{}, err
+	if r.problems.Err() == nil {
+		return d, r.warnings, nil
 	}
-	return d, nil
+	// A misspelled key may be why a value is missing.
+	for _, warning := range r.warnings {
+		r.problems.Add("", "%s", warning)
+	}
+	return Definition{}, nil, r.problems.Err()
 }
 
 // definitionReader fills structs from YAML nodes, and remembers the line that each value came from.
 type definitionReader struct {
 	problems fault.Problems
+	warnings []string
 	lines    map[fault.Path]int
 	broken   map[fault.Path]bool
 	// size bounds the work that aliases of aliases can cause.
@@ -65,6 +70,13 @@ type definitionReader struct {
 func (r *definitionReader) fail(at fault.Path, n *yaml.Node, format string, args ...any) {
 	r.broken[at] = true
 	r.problems.Add("", "line %d: "+format, append([]any{n.Line}, args...)...)
+}
+
+func (r *definitionReader) warn(n *yaml.Node, format string, args ...any) {
+	const most = 20
+	if len(r.warnings) < most {
+		r.warnings = append(r.warnings, fmt.Sprintf("line %d: "+format, append([]any{n.Line}, args...)...))
+	}
 }
 
 // report records a problem of the value at f.Path, unless that value could not be read at all.
@@ -111,8 +123,12 @@ func (r *definitionReader) read(at fault.Path, n *yaml.Node, v reflect.Value) {
 		v = v.Elem()
 	}
 	switch kind := v.Kind(); {
+	case v.Type() == reflect.TypeFor[Service]() && n.Kind == yaml.MappingNode:
+		r.readService(at, n, v.Addr().Interface().(*Service))
+	case v.Type() == reflect.TypeFor[HealthCheck]() && n.Kind == yaml.MappingNode:
+		r.readHealthCheck(at, n, v.Addr().Interface().(*HealthCheck))
 	case kind == reflect.Struct && n.Kind == yaml.MappingNode:
-		r.readStruct(at, n, v)
+		r.readStruct(at, r.pairs(n, foldKey), v)
 	case kind == reflect.Map && n.Kind == yaml.MappingNode:
 		r.readObject(at, n, v)
 	case kind == reflect.Slice && n.Kind == yaml.SequenceNode:
@@ -176,10 +192,8 @@ func (r *definitionReader) readWords(at fault.Path, n *yaml.Node) []string {
 		if err != nil {
 			r.fail(at, n, "%s has a quote or a backslash that is not closed", snakeCase(string(at)))
 		}
-		for _, word := range strings.Fields(n.Value) {
-			if slices.Contains([]string{"&&", "||", "|", ">", ">>", ";"}, word) && slices.Contains(words, word) {
-				r.fail(at, n, `%s has %q, but no shell reads it: use "commands", or begin with "sh -c"`, snakeCase(string(at)), word)
-			}
+		if operator := shellOperator(n.Value); operator != "" {
+			r.fail(at, n, `%s has %q, but no shell reads it: use "commands", or begin with "sh -c"`, snakeCase(string(at)), operator)
 		}
 		return append([]string{}, words...)
 	case endsIn(at, "body"):
@@ -188,21 +202,21 @@ func (r *definitionReader) readWords(at fault.Path, n *yaml.Node) []string {
 	return []string{n.Value}
 }
 
-func (r *definitionReader) readStruct(at fault.Path, n *yaml.Node, v reflect.Value) {
+func (r *definitionReader) readStruct(at fault.Path, pairs []yamlPair, v reflect.Value) {
 	fields, names := jsonFields(v.Type()), map[string]string{}
 	var known []string
 	for _, name := range slices.Sorted(maps.Keys(fields)) {
 		names[foldKey(name)] = name
 		known = append(known, snakeCase(name))
 	}
-	for _, pair := range r.pairs(n, foldKey) {
+	for _, pair := range pairs {
 		name, ok := names[foldKey(pair.key.Value)]
 		if !ok {
 			hint := DidYouMean(pair.key.Value, known)
 			if hint == "" {
 				hint = "; the keys here are " + fault.List("and", known)
 			}
-			r.problems.Add("", "line %d: the key %q is unknown%s", pair.key.Line, pair.key.Value, hint)
+			r.warn(pair.key, "the key %.80q is unknown%s", pair.key.Value, hint)
 			continue
 		}
 		r.read(at.Field(name), pair.value, v.FieldByIndex(fields[name].Index))
@@ -217,7 +231,7 @@ func (r *definitionReader) readObject(at fault.Path, n *yaml.Node, v reflect.Val
 		return
 	}
 	var args ActionArgs
-	r.readStruct(at, n, reflect.ValueOf(&args).Elem())
+	r.readStruct(at, r.pairs(n, foldKey), reflect.ValueOf(&args).Elem())
 	args.Mode = strings.TrimPrefix(args.Mode, "0o")
 	if err := convertJSON(args, (*map[string]any)(&object)); err != nil {
 		r.problems.Merge("", err)

@@ -61,7 +61,7 @@ modelDefinition:
 		"empty keys":          edit("      port:", "      shell:\n      port:"),
 		"merge keys":          edit("        path: /health\n", "        <<: {path: /health, max_retries: 9}\n"),
 	} {
-		got, err := spec.ParseDefinition([]byte(text))
+		got, _, err := spec.ParseDefinition([]byte(text))
 		if assert.NoError(t, err, name) {
 			assert.Equal(t, want, got, name)
 		}
@@ -83,23 +83,54 @@ func TestABrokenDefinitionIsRefusedWithItsLine(t *testing.T) {
 		edit("8000", "http"):                      "line 20: models[0].service.port must be a whole number",
 		edit("8000", "8000\n      Port: 1"):       `line 21: the key "Port" is given on line 20 already`,
 		edit("filename", "file_name", "600", "9"): `line 12: models[0].service.pre_start_actions[0].args.mode is "9", but must be octal digits such as "644"`,
-		edit("max_retries", "max_retry", "8000", "0"): `line 23: the key "max_retry" is unknown; did you mean "max_retries"?; ` +
-			"line 20: models[0].service.port is 0, but must be from 1 to 65535",
+		edit("max_retries", "max_retry", "8000", "0"): "line 20: models[0].service.port is 0, but must be from 1 to 65535; " +
+			`line 23: the key "max_retry" is unknown; did you mean "max_retries"?`,
 		edit("cuda.device: 1", "cuda.device: 1\n---\nmodels: []"): "line 33: a second document begins, but the file must have one",
 
 		"models:\n- service:\n    start_command: run 'it": "line 3: models[0].service.start_command has a quote or a backslash that is not closed",
-		"models:\n- service:\n    start_command: a && b": `line 3: models[0].service.start_command has "&&", but no shell reads it: ` +
+		"models:\n- service:\n    start_command: a && b\n    shell: null": `line 3: models[0].service.start_command has "&&", but no shell reads it: ` +
 			`use "commands", or begin with "sh -c"`,
 	} {
-		_, err := spec.ParseDefinition([]byte(text))
+		_, _, err := spec.ParseDefinition([]byte(text))
 		assert.EqualError(t, err, want)
 	}
 }
 
 func TestAQuotedScriptMayHoldOperators(t *testing.T) {
-	d, err := spec.ParseDefinition([]byte("models:\n- service:\n    start_command: sh -c 'a && b'"))
+	d, _, err := spec.ParseDefinition([]byte("models:\n- service:\n    start_command: sh -c 'a && b'"))
 	require.NoError(t, err)
 	assert.Equal(t, []string{"sh", "-c", "a && b"}, d.Model().Service.StartCommand)
+}
+
+func TestAServiceIsReadAsBackendAIReadsIt(t *testing.T) {
+	inBash := func(line string) spec.Service { return spec.Service{Commands: []string{line}, Shell: new("/bin/bash")} }
+	split := func(words ...string) spec.Service { return spec.Service{StartCommand: words} }
+	for _, c := range []struct {
+		service, warning string
+		want             spec.Service
+	}{
+		{service: `start_command: "THREADS=4 python app.py --workers $N"`, want: inBash(`THREADS=4 python app.py --workers $N`)},
+		{service: `start_command: "cd app; python app.py"`, want: inBash(`cd app; python app.py`)},
+		{
+			service: `command: "a {model_path}/x && b '-{port}' \"{model_path}\" ${port}"`,
+			want:    inBash(`a "{model_path}"/x && b '-'"{port}"'' "{model_path}" ${port}`),
+		},
+		{service: `start_command: "a $N", shell: /bin/zsh`, want: spec.Service{Commands: []string{"a $N"}, Shell: new("/bin/zsh")}},
+		{service: `start_command: [a, $N], shell: /bin/bash`, want: split("a", "$N")},
+		{service: `start_command: "a $N", shell: ""`, want: split("a", "$N")},
+		{service: `start_command: "sh -c 'a $N'"`, want: split("sh", "-c", "a $N")},
+		{service: `start_command: "a $N"`, want: split("a", "$N"), warning: `line 1: start_command runs without a shell, so its "$" stays`},
+		{service: `health_check: {enable: true}`, want: spec.Service{HealthCheck: spec.HealthCheck{Path: new("/health")}}},
+		{service: `health_check: {enable: yes, path: /up}`, want: spec.Service{HealthCheck: spec.HealthCheck{Path: new("/up")}}},
+		{service: `health_check: {enable: false, path: /up}`, warning: "health_check is off"},
+		{service: `prot: 1`, warning: `line 1: the key "prot" is unknown; did you mean "port"?`},
+	} {
+		d, warnings, err := spec.ParseDefinition([]byte("models: [{service: {" + c.service + "}}]"))
+		require.NoError(t, err, c.service)
+		assert.Equal(t, c.want, d.Model().Service, c.service)
+		assert.Equal(t, c.warning == "", warnings == nil, c.service)
+		assert.Contains(t, strings.Join(warnings, ""), c.warning)
+	}
 }
 
 const aliasBomb = `models: [{metadata: {min_resource: {a: &a [x,x,x,x,x,x,x,x], b: &b [*a,*a,*a,*a,*a,*a,*a,*a], c: &c [*b,*b,*b,*b,*b,*b,*b,*b],
@@ -108,7 +139,7 @@ const aliasBomb = `models: [{metadata: {min_resource: {a: &a [x,x,x,x,x,x,x,x], 
 func TestAliasesCannotExplode(t *testing.T) {
 	long := "models: [{metadata: {title: &a " + strings.Repeat("x", 100_000) + ", label: [" + strings.Repeat("*a,", 5000) + "]}}]"
 	for _, text := range []string{aliasBomb, long, "models: [{metadata: {min_resource: &a {b: *a}}}]", "&a {<<: *a}"} {
-		_, err := spec.ParseDefinition([]byte(text))
+		_, _, err := spec.ParseDefinition([]byte(text))
 		assert.ErrorContains(t, err, "aliases")
 	}
 }
@@ -123,7 +154,7 @@ func FuzzParseDefinition(f *testing.F) {
 		f.Add([]byte(seed))
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {
-		d, err := spec.ParseDefinition(data)
+		d, _, err := spec.ParseDefinition(data)
 		if err != nil {
 			require.Equal(t, fault.BadInput, fault.CodeOf(err))
 			return

@@ -208,7 +208,7 @@ func TestPrivileged(t *testing.T) {
 func TestValidateReportsEverythingAtOnce(t *testing.T) {
 	require.NoError(t, layer(t, fullRevision).Validate())
 	got := revisionProblems(t, layer(t, `
-model: s3://bucket/m
+model: ftp://host/m
 modelMountConfig: {vfolderId: f, mountDestination: models, definitionPath: ../secret.yaml}
 image: {reference: Upper/Case, variant: cpu}
 modelRuntimeConfig:

@@ -112,7 +112,7 @@ func (c *layerCheck) image(image Image) {
 	c.text("image.id", image.ID)
 	c.text("image.variant", image.Variant)
 	if image.Reference != nil && (len(*image.Reference) > 512 || !imageForm.MatchString(*image.Reference)) {
-		c.Add("image.reference", `is %q, but must be an image such as "vllm/vllm-openai:v0.24.0", in lower case up to its tag`,
+		c.Add("image.reference", `is %q, but must be an image such as "vllm/vllm-openai:v0.32.0", in lower case up to its tag`,
 			*image.Reference)
 	}
 	c.oneOf("image", map[string]bool{"id": image.ID != nil, "reference": image.Reference != nil, "variant": image.Variant != nil})

@@ -70,7 +70,7 @@ spec:
             value: "8000"
           - name: VLLM_ENGINE_READY_TIMEOUT_S
             value: "86400"
-          image: vllm/vllm-openai:v0.24.0
+          image: vllm/vllm-openai:v0.32.0
           lifecycle:
             preStop:
               sleep:
@@ -165,7 +165,7 @@ spec:
             value: "8000"
           - name: VLLM_ENGINE_READY_TIMEOUT_S
             value: "86400"
-          image: vllm/vllm-openai:v0.24.0
+          image: vllm/vllm-openai:v0.32.0
           lifecycle:
             preStop:
               sleep:

@@ -77,7 +77,7 @@ spec:
               fieldPath: status.podIP
         - name: VLLM_NIXL_SIDE_CHANNEL_HOST
           value: $(POD_IP)
-        image: vllm/vllm-openai:v0.24.0
+        image: vllm/vllm-openai:v0.32.0
         lifecycle:
           preStop:
             sleep:
@@ -200,7 +200,7 @@ spec:
               fieldPath: status.podIP
         - name: VLLM_NIXL_SIDE_CHANNEL_HOST
           value: $(POD_IP)
-        image: vllm/vllm-openai:v0.24.0
+        image: vllm/vllm-openai:v0.32.0
         lifecycle:
           preStop:
             sleep:

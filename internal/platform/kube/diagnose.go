@@ -38,7 +38,7 @@ func diagnose(pod *corev1.Pod, warnings map[subject]string) (problem string, noR
 			return problem, false
 		}
 	}
-	if pod.Status.Phase == corev1.PodPending {
+	if pod.Status.Phase == corev1.PodPending || isStarting(pod) {
 		return warnings[subjectOf(pod)], false
 	}
 	if pod.Status.Message != "" {

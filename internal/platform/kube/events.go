@@ -3,6 +3,7 @@ package kube
 import (
 	"context"
 	"fmt"
+	"strconv"
 	"strings"
 	"time"
 
@@ -10,6 +11,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
+
+	"infergate/internal/engine"
+	"infergate/internal/platform"
 )
 
 // eventInterval is how often events are read, and how long something must be stuck before they are.
@@ -28,7 +32,7 @@ func statefulSetOf(object metav1.Object) subject {
 }
 
 // followEvents finds out, until ctx ends, why things are stuck where no status says: a volume that does not
-// mount, or a group whose pods are refused. Events carry no labels to select by, so they are not watched,
+// mount, a health check that gets the wrong status, or a group whose pods are refused. Events carry no labels to select by, so they are not watched,
 // but read while something is stuck.
 func (v *view) followEvents(ctx context.Context) {
 	tick := time.NewTicker(eventInterval)
@@ -81,7 +85,7 @@ func (v *view) stuck() map[subject]metav1.Object {
 		}
 		list := all[*corev1.Pod](w)
 		for _, pod := range list {
-			if problem, _ := diagnose(pod, nil); problem == "" && pod.Status.Phase == corev1.PodPending && pod.DeletionTimestamp == nil {
+			if problem, _ := diagnose(pod, nil); problem == "" && (pod.Status.Phase == corev1.PodPending || isStarting(pod)) && pod.DeletionTimestamp == nil {
 				stuck[subjectOf(pod)] = pod
 			}
 		}
@@ -127,17 +131,35 @@ func (p *Platform) lastWarning(ctx context.Context, s subject, object metav1.Obj
 		if e.LastTimestamp.Before(&latest) {
 			continue
 		}
+		if pod, ok := object.(*corev1.Pod); ok && isStarting(pod) && e.Reason != "Unhealthy" {
+			continue // what held it up before it ran is over
+		}
 		switch e.Reason {
 		case "FailedCreate":
 			warning, latest = podsRefused(e.Message), e.LastTimestamp
 		case "FailedMount", "FailedAttachVolume":
 			warning, latest = "cannot mount a volume: "+e.Message, e.LastTimestamp
+		case "Unhealthy":
+			if pod, ok := object.(*corev1.Pod); ok {
+				warning, latest = wrongHealthStatus(pod, e.Message), e.LastTimestamp
+			}
 		case "FailedCreatePodSandBox":
 			// The message names a new sandbox each time.
 			warning, latest = "gets no sandbox from its node; kubectl describe pod says more", e.LastTimestamp
 		}
 	}
 	return warning, nil
+}
+
+// wrongHealthStatus words the kubelet's complaint about a probe. It is empty if the engine only needs more time.
+func wrongHealthStatus(pod *corev1.Pod, complaint string) string {
+	_, code, _ := strings.Cut(complaint, "statuscode: ")
+	status, err := strconv.Atoi(code)
+	probe := engineContainer(pod).StartupProbe
+	if err != nil || probe == nil || probe.HTTPGet == nil || engine.MeansLoading(probe.HTTPGet.Path, status) {
+		return ""
+	}
+	return platform.WrongHealthStatus(probe.HTTPGet.Path, status)
 }
 
 // podsRefused drops the pod's name from a controller's complaint, as that differs with every attempt.

@@ -65,15 +65,18 @@ func (v *view) source(owner deployer.Owner) (source, error) {
 	}
 
 	var s source
-	model, _, _ := unstructured.NestedString(service.Object, "spec", "model", "name")
-	s.Model = cmp.Or(model, name)
+	bases, err := v.bases(service)
+	if err != nil {
+		return source{}, err
+	}
+	s.Model, s.Adapters = servedModels(service, bases)
 	s.Stopped = strings.EqualFold(strings.TrimSpace(service.GetAnnotations()[annotationStop]), "true")
 	for component := range strings.SplitSeq(service.GetAnnotations()[annotationDisabled], ",") {
 		if component = strings.ToLower(strings.TrimSpace(component)); component != "" {
 			s.DisabledComponents = append(s.DisabledComponents, component)
 		}
 	}
-	if s.Prefill, err = v.hasPrefill(service); err != nil {
+	if s.Prefill, err = v.hasPrefill(service, bases); err != nil {
 		return source{}, err
 	}
 	w, err := v.watch(scope{pods, namespace, kserveSelector})
@@ -104,16 +107,46 @@ func (v *view) find(k kind, versions []string, namespace, name string) (found *u
 	return nil, lack, nil
 }
 
-func (v *view) hasPrefill(service *unstructured.Unstructured) (bool, error) {
-	if declaresPrefill(service) {
-		return true, nil
-	}
+// bases returns, in order, those of a service's baseRefs that are in its own namespace.
+func (v *view) bases(service *unstructured.Unstructured) (bases []*unstructured.Unstructured, err error) {
 	for _, ref := range items(service, "spec", "baseRefs") {
 		name, _ := ref["name"].(string)
 		base, _, err := v.find(kserveConfigs, kserveVersions, service.GetNamespace(), strings.TrimSpace(name))
-		if err != nil || (base != nil && declaresPrefill(base)) {
-			return err == nil, err
+		if err != nil {
+			return nil, err
 		}
+		if base != nil {
+			bases = append(bases, base)
+		}
+	}
+	return bases, nil
+}
+
+// servedModels follows KServe's merge. There the last base to name the model wins even over the service,
+// while the service's own list of adapters replaces any base's.
+func servedModels(service *unstructured.Unstructured, bases []*unstructured.Unstructured) (model string, adapters []string) {
+	model = service.GetName()
+	for _, object := range append([]*unstructured.Unstructured{service}, bases...) {
+		name, _, _ := unstructured.NestedString(object.Object, "spec", "model", "name")
+		model = cmp.Or(name, model)
+	}
+	var listed []map[string]any
+	for _, object := range slices.Concat(bases, []*unstructured.Unstructured{service}) {
+		if own := items(object, "spec", "model", "lora", "adapters"); len(own) > 0 {
+			listed = own
+		}
+	}
+	for _, adapter := range listed {
+		if name, _ := adapter["name"].(string); name != "" {
+			adapters = append(adapters, name)
+		}
+	}
+	return model, adapters
+}
+
+func (v *view) hasPrefill(service *unstructured.Unstructured, bases []*unstructured.Unstructured) (bool, error) {
+	if declaresPrefill(service) || slices.ContainsFunc(bases, declaresPrefill) {
+		return true, nil
 	}
 	// A base may also stand in KServe's own namespace, where we do not look. Its effect shows here.
 	w, err := v.watch(scope{deployments, service.GetNamespace(), kserveSelector})

@@ -108,6 +108,7 @@ func (p *Platform) Run(ctx context.Context, changed func(deployment uuid.UUID)) 
 			p.reportMissingRights(ctx, namespace)
 		})
 	}
+	v.spawn(v.followOutput)
 	v.followEvents(ctx)
 	p.setView(nil)
 	v.close()

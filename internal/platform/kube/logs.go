@@ -14,6 +14,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/rest"
 
 	"infergate/internal/deployer"
 	"infergate/internal/fault"
@@ -48,9 +49,7 @@ func (p *Platform) Logs(ctx context.Context, owner deployer.Owner, replica uuid.
 	if !options.Follow {
 		ctx, cancel = context.WithTimeout(ctx, logTimeout)
 	}
-	lines, err := p.rest.Get().AbsPath("/api/v1").Namespace(g[i].Namespace).Resource(pods.resource).Name(g[i].Name).SubResource("log").
-		Param("container", speaker(g[i])).
-		Param("tailLines", strconv.Itoa(max(0, options.Tail))).
+	lines, err := p.logRequest(g[i], options.Tail).
 		Param("timestamps", strconv.FormatBool(options.Timestamps)).
 		Param("previous", strconv.FormatBool(options.Previous)).
 		Param("follow", strconv.FormatBool(options.Follow)).
@@ -67,6 +66,12 @@ func (p *Platform) Logs(ctx context.Context, owner deployer.Owner, replica uuid.
 	default:
 		return nil, p.unavailable(err)
 	}
+}
+
+func (p *Platform) logRequest(pod *corev1.Pod, tail int) *rest.Request {
+	return p.rest.Get().AbsPath("/api/v1").Namespace(pod.Namespace).Resource(pods.resource).Name(pod.Name).SubResource("log").
+		Param("container", speaker(pod)).
+		Param("tailLines", strconv.Itoa(max(0, tail)))
 }
 
 type logStream struct {

@@ -39,6 +39,7 @@ func (p *Platform) Observe(_ context.Context, owner deployer.Owner) (platform.Ob
 		Components: s.components(),
 		Empty:      h.empty(owner.Deployment),
 	}
+	addReadings(seen.Replicas, h.pods(owner.Deployment), v.currentReadings())
 	if owner.Source != nil {
 		source, err := v.source(owner)
 		if err != nil {

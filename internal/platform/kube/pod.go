@@ -104,6 +104,9 @@ func (g podGroup) replica(warnings map[subject]string) platform.Replica {
 	r.Index, _ = strconv.Atoi(leader.Labels[labelGroup])
 	for i, pod := range g {
 		r.Ready = r.Ready && isReady(pod)
+		if pod.Annotations[deployer.AnnotationWorkerServes] == "true" && address(pod) != "" {
+			r.Workers = append(r.Workers, address(pod))
+		}
 		for _, c := range containerStatuses(pod) {
 			r.Restarts += int(c.RestartCount)
 			r.Exits = max(r.Exits, exits(c)) // one crash brings down the others, and is still one
@@ -122,6 +125,21 @@ func (g podGroup) replica(warnings map[subject]string) platform.Replica {
 
 func isReady(pod *corev1.Pod) bool {
 	return pod.DeletionTimestamp == nil && condition(pod, corev1.PodReady).Status == corev1.ConditionTrue
+}
+
+// isStarting reports whether a pod's engine runs, and has not passed its startup probe yet.
+func isStarting(pod *corev1.Pod) bool {
+	status := engineStatus(pod)
+	return pod.Status.Phase == corev1.PodRunning && status.State.Running != nil && status.Started != nil && !*status.Started
+}
+
+func engineStatus(pod *corev1.Pod) corev1.ContainerStatus {
+	for _, status := range pod.Status.ContainerStatuses {
+		if len(pod.Spec.Containers) > 0 && status.Name == engineContainer(pod).Name {
+			return status
+		}
+	}
+	return corev1.ContainerStatus{}
 }
 
 func condition(pod *corev1.Pod, which corev1.PodConditionType) corev1.PodCondition {

@@ -11,6 +11,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
 
 	"infergate/internal/deployer"
 	"infergate/internal/platform"
@@ -34,6 +35,8 @@ type view struct {
 	refusals map[uuid.UUID][]refusal
 	// warnings has what events say of things that are stuck with no word in their status.
 	warnings map[subject]string
+	// readings has what the output of pods that are not ready says of them.
+	readings map[types.UID]reading
 	// down is true from when a loss of the cluster is logged until its return is.
 	down bool
 }

@@ -1,6 +1,7 @@
 package local
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -15,6 +16,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"infergate/internal/deployer"
+	"infergate/internal/engine"
 	"infergate/internal/spec"
 )
 
@@ -42,6 +44,10 @@ func newEnvironment(server []string, p pod) (environment, error) {
 			env.inherited[name] = value
 		}
 	}
+	// A key that is meant for the user's own servers would lock the gateway out of this one.
+	if e, ok := engine.Find(p.template.Engine()); ok {
+		maps.DeleteFunc(env.inherited, func(name, _ string) bool { return slices.Contains(e.KeyVariables, name) })
+	}
 	assigned := p.claim.variables()
 	maps.Copy(env.declared, assigned)
 	var missing error
@@ -64,6 +70,10 @@ func newEnvironment(server []string, p pod) (environment, error) {
 		}
 	}
 	return env, missing
+}
+
+func (e environment) get(name string) string {
+	return cmp.Or(e.declared[name], e.inherited[name])
 }
 
 // inheritable keeps the server's keys, and its ways into its database and clusters, from replicas.

@@ -4,14 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"time"
 
 	"github.com/google/uuid"
 
 	"infergate/internal/deployer"
-	"infergate/internal/platform"
 )
 
 const (
@@ -39,7 +37,7 @@ func (k *keeper) keep(ctx context.Context) {
 	next, adopted := k.r.Run, k.r.run(k.r.Run).begun()
 	for {
 		began := time.Now()
-		problem := k.runOnce(ctx, next, adopted)
+		ended := k.runOnce(ctx, next, adopted)
 		if ctx.Err() != nil {
 			return
 		}
@@ -47,8 +45,8 @@ func (k *keeper) keep(ctx context.Context) {
 			backoff = k.p.firstBackoff
 		}
 		if !k.stopping() {
-			k.p.log.Warn("a replica's program ended", "replica", k.r.Name, "problem", problem, "restart_in", backoff)
-			k.report(state{exited: true, problem: problem})
+			k.p.log.Warn("a replica's program ended", "replica", k.r.Name, "problem", ended.problem, "restart_in", backoff)
+			k.report(state{exited: true, failure: ended})
 			k.sleep(ctx, backoff)
 		}
 		if k.stopping() {
@@ -60,10 +58,10 @@ func (k *keeper) keep(ctx context.Context) {
 }
 
 // runOnce sees a run through, and says why it ended or could not start.
-func (k *keeper) runOnce(ctx context.Context, n int, adopted bool) (problem string) {
+func (k *keeper) runOnce(ctx context.Context, n int, adopted bool) failure {
 	if !adopted {
 		if err := k.start(ctx, n); err != nil {
-			return err.Error()
+			return k.notStarted(err)
 		}
 	}
 	return k.watch(ctx, k.r.run(n))
@@ -79,7 +77,7 @@ func (k *keeper) start(ctx context.Context, n int) error {
 		waiting := k.r.state
 		waiting.unknown = false
 		if lack, ok := errors.AsType[noRoom](err); ok {
-			waiting.problem, waiting.noRoom = string(lack), true
+			waiting.failure, waiting.noRoom = failure{problem: string(lack)}, true
 		} else if !errors.Is(err, errNotApplied) {
 			if err != nil {
 				return fmt.Errorf("could not be started: %w", err)
@@ -112,9 +110,9 @@ func (k *keeper) reserve(n int) (secrets map[string]string, err error) {
 	r.Run, r.Claim = next.Run, next.Claim
 	// Why the last run ended stays on show until this one is ready.
 	if r.state.noRoom {
-		r.state.problem = ""
+		r.state.failure = failure{}
 	}
-	r.state = state{problem: r.state.problem}
+	r.state = state{failure: r.state.failure}
 	return secrets, nil
 }
 
@@ -129,9 +127,6 @@ func (k *keeper) launch(n int, secrets map[string]string) error {
 	}
 	words := env.expandAll(append(c.Command[:len(c.Command):len(c.Command)], c.Args...))
 	program, err := env.program(words, c.WorkingDir, k.p.self)
-	if errors.Is(err, errNoProgram) {
-		return errors.New(err.Error() + k.installHint())
-	}
 	if err != nil {
 		return err
 	}
@@ -153,7 +148,7 @@ func (k *keeper) environment(secrets map[string]string) (environment, error) {
 }
 
 // watch probes a run until it has ended, and ends it if the replica is stopped or a probe says so.
-func (k *keeper) watch(ctx context.Context, run run) (problem string) {
+func (k *keeper) watch(ctx context.Context, run run) failure {
 	probing, stopProbing := context.WithCancel(ctx)
 	defer stopProbing()
 	health := make(chan verdict)
@@ -161,41 +156,33 @@ func (k *keeper) watch(ctx context.Context, run run) (problem string) {
 
 	tick := time.NewTicker(pollInterval)
 	defer tick.Stop()
-	var cause string
+	start := k.followStart(run)
+	var killedFor string
 	for run.supervised() {
-		if k.stopping() || cause != "" {
+		if k.stopping() || killedFor != "" {
 			stopProbing()
 			run.terminate()
-			k.report(state{problem: cause})
+			k.report(state{failure: failure{problem: killedFor}})
 		}
 		select {
 		case <-ctx.Done():
-			return ""
+			return failure{}
 		case <-tick.C:
 		case v := <-health:
-			if v.fatal {
-				cause = "was restarted, as it " + v.problem
-				continue
+			switch {
+			case v.fatal:
+				killedFor = "was restarted, as it " + v.problem
+			case v.ready:
+				k.report(state{ready: true})
+			case v.problem != "":
+				k.report(state{failure: failure{problem: v.problem}})
+			default:
+				k.report(state{failure: k.r.state.failure, progress: start.progress(ctx, v.waiting)})
 			}
-			if !v.ready && v.problem == "" {
-				v.problem = k.r.state.problem
-			}
-			k.report(state{ready: v.ready, problem: v.problem})
 		}
 	}
-	k.report(state{problem: k.r.state.problem, unknown: k.r.state.unknown})
-
-	exit := run.finish(k.p.grace)
-	if cause == "" {
-		cause = exit.String()
-	}
-	if exit.Code == exitNotFound {
-		cause += k.installHint()
-	}
-	lines := readLog(ctx, run, platform.LogOptions{Tail: platform.LastLineCount})
-	defer lines.Close()
-	output, _ := io.ReadAll(lines) // the cause is worth telling without them
-	return platform.WithLastLines(cause, string(output))
+	k.report(state{failure: k.r.state.failure, unknown: k.r.state.unknown})
+	return k.explain(ctx, run, run.finish(k.p.grace), killedFor)
 }
 
 func (k *keeper) prober() prober {
@@ -213,13 +200,6 @@ func (k *keeper) prober() prober {
 			return env, err == nil
 		},
 	}
-}
-
-func (k *keeper) installHint() string {
-	if hint := k.r.Template.Pod.Annotations[deployer.AnnotationInstall]; hint != "" {
-		return "; " + hint
-	}
-	return ""
 }
 
 func (k *keeper) report(s state) {

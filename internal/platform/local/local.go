@@ -31,6 +31,7 @@ import (
 
 	"infergate/internal/config"
 	"infergate/internal/deployer"
+	"infergate/internal/engine"
 	"infergate/internal/fault"
 	"infergate/internal/platform"
 )
@@ -42,6 +43,7 @@ type Platform struct {
 	self      string // the running binary
 	host      string
 	devices   map[string][]string // by slot
+	machine   engine.Host
 	transport http.RoundTripper
 	log       *slog.Logger
 
@@ -105,6 +107,7 @@ func New(dir string, group config.Group, log *slog.Logger, options ...Option) (*
 	if p.devices, err = groupDevices(group); err != nil {
 		return nil, err
 	}
+	p.machine = describeHost(p.devices)
 	if p.replicas, err = loadReplicas(p.dir); err != nil {
 		return nil, fmt.Errorf("load replicas: %w", err)
 	}

@@ -157,19 +157,21 @@ func TestSaysWhyAProgramDoesNotStart(t *testing.T) {
 	garbage := filepath.Join(t.TempDir(), "engine")
 	require.NoError(t, os.WriteFile(garbage, []byte("text"), 0o600))
 	for want, c := range map[string]corev1.Container{
-		"no such program: no-such-engine is not on the server's PATH; install it with pip": {Command: []string{"no-such-engine"}},
-		"no such program: /no/such/engine; install it with pip":                            {Command: []string{"/no/such/engine"}},
-		"could not be started: " + garbage + ": permission denied":                         {Command: []string{garbage}},
-		"its working directory /no/such does not exist":                                    {Command: []string{"sh"}, WorkingDir: "/no/such"},
-		"the secret of the variable T does not exist":                                      {Command: []string{"sh"}, Env: []corev1.EnvVar{secretVariable("T", "t")}},
-		"ended with exit code 3; its last lines:\nloading\nbad \uFFFD model":               shell(`echo loading; printf 'bad \377\0 model' >&2; exit 3`),
-		"ended with exit code 127; install it with pip":                                    shell(`no-such-engine 2>/dev/null`),
+		"could not be started: no such program: no-such-engine is not on the server's PATH": {Command: []string{"no-such-engine"}},
+		"could not be started: no such program: /no/such/engine":                            {Command: []string{"/no/such/engine"}},
+		"could not be started: " + garbage + ": permission denied":                          {Command: []string{garbage}},
+		"its working directory /no/such does not exist":                                     {Command: []string{"sh"}, WorkingDir: "/no/such"},
+		"the secret of the variable T does not exist":                                       {Command: []string{"sh"}, Env: []corev1.EnvVar{secretVariable("T", "t")}},
+		"ended with exit code 3; its last lines:\nloading\nbad \uFFFD model":                shell(`echo loading; printf 'bad \377\0 model' >&2; exit 3`),
+		"ended with exit code 127":                                                          shell(`no-such-engine 2>/dev/null`),
 	} {
 		b := newBench(t, c, WithBackoff(time.Hour, time.Hour))
 		b.desired.Workloads[0].Pod.Annotations = map[string]string{deployer.AnnotationInstall: "install it with pip"}
 		b.scale(1)
 		r := b.awaitOne(hasProblem)
 		assert.Equal(t, want, r.Problem)
+		missing := strings.Contains(want, "no such program") || strings.Contains(want, "127")
+		assert.Equal(t, missing, strings.HasSuffix(r.Diagnosis, "is not installed, or not on the server's PATH: install it with pip."), r.Diagnosis)
 		assert.Equal(t, []int{0, 1}, []int{r.Restarts, r.Exits})
 		assert.False(t, r.Ready)
 	}

@@ -40,7 +40,7 @@ func TestMain(m *testing.M) {
 	case len(os.Args) > 1 && os.Args[1] == SuperviseCommand:
 		err = Supervise(os.Args[2:])
 	case len(os.Args) > 1 && os.Args[1] == "engine":
-		err = engine()
+		err = runEngine()
 	default:
 		os.Exit(m.Run())
 	}
@@ -50,7 +50,7 @@ func TestMain(m *testing.M) {
 	}
 }
 
-func engine() error {
+func runEngine() error {
 	var sick atomic.Bool
 	mux := http.NewServeMux()
 	mux.HandleFunc("/health", func(w http.ResponseWriter, _ *http.Request) {

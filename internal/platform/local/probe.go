@@ -19,6 +19,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"infergate/internal/deployer"
+	"infergate/internal/engine"
+	"infergate/internal/platform"
 )
 
 // firstInterval is how often a program that has just started is probed, so that a quick one serves at once.
@@ -32,6 +34,28 @@ var errInconclusive = errors.New("its command failed without the replica's secre
 type verdict struct {
 	ready, fatal bool
 	problem      string
+	// waiting says what the check gets from a program that needs more time.
+	waiting string
+}
+
+// statusError is an answer to an HTTP probe that does not pass.
+type statusError struct {
+	path   string
+	status int
+}
+
+func (e statusError) Error() string { return fmt.Sprintf("GET %s answered %d", e.path, e.status) }
+
+// notYet words a failed probe of a program that has not passed one yet.
+func notYet(err error) verdict {
+	switch answer, ok := errors.AsType[statusError](err); {
+	case !ok:
+		return verdict{}
+	case engine.MeansLoading(answer.path, answer.status):
+		return verdict{waiting: platform.StillLoading(answer.path, answer.status)}
+	default:
+		return verdict{problem: platform.WrongHealthStatus(answer.path, answer.status)}
+	}
 }
 
 // prober probes one run of a program as a kubelet would, only sooner.
@@ -71,8 +95,9 @@ func (p prober) run(ctx context.Context, verdicts chan<- verdict) {
 		tell(verdict{ready: true})
 		return
 	}
-	for p.await(ctx, readiness, 0, tell) == nil {
+	for onFailure := tell; p.await(ctx, readiness, 0, onFailure) == nil; {
 		tell(verdict{ready: true})
+		onFailure = func(verdict) {} // what is told below stays on show until it passes again
 		if err := p.awaitFailure(ctx, readiness); ctx.Err() == nil {
 			tell(verdict{problem: "fails its health check: " + err.Error()})
 		}
@@ -93,7 +118,7 @@ func (p prober) await(ctx context.Context, probe *corev1.Probe, limit time.Durat
 			return err
 		default:
 			passes = 0
-			tell(verdict{})
+			tell(notYet(err))
 		}
 		// The wait adds a twentieth at most to the time that a start takes.
 		pause(ctx, min(max(firstInterval, time.Since(began)/20), period(probe)))
@@ -164,7 +189,7 @@ func (p prober) get(ctx context.Context, action *corev1.HTTPGetAction) error {
 		healthy = strconv.Itoa(resp.StatusCode) == p.healthyStatus
 	}
 	if !healthy {
-		return fmt.Errorf("GET %s answered %d", path, resp.StatusCode)
+		return statusError{path, resp.StatusCode}
 	}
 	return nil
 }

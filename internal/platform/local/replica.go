@@ -45,9 +45,15 @@ type state struct {
 	unknown bool
 	ready   bool
 	// exited is true while the program waits to be restarted.
-	exited  bool
-	problem string
-	noRoom  bool
+	exited bool
+	failure
+	noRoom   bool
+	progress string
+}
+
+// failure is why a replica is not ready.
+type failure struct {
+	problem, diagnosis string
 }
 
 // replica is guarded by Platform.mu. Only its keeper changes state, Run and Claim, and so it may read
@@ -164,6 +170,8 @@ func (r *replica) observe(host string) platform.Replica {
 		Restarts:  r.Run,
 		Exits:     r.Run,
 		Problem:   r.state.problem,
+		Diagnosis: r.state.diagnosis,
+		Progress:  r.state.progress,
 		NoRoom:    r.state.noRoom,
 	}
 	if r.state.exited {

@@ -2,8 +2,10 @@ package openai
 
 import (
 	"bytes"
+	"encoding/json"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -11,9 +13,36 @@ import (
 // TransferField carries vLLM's handshake, both in requests and in the prefill's answer.
 const TransferField = "kv_transfer_params"
 
-// DropTransfer removes the fields of both handshakes. They name a host that the engine will connect to,
-// so they are never a client's to set.
-var DropTransfer = []Edit{{Name: TransferField}, {Name: "bootstrap_host"}, {Name: "bootstrap_port"}, {Name: "bootstrap_room"}}
+var transferFields = []Edit{
+	{Name: TransferField}, {Name: "ec_transfer_params"}, {Name: "bootstrap_host"}, {Name: "bootstrap_port"}, {Name: "bootstrap_room"},
+}
+
+// DropTransfer returns the edits that remove the fields of both handshakes. They name a host that the engine
+// will connect to, so they are never a client's to set. The result may be shared.
+func (o Object) DropTransfer() []Edit {
+	const extras = "vllm_xargs" // vLLM merges these with the top-level fields
+	raw := o.Raw(extras)
+	if len(raw) == 0 || raw[0] != '{' {
+		return transferFields
+	}
+	return append(slices.Clip(transferFields), Edit{extras, o.Object(extras).With(transferFields...)})
+}
+
+// Set returns the edit that gives a field a value. The field is in the object called within, unless that is "".
+func (o Object) Set(within, name string, value any) Edit {
+	encoded, _ := json.Marshal(value)
+	if within == "" {
+		return Edit{name, encoded}
+	}
+	return Edit{within, o.Object(within).With(Edit{name, encoded})}
+}
+
+// Several reports whether a request may make more than one sequence, from several prompts or as several choices.
+func (o Object) Several() bool {
+	// Engines take "2" and 2.0 for a number too, so only what is surely one counts as one.
+	n := string(o.Raw("n"))
+	return n != "" && n != "1" && n != "null" || o.batch() > 1 || o.True("use_beam_search") || bytes.HasPrefix(o.Raw("prompt_embeds"), []byte("["))
+}
 
 // PrefillOnly returns the edits that make a request to path the first leg of vLLM's handshake.
 func (o Object) PrefillOnly(path string) []Edit {

@@ -36,3 +36,17 @@ func (e *Error) Body() []byte {
 	_ = encoder.Encode(map[string]any{"error": map[string]any{"message": e.Message, "type": kind, "param": nil, "code": e.Code}})
 	return body.Bytes()
 }
+
+// LeadError puts what diagnose makes of an error's message ahead of that message, unless it returns "".
+func LeadError(answer []byte, diagnose func(message string) string) []byte {
+	o, _ := Parse(answer)
+	within, message := "error", o.Object("error").String("message")
+	if message == "" {
+		within, message = "", o.String("message") // SGLang's shape
+	}
+	diagnosis := diagnose(message)
+	if diagnosis == "" {
+		return answer
+	}
+	return o.With(o.Set(within, "message", diagnosis+" The engine says: "+message))
+}

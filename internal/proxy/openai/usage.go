@@ -1,6 +1,9 @@
 package openai
 
-import "bytes"
+import (
+	"bytes"
+	"iter"
+)
 
 // Usage counts the tokens of one request. Prompt includes Cached.
 type Usage struct {
@@ -25,6 +28,9 @@ func (u *Usage) note(piece []byte) bool {
 	if timings.Valid() { // llama.cpp's, which it sends unasked
 		u.raise(timings.Int("prompt_n")+timings.Int("cache_n"), timings.Int("cache_n"), timings.Int("predicted_n"))
 	}
+	if !o.Valid() && !timings.Valid() {
+		u.noteNative(piece)
+	}
 	if !o.Valid() {
 		return false
 	}
@@ -36,6 +42,39 @@ func (u *Usage) note(piece []byte) bool {
 		max(o.Int("completion_tokens"), o.Int("output_tokens")),
 	)
 	return true
+}
+
+// noteNative takes the counts of routes that have no usage: SGLang's /generate, which has a meta_info for each
+// prompt of a batch, and Cohere's /v2/embed, which vLLM serves.
+func (u *Usage) noteNative(piece []byte) {
+	var sum Usage
+	for o := range objectsCalled(piece, `"meta_info"`) {
+		sum = Usage{sum.Prompt + o.Int("prompt_tokens"), sum.Cached + o.Int("cached_tokens"), sum.Completion + o.Int("completion_tokens")}
+	}
+	for o := range objectsCalled(piece, `"billed_units"`) {
+		sum.Prompt += o.Int("input_tokens")
+	}
+	u.raise(sum.Prompt, sum.Cached, sum.Completion)
+}
+
+// objectsCalled yields the objects in a piece of JSON that are the values of a quoted key.
+func objectsCalled(piece []byte, key string) iter.Seq[Object] {
+	return func(yield func(Object) bool) {
+		for s := (scanner{data: piece}); ; s.depth = 0 {
+			// Quotes are everywhere in JSON, so a search that began with one would be slow.
+			i := bytes.Index(piece[s.at:], []byte(key[1:]))
+			if i < 0 {
+				return
+			}
+			s.at += i + len(key[1:])
+			if !bytes.HasSuffix(piece[:s.at], []byte(key)) || !s.take(':') || s.peek() != '{' {
+				continue
+			}
+			if o, ok := s.index(); ok && !yield(o) {
+				return
+			}
+		}
+	}
 }
 
 // mostTokens keeps a replica that reports nonsense from overflowing the sums.

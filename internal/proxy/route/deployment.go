@@ -8,6 +8,7 @@ import (
 
 	"github.com/google/uuid"
 
+	"infergate/internal/engine"
 	"infergate/internal/spec"
 )
 
@@ -71,6 +72,8 @@ type Revision struct {
 	Handshake Handshake
 	// BootstrapPort is where SGLang's prefill meets its decode. It is 0 for the serving port.
 	BootstrapPort int
+	// Requests has where the engine's routes differ from the others'.
+	Requests engine.Requests
 }
 
 // Handshake is how a revision's prefill and decode replicas find each other.
@@ -87,10 +90,12 @@ const (
 
 // Replica is somewhere to send requests.
 type Replica struct {
-	ID        uuid.UUID
-	Revision  *Revision
-	Role      spec.ReplicaRole
-	Address   string
+	ID       uuid.UUID
+	Revision *Revision
+	Role     spec.ReplicaRole
+	Address  string
+	// Workers has the addresses of its other pods that take requests.
+	Workers   []string
 	Transport http.RoundTripper
 }
 

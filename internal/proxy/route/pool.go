@@ -42,6 +42,8 @@ type backend struct {
 	replica *Replica
 	left    bool
 	running int
+	// turns counts the requests that have been dealt to its pods in turn.
+	turns uint64
 	// recent counts its requests, with older ones fading.
 	recent     float64
 	lastChosen time.Time
@@ -98,6 +100,8 @@ type Want struct {
 // Lease is one request's claim on a replica, which is not stopped before it is released.
 type Lease struct {
 	*Replica
+	// Address is that of the one pod to which the request goes.
+	Address string
 	pool    *Pool
 	backend *backend
 }
@@ -123,7 +127,26 @@ func (p *Pool) Acquire(want Want) *Lease {
 		p.activity.Running++
 	}
 	p.activity.LastActive = now
-	return &Lease{b.replica, p, b}
+	return &Lease{b.replica, b.choosePod(want.Prompt), p, b}
+}
+
+// choosePod spreads a replica's requests over its pods that serve. A conversation stays on one, which has its cache.
+func (b *backend) choosePod(prompt *Prompt) string {
+	workers := b.replica.Workers
+	if len(workers) == 0 {
+		return b.replica.Address
+	}
+	var place uint64
+	if prompt != nil && prompt.conversation != 0 {
+		place = prompt.conversation
+	} else {
+		b.turns++
+		place = b.turns
+	}
+	if i := place % uint64(len(workers)+1); i > 0 {
+		return workers[i-1]
+	}
+	return b.replica.Address
 }
 
 func (p *Pool) candidates(want Want) []*backend {

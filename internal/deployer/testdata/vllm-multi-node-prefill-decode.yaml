@@ -1,0 +1,425 @@
+apiVersion: v1
+kind: Service
+metadata:
+  labels:
+    infergate.dev/deployment: 01900000-0000-7000-8000-00001a2b3c4d
+    infergate.dev/installation: 01900000-0000-7000-8000-00000000000a
+  name: chat-1a2b3c4d
+  namespace: models
+spec:
+  ports:
+  - name: http
+    port: 80
+    protocol: TCP
+    targetPort: http
+  selector:
+    infergate.dev/deployment: 01900000-0000-7000-8000-00001a2b3c4d
+    infergate.dev/installation: 01900000-0000-7000-8000-00000000000a
+    infergate.dev/serves: "true"
+---
+apiVersion: leaderworkerset.x-k8s.io/v1
+kind: LeaderWorkerSet
+metadata:
+  labels:
+    infergate.dev/deployment: 01900000-0000-7000-8000-00001a2b3c4d
+    infergate.dev/installation: 01900000-0000-7000-8000-00000000000a
+    infergate.dev/revision: 01900000-0000-7000-8000-000000000001
+    infergate.dev/role: DECODE
+  name: chat-1a2b3c4d-r1-decode
+  namespace: models
+spec:
+  leaderWorkerTemplate:
+    leaderTemplate:
+      metadata:
+        labels:
+          infergate.dev/deployment: 01900000-0000-7000-8000-00001a2b3c4d
+          infergate.dev/installation: 01900000-0000-7000-8000-00000000000a
+          infergate.dev/revision: 01900000-0000-7000-8000-000000000001
+          infergate.dev/role: DECODE
+          infergate.dev/serves: "true"
+          infernex.io/pdEngineGroup: chat-1a2b3c4d
+          openfuyao.com/engine: vllm
+          openfuyao.com/pdGroupID: chat-1a2b3c4d
+          openfuyao.com/pdRole: decode
+      spec:
+        automountServiceAccountToken: false
+        containers:
+        - args:
+          - org/m
+          - --host
+          - 0.0.0.0
+          - --port
+          - $(PORT)
+          - --enable-prompt-tokens-details
+          - --kv-transfer-config
+          - '{"kv_connector":"NixlConnector","kv_role":"kv_consumer"}'
+          - --nnodes
+          - $(LWS_GROUP_SIZE)
+          - --node-rank
+          - $(LWS_WORKER_INDEX)
+          - --master-addr
+          - $(LWS_LEADER_ADDRESS)
+          - --served-model-name
+          - chat
+          - --tensor-parallel-size
+          - "8"
+          command:
+          - vllm
+          - serve
+          env:
+          - name: PORT
+            value: "8000"
+          - name: VLLM_ENGINE_READY_TIMEOUT_S
+            value: "86400"
+          - name: POD_IP
+            valueFrom:
+              fieldRef:
+                apiVersion: v1
+                fieldPath: status.podIP
+          - name: VLLM_NIXL_SIDE_CHANNEL_HOST
+            value: $(POD_IP)
+          image: vllm/vllm-openai:v0.32.0
+          lifecycle:
+            preStop:
+              sleep:
+                seconds: 15
+          livenessProbe:
+            failureThreshold: 10
+            httpGet:
+              path: /health
+              port: http
+            initialDelaySeconds: 60
+            periodSeconds: 10
+            terminationGracePeriodSeconds: 10
+            timeoutSeconds: 15
+          name: main
+          ports:
+          - containerPort: 8000
+            name: http
+            protocol: TCP
+          - containerPort: 5600
+            name: nixl
+            protocol: TCP
+          readinessProbe:
+            failureThreshold: 2
+            httpGet:
+              path: /health
+              port: http
+            periodSeconds: 10
+            timeoutSeconds: 15
+          resources:
+            limits:
+              cpu: "32"
+              memory: 256Gi
+              nvidia.com/gpu: "4"
+            requests:
+              cpu: "32"
+              memory: 256Gi
+              nvidia.com/gpu: "4"
+          startupProbe:
+            failureThreshold: 86400
+            httpGet:
+              path: /health
+              port: http
+            periodSeconds: 1
+            timeoutSeconds: 15
+          terminationMessagePolicy: FallbackToLogsOnError
+          volumeMounts:
+          - mountPath: /dev/shm
+            name: shm
+        enableServiceLinks: false
+        nodeSelector:
+          gpu: h100
+        terminationGracePeriodSeconds: 45
+        volumes:
+        - emptyDir:
+            medium: Memory
+            sizeLimit: 16Gi
+          name: shm
+    restartPolicy: RecreateGroupOnPodRestart
+    size: 2
+    workerTemplate:
+      metadata:
+        labels:
+          infergate.dev/deployment: 01900000-0000-7000-8000-00001a2b3c4d
+          infergate.dev/installation: 01900000-0000-7000-8000-00000000000a
+          infergate.dev/revision: 01900000-0000-7000-8000-000000000001
+          infergate.dev/role: DECODE
+      spec:
+        automountServiceAccountToken: false
+        containers:
+        - args:
+          - org/m
+          - --host
+          - 0.0.0.0
+          - --port
+          - $(PORT)
+          - --enable-prompt-tokens-details
+          - --kv-transfer-config
+          - '{"kv_connector":"NixlConnector","kv_role":"kv_consumer"}'
+          - --headless
+          - --nnodes
+          - $(LWS_GROUP_SIZE)
+          - --node-rank
+          - $(LWS_WORKER_INDEX)
+          - --master-addr
+          - $(LWS_LEADER_ADDRESS)
+          - --served-model-name
+          - chat
+          - --tensor-parallel-size
+          - "8"
+          command:
+          - vllm
+          - serve
+          env:
+          - name: PORT
+            value: "8000"
+          - name: VLLM_ENGINE_READY_TIMEOUT_S
+            value: "86400"
+          - name: POD_IP
+            valueFrom:
+              fieldRef:
+                apiVersion: v1
+                fieldPath: status.podIP
+          - name: VLLM_NIXL_SIDE_CHANNEL_HOST
+            value: $(POD_IP)
+          image: vllm/vllm-openai:v0.32.0
+          lifecycle:
+            preStop:
+              sleep:
+                seconds: 15
+          name: main
+          ports:
+          - containerPort: 8000
+            name: http
+            protocol: TCP
+          - containerPort: 5600
+            name: nixl
+            protocol: TCP
+          resources:
+            limits:
+              cpu: "32"
+              memory: 256Gi
+              nvidia.com/gpu: "4"
+            requests:
+              cpu: "32"
+              memory: 256Gi
+              nvidia.com/gpu: "4"
+          terminationMessagePolicy: FallbackToLogsOnError
+          volumeMounts:
+          - mountPath: /dev/shm
+            name: shm
+        enableServiceLinks: false
+        nodeSelector:
+          gpu: h100
+        terminationGracePeriodSeconds: 45
+        volumes:
+        - emptyDir:
+            medium: Memory
+            sizeLimit: 16Gi
+          name: shm
+  replicas: 1
+  startupPolicy: LeaderCreated
+---
+apiVersion: leaderworkerset.x-k8s.io/v1
+kind: LeaderWorkerSet
+metadata:
+  labels:
+    infergate.dev/deployment: 01900000-0000-7000-8000-00001a2b3c4d
+    infergate.dev/installation: 01900000-0000-7000-8000-00000000000a
+    infergate.dev/revision: 01900000-0000-7000-8000-000000000001
+    infergate.dev/role: PREFILL
+  name: chat-1a2b3c4d-r1-prefill
+  namespace: models
+spec:
+  leaderWorkerTemplate:
+    leaderTemplate:
+      metadata:
+        labels:
+          infergate.dev/deployment: 01900000-0000-7000-8000-00001a2b3c4d
+          infergate.dev/installation: 01900000-0000-7000-8000-00000000000a
+          infergate.dev/revision: 01900000-0000-7000-8000-000000000001
+          infergate.dev/role: PREFILL
+          infernex.io/pdEngineGroup: chat-1a2b3c4d
+          openfuyao.com/engine: vllm
+          openfuyao.com/pdGroupID: chat-1a2b3c4d
+          openfuyao.com/pdRole: prefill
+      spec:
+        automountServiceAccountToken: false
+        containers:
+        - args:
+          - org/m
+          - --host
+          - 0.0.0.0
+          - --port
+          - $(PORT)
+          - --enable-prompt-tokens-details
+          - --kv-transfer-config
+          - '{"kv_connector":"NixlConnector","kv_role":"kv_producer"}'
+          - --nnodes
+          - $(LWS_GROUP_SIZE)
+          - --node-rank
+          - $(LWS_WORKER_INDEX)
+          - --master-addr
+          - $(LWS_LEADER_ADDRESS)
+          - --served-model-name
+          - chat
+          - --tensor-parallel-size
+          - "8"
+          command:
+          - vllm
+          - serve
+          env:
+          - name: PORT
+            value: "8000"
+          - name: VLLM_ENGINE_READY_TIMEOUT_S
+            value: "86400"
+          - name: POD_IP
+            valueFrom:
+              fieldRef:
+                apiVersion: v1
+                fieldPath: status.podIP
+          - name: VLLM_NIXL_SIDE_CHANNEL_HOST
+            value: $(POD_IP)
+          image: vllm/vllm-openai:v0.32.0
+          lifecycle:
+            preStop:
+              sleep:
+                seconds: 15
+          livenessProbe:
+            failureThreshold: 10
+            httpGet:
+              path: /health
+              port: http
+            initialDelaySeconds: 60
+            periodSeconds: 10
+            terminationGracePeriodSeconds: 10
+            timeoutSeconds: 15
+          name: main
+          ports:
+          - containerPort: 8000
+            name: http
+            protocol: TCP
+          - containerPort: 5600
+            name: nixl
+            protocol: TCP
+          readinessProbe:
+            failureThreshold: 2
+            httpGet:
+              path: /health
+              port: http
+            periodSeconds: 10
+            timeoutSeconds: 15
+          resources:
+            limits:
+              cpu: "32"
+              memory: 256Gi
+              nvidia.com/gpu: "4"
+            requests:
+              cpu: "32"
+              memory: 256Gi
+              nvidia.com/gpu: "4"
+          startupProbe:
+            failureThreshold: 86400
+            httpGet:
+              path: /health
+              port: http
+            periodSeconds: 1
+            timeoutSeconds: 15
+          terminationMessagePolicy: FallbackToLogsOnError
+          volumeMounts:
+          - mountPath: /dev/shm
+            name: shm
+        enableServiceLinks: false
+        nodeSelector:
+          gpu: h100
+        terminationGracePeriodSeconds: 45
+        volumes:
+        - emptyDir:
+            medium: Memory
+            sizeLimit: 16Gi
+          name: shm
+    restartPolicy: RecreateGroupOnPodRestart
+    size: 2
+    workerTemplate:
+      metadata:
+        labels:
+          infergate.dev/deployment: 01900000-0000-7000-8000-00001a2b3c4d
+          infergate.dev/installation: 01900000-0000-7000-8000-00000000000a
+          infergate.dev/revision: 01900000-0000-7000-8000-000000000001
+          infergate.dev/role: PREFILL
+      spec:
+        automountServiceAccountToken: false
+        containers:
+        - args:
+          - org/m
+          - --host
+          - 0.0.0.0
+          - --port
+          - $(PORT)
+          - --enable-prompt-tokens-details
+          - --kv-transfer-config
+          - '{"kv_connector":"NixlConnector","kv_role":"kv_producer"}'
+          - --headless
+          - --nnodes
+          - $(LWS_GROUP_SIZE)
+          - --node-rank
+          - $(LWS_WORKER_INDEX)
+          - --master-addr
+          - $(LWS_LEADER_ADDRESS)
+          - --served-model-name
+          - chat
+          - --tensor-parallel-size
+          - "8"
+          command:
+          - vllm
+          - serve
+          env:
+          - name: PORT
+            value: "8000"
+          - name: VLLM_ENGINE_READY_TIMEOUT_S
+            value: "86400"
+          - name: POD_IP
+            valueFrom:
+              fieldRef:
+                apiVersion: v1
+                fieldPath: status.podIP
+          - name: VLLM_NIXL_SIDE_CHANNEL_HOST
+            value: $(POD_IP)
+          image: vllm/vllm-openai:v0.32.0
+          lifecycle:
+            preStop:
+              sleep:
+                seconds: 15
+          name: main
+          ports:
+          - containerPort: 8000
+            name: http
+            protocol: TCP
+          - containerPort: 5600
+            name: nixl
+            protocol: TCP
+          resources:
+            limits:
+              cpu: "32"
+              memory: 256Gi
+              nvidia.com/gpu: "4"
+            requests:
+              cpu: "32"
+              memory: 256Gi
+              nvidia.com/gpu: "4"
+          terminationMessagePolicy: FallbackToLogsOnError
+          volumeMounts:
+          - mountPath: /dev/shm
+            name: shm
+        enableServiceLinks: false
+        nodeSelector:
+          gpu: h100
+        terminationGracePeriodSeconds: 45
+        volumes:
+        - emptyDir:
+            medium: Memory
+            sizeLimit: 16Gi
+          name: shm
+  replicas: 1
+  startupPolicy: LeaderCreated
