@@ -1,4 +1,4 @@
-# TOOLS holds what test-all and lint install. Nothing is installed anywhere else.
+# TOOLS holds what run, test-all and lint install. Nothing is installed anywhere else.
 export TOOLS ?= $(CURDIR)/.tools
 
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
@@ -10,7 +10,7 @@ CONSOLE := internal/console/built/site/index.html
 CONSOLE_SOURCES := schema.graphqls internal/server/examples.graphql $(wildcard clients/console/*.*) \
 	$(shell find clients/console/src -type f ! -name generated.ts)
 
-.PHONY: build console run install dist test test-all bench lint generate check-generated
+.PHONY: build console run install dist test test-all test-engines bench lint generate check-generated
 
 build: console
 	go build -ldflags '$(LDFLAGS)' -o bin/infergate ./cmd/infergate
@@ -29,7 +29,7 @@ $(CONSOLE): clients/console/node_modules/.package-lock.json $(CONSOLE_SOURCES)
 clients/console/node_modules/.package-lock.json: clients/console/package-lock.json
 	cd clients/console && $(NPM) ci --prefer-offline --ignore-scripts --no-audit --no-fund
 
-# A server on SQLite with a simulated model. Ctrl-C leaves no process behind.
+# A server on SQLite with a small chat model, and a simulated one. Ctrl-C leaves no process behind.
 run: build
 	@scripts/demo.sh
 
@@ -49,9 +49,13 @@ dist: console
 test:
 	go test -race -parallel 4 -timeout 20m ./...
 
-# Installs and starts PostgreSQL, llama.cpp, Kubernetes and the clients, and skips nothing.
+# Installs and starts PostgreSQL, the engines, Kubernetes and the clients, and skips nothing.
 test-all:
 	scripts/test-all.sh
+
+# Every test of real engines on real models. test-all runs the main ones. See docs/engines.md.
+test-engines: build
+	scripts/test-engines.sh all
 
 # Every benchmark beside its baseline, and the soak. See docs/performance.md.
 bench:

@@ -31,4 +31,5 @@ else
   # On a cluster of your own, the cluster tests have just run.
   [[ -n ${INFERGATE_TEST_KUBECONFIG:-} ]] || test/cluster/run.sh
   scripts/test-install.sh
+  scripts/test-engines.sh main
 fi

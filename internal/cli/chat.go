@@ -27,6 +27,7 @@ type conversation struct {
 func chatCommand() *cobra.Command {
 	var system string
 	var maxTokens int
+	var temperature float64
 	cmd := command("chat NAME [PROMPT...]", "Talk to a deployment", cobra.MinimumNArgs(1), func(ctx context.Context, s *session, args []string) error {
 		deployment, err := s.deployment(ctx, args[0], "name")
 		if err != nil {
@@ -36,6 +37,9 @@ func chatCommand() *cobra.Command {
 		c.request = object{"model": deployment.Get("name").Str, "stream": !s.wantsJSON()}
 		if s.cmd.Flags().Changed("max-tokens") {
 			c.request["max_tokens"] = maxTokens
+		}
+		if s.cmd.Flags().Changed("temperature") {
+			c.request["temperature"] = temperature
 		}
 		if system != "" {
 			c.messages = []object{{"role": "system", "content": system}}
@@ -54,6 +58,7 @@ func chatCommand() *cobra.Command {
 	}, named, example("  infergate chat qwen 'Why is the sky blue?'\n  infergate chat qwen < prompt.txt\n  infergate chat qwen"))
 	cmd.Flags().StringVar(&system, "system", "", "the system `prompt`")
 	cmd.Flags().IntVar(&maxTokens, "max-tokens", 0, "the longest answer, in `tokens`")
+	cmd.Flags().Float64Var(&temperature, "temperature", 0, "how much the answer may vary; 0 gives the likeliest (default: the model's)")
 	return cmd
 }
 

@@ -67,7 +67,7 @@ func TestTheDocsSayWhatEachEngineSupports(t *testing.T) {
 	for _, o := range engine.Options {
 		check(string(o), func(e *engine.Engine) bool { return e.Takes(o) || o == engine.ServedName && e == engine.Custom })
 	}
-	for _, f := range []engine.Feature{engine.ModelVersion, engine.Adapters, engine.WeightReload, engine.KVEvents, engine.MultiNode} {
+	for _, f := range []engine.Feature{engine.ModelVersion, engine.Adapters, engine.WeightReload, engine.KVEvents, engine.MultiNode, engine.Buckets} {
 		check(string(f), func(e *engine.Engine) bool { return e.Has(f) })
 	}
 	check("prefill", func(e *engine.Engine) bool { return e.Handover != "" })
@@ -84,7 +84,7 @@ func TestTheDocsListEveryWarning(t *testing.T) {
 	sources, err := filepath.Glob("../service/*.go")
 	require.NoError(t, err)
 	code := regexp.MustCompile(`(?:Warn\w+ += |\.warn\()"([A-Z_]+)"`)
-	for _, source := range append(sources, "warnings.go") {
+	for _, source := range append(sources, "warnings.go", "../platform/local/host.go") {
 		for _, match := range code.FindAllStringSubmatch(readFile(t, source), -1) {
 			row(t, page, "`"+match[1]+"`")
 		}

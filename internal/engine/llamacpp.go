@@ -93,6 +93,8 @@ func launchLlamaCpp(c *Command, l Launch) {
 	}
 	if len(scaled) > 0 {
 		c.flag("--lora-scaled", strings.Join(scaled, ","))
+		// It would answer for the base model from what it cached of a prompt under an adapter.
+		c.prefer("--no-cache-prompt")
 	}
 }
 

@@ -88,7 +88,7 @@ func (s *Simulator) meetInRooms(w http.ResponseWriter, r *http.Request, req *req
 		return refuse(http.StatusBadRequest, "the request needs a bootstrap_room from 0 to 2^63 - 1")
 	case len(req.BootstrapHost) != len(rooms) || len(req.BootstrapPort) != len(rooms):
 		return refuse(http.StatusBadRequest, "each bootstrap_room needs a bootstrap_host and a bootstrap_port")
-	case len(req.Prompt) > 1 && len(rooms) != len(req.Prompt):
+	case len(req.Prompt) > 1 && req.several() && len(rooms) != len(req.Prompt):
 		return refuse(http.StatusBadRequest, "each prompt of a batch needs a bootstrap_room of its own")
 	}
 	if s.settings.Role == RolePrefill {

@@ -21,7 +21,7 @@ func (s *site) putEngines(name, source, part string, count int) gjson.Result {
 	labels := fmt.Sprintf(`{app.kubernetes.io/name: %s, app.kubernetes.io/part-of: llminferenceservice, app.kubernetes.io/component: llminferenceservice-%s}`, source, part)
 	return s.put("deployments", name, fmt.Sprintf(`{apiVersion: apps/v1, kind: Deployment, metadata: {labels: %[1]s}, spec: {
   replicas: %[2]d, selector: {matchLabels: %[1]s}, template: {metadata: {labels: %[1]s}, spec: {terminationGracePeriodSeconds: 1, containers: [{
-    name: main, image: %[3]q, args: [simulate, --host=0.0.0.0, --port=8000, --served-model-name=org/served],
+    name: main, image: %[3]q, args: [simulate, --host=0.0.0.0, --port=8000, --served-model-name=org/served, --lora=sql],
     readinessProbe: {httpGet: {path: /health, port: 8000}, periodSeconds: 1}}]}}}}`,
 		labels, count, s.group("")["simulator-image"]))
 }
@@ -63,6 +63,22 @@ func TestKServesPodsServeAsReplicasAndAreNeverTouched(t *testing.T) {
 	for _, r := range before {
 		pod := theirs.get("pods", r.Get("name").String())
 		assert.True(t, pod.Exists() && !pod.Get("metadata.deletionTimestamp").Exists())
+	}
+}
+
+func TestKServesModelIsNamedByItsLastBaseAndItsAdaptersCanBeCalled(t *testing.T) {
+	s := newSiteWithPods(t)
+	s.needsTestbed()
+	for name, model := range map[string]string{"first": "org/other", "last": "org/served"} {
+		s.put("llminferenceserviceconfigs", name, `{apiVersion: serving.kserve.io/v1alpha1, kind: LLMInferenceServiceConfig, spec: {model: {name: `+model+`}}}`)
+	}
+	s.putSource(`{baseRefs: [{name: first}, {name: last}], model: {lora: {adapters: [{name: sql}]}}}`)
+	s.putEngines("llm-kserve", "llm", "workload", 1)
+	server := s.serve()
+	awaitHealthy(server, link(server, "m", nil), 1)
+	for _, model := range []string{"m", "m:sql"} {
+		_, err := server.Chat(t.Context(), harness.Prompt{Model: model})
+		assert.NoError(t, err, model)
 	}
 }
 

@@ -21,8 +21,9 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-// Patience bounds every wait. It is generous because it costs nothing while tests pass.
-const Patience = 90 * time.Second
+// Patience bounds every wait. It is generous because it costs nothing while tests pass. A TestMain may
+// raise it.
+var Patience = 90 * time.Second
 
 // Root returns the directory of the checkout.
 func Root() string {

@@ -37,7 +37,7 @@ export function DeployFields({ catalog, name }: { catalog: CatalogQuery; name?: 
           label="Model"
           name={paths.model}
           placeholder={engine === "simulator" ? "The simulator needs none" : "Qwen/Qwen3-8B"}
-          hint="A Hugging Face ID, the absolute path of a file or folder, or an hf://, pvc:// or oci:// address."
+          hint="A Hugging Face ID, the absolute path of a file or folder, or an hf://, pvc://, oci://, s3://, gs:// or ollama:// address."
           autoFocus
         />
       )}
