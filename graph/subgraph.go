@@ -26,17 +26,26 @@ var (
 
 // SubgraphSDL returns the API as an Apollo Federation 2 subgraph, fitted to its host.
 func SubgraphSDL(settings config.Federation) (string, error) {
-	doc, err := parser.ParseSchema(&ast.Source{Input: infergate.Schema})
+	return subgraphOf(infergate.Schema, settings)
+}
+
+func subgraphOf(schema string, settings config.Federation) (string, error) {
+	doc, err := parser.ParseSchema(&ast.Source{Input: schema})
+	if err != nil {
+		return "", err
+	}
+	released, err := parser.ParseSchema(&ast.Source{Input: releasedSchema})
 	if err != nil {
 		return "", err
 	}
 	var problems fault.Problems
 	checkRenames(&problems, doc.Definitions, settings.Rename)
 	omit(&problems, doc.Definitions, settings.Omit)
+	leaveOutLater(&problems, doc.Definitions, released.Definitions, settings.Include)
 	if err := problems.Err(); err != nil {
 		return "", err
 	}
-	doc.Definitions = reachable(doc.Definitions)
+	doc.Definitions = reachable(doc.Definitions, released.Definitions)
 
 	key := &ast.Directive{Name: "key", Arguments: ast.ArgumentList{{Name: "fields", Value: &ast.Value{Kind: ast.StringValue, Raw: "id"}}}}
 	for _, d := range doc.Definitions {
@@ -103,7 +112,7 @@ func checkRenames(p *fault.Problems, types ast.DefinitionList, renames map[strin
 }
 
 // reachable returns the types that the roots and the entities lead to.
-func reachable(types ast.DefinitionList) ast.DefinitionList {
+func reachable(types, released ast.DefinitionList) ast.DefinitionList {
 	seen := map[string]bool{}
 	var visit func(name string)
 	visit = func(name string) {
@@ -114,8 +123,9 @@ func reachable(types ast.DefinitionList) ast.DefinitionList {
 		seen[name] = true
 		for _, used := range typesUsedBy(d) {
 			visit(*used)
-			// A field that returns an interface can return any type that implements it.
-			for _, other := range types {
+			// A field that returns an interface can return any type that implements it. A later type joins
+			// only by a field of its own.
+			for _, other := range released {
 				if slices.Contains(other.Interfaces, *used) {
 					visit(other.Name)
 				}

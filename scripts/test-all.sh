@@ -7,6 +7,7 @@ source scripts/tools.sh
 
 install_python
 install_llama
+install_released
 conda_install prometheus prometheus prometheus
 npm_install test/clients
 npm_install test/e2e/testdata/openai

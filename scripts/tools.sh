@@ -91,6 +91,18 @@ install_max() {
   pip_install max modular==26.6.0
 }
 
+# Exports the path of the first release's binary, which it builds from the history.
+install_released() {
+  local commit=77845d8906c866003e82bacd2e7a6a0590bd73cc source
+  export INFERGATE_TEST_RELEASED=$TOOLS/infergate-$commit
+  [[ ! -x $INFERGATE_TEST_RELEASED ]] || return 0
+  git cat-file -e "$commit" || die "The tests of upgrades need the commit $commit: run git fetch --unshallow."
+  source=$(mktemp -d)
+  git archive "$commit" | tar -x -C "$source"
+  go -C "$source" build -buildvcs=false -o "$INFERGATE_TEST_RELEASED" ./cmd/infergate
+  rm -rf "$source"
+}
+
 # npm_install DIR
 npm_install() {
   [[ ! $1/node_modules/.package-lock.json -nt $1/package-lock.json ]] || return 0

@@ -67,6 +67,8 @@ type Grant struct {
 
 // Federation fits the subgraph into a host graph. It changes nothing for other callers.
 type Federation struct {
+	// Include has the fields and arguments, added since the first release, that are to be in the subgraph.
+	Include []string `yaml:"include"`
 	// Omit has the fields to leave out, each as Type.field. Types that only they lead to go with them.
 	Omit []string `yaml:"omit"`
 	// Rename gives input types, enums and scalars other names, where the host has types of their own.

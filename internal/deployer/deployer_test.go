@@ -153,7 +153,7 @@ modelRuntimeConfig:
   hfTokenSecret: hub
   loraAdapters: [{name: sql, model: org/sql-lora}, {name: legal, model: "pvc://store/legal"}]
   inferenceRuntimeConfig: {max_num_seqs: 64, enforce-eager: true}
-  extraArgs: [--chat-template, "costs $5"]
+  extraArgs: [--chat-template, "{{ messages }} costs $5"]
   environ: {entries: [{name: VLLM_LOGGING_LEVEL, value: DEBUG}]}`,
 		"sglang":    `{model: "pvc://store/qwen", modelRuntimeConfig: {runtimeVariantId: sglang, dtype: bfloat16}, ` + gpu + `}`,
 		"llama.cpp": `{model: /data/tiny.gguf, modelRuntimeConfig: {maxModelLen: 4096}}`,

@@ -58,7 +58,8 @@ var LlamaCpp = &Engine{
 		newSign(`GET failed \((?:401|403|404)\)`, "Hugging Face does not give out the model: "+
 			"check its name, and if it is gated or private, name a secret with your token in hfTokenSecret."),
 		newSign(`failed to allocate buffer for kv cache`, contextTooLong),
-		newSign(`cudaMalloc failed: out of memory|unable to allocate \w+ buffer`, outOfMemory),
+		newSign(`unable to allocate \w+ buffer`, outOfMemory),
+		newSign(`failed to allocate \w+ buffer`, contextTooLong), // the weights are in by then, or the line above would follow
 	},
 }
 

@@ -47,7 +47,7 @@ var VLLM = &Engine{
 		DataParallel:      {"--data-parallel-size", "-dp"},
 		DataParallelLocal: {"--data-parallel-size-local", "-dpl"},
 		MaxModelLen:       {"--max-model-len"},
-		GPUMemory:         {"--gpu-memory-utilization"},
+		GPUMemory:         {"--gpu-memory-utilization", "--device-memory-utilization"},
 		Quantization:      {"--quantization", "-q"},
 		Dtype:             {"--dtype"},
 	},

@@ -97,6 +97,7 @@ func (r response) whole(a *answer) object {
 func (r response) opening(a *answer) []event {
 	return []event{
 		{"response.created", object{"response": r.body(a, "in_progress")}},
+		{"response.in_progress", object{"response": r.body(a, "in_progress")}},
 		{"response.output_item.added", object{"output_index": 0, "item": r.item(a)}},
 		{"response.content_part.added", object{"output_index": 0, "content_index": 0, "part": r.part("")}},
 	}
@@ -107,27 +108,38 @@ func (response) token(_ *answer, i int) event {
 }
 
 func (r response) closing(a *answer) []event {
-	return []event{{"response.completed", object{"response": r.whole(a)}}}
-}
-
-// message is /v1/messages, whose input_tokens leave the cached ones out.
-type message struct{}
-
-func (message) body(a *answer, stopReason any, tokens int, content ...object) object {
-	return object{
-		"id": a.id, "type": "message", "role": "assistant", "model": a.model,
-		"content": append([]object{}, content...), "stop_reason": stopReason,
-		"usage": object{"input_tokens": a.prompt - a.cached, "cache_read_input_tokens": a.cached, "output_tokens": tokens},
+	part := r.part(a.text())
+	return []event{
+		{"response.output_text.done", object{"output_index": 0, "content_index": 0, "text": a.text()}},
+		{"response.content_part.done", object{"output_index": 0, "content_index": 0, "part": part}},
+		{"response.output_item.done", object{"output_index": 0, "item": r.item(a, part)}},
+		{"response.completed", object{"response": r.whole(a)}},
 	}
 }
 
-func (m message) whole(a *answer) object {
-	return m.body(a, "max_tokens", a.tokens, object{"type": "text", "text": a.text()})
+// message is /v1/messages.
+type message struct{}
+
+func (message) body(a *answer, stopReason any, usage object, content ...object) object {
+	return object{
+		"id": a.id, "type": "message", "role": "assistant", "model": a.model,
+		"content": append([]object{}, content...), "stop_reason": stopReason, "usage": usage,
+	}
 }
 
+// usage leaves the cached tokens out of input_tokens.
+func (message) usage(a *answer) object {
+	return object{"input_tokens": a.prompt - a.cached, "cache_read_input_tokens": a.cached, "output_tokens": a.tokens}
+}
+
+func (m message) whole(a *answer) object {
+	return m.body(a, "max_tokens", m.usage(a), object{"type": "text", "text": a.text()})
+}
+
+// As on vLLM, a stream tells only at its end how much of the prompt was cached.
 func (m message) opening(a *answer) []event {
 	return []event{
-		{"message_start", object{"message": m.body(a, nil, 0)}},
+		{"message_start", object{"message": m.body(a, nil, object{"input_tokens": a.prompt, "output_tokens": 0})}},
 		{"content_block_start", object{"index": 0, "content_block": object{"type": "text", "text": ""}}},
 	}
 }
@@ -136,10 +148,10 @@ func (message) token(_ *answer, i int) event {
 	return event{"content_block_delta", object{"index": 0, "delta": object{"type": "text_delta", "text": word(i)}}}
 }
 
-func (message) closing(a *answer) []event {
+func (m message) closing(a *answer) []event {
 	return []event{
 		{"content_block_stop", object{"index": 0}},
-		{"message_delta", object{"delta": object{"stop_reason": "max_tokens"}, "usage": object{"output_tokens": a.tokens}}},
+		{"message_delta", object{"delta": object{"stop_reason": "max_tokens"}, "usage": m.usage(a)}},
 		{"message_stop", object{}},
 	}
 }

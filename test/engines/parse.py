@@ -42,6 +42,7 @@ def vllm():
         args = parser.parse_args(["serve", *argv])
         serve.validate(args)
         args.model, args.revision, args.skip_tokenizer_init = model, None, True
+        args.reasoning_parser = ""  # it would look for its tokens in the tokenizer
         AsyncEngineArgs.from_cli_args(args).create_engine_config(headless=args.headless)
 
     return flags, check

@@ -42,6 +42,16 @@ func Llama() Option {
 	}
 }
 
+// Released runs the binary of the first release.
+func Released() Option {
+	return func(s *Server) { s.binary = Need(s.t, "INFERGATE_TEST_RELEASED") }
+}
+
+// Upgraded undoes Released.
+func Upgraded() Option {
+	return func(s *Server) { s.binary = "" }
+}
+
 // SQLite is the default.
 func SQLite() Option {
 	return func(s *Server) { s.Database = "" }

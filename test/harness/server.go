@@ -1,6 +1,7 @@
 package harness
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -30,9 +31,11 @@ type Server struct {
 	Database string
 
 	flags, env []string
-	logFile    string
-	cmd        *exec.Cmd
-	exited     chan struct{}
+	// binary is empty for the one under test.
+	binary  string
+	logFile string
+	cmd     *exec.Cmd
+	exited  chan struct{}
 }
 
 // Start starts a server with an empty database, and waits until it is ready.
@@ -91,7 +94,7 @@ func (s *Server) Launch(options ...Option) error {
 	earlier := len(s.Log())
 
 	cmd := Command(s.t, append([]string{"serve", "--listen", address, "--data-dir", s.DataDir, "--database", s.Database}, s.flags...)...)
-	cmd.Env = append(cmd.Env, s.env...)
+	cmd.Path, cmd.Env = cmp.Or(s.binary, cmd.Path), append(cmd.Env, s.env...)
 	cmd.Stdout, cmd.Stderr = log, log
 	require.NoError(s.t, cmd.Start())
 	exited := make(chan struct{})

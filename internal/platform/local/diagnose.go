@@ -29,7 +29,7 @@ func (k *keeper) explain(ctx context.Context, run run, ended exit, killedFor str
 	switch {
 	case ended.Code == exitNotFound:
 		f.diagnosis = notInstalled(k.r.Template)
-	case ended.Code != 0 && killedFor == "":
+	case (ended.Code != 0 || ended.Signal != 0) && killedFor == "":
 		f.diagnosis = cmp.Or(missingModel(k.r.Template), engine.Diagnose(output))
 	}
 	return f
