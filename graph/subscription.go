@@ -3,6 +3,7 @@ package graph
 import (
 	"context"
 	"encoding/json"
+	"log/slog"
 	"maps"
 	"slices"
 	"sync"
@@ -11,14 +12,18 @@ import (
 	"github.com/google/uuid"
 
 	"infergate/ent"
+	"infergate/graph/gqlhttp"
 	"infergate/graph/model"
 	"infergate/internal/fault"
 	"infergate/internal/service"
 	"infergate/internal/store"
 )
 
-// rereadDelay is the pause after a read fails, as while the database is down.
-const rereadDelay = time.Second
+// While the database is down, a subscription tries again every rereadDelay, and ends after outageTimeout.
+const (
+	rereadDelay   = time.Second
+	outageTimeout = 5 * time.Minute
+)
 
 // backlog has the deployments that changed while a subscriber was busy. It holds each once, so a slow subscriber
 // skips states, and holds nobody up.
@@ -66,6 +71,7 @@ func watch[N any](ctx context.Context, r *resolver, only uuid.UUID, read func(ch
 	go func() {
 		defer close(out)
 		defer stop()
+		var downSince time.Time
 		for last := false; !last; {
 			select {
 			case <-b.ready:
@@ -78,7 +84,17 @@ func watch[N any](ctx context.Context, r *resolver, only uuid.UUID, read func(ch
 			}
 			var nodes []*N
 			var err error
-			if nodes, last, err = read(changed); err != nil {
+			switch nodes, last, err = read(changed); {
+			case err == nil:
+				downSince = time.Time{}
+			case fault.CodeOf(err) != fault.Unavailable || !downSince.IsZero() && time.Since(downSince) > outageTimeout:
+				gqlhttp.EndWith(ctx, err)
+				return
+			default:
+				if downSince.IsZero() {
+					downSince = time.Now()
+					slog.WarnContext(ctx, "a subscription waits for the database", "error", err)
+				}
 				nodes, last = nil, false
 				time.AfterFunc(rereadDelay, func() { b.add(changed...) })
 			}
@@ -173,7 +189,11 @@ func (s subscription) ReplicaLogs(ctx context.Context, ref string, tail int) (<-
 	out := make(chan *service.LogLine)
 	go func() {
 		defer close(out)
-		for line := range lines {
+		for line, err := range lines {
+			if err != nil {
+				gqlhttp.EndWith(ctx, err)
+				return
+			}
 			if !send(ctx, out, &line) {
 				return
 			}

@@ -826,7 +826,7 @@ enum DeploymentStatus {
   SCALING
   "Every wanted replica is healthy."
   READY
-  "It serves, but some replicas are failing."
+  "It serves, but some replicas are failing; or every replica has its traffic switched off."
   DEGRADED
   "Nothing serves, and the retries are used up."
   FAILED
@@ -1302,8 +1302,8 @@ input CreateRevisionInput {
   "The ID or name of a preset to start from. The revision keeps a copy of it."
   revisionPresetId: ID
   """
-  A Hugging Face ID, an absolute path, or an hf://, pvc://, oci:// or file:// address. Paths, file:// and pvc:// are
-  ADMIN only.
+  A Hugging Face ID, an absolute path, or an hf://, pvc://, oci://, file://, s3://, gs:// or ollama:// address.
+  Paths, file:// and pvc:// are ADMIN only.
   """
   model: String
   "A Hugging Face commit, tag or branch. Only a commit gives every replica the same weights."
@@ -1339,7 +1339,7 @@ input CreateRevisionInput {
 input ImageInput @oneOf {
   "The ID of one of ` + "`" + `containerImages` + "`" + `."
   id: ID
-  "As a container runtime takes it, such as vllm/vllm-openai:v0.24.0."
+  "As a container runtime takes it, such as vllm/vllm-openai:v0.32.0."
   reference: String
   "One of the runtime variant's ` + "`" + `imageVariants` + "`" + `."
   variant: String
@@ -1347,7 +1347,7 @@ input ImageInput @oneOf {
 
 "An engine and its options. One that the engine lacks is refused by name."
 input ModelRuntimeConfigInput {
-  "Omitted: custom if there is a start command or an image but no model, llama.cpp for GGUF, else vllm."
+  "Omitted: custom if there is a start command or an image but no model, ollama for ollama://, llama.cpp for GGUF, else vllm."
   runtimeVariantId: ID
   "What the engine calls the model. The deployment's name, when the revision is added, if omitted."
   servedModelName: String
@@ -1975,8 +1975,8 @@ type ModelReplica implements Node {
   "The share of its deployment's requests that it is meant to get, 0 to 1."
   trafficRatio: Float!
   """
-  Why it is not serving: unschedulable, no such image, out of memory, an exit code and last words. A VIEWER gets the
-  first line only.
+  Why it is not serving: how far its start has come, unschedulable, no such image, or a crash's cause and fix, exit
+  code and last words. A VIEWER gets the first line only.
   """
   statusMessage: String
   "The machine that it runs on. Null until it has one."
@@ -2689,7 +2689,7 @@ type RevisionPresetPayload {
 type ContainerImage implements Node {
   "A UUID, unique across types."
   id: ID!
-  "As a container runtime takes it, such as vllm/vllm-openai:v0.24.0."
+  "As a container runtime takes it, such as vllm/vllm-openai:v0.32.0."
   reference: String!
 }
 

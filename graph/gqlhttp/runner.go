@@ -104,7 +104,8 @@ func (r *runner) DispatchOperation(ctx context.Context, op *graphql.OperationCon
 		return r.Executor.DispatchOperation(asCaller, op)
 	}
 
-	watched, end := context.WithCancelCause(asCaller)
+	var sourceErr ending
+	watched, end := context.WithCancelCause(context.WithValue(asCaller, endingKey{}, &sourceErr))
 	checkKey := func() {
 		if _, err := r.authenticate(watched); err != nil {
 			end(err)
@@ -135,10 +136,15 @@ func (r *runner) DispatchOperation(ctx context.Context, op *graphql.OperationCon
 			ended = true
 			return r.failure(ctx, context.Cause(watched))
 		}
-		if response == nil {
-			end(nil)
+		if response != nil {
+			return response
 		}
-		return response
+		ended = true
+		end(nil)
+		if err := sourceErr.Load(); err != nil && ctx.Err() == nil {
+			return r.failure(ctx, *err)
+		}
+		return nil
 	}, ctx
 }
 

@@ -16,7 +16,6 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
-	"infergate/internal/config"
 	"infergate/internal/fault"
 	"infergate/internal/spec"
 )
@@ -95,7 +94,7 @@ func checkDistinct(manifests []manifest) error {
 func parseManifests(types inputTypes, file string, data []byte) ([]manifest, error) {
 	documents, err := parseDocuments(data)
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", file, config.SyntaxError(data, err))
+		return nil, fmt.Errorf("%s: %w", file, spec.SyntaxError(data, err))
 	}
 	var manifests []manifest
 	var errs []error

@@ -95,7 +95,7 @@ func TestAProblemInAFileHasItsLine(t *testing.T) {
 		"\nreplicaCount: 1":                                    "f:2: metadata is missing",
 		"metadata: {}":                                         "f:1: metadata.name is missing",
 		"metadata: {name: a}\nreplicaCount: 1.5":               `f:2: replicaCount is "1.5", but must be a whole number`,
-		"metadata:\n\tname: a":                                 "line 2 is indented with a tab",
+		"metadata:\n\tname: a":                                 `line 2: found character that cannot start any token, in "metadata:\n\tname: a"`,
 		"metadata: {name: a}\ninitialRevision: &a {unset: *a}": "contains itself",
 		"just words": "f:1: must hold keys and values",
 	} {

@@ -9,7 +9,6 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -17,6 +16,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"infergate/internal/fault"
+	"infergate/internal/spec"
 )
 
 // expected says what a value of each type looks like, by the names of reflect and of pflag.
@@ -44,7 +44,7 @@ func (c *Config) readFile(name string, from sources, problems *fault.Problems) e
 			c.resolvePaths(filepath.Dir(name))
 			return nil
 		} else if err != nil {
-			return fmt.Errorf("%s: %w", name, SyntaxError(data, err))
+			return fmt.Errorf("%s: %w", name, spec.SyntaxError(data, err))
 		}
 		root := document.Content[0]
 		if isNull(root) {
@@ -59,30 +59,6 @@ func (c *Config) readFile(name string, from sources, problems *fault.Problems) e
 		seen = true
 		reader.read(root, reflect.ValueOf(c).Elem(), "")
 	}
-}
-
-// slips are what editors and web pages put into YAML, and what the parser's own messages do not name.
-var slips = []struct {
-	pattern *regexp.Regexp
-	advice  string
-}{
-	{regexp.MustCompile(`^ *\t`), "is indented with a tab; use spaces"},
-	{regexp.MustCompile(`(^ *|:)\x{A0}`), "has a no-break space; type an ordinary one"},
-	{regexp.MustCompile("^```"), "is a Markdown fence; remove it"},
-	{regexp.MustCompile(`^\s*(//|/\*)`), "is a comment that neither JSON nor YAML has; remove it, or begin it with #"},
-}
-
-// SyntaxError words the error of the YAML parser for data, with its likely cause.
-func SyntaxError(data []byte, err error) error {
-	message := strings.TrimPrefix(strings.TrimPrefix(err.Error(), "yaml: "), "unmarshal errors:\n  ")
-	for i, line := range bytes.Split(data, []byte("\n")) {
-		for _, slip := range slips {
-			if slip.pattern.Match(line) {
-				return fmt.Errorf("%s (line %d %s)", message, i+1, slip.advice)
-			}
-		}
-	}
-	return errors.New(message)
 }
 
 // fileReader decodes as the YAML library would, but keeps each setting's line, and words its problems in
@@ -167,7 +143,7 @@ func (r fileReader) entries(node *yaml.Node, path fault.Path) func(func(string, 
 		}
 		var values map[string]yaml.Node
 		if err := node.Decode(&values); err != nil {
-			r.problems.Add(path, "cannot be read: %s", SyntaxError(nil, err))
+			r.problems.Add(path, "cannot be read: %s", spec.SyntaxError(nil, err))
 			return
 		}
 		for key, value := range values {

@@ -115,8 +115,8 @@ func TestRefusesWhatItWouldHaveToGuessAt(t *testing.T) {
 	for file, want := range map[string]string{
 		"listen: :1\nlisten: :2":      "line 2",
 		"listen: :1\n---\nlisten: :2": "infergate.yaml:3: a second document",
-		"limits:\n\tdepth: 1":         "line 2 is indented with a tab",
-		"a:\u00a0b\nc: d":             "line 1 has a no-break space",
+		"limits:\n\tdepth: 1":         `line 2: found character that cannot start any token, in "limits:\n\tdepth: 1"`,
+		"a:\u00a0b\nc: d":             `in "a:\u00a0b\nc: d"`,
 		"resource-groups: [{name: a, machines: [{name: m, slots: {cpu: }}]}]":     "slots.cpu needs a value",
 		"resource-groups: [{name: a, machines: [{name: m, slots: {mem: lots}}]}]": `infergate.yaml:1: resource-groups[0].machines[0].slots.mem is "lots"`,
 		"- a":                       "must hold keys and values",

@@ -37,6 +37,21 @@ func TestASettledDeploymentCausesNoWrites(t *testing.T) {
 	})
 }
 
+func TestAPanicStaysWithItsDeployment(t *testing.T) {
+	t.Parallel()
+	faulty := &fake{panics: true}
+	b := newBench(t, storetest.SQLite(t), map[string]*fake{"default": {}, "faulty": faulty})
+	id := b.create("faulty", 1)
+	require.Eventually(t, func() bool {
+		return strings.Contains(b.store.Read().Deployment.GetX(t.Context(), id).StatusMessage, "a fault of its own")
+	}, patience, often)
+	b.await(b.create("default", 1), spec.Ready)
+
+	faulty.with(func() { faulty.panics = false })
+	b.await(id, spec.Ready)
+	assert.Empty(t, b.store.Read().Deployment.GetX(t.Context(), id).StatusMessage)
+}
+
 func TestStoppedAfterEachWriteInTurnItConverges(t *testing.T) {
 	t.Parallel()
 	f := &fake{}

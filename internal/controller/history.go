@@ -51,8 +51,11 @@ func (p *pass) lastLines(ctx context.Context, changed []rollout.Replica) map[uui
 			defer func() { <-turns }()
 			text := p.tail(ctx, r.ID, false)
 			if r.Restarts > 0 && (text == "" || r.Health != spec.Healthy) {
-				// It may have been restarted a moment ago, and the run before has the reason.
-				text = p.tail(ctx, r.ID, true) + text
+				// It may have been restarted a moment ago, and the run before has the reason. While it waits to
+				// be restarted, the previous run is the current one too. Lines have their times, so no two runs are alike.
+				if previous := p.tail(ctx, r.ID, true); previous != text {
+					text = previous + text
+				}
 			}
 			mu.Lock()
 			defer mu.Unlock()

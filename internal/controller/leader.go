@@ -177,7 +177,7 @@ func (l *leader) visit(ctx context.Context, queue string, id uuid.UUID) (next ti
 		l.queueOf(id).AddAfter(id, time.Millisecond)
 		return time.Time{}, nil
 	}
-	next, err = p.run(ctx)
+	next, err = p.runContained(ctx)
 
 	l.mu.Lock()
 	defer l.mu.Unlock()

@@ -32,6 +32,7 @@ type fake struct {
 	writes   int
 	// down makes it unknown, and stuck makes Observe wait until its context ends.
 	down, stuck bool
+	panics      bool
 	// onWrite is called before the first write of each Apply, and after every write. Once it has
 	// returned false, nothing is written until crashed is cleared.
 	onWrite func() bool
@@ -64,6 +65,9 @@ func (f *fake) Observe(ctx context.Context, owner deployer.Owner) (platform.Obse
 		return platform.Observation{}, platform.ErrUnknown
 	}
 	defer f.mu.Unlock()
+	if f.panics {
+		panic("a fault")
+	}
 	if f.down || f.crashed {
 		return platform.Observation{}, platform.ErrUnknown
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"runtime/debug"
 	"time"
 
 	"infergate/internal/fault"
@@ -63,4 +64,32 @@ func (p *pass) stall(ctx context.Context, cause error) (time.Time, error) {
 	}
 	o := outcome{Decision: rollout.Decision{State: s.State, Replicas: s.Replicas}, snapshot: s, components: p.d.ComponentStatuses}
 	return next, errors.Join(cause, p.record(ctx, o))
+}
+
+// runContained keeps a panic within its deployment. It would otherwise end this instance, and then each
+// next leader as it came to the same deployment.
+func (p *pass) runContained(ctx context.Context) (next time.Time, err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = errors.Join(fmt.Errorf("the pass panicked: %v", cause), p.reportPanic(ctx, cause))
+		}
+	}()
+	return p.run(ctx)
+}
+
+// reportPanic writes only the message, as what works out a status may be what panicked. The next pass that
+// succeeds replaces it.
+func (p *pass) reportPanic(ctx context.Context, cause any) error {
+	const message = "Infergate met a fault of its own while it worked on this deployment, so its replicas stay as they are. " +
+		"It keeps trying; the server's log has the details."
+	if p.d.StatusMessage == message {
+		return nil
+	}
+	p.Log.ErrorContext(ctx, "a pass over a deployment panicked", "deployment", p.d.ID, "panic", cause, "stack", string(debug.Stack()))
+	return p.lease.Write(ctx, func(tx *store.Tx) error {
+		if err := tx.Deployment.UpdateOneID(p.d.ID).SetStatusMessage(message).Exec(ctx); err != nil {
+			return err
+		}
+		return tx.Record(ctx, p.d, store.Event{Reason: "InternalFault", Message: message, Warning: true})
+	})
 }

@@ -75,6 +75,8 @@ func (s Snapshot) status(all replicas) (spec.DeploymentStatus, string) {
 		return spec.Idle, sentences("It is asleep, and the next request wakes it.", s.rollback())
 	case s.Count == 0:
 		return spec.Idle, "It is scaled to 0."
+	case serves && !live.track(false).has(Replica.routable):
+		return spec.Degraded, "Every replica has its traffic switched off, so no request is answered. updateRouteTrafficStatus switches one on."
 	}
 	return spec.Ready, s.rollback()
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"iter"
+	"log/slog"
 	"slices"
 	"strings"
 	"time"
@@ -34,7 +35,7 @@ func (s *Service) Logs(ctx context.Context, replica *ent.Replica, options platfo
 	text, err := io.ReadAll(io.LimitReader(output, int64(limit)+1))
 	switch {
 	case err != nil:
-		return "", fault.New(fault.Unavailable, "the logs broke off; try again")
+		return "", brokeOff(ctx, replica, err)
 	case len(text) > int(limit):
 		return "", fault.At(fault.LimitExceeded, "tail", "is %d lines, which pass the limit of %s of logs (limits.log-bytes); ask for fewer", options.Tail, limit)
 	}
@@ -43,18 +44,32 @@ func (s *Service) Logs(ctx context.Context, replica *ent.Replica, options platfo
 
 // FollowLogs returns a replica's latest lines and then its new ones, until its program ends or ctx does.
 // The caller has to range over them.
-func (s *Service) FollowLogs(ctx context.Context, replica *ent.Replica, tail int) (iter.Seq[LogLine], error) {
+func (s *Service) FollowLogs(ctx context.Context, replica *ent.Replica, tail int) (iter.Seq2[LogLine, error], error) {
 	output, err := s.openLogs(ctx, replica, platform.LogOptions{Tail: tail, Timestamps: true, Follow: true})
 	if err != nil {
 		return nil, err
 	}
-	return func(yield func(LogLine) bool) {
+	return func(yield func(LogLine, error) bool) {
 		defer output.Close()
 		lines := bufio.NewScanner(output)
 		lines.Buffer(nil, int(s.deps.Config.Limits.LogBytes))
-		for lines.Scan() && yield(parseLine(lines.Text())) {
+		for lines.Scan() {
+			if !yield(parseLine(lines.Text()), nil) {
+				return
+			}
+		}
+		if err := lines.Err(); err != nil {
+			yield(LogLine{}, brokeOff(ctx, replica, err))
 		}
 	}, nil
+}
+
+// brokeOff logs why a log could not be read to its end, which may name addresses that callers are not to see.
+func brokeOff(ctx context.Context, replica *ent.Replica, err error) error {
+	if ctx.Err() == nil {
+		slog.WarnContext(ctx, "a replica's log broke off", "replica", replica.Name, "error", err)
+	}
+	return fault.New(fault.Unavailable, "the logs broke off; try again")
 }
 
 func parseLine(line string) LogLine {

@@ -3,6 +3,7 @@ package service
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/google/uuid"
@@ -16,9 +17,28 @@ import (
 
 // PromoteRollout moves a waiting rollout on by one step.
 func (s *Service) PromoteRollout(ctx context.Context, ref string) (Outcome, error) {
-	return s.steer(ctx, ref, store.Event{Reason: "Promoted", Message: "Promoted the rollout."}, func(row *ent.Deployment, now time.Time) (rollout.State, error) {
-		return row.State.Promote(now)
+	return s.act(ctx, "id", ref, func(w writing, row *ent.Deployment) (*ent.DeploymentUpdateOne, store.Event, error) {
+		event := store.Event{Reason: "Promoted", Message: "Promoted the rollout."}
+		if row.Source != nil {
+			return nil, event, errKServeRolls
+		}
+		state, err := row.State.Promote(w.tx.Now)
+		if err == nil {
+			err = w.takesTraffic(ctx, row.ID, state.Rollout.To)
+		}
+		return row.Update().SetState(state), event, err
 	})
+}
+
+// takesTraffic refuses a revision whose replicas are all switched off: promoted, it would answer nothing.
+func (r reading) takesTraffic(ctx context.Context, deployment, revision uuid.UUID) error {
+	replicas, err := store.Present(ctx, r.db, deployment)
+	replicas = slices.DeleteFunc(replicas, func(r *ent.Replica) bool { return r.RevisionID != revision || r.Role == spec.RolePrefill })
+	if len(replicas) > 0 && !slices.ContainsFunc(replicas, func(r *ent.Replica) bool { return r.Traffic == spec.TrafficActive }) {
+		return fault.New(fault.Conflict, "every new replica has its traffic switched off, so no request would be answered; "+
+			"switch one on with updateRouteTrafficStatus, and promote again")
+	}
+	return err
 }
 
 // AbortRollout returns to the current revision.

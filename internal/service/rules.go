@@ -2,7 +2,6 @@ package service
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -91,7 +90,7 @@ func (s *Service) DeleteRules(ctx context.Context, refs Refs) ([]uuid.UUID, erro
 		if err := w.tx.Rule.DeleteOne(row).Exec(ctx); err != nil {
 			return err
 		}
-		event := store.Event{Reason: "Updated", Message: fmt.Sprintf("Deleted the autoscaling rule %s.", row.ID)}
+		event := store.Event{Reason: "Updated", Message: "Changed autoScalingRules: removed " + describeRule(row.Spec) + "."}
 		_, err := w.save(ctx, w.tx.Deployment.UpdateOneID(row.DeploymentID), event)
 		return err
 	})

@@ -2,7 +2,6 @@ package service
 
 import (
 	"crypto/rand"
-	"fmt"
 	"reflect"
 	"slices"
 	"strings"
@@ -115,21 +114,4 @@ func touches(changes []spec.Change, paths ...string) bool {
 	return slices.ContainsFunc(changes, func(c spec.Change) bool {
 		return slices.ContainsFunc(paths, func(path string) bool { return strings.HasPrefix(c.Path, path) })
 	})
-}
-
-// describe names what changed, for an event. It has the values only of counts, as VIEWERs read events too.
-func describe(changes []spec.Change) string {
-	const most = 8
-	var parts []string
-	for _, c := range changes[:min(most, len(changes))] {
-		if (c.Path == "replicaCount" || c.Path == "prefillReplicaCount") && c.From != nil && c.To != nil {
-			parts = append(parts, fmt.Sprintf("%s from %v to %v", c.Path, c.From, c.To))
-		} else {
-			parts = append(parts, c.Path)
-		}
-	}
-	if len(changes) > most {
-		parts = append(parts, fmt.Sprintf("%d more", len(changes)-most))
-	}
-	return strings.Join(parts, ", ")
 }

@@ -3,8 +3,10 @@ package spec
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"io"
 	"regexp"
+	"strconv"
 	"strings"
 	"unicode/utf8"
 
@@ -38,7 +40,7 @@ func parseYAML(data []byte) (*yaml.Node, error) {
 		case errors.Is(err, io.EOF):
 			return root, nil
 		case err != nil:
-			return nil, syntaxError(data, err)
+			return nil, SyntaxError(data, err)
 		case document.Content[0].ShortTag() == "!!null":
 		case root != nil:
 			return nil, fault.New(fault.BadInput, "line %d: a second document begins, but the file must have one", document.Line)
@@ -48,27 +50,20 @@ func parseYAML(data []byte) (*yaml.Node, error) {
 	}
 }
 
-// strays are what editors and web pages put in a file, and the parser has no clear word for.
-var strays = []struct {
-	line    *regexp.Regexp
-	problem string
-}{
-	{regexp.MustCompile(`^ *\t`), "a tab indents it, but YAML takes only spaces"},
-	{regexp.MustCompile(`^[ -]*([\w-]+:)?\x{a0}`), "it has a no-break space, but YAML takes only plain ones"},
-	{regexp.MustCompile("^```"), "a Markdown fence is not YAML: take the line out"},
-}
+var errorLine = regexp.MustCompile(`^line (\d+): `)
 
-func syntaxError(data []byte, err error) error {
-	for i, line := range bytes.Split(data, []byte("\n")) {
-		for _, stray := range strays {
-			if stray.line.Match(line) {
-				return fault.New(fault.BadInput, "line %d: %s", i+1, stray.problem)
-			}
-		}
+// SyntaxError words an error of the YAML library. It quotes the line that the error names, and the one before,
+// where the cause often is. A tab or a no-break space can be seen there.
+func SyntaxError(data []byte, err error) error {
+	message := strings.TrimPrefix(strings.TrimPrefix(err.Error(), "yaml: "), "unmarshal errors:\n  ")
+	// The library leaves out the number of the first line.
+	if strings.HasPrefix(message, "found ") || strings.HasPrefix(message, "did not find ") || strings.HasPrefix(message, "mapping ") {
+		message = "line 1: " + message
 	}
-	message := strings.TrimPrefix(err.Error(), "yaml: ")
-	if !strings.HasPrefix(message, "line ") && !strings.Contains(message, "anchor") && !strings.Contains(message, "control") {
-		message = "line 1: " + message // the parser leaves out the number of the first line
+	if match, lines := errorLine.FindStringSubmatch(message), strings.Split(string(data), "\n"); match != nil && utf8.Valid(data) {
+		if n, _ := strconv.Atoi(match[1]); n >= 1 && n <= len(lines) {
+			message += fmt.Sprintf(", in %.400q", strings.Join(lines[max(0, n-2):n], "\n"))
+		}
 	}
 	return fault.New(fault.BadInput, "%s", message)
 }

@@ -26,8 +26,9 @@ type Event struct {
 	Actor string
 }
 
-// Record adds an event to a deployment's history, and touches the deployment. A repeat of the latest event, or
-// of a recent warning that no caller has acted on since, only counts up.
+// Record adds an event to a deployment's history, and touches the deployment. Where the controller repeats its
+// latest event, or a recent warning that no caller has acted on since, that only counts up. What a caller does
+// always gets an event of its own, with its time.
 func (tx *Tx) Record(ctx context.Context, d *ent.Deployment, e Event) error {
 	tx.Touch(d.ID)
 	e.Message = Text(e.Message)
@@ -40,7 +41,7 @@ func (tx *Tx) Record(ctx context.Context, d *ent.Deployment, e Event) error {
 		if old.Actor != nil {
 			seen.Actor = *old.Actor
 		}
-		if seen == e {
+		if seen == e && e.Actor == "" {
 			return old.Update().AddCount(1).SetRepeatedAt(tx.Now).Exec(ctx)
 		}
 		if !e.Warning || seen.Actor != "" {
