@@ -114,7 +114,13 @@ func (f *deployFlags) input(s *session, args []string) (object, error) {
 	revision := child(input, "initialRevision")
 	var line engineLine
 	if dash := flags.ArgsLenAtDash(); dash >= 0 {
-		line, args = parseEngineLine(args[dash:]), args[:dash]
+		words, engine := args[dash:], flags.Lookup("engine").Value.String()
+		line, args = parseEngineLine(words), args[:dash]
+		// An image or a definition of the user's own, or another engine, gets the words as they are.
+		own := flags.Changed("image") || flags.Changed("preset") || f.definition != ""
+		if engine == "" && own || engine != "" && engine != line.engine {
+			line = engineLine{args: words}
+		}
 		line.addTo(child(revision, "modelRuntimeConfig"))
 	}
 	if line.model != "" && !slices.Contains(args, line.model) {

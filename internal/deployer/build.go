@@ -27,6 +27,8 @@ type Input struct {
 	Group    config.Group
 	// Host is the machine of a local group.
 	Host engine.Host
+	// NodeFiles are the files that may be mounted from beside the model. See FilesBeside.
+	NodeFiles []string
 	// Folders has each folder that the revision names, by the vfolderId that it uses.
 	Folders   map[string]Folder
 	PublicURL string

@@ -51,6 +51,9 @@ func (b *builder) checkStart() {
 	if main.Args != nil {
 		refuse("would be replaced by the args of the pod template: keep one of the two", args)
 	}
+	if main.Command != nil && b.engine == engine.Ollama && !b.ownCommand() {
+		b.problems.Add("podTemplate", "has a command, which would replace the script that loads Ollama's model: leave it out, or give args too")
+	}
 	if main.Command != nil {
 		refuse("would be replaced by the command of the pod template: keep one of the two", map[fault.Path]bool{
 			at.Field("startCommand"):    service.StartCommand != nil,

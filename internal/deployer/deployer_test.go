@@ -161,6 +161,8 @@ modelRuntimeConfig:
 		"vllm-cpu":  `{model: "s3://models/qwen", image: {variant: cpu}, resourceConfig: {machine: small}}`,
 		"vllm-hybrid": `{model: org/m, resourceConfig: {machine: h100x4},
   modelRuntimeConfig: {dataParallelSize: 8, dataParallelSizeLocal: 4, extraArgs: [--data-parallel-hybrid-lb]}}`,
+		"vllm-external": `{model: org/m, resourceConfig: {machine: h100x4}, clusterConfig: {size: 2},
+  modelRuntimeConfig: {tensorParallelSize: 4, dataParallelSize: 2, extraArgs: [--data-parallel-external-lb]}}`,
 		"vllm-multi-node-prefill-decode": `{model: org/m, resourceConfig: {machine: h100x4}, clusterConfig: {size: 2}, prefill: {}}`,
 		"sglang-data-parallel": `{model: org/m, resourceConfig: {machine: h100x4}, clusterConfig: {size: 2},
   modelRuntimeConfig: {runtimeVariantId: sglang, tensorParallelSize: 8, dataParallelSize: 2, extraArgs: [--enable-dp-attention]}}`,

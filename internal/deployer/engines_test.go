@@ -1,6 +1,7 @@
 package deployer_test
 
 import (
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -81,6 +82,8 @@ func TestWhatAnEngineWouldDieOfIsRefused(t *testing.T) {
 		{twoPods + runtime(`runtimeVariantId: sglang, tensorParallelSize: 4, dataParallelSize: 2`), "modelRuntimeConfig.dataParallelSize", "--enable-dp-attention"},
 		{twoPods + runtime(`runtimeVariantId: sglang, tensorParallelSize: 3, dataParallelSize: 2, extraArgs: [--enable-dp-attention]`), "clusterConfig.size", "must divide"},
 		{twoPods + runtime(`extraArgs: [-dph]`), "modelRuntimeConfig.dataParallelSize", "multiple of the 2 pods"},
+		{twoPods + runtime(`dataParallelSize: 8, extraArgs: [-dpe]`), "modelRuntimeConfig.dataParallelSize", "--data-parallel-hybrid-lb"},
+		{`model: "ollama://m", podTemplate: {spec: {containers: [{command: [/bin/ollama]}]}}`, "podTemplate", "replace the script"},
 		{`model: org/m, ` + runtime(`extraArgs: ["--max-num-seqs 8"]`), "modelRuntimeConfig.extraArgs[0]", `"--max-num-seqs" and "8"`},
 		{`model: org/m, ` + runtime(`extraArgs: ["vllm serve org/m --dtype half"]`), "modelRuntimeConfig.extraArgs", "infergate deploy -- vllm serve"},
 		{`model: "s3://models/m.gguf"`, "model", `only "vllm" and "sglang" can`},
@@ -115,12 +118,25 @@ func TestWhatWouldFailLaterIsWarnedOf(t *testing.T) {
 }
 
 func TestWhatTheEngineOpensIsMounted(t *testing.T) {
-	beside := `{model: /data/vl/m.gguf, ` + runtime(`extraArgs: [--mmproj, /data/vl/p.gguf]`) + `}`
-	built := build(t, cluster, beside)
+	in := input(cluster, read[spec.Revision](t, `{model: /data/vl/m.gguf, `+runtime(`extraArgs: [--mmproj, /data/vl/p.gguf]`)+`}`))
+	assert.Equal(t, []string{"PATH_NOT_MOUNTED"}, codes(mustBuild(t, in).Warnings), "without the right to the file")
+	in.NodeFiles = deployer.FilesBeside(in.Revision)
+	built := mustBuild(t, in)
 	assert.Empty(t, built.Warnings)
 	assert.Equal(t, "/data/vl/p.gguf", mainOf(built).VolumeMounts[1].MountPath)
-	assert.Equal(t, "/data/vl/p.gguf", built.Templates[0].Pod.Spec.Volumes[1].HostPath.Path)
-	assert.Equal(t, "/data/vl/p.gguf", spec.Privileged(read[spec.Revision](t, beside))["modelRuntimeConfig.extraArgs[1]"], "it takes an ADMIN")
+	assert.Equal(t, []string{"/data/vl/m.gguf", "/data/vl/p.gguf"}, built.Templates[0].NodePaths())
+
+	const snapshot = "/hf/models--org--m/snapshots/abc"
+	for template, want := range map[string][2]string{
+		snapshot + "/t.jinja":           {"/hf/models--org--m", "Write /models/snapshots/abc/t.jinja"},
+		"/models/snapshots/abc/t.jinja": {"/hf/models--org--m", ""},
+		"/models/t.jinja":               {snapshot, "links into blobs"},
+	} {
+		built := build(t, cluster, `{model: `+snapshot+`, `+gpus("1")+`, `+runtime(`extraArgs: [--chat-template, `+template+`]`)+`}`)
+		assert.Equal(t, want[:1], built.Templates[0].NodePaths())
+		assert.Equal(t, want[1] == "", len(built.Warnings) == 0)
+		assert.Contains(t, fmt.Sprint(built.Warnings), want[1])
+	}
 
 	main := mainOf(build(t, cluster, `{model: "pvc://store/hub/models--org--m/snapshots/abc", `+gpus("1")+`}`))
 	assert.Equal(t, "hub/models--org--m", main.VolumeMounts[0].SubPath, "its files are links into blobs")

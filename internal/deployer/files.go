@@ -3,7 +3,6 @@ package deployer
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"path"
 	"regexp"
 	"slices"
@@ -46,7 +45,6 @@ type files struct {
 
 func (b *builder) resolveFiles() {
 	b.resolveModel()
-	b.mountFilesBeside()
 	for i, adapter := range b.Revision.Runtime.LoraAdapters {
 		at := fault.Path(engine.Adapters).Index(i).Field("model")
 		switch a, ok := b.address(at, adapter.Model); {
@@ -65,6 +63,7 @@ func (b *builder) resolveFiles() {
 	for i := range b.Revision.ExtraMounts {
 		b.resolveMount(fault.Path("extraMounts").Index(i), &b.Revision.ExtraMounts[i])
 	}
+	b.mountFilesBeside()
 	if claim := b.Group.ModelCache; claim != "" && !b.Group.Local() {
 		// Whoever can write the cache can change the weights that others load.
 		cache := spec.Address{Scheme: spec.SchemeClaim, Name: claim}
@@ -113,20 +112,6 @@ func (b *builder) resolveModel() {
 			"is %q, but nothing is mounted: only a Kubernetes group mounts a model, and only from pvc://, oci:// or file://", dir)
 	}
 	b.applyModelPath(path.Clean(dir))
-}
-
-// mountFilesBeside mounts, at the paths by which flags name them, the files that lie beside the model on its node.
-func (b *builder) mountFilesBeside() {
-	if b.Group.Local() {
-		return
-	}
-	beside := spec.FilesBeside(b.Revision.Model, b.Revision.Runtime)
-	for _, file := range slices.Compact(slices.Sorted(maps.Values(beside))) {
-		if !slices.ContainsFunc(b.files.mounts, func(m corev1.VolumeMount) bool { return within(file, m.MountPath) }) {
-			source := corev1.VolumeSource{HostPath: &corev1.HostPathVolumeSource{Path: file, Type: new(corev1.HostPathFile)}}
-			b.files.mounts = append(b.files.mounts, corev1.VolumeMount{Name: b.files.volume(source), MountPath: file, ReadOnly: true})
-		}
-	}
 }
 
 // applyModelPath narrows the model to the definition's modelPath, which is written as a pod sees it.
@@ -244,14 +229,21 @@ func (b *builder) place(at fault.Path, a spec.Address, dir string, permission sp
 	case weightsFile.MatchString(a.Path):
 		a.Path, inner = path.Split(a.Path)
 	}
+	if hubSnapshot.MatchString(a.Path) && !strings.HasSuffix(dir, "/"+path.Base(a.Path)) {
+		b.warn(WarnPathNotMounted, false, "Only %s is mounted, so files of it that are links into blobs cannot be opened. "+
+			"Mount it READ_ONLY and name no path under %s, or copy the files.", a.Path, dir)
+	}
 	b.mount(at, a, dir, permission)
 	return path.Join(dir, inner)
 }
 
-// namesPathsUnder reports whether the revision counts on what lies where below a mount.
+// namesPathsUnder reports whether the revision counts on the model's files lying right under a mount.
 func (b *builder) namesPathsUnder(dir string) bool {
 	words := append(b.commandWords(), engine.CallerArgs(b.Revision.Runtime)...)
-	return b.Revision.Definition.Model().ModelPath != nil || slices.ContainsFunc(words, func(word string) bool { return strings.Contains(word, dir) })
+	return b.Revision.Definition.Model().ModelPath != nil || slices.ContainsFunc(words, func(word string) bool {
+		word = strings.Trim(word[strings.IndexByte(word, '=')+1:], `"'`)
+		return within(word, dir) && !within(word, dir+"/snapshots")
+	})
 }
 
 // mount mounts what an address names at dir. The result is valid until the next call.

@@ -52,6 +52,8 @@ type Engine struct {
 	otherFlags map[string][]string
 	// abbreviates is true if its parser takes the start of a long flag for the flag, as Python's argparse does.
 	abbreviates bool
+	// wholeFlags look like the start of a flag that Infergate knows, but are flags of their own in some release.
+	wholeFlags []string
 	// variables has the variable of each option that is not a flag.
 	variables map[Option]string
 	// reserved has the characters that a served name cannot hold.

@@ -89,6 +89,9 @@ func (e *Engine) means(typed, name string) bool {
 	if !e.abbreviates || len(typed) <= len("--") || !strings.HasPrefix(typed, "--") || !strings.HasPrefix(name, typed) {
 		return false
 	}
+	if slices.Contains(e.wholeFlags, typed) {
+		return false
+	}
 	// A whole flag never stands for a longer one, as --data-parallel-size would for --data-parallel-size-local.
 	for _, names := range e.flags {
 		if slices.Contains(names, typed) {

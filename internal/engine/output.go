@@ -79,7 +79,7 @@ var libraryFailures = []sign{
 	newSign(`NoCredentialsError|InvalidAccessKeyId|SignatureDoesNotMatch|\(AccessDenied\)|DefaultCredentialsError`,
 		"The model's bucket refuses the replica: give it credentials from secrets, in environ."),
 	newSign(`NoSuchBucket`, "The model's bucket does not exist: check its name, and AWS_ENDPOINT_URL if it is not Amazon's."),
-	newSign(`trust_remote_code=True`, "The model needs code of its own: if you trust that, pass --trust-remote-code, with a commit in modelVersion."),
+	newSign(`pass the argument .trust_remote_code=True|contains custom code which must be executed`, "The model needs code of its own: if you trust that, pass --trust-remote-code, with a commit in modelVersion."),
 	newSign(`(?:CUDA|HIP|XPU) out of memory|OutOfMemoryError|DefaultCPUAllocator: can't allocate memory`, outOfMemory),
 }
 

@@ -13,11 +13,12 @@ import (
 func TestTheFirstCauseIsFoundAboveTheErrorsThatFollowIt(t *testing.T) {
 	const aftermath = "\nRuntimeError: Engine core initialization failed. See root cause above.\n"
 	for output, want := range map[string]string{
-		"vllm: error: unrecognized arguments: --bogus 1": "The engine has no flag --bogus:",
-		"error: invalid argument: --bogus":               "The engine has no flag --bogus:",
-		"GatedRepoError: 401\nWe couldn't connect to":    "The model is gated:",
-		"torch.OutOfMemoryError: CUDA out of memory.":    "The model does not fit in the memory:",
-		"RuntimeError: Failed to infer device type":      "This build of vLLM finds no GPU:",
+		"vllm: error: unrecognized arguments: --bogus 1":      "The engine has no flag --bogus:",
+		"error: invalid argument: --bogus":                    "The engine has no flag --bogus:",
+		"GatedRepoError: 401\nWe couldn't connect to":         "The model is gated:",
+		"torch.OutOfMemoryError: CUDA out of memory.":         "The model does not fit in the memory:",
+		"with config: trust_remote_code=True, dtype=bfloat16": "",
+		"RuntimeError: Failed to infer device type":           "This build of vLLM finds no GPU:",
 		"/usr/bin/python3: Error while finding module specification for 'sglang.launch_server' (ModuleNotFoundError: No module named 'sglang')": "SGLang is not installed",
 		"ModuleNotFoundError: No module named 'sglang.srt.models.x'":                                                                            "",
 		"ValueError: As of transformers v4.44, default chat template is no longer allowed":                                                      "",

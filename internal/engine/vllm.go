@@ -56,6 +56,7 @@ var VLLM = &Engine{
 		"--data-parallel-address": {"-dpa"}, "--data-parallel-start-rank": {"-dpr"},
 	},
 	abbreviates: true,
+	wholeFlags:  []string{"--device"},
 	// Tensor parallelism needs the fast links within a node, but NIXL hands over no pipeline's cache.
 	pipelines: func(e *Engine, r spec.Revision) bool {
 		_, ownConnector := e.FindFlag(r.Runtime, "--kv-transfer-config")
@@ -114,7 +115,9 @@ func launchVLLM(c *Command, l Launch) {
 	}
 	c.readBucket(l)
 	if adapters := c.loadAdapters(l, "--lora-modules"); len(adapters) > 0 {
-		c.prefer("--max-loras", strconv.Itoa(min(len(adapters), 8)))
+		if !c.callerDecides("--max-cpu-loras") { // which must not be lower
+			c.prefer("--max-loras", strconv.Itoa(min(len(adapters), 8)))
+		}
 		fitVLLMToRank(c, adapters)
 	}
 	if isOn(l.Runtime.EnableWeightReload) {
@@ -226,6 +229,9 @@ func joinVLLM(c *Command, l Launch) {
 		c.prefer("--data-parallel-address", c.podIP(l)) // it binds to this, so a name will not do
 	}
 	switch {
+	case external && local != 1:
+		c.problems.Add(DataParallel.Path(), "is %d, but with --data-parallel-external-lb each of the %d pods has one rank: "+
+			"use --data-parallel-hybrid-lb instead", ranks, l.Pods)
 	case external:
 		c.prefer("--data-parallel-rank", rankRef)
 	case !l.Worker && !allServe:

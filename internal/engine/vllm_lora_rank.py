@@ -1,5 +1,6 @@
 """Run a vLLM command with the --max-lora-rank that its adapters need."""
 
+import glob
 import json
 import os
 import sys
@@ -7,8 +8,11 @@ import urllib.request
 
 
 def rank(adapter: str) -> int:
-    if os.path.isdir(adapter):
-        with open(f"{adapter}/adapter_config.json", "rb") as file:
+    home = os.environ.get("HF_HOME", os.path.expanduser("~/.cache/huggingface"))
+    cached = f"{os.environ.get('HF_HUB_CACHE', f'{home}/hub')}/models--{adapter.replace('/', '--')}/snapshots"
+    folders = [adapter] if os.path.isdir(adapter) else glob.glob(f"{glob.escape(cached)}/*")
+    if folders:
+        with open(f"{max(folders, key=os.path.getmtime)}/adapter_config.json", "rb") as file:
             config = json.load(file)
     else:
         hub = os.environ.get("HF_ENDPOINT", "https://huggingface.co")

@@ -5,6 +5,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"slices"
 
 	"infergate/internal/deployer"
 	"infergate/internal/fault"
@@ -51,7 +52,12 @@ func parseFile(root *os.Root, name string) (_ spec.Definition, warnings []string
 	if problem != "" {
 		return spec.Definition{}, nil, fault.At(fault.BadInput, definitionPath, "is %q, which %s", name, problem)
 	}
-	definition, warnings, err := spec.ParseDefinition(data)
+	// definitionPath can name any file of the folder, also one with secrets that a MEMBER has no other way to read.
+	parse := spec.ParseDefinitionUnquoted
+	if slices.Contains(spec.DefinitionFiles, name) {
+		parse = spec.ParseDefinition
+	}
+	definition, warnings, err := parse(data)
 	if e, ok := errors.AsType[*fault.Error](fault.Under(definitionPath, err)); ok {
 		for i := range e.Fields {
 			e.Fields[i].Message = name + ", " + e.Fields[i].Message

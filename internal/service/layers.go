@@ -96,6 +96,8 @@ func (r reading) buildRevision(ctx context.Context, d *draft, l layers) (*draftR
 		return nil, p.Err()
 	}
 	p.Merge("", r.checkSecrets(ctx, d.row.ProjectID, in.Revision, l.input))
+	in.NodeFiles, err = r.mayMount(ctx, d, l, deployer.FilesBeside(in.Revision))
+	p.Merge("", err)
 	built, err := deployer.Build(*in)
 	if p.Merge("", err); err == nil {
 		p.Merge("", r.mayChange(ctx, d, l, *in, built))

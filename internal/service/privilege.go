@@ -44,6 +44,22 @@ func (r reading) mayUse(ctx context.Context, d *draft, l layers, merged spec.Rev
 	return p.Err()
 }
 
+// mayMount returns the files of the node that may be mounted beside the model: for a MEMBER, only those that the
+// preset names or an earlier revision has mounted.
+func (r reading) mayMount(ctx context.Context, d *draft, l layers, wanted []string) (granted []string, err error) {
+	if len(wanted) == 0 || r.caller.Is(spec.Admin) {
+		return wanted, nil
+	}
+	if l.preset != nil {
+		granted = deployer.FilesBeside(*l.preset)
+	}
+	history, err := r.history(ctx, d.row)
+	for _, old := range history {
+		granted = append(granted, old.Templates[0].NodePaths()...)
+	}
+	return granted, err
+}
+
 // mayChange lets a MEMBER deploy a revision with a pod template, or on a local group, only as an ADMIN left it:
 // there even a variable is a way to run anything.
 func (r reading) mayChange(ctx context.Context, d *draft, l layers, in deployer.Input, built deployer.Built) error {

@@ -30,7 +30,17 @@ var otherKeys = map[string]string{"createdat": "created", "modifiedat": "lastmod
 // ParseDefinition reads a model-definition.yaml. Keys may be in snake_case, kebab-case or camelCase.
 // Each warning and each problem's message begins with its line. Problems have no path.
 func ParseDefinition(data []byte) (d Definition, warnings []string, err error) {
-	root, err := parseYAML(data)
+	return parseDefinition(data, data)
+}
+
+// ParseDefinitionUnquoted is ParseDefinition for a file that the caller may not be allowed to read, should it
+// be something else: a syntax error quotes none of its lines.
+func ParseDefinitionUnquoted(data []byte) (d Definition, warnings []string, err error) {
+	return parseDefinition(data, nil)
+}
+
+func parseDefinition(data, quotable []byte) (d Definition, warnings []string, err error) {
+	root, err := parseYAML(data, quotable)
 	if err != nil {
 		return Definition{}, nil, err
 	}

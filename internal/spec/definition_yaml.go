@@ -17,8 +17,9 @@ import (
 	"infergate/internal/fault"
 )
 
-// parseYAML returns the one document of a file, in whichever encoding its byte order mark says.
-func parseYAML(data []byte) (*yaml.Node, error) {
+// parseYAML returns the one document of a file, in whichever encoding its byte order mark says. A syntax
+// error quotes its lines from quotable.
+func parseYAML(data, quotable []byte) (*yaml.Node, error) {
 	if len(data) > MaxDefinitionSize {
 		return nil, fault.New(fault.BadInput, "the file is larger than %s", SizeOf(MaxDefinitionSize))
 	}
@@ -40,7 +41,7 @@ func parseYAML(data []byte) (*yaml.Node, error) {
 		case errors.Is(err, io.EOF):
 			return root, nil
 		case err != nil:
-			return nil, SyntaxError(data, err)
+			return nil, SyntaxError(quotable, err)
 		case document.Content[0].ShortTag() == "!!null":
 		case root != nil:
 			return nil, fault.New(fault.BadInput, "line %d: a second document begins, but the file must have one", document.Line)
@@ -60,7 +61,7 @@ func SyntaxError(data []byte, err error) error {
 	if strings.HasPrefix(message, "found ") || strings.HasPrefix(message, "did not find ") || strings.HasPrefix(message, "mapping ") {
 		message = "line 1: " + message
 	}
-	if match, lines := errorLine.FindStringSubmatch(message), strings.Split(string(data), "\n"); match != nil && utf8.Valid(data) {
+	if match, lines := errorLine.FindStringSubmatch(message), strings.Split(string(data), "\n"); match != nil && len(data) > 0 && utf8.Valid(data) {
 		if n, _ := strconv.Atoi(match[1]); n >= 1 && n <= len(lines) {
 			message += fmt.Sprintf(", in %.400q", strings.Join(lines[max(0, n-2):n], "\n"))
 		}

@@ -1,13 +1,6 @@
 package spec
 
-import (
-	"maps"
-	"path"
-	"slices"
-	"strings"
-
-	"infergate/internal/fault"
-)
+import "infergate/internal/fault"
 
 // Privileged returns the values in r that only an ADMIN may write: pod templates, and addresses of
 // files and claims. Equal values are reflect.DeepEqual.
@@ -21,9 +14,6 @@ func Privileged(r Revision) map[fault.Path]any {
 	role := func(at fault.Path, runtime Runtime, pod, worker Object) {
 		for i, adapter := range runtime.LoraAdapters {
 			address(at.Field("modelRuntimeConfig.loraAdapters").Index(i).Field("model"), adapter.Model)
-		}
-		for field, file := range FilesBeside(r.Model, runtime) {
-			found[at.Field(string(field))] = file
 		}
 		for name, template := range map[string]Object{"podTemplate": pod, "workerPodTemplate": worker} {
 			if len(template) > 0 {
@@ -40,31 +30,4 @@ func Privileged(r Revision) map[fault.Path]any {
 		role("prefill", p.Runtime, p.PodTemplate, p.WorkerPodTemplate)
 	}
 	return found
-}
-
-// FilesBeside returns the projectors, draft models and chat templates that a runtime's flags name in the
-// folder of a model that is one file of the node, by the fields that name them. A pod has them mounted too.
-func FilesBeside(model *string, r Runtime) map[fault.Path]string {
-	files := map[fault.Path]string{}
-	if model == nil {
-		return files
-	}
-	a, err := ParseAddress(*model)
-	if err != nil || a.Scheme != SchemeFile || !a.GGUF() {
-		return files
-	}
-	note := func(at fault.Path, file string) {
-		if path.Dir(file) == path.Dir(a.Path) && slices.Contains([]string{".gguf", ".jinja"}, strings.ToLower(path.Ext(file))) {
-			files[at] = path.Clean(file)
-		}
-	}
-	for _, key := range slices.Sorted(maps.Keys(r.Flags)) {
-		if file, ok := r.Flags[key].(string); ok {
-			note(keyPath("modelRuntimeConfig."+flagsPath, key), file)
-		}
-	}
-	for i, arg := range r.ExtraArgs {
-		note(fault.Path("modelRuntimeConfig.extraArgs").Index(i), arg)
-	}
-	return files
 }

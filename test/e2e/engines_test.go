@@ -142,6 +142,9 @@ func TestAFolderRunsByItsDefinitionFile(t *testing.T) {
 	refusal := s.Fail("BAD_USER_INPUT", createForEngine, withRevision("broken", yamlObject(t, `modelMountConfig: {vfolderId: sentiment, definitionPath: broken.yaml}`)))
 	assert.Contains(t, refusal.Message, `line 3: the key "start_comand" is unknown; did you mean "start_command"?`)
 	assert.Contains(t, refusal.Message, "line 4: models[0].service.port must be a whole number")
+	write("settings.py", "KEY = 'hunter2'\na: b: c\n")
+	refusal = s.Fail("BAD_USER_INPUT", createForEngine, withRevision("other", yamlObject(t, `modelMountConfig: {vfolderId: sentiment, definitionPath: settings.py}`)))
+	assert.Regexp(t, `line 2: [a-z ]+$`, refusal.Message, "it quotes nothing of a file that is not a definition")
 	refusal = s.Fail("BAD_USER_INPUT", createForEngine, withRevision("out", yamlObject(t, `modelMountConfig: {vfolderId: sentiment, definitionPath: ../x.yaml}`)))
 	assert.Contains(t, refusal.Fields, "input.initialRevision.modelMountConfig.definitionPath")
 

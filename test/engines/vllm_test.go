@@ -25,15 +25,16 @@ type streams struct {
 	stop    context.CancelFunc
 	callers sync.WaitGroup
 
-	mu        sync.Mutex
-	reported  tokens
-	revisions map[string]int
-	failures  []error
+	mu       sync.Mutex
+	reported tokens
+	// revisions and replicas count the streams that each finished.
+	revisions, replicas map[string]int
+	failures            []error
 }
 
 func (s site) startStreams(model string, callers int) *streams {
 	ctx, stop := context.WithCancel(context.Background())
-	l := &streams{stop: stop, revisions: map[string]int{}}
+	l := &streams{stop: stop, revisions: map[string]int{}, replicas: map[string]int{}}
 	request := chat(model, object{"stream": true, "stream_options": object{"include_usage": true}, "max_tokens": 24, "ignore_eos": true})
 	for range callers {
 		l.callers.Go(func() {
@@ -63,17 +64,18 @@ func (l *streams) ask(c *harness.Client, request object) (ok bool) {
 	usage := gjson.Get(strings.TrimPrefix(events[len(events)-2], "data: "), "usage")
 	l.reported = tokens{l.reported.requests + 1, l.reported.prompt + usage.Get("prompt_tokens").Int(), l.reported.completion + usage.Get("completion_tokens").Int()}
 	l.revisions[response.Header.Get("X-Infergate-Revision")]++
+	l.replicas[response.Header.Get("X-Infergate-Replica")]++
 	return true
 }
 
-// await waits until a revision has finished a stream.
-func (l *streams) await(t *testing.T, revision string) {
+// await waits until the counts show a stream from someone.
+func (l *streams) await(t *testing.T, from string, counted func() bool) {
 	harness.Eventually(t, func() error {
 		l.mu.Lock()
 		defer l.mu.Unlock()
 		require.Empty(t, l.failures)
-		if l.revisions[revision] == 0 {
-			return fmt.Errorf("revision %s has answered nothing", revision)
+		if !counted() {
+			return fmt.Errorf("no stream has come from %s", from)
 		}
 		return nil
 	})
@@ -109,20 +111,20 @@ func TestVLLMFromItsNameToARollout(t *testing.T) {
 		"max_tokens": 40, "response_format": object{"type": "json_schema", "json_schema": object{"name": "city", "schema": city}},
 	}))
 	assert.JSONEq(t, `{"city": "Paris"}`, structured.Get("choices.0.message.content").Str)
-	tools := object{"max_tokens": 150, "tools": []object{{"type": "function", "function": object{"name": "visit", "parameters": city}}}}
+	tools := object{"max_tokens": 150, "tools": []object{{"type": "function", "function": object{"name": "visit", "parameters": city, "strict": true}}}}
 	assert.Contains(t, s.Fetch(http.MethodPost, chatPath, chat(smolLM, tools)).Get("error.message").Str, "The deployment cannot call tools")
 	s.record("vllm", smolLM, smolLM)
 
 	before := s.usage(smolLM, 9)
 	load := s.startStreams(smolLM, 2)
-	load.await(t, "1")
+	load.await(t, "revision 1", func() bool { return load.revisions["1"] > 0 })
 	s.Must(`mutation($id: ID!, $revision: CreateRevisionInput!) {
 		addRevision(input: {deploymentId: $id, baseRevisionId: "1", revision: $revision, options: {autoActivate: true}}) { revision { id } } }`,
 		object{"id": smolLM, "revision": parseYAML(t, `modelRuntimeConfig: {enableWeightReload: true, loraAdapters: [{name: noise, model: %q}],
   inferenceRuntimeConfig: {enable-auto-tool-choice: true, tool-call-parser: hermes}}`, fixture(t, "peft"))})
 	require.Equal(t, "READY", s.AwaitStatus(smolLM, "READY").Get("status").Str)
 	require.Equal(t, "SUCCEEDED", s.Deployment(smolLM, `rollout { phase }`).Get("rollout.phase").Str, s.logs(smolLM))
-	load.await(t, "2")
+	load.await(t, "revision 2", func() bool { return load.revisions["2"] > 0 })
 	load.finish()
 	require.Empty(t, load.failures)
 	after := s.usage(smolLM, before.requests+load.reported.requests)
@@ -152,19 +154,10 @@ func TestVLLMScalesOnItsOwnQueue(t *testing.T) {
 	s.Must(`mutation { createAutoScalingRule(input: {
 		deploymentId: "chat", metricSource: INFERENCE_FRAMEWORK, metricName: "waiting", target: 1, maxReplicas: 2, timeWindow: 10}) { rule { id } } }`)
 	load := s.startStreams("chat", 4)
-	s.AwaitField("chat", `replicaState { running }`, "replicaState.running", "2")
+	load.await(t, "two replicas", func() bool { return len(load.replicas) == 2 })
 	load.finish()
 	assert.Empty(t, load.failures)
-
-	answered := map[string]bool{}
-	harness.Eventually(t, func() error {
-		reply := s.Fetch(http.MethodPost, "/v1/completions", object{"model": "chat", "prompt": "a", "max_tokens": 1})
-		require.Equal(t, http.StatusOK, reply.Status, reply.Body)
-		if answered[reply.Header.Get("X-Infergate-Replica")] = true; len(answered) < 2 {
-			return fmt.Errorf("only %v has answered", answered)
-		}
-		return nil
-	})
+	assert.Regexp(t, `from 1 to 2\. waiting is [1-3]`, s.Deployment("chat", `events { nodes { message } }`).Raw)
 }
 
 func TestVLLMEmbeds(t *testing.T) {

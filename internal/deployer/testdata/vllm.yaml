@@ -89,13 +89,14 @@ spec:
         - --max-num-seqs
         - "64"
         - --chat-template
-        - costs $$5
+        - '{{ messages }} costs $$5'
         command:
         - python3
         - -c
         - |
           """Run a vLLM command with the --max-lora-rank that its adapters need."""
 
+          import glob
           import json
           import os
           import sys
@@ -103,8 +104,11 @@ spec:
 
 
           def rank(adapter: str) -> int:
-              if os.path.isdir(adapter):
-                  with open(f"{adapter}/adapter_config.json", "rb") as file:
+              home = os.environ.get("HF_HOME", os.path.expanduser("~/.cache/huggingface"))
+              cached = f"{os.environ.get('HF_HUB_CACHE', f'{home}/hub')}/models--{adapter.replace('/', '--')}/snapshots"
+              folders = [adapter] if os.path.isdir(adapter) else glob.glob(f"{glob.escape(cached)}/*")
+              if folders:
+                  with open(f"{max(folders, key=os.path.getmtime)}/adapter_config.json", "rb") as file:
                       config = json.load(file)
               else:
                   hub = os.environ.get("HF_ENDPOINT", "https://huggingface.co")
