@@ -204,7 +204,7 @@ models:
   ResourceSlotEntry: {model: infergate/internal/deployer.Amount}
   DeploymentPlan: {model: infergate/internal/service.Plan}
   LogLine: {model: infergate/internal/service.LogLine}
-  UsagePoint: {model: infergate/internal/usage.Point}
+  UsagePoint: {model: infergate/internal/traffic/usage.Point}
   _Entity: {model: infergate/graph/model.Node}
   CreateApiKeyPayload: {model: infergate/graph/model.CreateAPIKeyPayload}
 

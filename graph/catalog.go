@@ -9,7 +9,7 @@ import (
 
 	"infergate/ent"
 	"infergate/graph/model"
-	"infergate/internal/auth"
+	"infergate/internal/access"
 	"infergate/internal/config"
 	"infergate/internal/deployer"
 	"infergate/internal/engine"
@@ -37,7 +37,7 @@ func (query) ManagedComponents(context.Context) (components []*model.ManagedComp
 func (q query) ResourceGroups(ctx context.Context) (groups []*model.ResourceGroup, _ error) {
 	own, err := store.Projects.All(ctx, q.view(ctx))
 	for _, g := range q.Config.Groups {
-		if auth.From(ctx).Is(spec.Admin) || slices.ContainsFunc(own, func(p *ent.Project) bool { return g.OpenTo(p.Name) }) {
+		if access.From(ctx).Is(spec.Admin) || slices.ContainsFunc(own, func(p *ent.Project) bool { return g.OpenTo(p.Name) }) {
 			groups = append(groups, resourceGroup(g))
 		}
 	}

@@ -9,7 +9,7 @@ import (
 
 	"infergate/ent"
 	"infergate/graph/model"
-	"infergate/internal/auth"
+	"infergate/internal/access"
 	"infergate/internal/service"
 	"infergate/internal/spec"
 	"infergate/internal/store"
@@ -22,7 +22,7 @@ type (
 )
 
 func (query) Viewer(ctx context.Context) (*model.Viewer, error) {
-	caller := auth.From(ctx)
+	caller := access.From(ctx)
 	return &model.Viewer{UserID: caller.UserID, Name: caller.Name, Role: caller.Role}, nil
 }
 
@@ -50,7 +50,7 @@ func (m mutation) DeleteProject(ctx context.Context, input model.Ref) (*model.De
 func (q query) APIKeys(ctx context.Context, projectID *string,
 	first *int, after *string, last *int, before *string, limit, offset *int,
 ) (*model.KeyConnection, error) {
-	if err := auth.From(ctx).Require(spec.Admin, "list API keys"); err != nil {
+	if err := access.From(ctx).Require(spec.Admin, "list API keys"); err != nil {
 		return nil, err
 	}
 	return keys.list(ctx, q.resolver, listing{filter: map[string]any{"projectId": projectID}, paging: paging(first, after, last, before, limit, offset)})

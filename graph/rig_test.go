@@ -19,11 +19,11 @@ import (
 	"infergate/ent/migrate"
 	"infergate/graph"
 	"infergate/graph/gqlhttp"
-	"infergate/internal/auth"
+	"infergate/internal/access"
 	"infergate/internal/config"
 	"infergate/internal/deployer"
 	"infergate/internal/fault"
-	"infergate/internal/peers"
+	"infergate/internal/feed"
 	"infergate/internal/platform"
 	"infergate/internal/service"
 	"infergate/internal/store"
@@ -87,7 +87,7 @@ func newRig(t *testing.T, s *store.Store) *rig {
 		{Name: "reserved", InCluster: true, Namespace: "models", Projects: []string{"red"}, Namespaces: map[string]string{"red": "red-models"}},
 	}
 	log := slog.New(slog.NewTextHandler(t.Output(), nil))
-	feed, keys := peers.NewFeed(s, log), auth.New(s, adminKey)
+	feed, keys := feed.New(s, log), access.New(s, adminKey)
 	feed.Follow(keys.Follow)
 	ctx, cancel := context.WithCancel(t.Context())
 	var running sync.WaitGroup
@@ -102,7 +102,7 @@ func newRig(t *testing.T, s *store.Store) *rig {
 		Limits: settings.Limits, Log: log,
 		Authenticate: func(ctx context.Context, key string) (context.Context, error) {
 			caller, err := keys.Authenticate(ctx, key)
-			return auth.With(ctx, caller), err
+			return access.With(ctx, caller), err
 		},
 	}))
 	t.Cleanup(server.Close)

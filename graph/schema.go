@@ -9,9 +9,9 @@ import (
 
 	"infergate/graph/generated"
 	"infergate/graph/model"
-	"infergate/internal/auth"
+	"infergate/internal/access"
 	"infergate/internal/config"
-	"infergate/internal/peers"
+	"infergate/internal/feed"
 	"infergate/internal/service"
 	"infergate/internal/store"
 )
@@ -20,7 +20,7 @@ import (
 type Deps struct {
 	Store   *store.Store
 	Service *service.Service
-	Feed    *peers.Feed
+	Feed    *feed.Feed
 	Config  config.Config
 	// Subgraph is what SubgraphSDL gave for Config.
 	Subgraph string
@@ -36,11 +36,11 @@ type resolver struct{ Deps }
 
 // view is the only way from here to the store's tables.
 func (r *resolver) view(ctx context.Context) store.View {
-	return r.Store.As(auth.From(ctx).Scope()).At(r.Config.PublicURL)
+	return r.Store.As(access.From(ctx).Scope()).At(r.Config.PublicURL)
 }
 
 func (r *resolver) reader(ctx context.Context) model.Reader {
-	return model.Reader{Caller: auth.From(ctx), PublicURL: r.Config.PublicURL}
+	return model.Reader{Caller: access.From(ctx), PublicURL: r.Config.PublicURL}
 }
 
 type (

@@ -7,16 +7,16 @@ import (
 	"github.com/google/uuid"
 
 	"infergate/graph/model"
-	"infergate/internal/auth"
+	"infergate/internal/access"
 	"infergate/internal/fault"
 	"infergate/internal/spec"
-	"infergate/internal/usage"
+	"infergate/internal/traffic/usage"
 )
 
 func (f deploymentFields) RequestCaptures(ctx context.Context, d *model.Deployment, filter map[string]any,
 	first *int, after *string, last *int, before *string, limit, offset *int,
 ) (*model.CaptureConnection, error) {
-	if err := auth.From(ctx).Require(spec.Member, "read captures"); err != nil {
+	if err := access.From(ctx).Require(spec.Member, "read captures"); err != nil {
 		return nil, err
 	}
 	return captures.listOf(ctx, f.resolver, d, listing{filter: filter, paging: paging(first, after, last, before, limit, offset)})

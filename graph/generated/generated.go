@@ -14,7 +14,7 @@ import (
 	"infergate/internal/service"
 	"infergate/internal/spec"
 	"infergate/internal/store"
-	"infergate/internal/usage"
+	"infergate/internal/traffic/usage"
 	"math"
 	"strconv"
 	"sync/atomic"

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"sync"
 
-	"infergate/internal/auth"
+	"infergate/internal/access"
 	"infergate/internal/spec"
 )
 
@@ -24,7 +24,7 @@ type Cohort[T any] struct {
 
 // Reader is who an answer is for.
 type Reader struct {
-	Caller    auth.Caller
+	Caller    access.Caller
 	PublicURL string
 }
 

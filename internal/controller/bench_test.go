@@ -12,15 +12,16 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"infergate/ent"
+	"infergate/internal/cluster"
 	"infergate/internal/controller"
 	"infergate/internal/deployer"
-	"infergate/internal/peers"
+	"infergate/internal/feed"
 	"infergate/internal/platform"
-	"infergate/internal/proxy/meter"
 	"infergate/internal/proxy/route"
 	"infergate/internal/spec"
 	"infergate/internal/store"
 	"infergate/internal/store/storetest"
+	"infergate/internal/traffic"
 )
 
 const (
@@ -50,20 +51,20 @@ func newBench(t *testing.T, options store.Options, groups map[string]*fake) *ben
 
 func (b *bench) start() {
 	log, table := slog.New(slog.DiscardHandler), route.NewTable()
-	feed := peers.NewFeed(b.store, log)
-	feed.Follow(func(_ context.Context, changes store.Changes) error {
+	changes := feed.New(b.store, log)
+	changes.Follow(func(_ context.Context, changes store.Changes) error {
 		table.Apply(changes.Number, nil, nil)
 		return nil
 	})
 	ctx, cancel := context.WithCancel(context.Background())
-	p, err := peers.Join(ctx, peers.Options{
-		Store: b.store, Feed: feed, DatabaseURL: b.options.URL, Dir: b.dir,
-		Table: table, Meter: &meter.Meter{}, Limiter: &meter.Limiter{}, Log: log,
+	p, err := cluster.Join(ctx, cluster.Options{
+		Store: b.store, Feed: changes, DatabaseURL: b.options.URL, Dir: b.dir,
+		Table: table, Meter: &traffic.Meter{}, Limiter: &traffic.Limiter{}, Log: log,
 	})
 	require.NoError(b, err)
-	c := controller.New(controller.Deps{Store: b.store, Feed: feed, Peers: p, Platforms: b.platforms, Log: log})
+	c := controller.New(controller.Deps{Store: b.store, Feed: changes, Peers: p, Platforms: b.platforms, Log: log})
 	var all sync.WaitGroup
-	all.Go(func() { feed.Run(ctx) })
+	all.Go(func() { changes.Run(ctx) })
 	all.Go(func() { assert.NoError(b, p.Run(ctx)) })
 	all.Go(func() { assert.NoError(b, c.Run(ctx)) })
 	b.stop = func() { cancel(); all.Wait() }

@@ -15,8 +15,9 @@ import (
 	"github.com/google/uuid"
 
 	"infergate/ent"
+	"infergate/internal/cluster"
 	"infergate/internal/config"
-	"infergate/internal/peers"
+	"infergate/internal/feed"
 	"infergate/internal/platform"
 	"infergate/internal/store"
 )
@@ -24,8 +25,8 @@ import (
 // Deps are what a controller works with.
 type Deps struct {
 	Store  *store.Store
-	Feed   *peers.Feed
-	Peers  *peers.Peers
+	Feed   *feed.Feed
+	Peers  *cluster.Member
 	Config config.Config
 	// Platforms has one for each resource group, by its name.
 	Platforms map[string]platform.Platform
@@ -67,7 +68,7 @@ func (c *Controller) Run(ctx context.Context) error {
 			}
 		})
 	}
-	c.Peers.Lead(ctx, func(ctx context.Context, lease *peers.Lease) {
+	c.Peers.Lead(ctx, func(ctx context.Context, lease *cluster.Lease) {
 		l := newLeader(c.Deps, lease)
 		c.leader.Store(l)
 		defer c.leader.Store(nil)

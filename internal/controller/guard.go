@@ -5,14 +5,14 @@ import (
 
 	"github.com/google/uuid"
 
-	"infergate/internal/proxy/meter"
 	"infergate/internal/rollout"
+	"infergate/internal/traffic"
 )
 
 // trial is where the counters stood when this leader first saw a guarded rollout.
 type trial struct {
 	rollout uuid.UUID
-	start   map[uuid.UUID]meter.Totals
+	start   map[uuid.UUID]traffic.Totals
 }
 
 // evidence returns what requests have shown of both revisions during the rollout, if it has a guard.
@@ -22,9 +22,9 @@ func (p *pass) evidence() map[uuid.UUID]rollout.Evidence {
 		return nil
 	}
 	r, all := p.d.State.Rollout, p.Peers.Totals()
-	now := map[uuid.UUID]meter.Totals{}
+	now := map[uuid.UUID]traffic.Totals{}
 	for _, revision := range []uuid.UUID{r.From, r.To} {
-		now[revision] = all[meter.Source{Deployment: p.d.ID, Revision: revision}]
+		now[revision] = all[traffic.Source{Deployment: p.d.ID, Revision: revision}]
 	}
 	if p.trial.rollout != r.ID {
 		p.trial = trial{r.ID, now}

@@ -10,7 +10,7 @@ import (
 	"k8s.io/client-go/util/workqueue"
 
 	"infergate/ent"
-	"infergate/internal/peers"
+	"infergate/internal/cluster"
 	"infergate/internal/store"
 )
 
@@ -28,7 +28,7 @@ const (
 // leader is the controller during one term. What it remembers ends with the term.
 type leader struct {
 	Deps
-	lease *peers.Lease
+	lease *cluster.Lease
 	// queues has one for each resource group, so that a group that is down delays no other.
 	queues map[string]workqueue.TypedRateLimitingInterface[uuid.UUID]
 	tasks  sync.WaitGroup
@@ -38,7 +38,7 @@ type leader struct {
 	draining map[uuid.UUID]bool
 
 	trafficMu   sync.Mutex
-	lastTraffic *traffic
+	lastTraffic *trafficSnapshot
 }
 
 // memory is what passes over one deployment hand on. Losing it costs time and nothing else.
@@ -56,7 +56,7 @@ type memory struct {
 	scaler  *scaler
 }
 
-func newLeader(deps Deps, lease *peers.Lease) *leader {
+func newLeader(deps Deps, lease *cluster.Lease) *leader {
 	l := &leader{
 		Deps: deps, lease: lease, memories: map[uuid.UUID]*memory{}, draining: map[uuid.UUID]bool{},
 		queues: map[string]workqueue.TypedRateLimitingInterface[uuid.UUID]{unplaced: newQueue()},

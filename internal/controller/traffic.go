@@ -7,31 +7,30 @@ import (
 	"github.com/google/uuid"
 
 	"infergate/internal/autoscale"
-	"infergate/internal/proxy/meter"
-	"infergate/internal/proxy/route"
 	"infergate/internal/samples"
+	"infergate/internal/traffic"
 )
 
 // marksKept is into how many parts a window is cut for a percentile.
 const marksKept = 30
 
-// traffic is what all instances' gateways have seen, at one moment. Nothing in it is changed.
-type traffic struct {
+// trafficSnapshot is what all instances' gateways have seen, at one moment. Nothing in it is changed.
+type trafficSnapshot struct {
 	at time.Time
 	// known is false while the other instances cannot be heard.
 	known    bool
-	activity map[uuid.UUID]route.Activity
-	totals   map[uuid.UUID]meter.Totals
+	activity map[uuid.UUID]traffic.Activity
+	totals   map[uuid.UUID]traffic.Totals
 }
 
 // traffic is shared by the scalers, as it takes a walk over every deployment.
-func (l *leader) traffic() *traffic {
+func (l *leader) traffic() *trafficSnapshot {
 	l.trafficMu.Lock()
 	defer l.trafficMu.Unlock()
 	if t := l.lastTraffic; t != nil && time.Since(t.at) < tick/10 {
 		return t
 	}
-	t := &traffic{at: time.Now(), totals: map[uuid.UUID]meter.Totals{}}
+	t := &trafficSnapshot{at: time.Now(), totals: map[uuid.UUID]traffic.Totals{}}
 	t.activity, t.known = l.Peers.Activity()
 	for source, totals := range l.Peers.Totals() {
 		t.totals[source.Deployment] = t.totals[source.Deployment].Add(totals)
@@ -49,10 +48,10 @@ type gatewayReader struct {
 
 type mark struct {
 	at time.Time
-	meter.Totals
+	traffic.Totals
 }
 
-func (g *gatewayReader) read(t *traffic, deployment uuid.UUID, name string, healthy int, window time.Duration) (float64, error) {
+func (g *gatewayReader) read(t *trafficSnapshot, deployment uuid.UUID, name string, healthy int, window time.Duration) (float64, error) {
 	if !t.known {
 		g.marks = nil
 		return 0, errors.New("the other instances cannot be heard")

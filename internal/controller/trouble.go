@@ -7,8 +7,8 @@ import (
 	"runtime/debug"
 	"time"
 
+	"infergate/internal/cluster"
 	"infergate/internal/fault"
-	"infergate/internal/peers"
 	"infergate/internal/platform"
 	"infergate/internal/rollout"
 	"infergate/internal/store"
@@ -27,7 +27,7 @@ type trouble struct {
 
 // note remembers a failure, and returns when it will have lasted long enough to be shown, if it has not.
 func (t *trouble) note(now time.Time, what string, err error) time.Time {
-	if errors.Is(err, peers.ErrDeposed) || (fault.CodeOf(err) == fault.Unavailable && !errors.Is(err, platform.ErrUnknown)) {
+	if errors.Is(err, cluster.ErrDeposed) || (fault.CodeOf(err) == fault.Unavailable && !errors.Is(err, platform.ErrUnknown)) {
 		return time.Time{} // The platform is not to blame.
 	}
 	// An error's text may differ each time, as with a port number, and each change would be a write.

@@ -9,9 +9,9 @@ import (
 	"time"
 
 	"infergate/internal/fault"
-	"infergate/internal/proxy/meter"
 	"infergate/internal/proxy/route"
 	"infergate/internal/spec"
+	"infergate/internal/traffic"
 )
 
 // caller is who a request's credential shows it to be from. It has one of a key, a token and a login at most.
@@ -133,14 +133,14 @@ func (c *caller) token(pool *route.Pool) *route.Token {
 	return nil
 }
 
-func limitOf(token *route.Token) meter.Spent {
-	return meter.Spent{Requests: token.RequestsPerMinute, Tokens: token.TokensPerMinute}
+func limitOf(token *route.Token) traffic.Spent {
+	return traffic.Spent{Requests: token.RequestsPerMinute, Tokens: token.TokensPerMinute}
 }
 
 // limit holds an access token to its rates, and tells the caller where it stands in OpenAI's headers.
 func (c *call) limit() error {
 	token := c.caller.token(c.pool)
-	if token == nil || limitOf(token) == (meter.Spent{}) {
+	if token == nil || limitOf(token) == (traffic.Spent{}) {
 		return nil
 	}
 	limit := limitOf(token)

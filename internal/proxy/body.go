@@ -11,8 +11,8 @@ import (
 	"sync/atomic"
 	"time"
 
-	"infergate/internal/proxy/meter"
 	"infergate/internal/proxy/openai"
+	"infergate/internal/traffic"
 )
 
 const (
@@ -161,7 +161,7 @@ type streamedBody struct {
 	from io.Reader
 
 	mu      sync.Mutex
-	excerpt *meter.Excerpt
+	excerpt *traffic.Excerpt
 	begun   bool
 	ended   bool
 }

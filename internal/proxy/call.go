@@ -10,9 +10,9 @@ import (
 
 	"github.com/google/uuid"
 
-	"infergate/internal/proxy/meter"
 	"infergate/internal/proxy/openai"
 	"infergate/internal/proxy/route"
+	"infergate/internal/traffic"
 )
 
 // statusHungUp is nginx's code for a client that left before it had an answer. Only captures show it.
@@ -49,10 +49,10 @@ type call struct {
 	deadRouters    []string
 	sent           time.Time
 	status         int
-	sample         meter.Sample
+	sample         traffic.Sample
 	// guessedTokens is what the answer seems to have, for when its engine does not say.
 	guessedTokens int64
-	capture       *meter.Capture
+	capture       *traffic.Capture
 }
 
 func (c *call) serve() {
@@ -69,8 +69,8 @@ func (c *call) serve() {
 		c.refuse(refusal)
 		return
 	}
-	if c.sample.Outcome = meter.Abandoned; errors.Is(err, errCut) {
-		c.sample.Outcome = meter.Failed
+	if c.sample.Outcome = traffic.Abandoned; errors.Is(err, errCut) {
+		c.sample.Outcome = traffic.Failed
 	}
 	if c.status == 0 {
 		c.status = statusHungUp
@@ -141,9 +141,9 @@ func (c *call) writeHeader(status int) {
 	c.status = status
 	switch {
 	case status >= http.StatusInternalServerError:
-		c.sample.Outcome = meter.Failed
+		c.sample.Outcome = traffic.Failed
 	case status >= http.StatusBadRequest:
-		c.sample.Outcome = meter.Refused
+		c.sample.Outcome = traffic.Refused
 	}
 	if status != http.StatusSwitchingProtocols {
 		c.w.WriteHeader(status)
@@ -163,10 +163,10 @@ func (c *call) beginCapture() {
 	if options == nil || rand.Float64() >= options.SampleRate {
 		return
 	}
-	c.capture = &meter.Capture{
+	c.capture = &traffic.Capture{
 		ReceivedAt: c.received, ExpiresAt: c.received.AddDate(0, 0, options.RetentionDays),
 		Method: c.r.Method, Path: strings.Clone(c.path),
-		Request: meter.Excerpt{Keep: options.Bodies}, Response: meter.Excerpt{Keep: options.Bodies},
+		Request: traffic.Excerpt{Keep: options.Bodies}, Response: traffic.Excerpt{Keep: options.Bodies},
 	}
 	c.capture.Request.Add(c.body.data)
 	if c.body.stream != nil {

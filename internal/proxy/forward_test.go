@@ -17,10 +17,10 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"infergate/internal/config"
-	"infergate/internal/proxy/meter"
 	"infergate/internal/proxy/route"
 	"infergate/internal/simulator"
 	"infergate/internal/spec"
+	"infergate/internal/traffic"
 )
 
 func TestLargeBodiesPassUnchanged(t *testing.T) {
@@ -239,7 +239,7 @@ func TestCaptures(t *testing.T) {
 	r.totals(1)
 	assert.Empty(t, r.Captures.Take())
 
-	capture := func(bodies bool, body string) (answer, *meter.Capture) {
+	capture := func(bodies bool, body string) (answer, *traffic.Capture) {
 		r.d.Options.Capture = &spec.Capture{SampleRate: 1, Bodies: bodies, RetentionDays: 2}
 		r.apply()
 		got := r.do(chatPath+"?key=secret", body)
@@ -252,5 +252,5 @@ func TestCaptures(t *testing.T) {
 	assert.Equal(t, []string{chatPath, streamBody, got.body}, []string{c.Path, string(c.Request.Data), string(c.Response.Data)})
 	assert.Equal(t, []uuid.UUID{r.d.Replicas[0].ID, r.revision.ID}, []uuid.UUID{c.Replica, c.Revision})
 	_, c = capture(false, chatBody)
-	assert.Equal(t, meter.Excerpt{Size: int64(len(chatBody))}, c.Request)
+	assert.Equal(t, traffic.Excerpt{Size: int64(len(chatBody))}, c.Request)
 }

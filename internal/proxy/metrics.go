@@ -4,7 +4,7 @@ import (
 	"github.com/google/uuid"
 	"github.com/prometheus/client_golang/prometheus"
 
-	"infergate/internal/proxy/meter"
+	"infergate/internal/traffic"
 )
 
 // firstTokenDoublings makes the last bucket 1 ms times 2^19, which is nearly nine minutes.
@@ -38,9 +38,9 @@ func (p *Proxy) Collect(out chan<- prometheus.Metric) {
 	out <- prometheus.MustNewConstMetric(droppedDesc, prometheus.CounterValue, float64(p.Captures.Dropped()))
 	out <- prometheus.MustNewConstMetric(bufferedDesc, prometheus.GaugeValue, float64(p.bodies.used.Load()))
 
-	totals, activity := map[uuid.UUID]meter.Totals{}, p.config.Table.Report().Deployments
+	totals, activity := map[uuid.UUID]traffic.Totals{}, p.config.Table.Report().Deployments
 	for id := range activity {
-		totals[id] = meter.Totals{}
+		totals[id] = traffic.Totals{}
 	}
 	for source, t := range p.Meter.Totals() {
 		totals[source.Deployment] = totals[source.Deployment].Add(t)
@@ -70,11 +70,11 @@ func (p *Proxy) Collect(out chan<- prometheus.Metric) {
 }
 
 // doublings returns cumulative counts at every bucket that is twice the one before.
-func doublings(h meter.Histogram) map[float64]uint64 {
+func doublings(h traffic.Histogram) map[float64]uint64 {
 	counts, sum := map[float64]uint64{}, int64(0)
-	for bucket := range firstTokenDoublings*meter.BucketsPerDoubling + 1 {
-		if sum += h[bucket]; bucket%meter.BucketsPerDoubling == 0 {
-			counts[meter.UpperBound(bucket)] = uint64(sum)
+	for bucket := range firstTokenDoublings*traffic.BucketsPerDoubling + 1 {
+		if sum += h[bucket]; bucket%traffic.BucketsPerDoubling == 0 {
+			counts[traffic.UpperBound(bucket)] = uint64(sum)
 		}
 	}
 	return counts

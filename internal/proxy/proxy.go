@@ -15,9 +15,9 @@ import (
 	"github.com/google/uuid"
 
 	"infergate/internal/config"
-	"infergate/internal/proxy/meter"
 	"infergate/internal/proxy/route"
 	"infergate/internal/spec"
+	"infergate/internal/traffic"
 )
 
 // Key is what the proxy needs to know of an API key.
@@ -50,9 +50,9 @@ type Config struct {
 
 // Proxy serves /v1/, /d/ and deployments' own domains.
 type Proxy struct {
-	Meter    meter.Meter
-	Limiter  meter.Limiter
-	Captures meter.Captures
+	Meter    traffic.Meter
+	Limiter  traffic.Limiter
+	Captures traffic.Captures
 
 	config Config
 	bodies budget

@@ -11,8 +11,8 @@ import (
 	"sync"
 	"time"
 
-	"infergate/internal/proxy/meter"
 	"infergate/internal/proxy/openai"
+	"infergate/internal/traffic"
 )
 
 // relayBuffer is all that is held of an answer. A client that reads slowly slows the engine instead.
@@ -43,7 +43,7 @@ func (c *call) relay(ctx context.Context, res *http.Response, hideUsage bool) er
 	}
 	c.count(events.Usage)
 	if c.guessedTokens = events.Events; events.Failed {
-		c.sample.Outcome = meter.Failed
+		c.sample.Outcome = traffic.Failed
 	}
 	if events.Done {
 		return nil

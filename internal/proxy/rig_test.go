@@ -21,10 +21,10 @@ import (
 	"infergate/internal/fault"
 	"infergate/internal/platform"
 	"infergate/internal/proxy/direct"
-	"infergate/internal/proxy/meter"
 	"infergate/internal/proxy/route"
 	"infergate/internal/simulator"
 	"infergate/internal/spec"
+	"infergate/internal/traffic"
 )
 
 const (
@@ -171,7 +171,7 @@ func (r *rig) await(what string, condition func() bool) {
 	require.Eventually(r.t, condition, time.Minute, time.Millisecond, what)
 }
 
-func (r *rig) activity() route.Activity { return r.table.Report().Deployments[r.d.ID] }
+func (r *rig) activity() traffic.Activity { return r.table.Report().Deployments[r.d.ID] }
 
 // awaitRest waits until every count is back at 0.
 func (r *rig) awaitRest() {
@@ -182,10 +182,10 @@ func (r *rig) awaitRest() {
 }
 
 // totals waits for a number of requests to have been metered.
-func (r *rig) totals(requests int64) (sum meter.Totals) {
+func (r *rig) totals(requests int64) (sum traffic.Totals) {
 	r.t.Helper()
 	r.await("the requests are metered", func() bool {
-		sum = meter.Totals{}
+		sum = traffic.Totals{}
 		for _, t := range r.Meter.Totals() {
 			sum = sum.Add(t)
 		}

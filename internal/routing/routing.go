@@ -11,7 +11,7 @@ import (
 
 	"github.com/google/uuid"
 
-	"infergate/internal/auth"
+	"infergate/internal/access"
 	"infergate/internal/platform"
 	"infergate/internal/proxy"
 	"infergate/internal/proxy/direct"
@@ -35,7 +35,7 @@ type Deps struct {
 	// Platforms has each resource group's, by name.
 	Platforms map[string]platform.Platform
 	Keys      interface {
-		Authenticate(ctx context.Context, bearer string) (auth.Caller, error)
+		Authenticate(ctx context.Context, bearer string) (access.Caller, error)
 	}
 	// CatchUp is that of the feed that the Directory follows.
 	CatchUp func(context.Context) error
@@ -59,7 +59,7 @@ func New(deps Deps) *Directory {
 	return d
 }
 
-// Follow loads the deployments that have changed into the table. It is a peers.Follower.
+// Follow loads the deployments that have changed into the table. It is a feed.Follower.
 func (d *Directory) Follow(ctx context.Context, changes store.Changes) error {
 	ids := changes.Deployments
 	if changes.Number < d.applied { // the database went back, perhaps to before some of them were made

@@ -10,7 +10,7 @@ import (
 	"syscall"
 	"unicode/utf8"
 
-	"infergate/internal/auth"
+	"infergate/internal/access"
 	"infergate/internal/config"
 )
 
@@ -48,7 +48,7 @@ func (d *dataDir) Close() error {
 // loadKeys fills in the keys that no variable gave, from their files. A first start makes those.
 func (d *dataDir) loadKeys(c *config.Config) (err error) {
 	if c.AdminKey == "" {
-		if c.AdminKey, err = d.key(config.AdminKeyFile, auth.NewKey()); err != nil {
+		if c.AdminKey, err = d.key(config.AdminKeyFile, access.NewKey()); err != nil {
 			return err
 		}
 	}

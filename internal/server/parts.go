@@ -16,10 +16,11 @@ import (
 	"github.com/google/uuid"
 
 	"infergate/graph"
-	"infergate/internal/auth"
+	"infergate/internal/access"
+	"infergate/internal/cluster"
 	"infergate/internal/config"
 	"infergate/internal/controller"
-	"infergate/internal/peers"
+	"infergate/internal/feed"
 	"infergate/internal/platform"
 	"infergate/internal/platform/kube"
 	"infergate/internal/platform/local"
@@ -28,7 +29,7 @@ import (
 	"infergate/internal/routing"
 	"infergate/internal/service"
 	"infergate/internal/store"
-	"infergate/internal/usage"
+	"infergate/internal/traffic/usage"
 )
 
 // parts are the pieces of a server. They stop in the reverse of the order in which they started.
@@ -41,8 +42,8 @@ type parts struct {
 
 	store     *store.Store
 	platforms map[string]platform.Platform
-	keys      *auth.Authenticator
-	peers     *peers.Peers
+	keys      *access.Authenticator
+	peers     *cluster.Member
 	proxy     *proxy.Proxy
 	schema    graphql.ExecutableSchema
 }
@@ -63,37 +64,37 @@ func (p *parts) start(ctx context.Context) (err error) {
 		return err
 	}
 
-	feed := peers.NewFeed(p.store, p.log)
-	p.keys = auth.New(p.store, c.AdminKey)
-	p.keys.CatchUp = feed.CatchUp
+	changes := feed.New(p.store, p.log)
+	p.keys = access.New(p.store, c.AdminKey)
+	p.keys.CatchUp = changes.CatchUp
 	if c.OIDC != nil {
-		p.keys.Tokens = auth.NewOIDC(*c.OIDC, p.keys.ProjectID, p.log).Authenticate
+		p.keys.Tokens = access.NewOIDC(*c.OIDC, p.keys.ProjectID, p.log).Authenticate
 	}
 	table := route.NewTable()
-	directory := routing.New(routing.Deps{Store: p.store, Table: table, Platforms: p.platforms, Keys: p.keys, CatchUp: feed.CatchUp})
+	directory := routing.New(routing.Deps{Store: p.store, Table: table, Platforms: p.platforms, Keys: p.keys, CatchUp: changes.CatchUp})
 	// The proxy wakes deployments through the controller, which in turn goes by the proxy's meter.
 	var control *controller.Controller
 	wake := func(ctx context.Context, deployment uuid.UUID) error { return control.Wake(ctx, deployment) }
 	p.proxy = proxy.New(proxy.Config{Table: table, Directory: directory, Wake: wake, OwnHosts: ownHosts(c), Limits: c.Limits, Log: p.log})
 	recorder := usage.NewRecorder(usage.Deps{Store: p.store, Table: table, Meter: &p.proxy.Meter, Captures: &p.proxy.Captures, Log: p.log})
-	feed.Follow(p.keys.Follow)
-	feed.Follow(directory.Follow)
-	feed.Follow(recorder.Follow)
+	changes.Follow(p.keys.Follow)
+	changes.Follow(directory.Follow)
+	changes.Follow(recorder.Follow)
 
-	p.peers, err = peers.Join(ctx, peers.Options{
-		Store: p.store, Feed: feed, DatabaseURL: c.Database, Dir: c.DataDir, LocalGroups: locals,
+	p.peers, err = cluster.Join(ctx, cluster.Options{
+		Store: p.store, Feed: changes, DatabaseURL: c.Database, Dir: c.DataDir, LocalGroups: locals,
 		Table: table, Meter: &p.proxy.Meter, Limiter: &p.proxy.Limiter, Log: p.log,
 	})
 	if err != nil {
 		return err
 	}
-	control = controller.New(controller.Deps{Store: p.store, Feed: feed, Peers: p.peers, Config: c, Platforms: p.platforms, Log: p.log})
-	writes := service.New(service.Deps{Store: p.store, Config: c, Platforms: p.platforms, CatchUp: feed.CatchUp})
-	p.schema = graph.NewSchema(graph.Deps{Store: p.store, Service: writes, Feed: feed, Config: c, Subgraph: subgraph})
+	control = controller.New(controller.Deps{Store: p.store, Feed: changes, Peers: p.peers, Config: c, Platforms: p.platforms, Log: p.log})
+	writes := service.New(service.Deps{Store: p.store, Config: c, Platforms: p.platforms, CatchUp: changes.CatchUp})
+	p.schema = graph.NewSchema(graph.Deps{Store: p.store, Service: writes, Feed: changes, Config: c, Subgraph: subgraph})
 
 	p.runOrFail(p.peers.Run)
-	p.run(feed.Run)
-	if err := feed.CatchUp(ctx); err != nil {
+	p.run(changes.Run)
+	if err := changes.CatchUp(ctx); err != nil {
 		return fmt.Errorf("load the routing table: %w", err)
 	}
 	p.run(recorder.Run)

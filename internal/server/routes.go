@@ -11,7 +11,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"infergate/graph/gqlhttp"
-	"infergate/internal/auth"
+	"infergate/internal/access"
 	"infergate/internal/console"
 	"infergate/internal/fault"
 	"infergate/internal/spec"
@@ -58,7 +58,7 @@ func (p *parts) authenticate(ctx context.Context, key string) (context.Context, 
 	if err != nil {
 		return nil, err
 	}
-	return auth.With(ctx, caller), nil
+	return access.With(ctx, caller), nil
 }
 
 // adminOnly guards the metrics, which name every project's deployments.

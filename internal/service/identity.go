@@ -16,7 +16,7 @@ import (
 	"infergate/ent/project"
 	"infergate/ent/revision"
 	"infergate/ent/secret"
-	"infergate/internal/auth"
+	"infergate/internal/access"
 	"infergate/internal/fault"
 	"infergate/internal/spec"
 	"infergate/internal/store"
@@ -113,7 +113,7 @@ func (s *Service) CreateKey(ctx context.Context, in NewKey) (IssuedKey, error) {
 		user, err := spec.CleanName(in.UserName)
 		p.Merge("userName", err)
 		checkExpiry(&p, in.ExpiresAt, w.tx.Now)
-		text := auth.NewKey()
+		text := access.NewKey()
 		create := w.newKey(text, user, in.Role)
 		if in.ExpiresAt != nil {
 			create.SetExpiresAt(in.ExpiresAt.Truncate(time.Microsecond))

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"infergate/ent"
-	"infergate/internal/auth"
+	"infergate/internal/access"
 	"infergate/internal/config"
 	"infergate/internal/fault"
 	"infergate/internal/platform"
@@ -65,7 +65,7 @@ func assign[T any](field, given *T) {
 // reading is one caller's look at the database, within a transaction or not.
 type reading struct {
 	Deps
-	caller auth.Caller
+	caller access.Caller
 	view   store.View
 	// db sees every project. It is for rows of something that view has shown, and for what has to be unique.
 	db *ent.Client
@@ -86,7 +86,7 @@ type right struct {
 var changeDeployments = right{spec.Member, "change deployments"}
 
 func (s *Service) read(ctx context.Context, needs right) (reading, error) {
-	caller := auth.From(ctx)
+	caller := access.From(ctx)
 	r := reading{Deps: s.deps, caller: caller, view: s.deps.Store.As(caller.Scope()), db: s.deps.Store.Read()}
 	return r, caller.Require(needs.role, needs.action)
 }

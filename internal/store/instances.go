@@ -113,38 +113,38 @@ func (s *Store) Leave(ctx context.Context, instance uuid.UUID, forgetAfter time.
 	return err
 }
 
-// seatLock is the key of an advisory lock: "igseat" in ASCII.
-const seatLock = 0x696773656174
+// instanceLock is the key of the advisory lock that instances hold while they run: "igseat" in ASCII.
+const instanceLock = 0x696773656174
 
-// Seat is an instance's claim on the database. It lasts as long as its connection.
-type Seat struct{ conn *sql.Conn }
+// AdvisoryLock is an instance's claim on the database. It lasts as long as its connection.
+type AdvisoryLock struct{ conn *sql.Conn }
 
-// TakeSeat claims the database, alone or beside others. It returns nil if another's claim is in the way.
-func (s *Store) TakeSeat(ctx context.Context, alone bool) (*Seat, error) {
+// TryAdvisoryLock claims the database, alone or beside others. It returns nil if another's claim is in the way.
+func (s *Store) TryAdvisoryLock(ctx context.Context, exclusive bool) (*AdvisoryLock, error) {
 	conn, err := s.reads.Conn(ctx)
 	if err != nil {
 		return nil, explain(err)
 	}
-	seat, query := &Seat{conn}, "SELECT pg_try_advisory_lock_shared($1)"
-	if alone {
+	lock, query := &AdvisoryLock{conn}, "SELECT pg_try_advisory_lock_shared($1)"
+	if exclusive {
 		query = "SELECT pg_try_advisory_lock($1)"
 	}
 	var taken bool
-	if err := conn.QueryRowContext(ctx, query, seatLock).Scan(&taken); err != nil {
-		seat.Close()
+	if err := conn.QueryRowContext(ctx, query, instanceLock).Scan(&taken); err != nil {
+		lock.Close()
 		return nil, fmt.Errorf("claim the database: %w", explain(err))
 	}
 	if !taken {
-		seat.Close()
+		lock.Close()
 		return nil, nil
 	}
-	return seat, nil
+	return lock, nil
 }
 
 // Held reports whether the claim still stands.
-func (s *Seat) Held(ctx context.Context) bool { return s.conn.PingContext(ctx) == nil }
+func (l *AdvisoryLock) Held(ctx context.Context) bool { return l.conn.PingContext(ctx) == nil }
 
 // Close gives the claim up, by keeping its connection from going back to the pool.
-func (s *Seat) Close() {
-	_ = s.conn.Raw(func(any) error { return driver.ErrBadConn })
+func (l *AdvisoryLock) Close() {
+	_ = l.conn.Raw(func(any) error { return driver.ErrBadConn })
 }

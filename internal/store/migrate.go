@@ -41,7 +41,7 @@ func (s *Store) prepare(ctx context.Context) error {
 	if err := s.migrate(ctx); err != nil {
 		return err
 	}
-	return s.Aside(ctx, func(client *ent.Client) error { return s.bootstrap(ctx, client) })
+	return s.WriteWithoutLock(ctx, func(client *ent.Client) error { return s.bootstrap(ctx, client) })
 }
 
 func (s *Store) migrate(ctx context.Context) error {

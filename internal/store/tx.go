@@ -43,7 +43,7 @@ func (s *Store) Write(ctx context.Context, write func(*Tx) error) error {
 		return explain(context.Cause(ctx))
 	}
 	tx := &Tx{store: s}
-	err := s.Aside(ctx, func(client *ent.Client) error {
+	err := s.WriteWithoutLock(ctx, func(client *ent.Client) error {
 		tx.Client = client
 		if err := tx.lock(ctx); err != nil {
 			return err
@@ -62,9 +62,9 @@ func (s *Store) Write(ctx context.Context, write func(*Tx) error) error {
 	return err
 }
 
-// Aside runs a transaction without Write's lock or number, for rows that nothing follows: heartbeats, the
-// lease, usage and captures.
-func (s *Store) Aside(ctx context.Context, write func(*ent.Client) error) error {
+// WriteWithoutLock runs a transaction that gets no change number. It is for rows that nothing follows:
+// heartbeats, the lease, usage and captures.
+func (s *Store) WriteWithoutLock(ctx context.Context, write func(*ent.Client) error) error {
 	tx, err := s.writes.BeginTx(ctx, nil)
 	if err != nil {
 		return explain(err)

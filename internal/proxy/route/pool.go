@@ -9,6 +9,7 @@ import (
 	"github.com/google/uuid"
 
 	"infergate/internal/spec"
+	"infergate/internal/traffic"
 )
 
 // shunFor is how long a replica that refused a connection is passed over.
@@ -22,7 +23,7 @@ type Pool struct {
 	mu       sync.Mutex
 	backends []*backend
 	leaving  []*backend // out of the table, with requests still running
-	activity Activity
+	activity traffic.Activity
 	draws    uint64     // requests that have been given a side of a split
 	scratch  []*backend // reused by each choice
 }
@@ -252,7 +253,7 @@ func (p *Pool) quiet() bool {
 	return len(p.leaving) == 0
 }
 
-func (p *Pool) report(r *Report) {
+func (p *Pool) report(r *traffic.Report) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.activity.LastActive.IsZero() {

@@ -10,11 +10,11 @@ import (
 	"maps"
 	"slices"
 	"sync"
-	"time"
 
 	"github.com/google/uuid"
 
 	"infergate/internal/spec"
+	"infergate/internal/traffic"
 )
 
 // Table has a Pool for each live deployment.
@@ -141,29 +141,11 @@ func (t *Table) All() []*Pool {
 	return slices.Collect(maps.Values(t.byID))
 }
 
-// Report is what one instance's proxy is doing.
-type Report struct {
-	// Applied is the change number of the table. No count is older than it.
-	Applied int64 `json:"applied"`
-	// Running counts requests by replica, also of those that have left the table. It has no zeros.
-	Running map[uuid.UUID]int `json:"running,omitempty"`
-	// Deployments has those that have had a request.
-	Deployments map[uuid.UUID]Activity `json:"deployments,omitempty"`
-}
-
-// Activity is one deployment's part of a Report.
-type Activity struct {
-	Running int `json:"running,omitzero"`
-	Held    int `json:"held,omitzero"`
-	// LastActive is when a request last began or ended.
-	LastActive time.Time `json:"lastActive"`
-}
-
 // Report counts the requests under way.
-func (t *Table) Report() Report {
+func (t *Table) Report() traffic.Report {
 	t.mu.RLock()
 	defer t.mu.RUnlock()
-	r := Report{Applied: t.applied, Running: map[uuid.UUID]int{}, Deployments: map[uuid.UUID]Activity{}}
+	r := traffic.Report{Applied: t.applied, Running: map[uuid.UUID]int{}, Deployments: map[uuid.UUID]traffic.Activity{}}
 	for _, p := range t.byID {
 		p.report(&r)
 	}

@@ -18,9 +18,9 @@ import (
 	"infergate/ent/deployment"
 	"infergate/ent/devicespan"
 	"infergate/ent/usage"
-	"infergate/internal/proxy/meter"
 	"infergate/internal/proxy/route"
 	"infergate/internal/store"
+	"infergate/internal/traffic"
 )
 
 // Retention is how long usage is kept.
@@ -40,15 +40,15 @@ const (
 type Deps struct {
 	Store    *store.Store
 	Table    *route.Table
-	Meter    *meter.Meter
-	Captures *meter.Captures
+	Meter    *traffic.Meter
+	Captures *traffic.Captures
 	Log      *slog.Logger
 }
 
 // Recorder writes one instance's usage and captures. Every instance runs one, and none waits for another.
 type Recorder struct {
 	deps      Deps
-	minutes   map[meter.Minute]*minute
+	minutes   map[traffic.Minute]*minute
 	expiredAt time.Time
 
 	mu sync.Mutex
@@ -58,7 +58,7 @@ type Recorder struct {
 
 // NewRecorder returns a recorder, which needs a feed to call Follow.
 func NewRecorder(deps Deps) *Recorder {
-	return &Recorder{deps: deps, minutes: map[meter.Minute]*minute{}, changed: map[uuid.UUID]struct{}{}}
+	return &Recorder{deps: deps, minutes: map[traffic.Minute]*minute{}, changed: map[uuid.UUID]struct{}{}}
 }
 
 // Run records until ctx ends, and then once more. While nothing happens, it writes nothing.
@@ -139,7 +139,7 @@ func sweep[Q query[Q]](ctx context.Context, s *store.Store, expired Q, remove fu
 	for {
 		ids, err := expired.Clone().Limit(batch).IDs(ctx)
 		if err == nil && len(ids) > 0 {
-			err = s.Aside(ctx, func(db *ent.Client) error {
+			err = s.WriteWithoutLock(ctx, func(db *ent.Client) error {
 				_, err := remove(db, ids)
 				return err
 			})

@@ -1,5 +1,5 @@
-// Package auth says who is calling, and what they may do.
-package auth
+// Package access says who is calling, and what they may do.
+package access
 
 import (
 	"context"

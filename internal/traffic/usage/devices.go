@@ -21,7 +21,7 @@ import (
 // promptly is the age up to which a replica that has a place is taken to have had it from its creation.
 const promptly = 10 * time.Second
 
-// Follow notes which deployments have changed. It is a peers.Follower.
+// Follow notes which deployments have changed. It is a feed.Follower.
 func (r *Recorder) Follow(_ context.Context, changes store.Changes) error {
 	r.markChanged(changes.Deployments)
 	return nil
@@ -46,7 +46,7 @@ func (r *Recorder) flushSpans(ctx context.Context, now time.Time) error {
 		var change spanChange
 		err := r.deps.Store.Consistent(ctx, func(db *ent.Client) error { return change.find(ctx, db, some, stored(now)) })
 		if err == nil && len(change.begun)+len(change.ended) > 0 {
-			err = r.deps.Store.Aside(ctx, func(db *ent.Client) error { return change.write(ctx, db) })
+			err = r.deps.Store.WriteWithoutLock(ctx, func(db *ent.Client) error { return change.write(ctx, db) })
 		}
 		if err != nil {
 			r.markChanged(ids)

@@ -1,4 +1,4 @@
-package peers
+package cluster
 
 import (
 	"maps"
@@ -6,30 +6,29 @@ import (
 
 	"github.com/google/uuid"
 
-	"infergate/internal/proxy/meter"
-	"infergate/internal/proxy/route"
+	"infergate/internal/traffic"
 )
 
 // Drained returns those of the replicas that no instance sends requests to or has any running on. It is
 // given, for each, the number of a change that took it out of the routing table, or a later one.
 //
 // An instance that has fallen silent may be serving from its last table, with the database out of its
-// reach. So it is waited for until it has been silent for as long as patience.
-func (p *Peers) Drained(replicas map[uuid.UUID]int64, patience time.Duration) map[uuid.UUID]bool {
+// reach. So it is waited for until it has been silent for as long as drainTimeout.
+func (m *Member) Drained(replicas map[uuid.UUID]int64, drainTimeout time.Duration) map[uuid.UUID]bool {
 	if len(replicas) == 0 {
 		return nil
 	}
-	reports := []route.Report{p.Table.Report()}
-	if p.Store.Shared() {
-		p.mu.Lock()
+	reports := []traffic.Report{m.Table.Report()}
+	if m.Store.Shared() {
+		m.mu.Lock()
 		// An instance that joined after the others were read has a table at least that new.
-		reports = append(reports, route.Report{Applied: p.asOf})
-		for _, o := range p.others {
-			if o.age < max(patience, silentAfter) || !p.steady() {
+		reports = append(reports, traffic.Report{Applied: m.asOf})
+		for _, o := range m.others {
+			if o.age < max(drainTimeout, silentAfter) || !m.steady() {
 				reports = append(reports, o.routes)
 			}
 		}
-		p.mu.Unlock()
+		m.mu.Unlock()
 	}
 	drained := make(map[uuid.UUID]bool, len(replicas))
 	for id, change := range replicas {
@@ -42,23 +41,23 @@ func (p *Peers) Drained(replicas map[uuid.UUID]int64, patience time.Duration) ma
 }
 
 // steady reports whether silence means something: right after an outage of the database, everyone is silent.
-func (p *Peers) steady() bool {
-	return time.Since(p.readAt) < silentAfter && p.readAt.Sub(p.inTouchSince) >= silentAfter
+func (m *Member) steady() bool {
+	return time.Since(m.readAt) < silentAfter && m.readAt.Sub(m.inTouchSince) >= silentAfter
 }
 
 // Activity returns the requests under way on all instances, by deployment. It reports false if it cannot
 // tell, as the others have not been heard lately.
-func (p *Peers) Activity() (map[uuid.UUID]route.Activity, bool) {
-	all := p.Table.Report().Deployments
-	if !p.Store.Shared() {
+func (m *Member) Activity() (map[uuid.UUID]traffic.Activity, bool) {
+	all := m.Table.Report().Deployments
+	if !m.Store.Shared() {
 		return all, true
 	}
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	known := time.Since(p.readAt) < silentAfter
-	for _, o := range p.others {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	known := time.Since(m.readAt) < silentAfter
+	for _, o := range m.others {
 		if o.age >= silentAfter {
-			known = known && p.steady()
+			known = known && m.steady()
 			continue
 		}
 		for id, a := range o.routes.Deployments {
@@ -76,12 +75,12 @@ func (p *Peers) Activity() (map[uuid.UUID]route.Activity, bool) {
 
 // Totals returns what all instances have counted. The sums only rise, from no particular start, so it is
 // their differences that mean something.
-func (p *Peers) Totals() map[meter.Source]meter.Totals {
-	all := p.Meter.Totals()
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	maps.DeleteFunc(p.remote, func(s meter.Source, _ meter.Totals) bool { return p.Table.ByID(s.Deployment) == nil })
-	for source, totals := range p.remote {
+func (m *Member) Totals() map[traffic.Source]traffic.Totals {
+	all := m.Meter.Totals()
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	maps.DeleteFunc(m.remote, func(s traffic.Source, _ traffic.Totals) bool { return m.Table.ByID(s.Deployment) == nil })
+	for source, totals := range m.remote {
 		all[source] = all[source].Add(totals)
 	}
 	return all

@@ -14,8 +14,8 @@ import (
 	"infergate/ent/usage"
 	"infergate/internal/config"
 	"infergate/internal/fault"
-	"infergate/internal/proxy/meter"
 	"infergate/internal/store"
+	"infergate/internal/traffic"
 )
 
 // page is how many rows are in memory at once.
@@ -120,7 +120,7 @@ func (q Query) selects(s *sql.Selector) {
 }
 
 func (q Query) addTraffic(ctx context.Context, db *ent.Client, g grid, points []Point) error {
-	firstTokens := map[int]meter.Histogram{}
+	firstTokens := map[int]traffic.Histogram{}
 	for after := (&ent.Usage{Minute: g.start(0)}); after != nil; {
 		rows, err := db.Usage.Query().
 			Where(q.selects, usage.MinuteGTE(after.Minute.UTC()), usage.MinuteLT(g.end()), usage.Or(usage.MinuteGT(after.Minute.UTC()), usage.IDGT(after.ID))).
@@ -137,7 +137,7 @@ func (q Query) addTraffic(ctx context.Context, db *ent.Client, g grid, points []
 			p.CachedTokens += row.CachedTokens
 			p.CompletionTokens += row.CompletionTokens
 			if firstTokens[i] == nil {
-				firstTokens[i] = meter.Histogram{}
+				firstTokens[i] = traffic.Histogram{}
 			}
 			unpack(row.FirstTokenBuckets, firstTokens[i])
 		}

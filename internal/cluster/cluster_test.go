@@ -1,4 +1,4 @@
-package peers_test
+package cluster_test
 
 import (
 	"context"
@@ -12,12 +12,13 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"infergate/internal/peers"
-	"infergate/internal/proxy/meter"
+	"infergate/internal/cluster"
+	"infergate/internal/feed"
 	"infergate/internal/proxy/route"
 	"infergate/internal/spec"
 	"infergate/internal/store"
 	"infergate/internal/store/storetest"
+	"infergate/internal/traffic"
 )
 
 const (
@@ -25,11 +26,11 @@ const (
 	often    = 10 * time.Millisecond
 )
 
-func options(t *testing.T, database store.Options, localGroups ...string) peers.Options {
+func options(t *testing.T, database store.Options, localGroups ...string) cluster.Options {
 	s, log := storetest.Open(t, database), slog.New(slog.DiscardHandler)
-	return peers.Options{
-		Store: s, Feed: peers.NewFeed(s, log), DatabaseURL: database.URL, Dir: t.TempDir(), LocalGroups: localGroups,
-		Table: route.NewTable(), Meter: &meter.Meter{}, Limiter: &meter.Limiter{}, Log: log,
+	return cluster.Options{
+		Store: s, Feed: feed.New(s, log), DatabaseURL: database.URL, Dir: t.TempDir(), LocalGroups: localGroups,
+		Table: route.NewTable(), Meter: &traffic.Meter{}, Limiter: &traffic.Limiter{}, Log: log,
 	}
 }
 
@@ -43,8 +44,8 @@ func background(t *testing.T, work func(context.Context)) (stop func()) {
 	return stop
 }
 
-func join(t *testing.T, o peers.Options) (p *peers.Peers, leave func()) {
-	p, err := peers.Join(t.Context(), o)
+func join(t *testing.T, o cluster.Options) (p *cluster.Member, leave func()) {
+	p, err := cluster.Join(t.Context(), o)
 	require.NoError(t, err)
 	return p, background(t, func(ctx context.Context) { assert.NoError(t, p.Run(ctx)) })
 }
@@ -62,9 +63,9 @@ func TestALocalGroupBelongsToOneInstance(t *testing.T) {
 	t.Parallel()
 	database := storetest.Postgres(t)
 	_, leave := join(t, options(t, database, "default"))
-	_, err := peers.Join(t.Context(), options(t, database, "default"))
+	_, err := cluster.Join(t.Context(), options(t, database, "default"))
 	assert.ErrorContains(t, err, `"default" is local`)
-	_, err = peers.Join(t.Context(), options(t, database))
+	_, err = cluster.Join(t.Context(), options(t, database))
 	assert.ErrorContains(t, err, "with a local resource group")
 
 	leave()
@@ -78,14 +79,14 @@ func TestOneLeadsAndTheDeposedWritesNothing(t *testing.T) {
 	type term struct {
 		instance int
 		ctx      context.Context
-		lease    *peers.Lease
+		lease    *cluster.Lease
 	}
 	terms := make(chan term, 10)
 	var resign []func()
 	for i := range 3 {
 		p, _ := join(t, options(t, database))
 		resign = append(resign, background(t, func(ctx context.Context) {
-			p.Lead(ctx, func(ctx context.Context, lease *peers.Lease) {
+			p.Lead(ctx, func(ctx context.Context, lease *cluster.Lease) {
 				terms <- term{i, ctx, lease}
 				<-ctx.Done()
 			})
@@ -98,12 +99,12 @@ func TestOneLeadsAndTheDeposedWritesNothing(t *testing.T) {
 	resign[first.instance]()
 	second := <-terms
 	assert.NotEqual(t, first.instance, second.instance)
-	assert.ErrorIs(t, first.lease.Write(t.Context(), nothing), peers.ErrDeposed)
+	assert.ErrorIs(t, first.lease.Write(t.Context(), nothing), cluster.ErrDeposed)
 
 	// This is how the database looks once a leader has been paused for too long.
 	_, err := storetest.Open(t, database).Read().ExecContext(t.Context(), "UPDATE leases SET expires_at = clock_timestamp()")
 	require.NoError(t, err)
-	assert.ErrorIs(t, second.lease.Write(t.Context(), nothing), peers.ErrDeposed)
+	assert.ErrorIs(t, second.lease.Write(t.Context(), nothing), cluster.ErrDeposed)
 	<-second.ctx.Done()
 	assert.NoError(t, (<-terms).lease.Write(t.Context(), nothing))
 	assert.Empty(t, terms)
@@ -160,16 +161,16 @@ func TestCountsAndLimitsAreShared(t *testing.T) {
 	database := storetest.Postgres(t)
 	one, _ := join(t, options(t, database))
 	other, _ := join(t, options(t, database))
-	source, token := meter.Source{Deployment: uuid.New(), Revision: uuid.New()}, uuid.New()
+	source, token := traffic.Source{Deployment: uuid.New(), Revision: uuid.New()}, uuid.New()
 	other.Table.Apply(0, []*route.Deployment{{ID: source.Deployment}}, nil)
 
 	// Whatever came before an instance was first heard is not counted, so this goes on until some is.
 	require.Eventually(t, func() bool {
-		one.Meter.Record(&meter.Sample{Account: meter.Account{Source: source}, Outcome: meter.Failed})
-		one.Limiter.Admit(token, meter.Spent{}, time.Now())
+		one.Meter.Record(&traffic.Sample{Account: traffic.Account{Source: source}, Outcome: traffic.Failed})
+		one.Limiter.Admit(token, traffic.Spent{}, time.Now())
 		return other.Totals()[source].Failures > 0
 	}, patience, often)
-	wait, _ := other.Limiter.Admit(token, meter.Spent{Requests: 1}, time.Now())
+	wait, _ := other.Limiter.Admit(token, traffic.Spent{Requests: 1}, time.Now())
 	assert.Positive(t, wait)
 	assert.LessOrEqual(t, other.Totals()[source].Failures, one.Totals()[source].Failures)
 }

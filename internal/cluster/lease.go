@@ -1,4 +1,4 @@
-package peers
+package cluster
 
 import (
 	"context"
@@ -51,74 +51,74 @@ func (l *Lease) Write(ctx context.Context, write func(*store.Tx) error) error {
 }
 
 // Leads reports whether this instance is the leader.
-func (p *Peers) Leads() bool { return p.leads.Load() }
+func (m *Member) Leads() bool { return m.leads.Load() }
 
 // Resign hands the lease on, and stands for it no more. An instance that is alone goes on leading, as the
 // requests that it holds may still need a replica.
-func (p *Peers) Resign() {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	for _, o := range p.others {
+func (m *Member) Resign() {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	for _, o := range m.others {
 		if o.age < silentAfter {
-			p.resign()
+			m.resign()
 		}
 	}
 }
 
 // Lead calls lead for each term that this instance wins, with a context that ends with the term. When ctx
 // ends, or on Resign, it waits for lead to return, and then hands the lease on.
-func (p *Peers) Lead(ctx context.Context, lead func(context.Context, *Lease)) {
-	if !p.Store.Shared() {
-		p.leads.Store(true)
-		defer p.leads.Store(false)
-		lead(ctx, &Lease{store: p.Store})
+func (m *Member) Lead(ctx context.Context, lead func(context.Context, *Lease)) {
+	if !m.Store.Shared() {
+		m.leads.Store(true)
+		defer m.leads.Store(false)
+		lead(ctx, &Lease{store: m.Store})
 		return
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	defer context.AfterFunc(p.resigned, cancel)()
+	defer context.AfterFunc(m.resigned, cancel)()
 	tick := time.NewTicker(beatInterval)
 	defer tick.Stop()
 	for ctx.Err() == nil {
-		if lease := p.stand(ctx); lease != nil {
-			p.serve(ctx, lease, lead)
+		if lease := m.campaign(ctx); lease != nil {
+			m.leadTerm(ctx, lease, lead)
 		}
 		select {
 		case <-ctx.Done():
-		case <-p.campaign:
+		case <-m.leaseFreed:
 		case <-tick.C:
 		}
 	}
 }
 
-// stand returns a lease if there is one to be had.
-func (p *Peers) stand(ctx context.Context) *Lease {
+// campaign returns a lease if there is one to be had.
+func (m *Member) campaign(ctx context.Context) *Lease {
 	ctx, cancel := context.WithTimeout(ctx, queryTimeout)
 	defer cancel()
 	until := time.Now().Add(leaseLasts - leaseMargin)
-	term, taken, _ := p.Store.TakeLease(ctx, p.id, leaseLasts) // The heartbeat tells of an outage.
+	term, taken, _ := m.Store.TakeLease(ctx, m.id, leaseLasts) // The heartbeat tells of an outage.
 	if !taken {
 		return nil
 	}
-	lease := &Lease{store: p.Store, term: term}
+	lease := &Lease{store: m.Store, term: term}
 	lease.until.Store(&until)
 	return lease
 }
 
-func (p *Peers) serve(ctx context.Context, lease *Lease, lead func(context.Context, *Lease)) {
-	p.Log.InfoContext(ctx, "this instance leads", "term", lease.term.Number)
-	p.leads.Store(true)
+func (m *Member) leadTerm(ctx context.Context, lease *Lease, lead func(context.Context, *Lease)) {
+	m.Log.InfoContext(ctx, "this instance leads", "term", lease.term.Number)
+	m.leads.Store(true)
 	term, end := context.WithCancelCause(ctx)
 	var leader sync.WaitGroup
 	leader.Go(func() { lead(term, lease) })
 	lease.keep(term, end)
-	p.leads.Store(false)
+	m.leads.Store(false)
 	leader.Wait()
 
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), queryTimeout)
 	defer cancel()
-	_ = p.Store.EndLease(ctx, lease.term) // Otherwise it runs out.
-	p.Log.InfoContext(ctx, "this instance no longer leads", "term", lease.term.Number)
+	_ = m.Store.EndLease(ctx, lease.term) // Otherwise it runs out.
+	m.Log.InfoContext(ctx, "this instance no longer leads", "term", lease.term.Number)
 }
 
 // keep renews the lease until ctx ends, and ends ctx if it cannot.

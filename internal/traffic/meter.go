@@ -1,6 +1,6 @@
-// Package meter counts requests, limits their rate and queues captures of them, all in memory. Others
+// Package traffic counts requests, limits their rate and queues captures of them, all in memory. Others
 // take what it has gathered, so that no request waits for a database.
-package meter
+package traffic
 
 import (
 	"maps"

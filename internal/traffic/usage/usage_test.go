@@ -14,18 +14,18 @@ import (
 	"infergate/ent"
 	"infergate/internal/deployer"
 	"infergate/internal/fault"
-	"infergate/internal/proxy/meter"
 	"infergate/internal/proxy/route"
 	"infergate/internal/spec"
 	"infergate/internal/store"
 	"infergate/internal/store/storetest"
+	"infergate/internal/traffic"
 )
 
 // noon is not in UTC, as a caller's times need not be.
 var noon = time.Date(2020, 6, 1, 12, 0, 0, 0, time.FixedZone("", 5*3600))
 
 func newRecorder(s *store.Store) *Recorder {
-	return NewRecorder(Deps{Store: s, Table: route.NewTable(), Meter: &meter.Meter{}, Captures: &meter.Captures{}})
+	return NewRecorder(Deps{Store: s, Table: route.NewTable(), Meter: &traffic.Meter{}, Captures: &traffic.Captures{}})
 }
 
 func write(t *testing.T, s *store.Store, change func(*store.Tx)) {
@@ -46,19 +46,19 @@ func read(t *testing.T, s *store.Store, q Query) []Point {
 func TestUsageIsCountedOnceAcrossInstancesAndFailures(t *testing.T) {
 	storetest.Each(t, func(t *testing.T, s *store.Store) {
 		ctx, d, token := t.Context(), newDeployment(t, s), uuid.New()
-		record := func(r *Recorder, after time.Duration, deployment, token uuid.UUID, outcome meter.Outcome) {
-			r.deps.Meter.Record(&meter.Sample{
-				Account: meter.Account{Source: meter.Source{Deployment: deployment}, Project: d.ProjectID, Token: token},
+		record := func(r *Recorder, after time.Duration, deployment, token uuid.UUID, outcome traffic.Outcome) {
+			r.deps.Meter.Record(&traffic.Sample{
+				Account: traffic.Account{Source: traffic.Source{Deployment: deployment}, Project: d.ProjectID, Token: token},
 				Ended:   noon.Add(after), Outcome: outcome, PromptTokens: 10, CachedTokens: 4, CompletionTokens: 2, FirstToken: time.Second,
 			})
 		}
 		here, there := newRecorder(s), newRecorder(s)
-		record(here, 0, d.ID, token, meter.Answered)
-		record(here, 0, uuid.New(), token, meter.Answered) // of a deployment that went with its project
-		record(there, 0, d.ID, token, meter.Failed)
+		record(here, 0, d.ID, token, traffic.Answered)
+		record(here, 0, uuid.New(), token, traffic.Answered) // of a deployment that went with its project
+		record(there, 0, d.ID, token, traffic.Failed)
 		require.NoError(t, here.flush(ctx, noon))
-		record(here, time.Second, d.ID, token, meter.Answered)
-		record(here, 4*time.Minute, d.ID, uuid.Nil, meter.Refused)
+		record(here, time.Second, d.ID, token, traffic.Answered)
+		record(here, 4*time.Minute, d.ID, uuid.Nil, traffic.Refused)
 		down, cancel := context.WithCancel(ctx)
 		cancel()
 		require.Error(t, here.flush(down, noon))
@@ -94,7 +94,7 @@ func TestReadPagesThroughOneMinute(t *testing.T) {
 	s := storetest.Open(t, storetest.SQLite(t))
 	d, r := newDeployment(t, s), newRecorder(s)
 	for range page + 1 {
-		r.deps.Meter.Record(&meter.Sample{Account: meter.Account{Source: meter.Source{Deployment: d.ID}, Project: d.ProjectID, Key: uuid.New()}, Ended: noon})
+		r.deps.Meter.Record(&traffic.Sample{Account: traffic.Account{Source: traffic.Source{Deployment: d.ID}, Project: d.ProjectID, Key: uuid.New()}, Ended: noon})
 	}
 	require.NoError(t, r.flush(t.Context(), noon))
 	assert.EqualValues(t, page+1, read(t, s, Query{From: noon})[0].Requests)
@@ -153,9 +153,9 @@ func TestCapturesAreStoredDroppedAndExpired(t *testing.T) {
 	storetest.Each(t, func(t *testing.T, s *store.Store) {
 		ctx, d, r := t.Context(), newDeployment(t, s), newRecorder(s)
 		offer := func(keep bool, life time.Duration) {
-			c := &meter.Capture{
-				Source: meter.Source{Deployment: d.ID}, Project: d.ProjectID, ReceivedAt: noon, ExpiresAt: noon.Add(life),
-				Request: meter.Excerpt{Keep: keep}, Response: meter.Excerpt{Keep: keep},
+			c := &traffic.Capture{
+				Source: traffic.Source{Deployment: d.ID}, Project: d.ProjectID, ReceivedAt: noon, ExpiresAt: noon.Add(life),
+				Request: traffic.Excerpt{Keep: keep}, Response: traffic.Excerpt{Keep: keep},
 			}
 			c.Request.Add([]byte("\x00\xff"))
 			r.deps.Captures.Offer(c)
@@ -177,7 +177,7 @@ func TestCapturesAreStoredDroppedAndExpired(t *testing.T) {
 			_, err := tx.ExecContext(ctx, "DROP TABLE usages")
 			require.NoError(t, err)
 		})
-		r.deps.Meter.Record(&meter.Sample{Account: meter.Account{Source: meter.Source{Deployment: d.ID}, Project: d.ProjectID}, Ended: noon})
+		r.deps.Meter.Record(&traffic.Sample{Account: traffic.Account{Source: traffic.Source{Deployment: d.ID}, Project: d.ProjectID}, Ended: noon})
 		require.ErrorContains(t, r.round(ctx, noon.Add(time.Hour)), "store usage")
 		assert.Equal(t, []byte("\x00\xff"), *s.Read().Capture.Query().OnlyX(ctx).RequestBody)
 	})

@@ -1,5 +1,5 @@
-// Package peers is what the instances of an installation know of each other.
-package peers
+// Package feed tells the parts of an instance what any instance has committed.
+package feed
 
 import (
 	"context"
@@ -42,8 +42,8 @@ type round struct {
 	err  error
 }
 
-// NewFeed returns a feed whose first round, once it runs, is from store.Beginning.
-func NewFeed(s *store.Store, log *slog.Logger) *Feed {
+// New returns a feed whose first round, once it runs, is from store.Beginning.
+func New(s *store.Store, log *slog.Logger) *Feed {
 	f := &Feed{store: s, log: log, wake: make(chan struct{}, 1), followers: map[int]Follower{}, next: &round{done: make(chan struct{})}}
 	f.seen.Store(store.Beginning)
 	return f

@@ -1,4 +1,6 @@
-package peers
+// Package cluster is what the instances of an installation know of each other: who leads, and what
+// requests each is serving.
+package cluster
 
 import (
 	"context"
@@ -17,9 +19,10 @@ import (
 	"github.com/lib/pq"
 
 	"infergate/internal/fault"
-	"infergate/internal/proxy/meter"
+	"infergate/internal/feed"
 	"infergate/internal/proxy/route"
 	"infergate/internal/store"
+	"infergate/internal/traffic"
 )
 
 // instanceFile, in the data directory, lets a restarted instance take over its own lease and heartbeat.
@@ -28,7 +31,7 @@ const instanceFile = "instance"
 // Options are what an instance brings to the others.
 type Options struct {
 	Store *store.Store
-	Feed  *Feed
+	Feed  *feed.Feed
 	// DatabaseURL is empty on SQLite.
 	DatabaseURL string
 	// Dir is the data directory, which the caller has locked.
@@ -37,23 +40,23 @@ type Options struct {
 	LocalGroups []string
 
 	Table   *route.Table
-	Meter   *meter.Meter
-	Limiter *meter.Limiter
+	Meter   *traffic.Meter
+	Limiter *traffic.Limiter
 	Log     *slog.Logger
 }
 
-// Peers is this instance among all that share its database. On SQLite it is alone, and writes nothing.
-type Peers struct {
+// Member is this instance among all that share its database. On SQLite it is alone, and writes nothing.
+type Member struct {
 	Options
 	id uuid.UUID
 	// run tells this process's counters from those of an earlier one with the same id.
-	run      uuid.UUID
-	seat     *store.Seat
-	news     chan struct{}
-	campaign chan struct{}
-	leads    atomic.Bool
-	resigned context.Context
-	resign   context.CancelFunc
+	run        uuid.UUID
+	claim      *store.AdvisoryLock
+	news       chan struct{}
+	leaseFreed chan struct{}
+	leads      atomic.Bool
+	resigned   context.Context
+	resign     context.CancelFunc
 
 	mu     sync.Mutex
 	others map[uuid.UUID]other
@@ -62,32 +65,32 @@ type Peers struct {
 	asOf                 int64
 	readAt, inTouchSince time.Time
 	// remote sums what the others have counted since this instance first heard of each.
-	remote map[meter.Source]meter.Totals
+	remote map[traffic.Source]traffic.Totals
 }
 
 // Join makes this instance known. It must come before the routing table is first loaded, so that no
 // replica is stopped without this instance having been asked.
-func Join(ctx context.Context, o Options) (*Peers, error) {
-	p := &Peers{
-		Options: o, run: uuid.New(), news: make(chan struct{}, 1), campaign: make(chan struct{}, 1),
-		remote: map[meter.Source]meter.Totals{},
+func Join(ctx context.Context, o Options) (*Member, error) {
+	m := &Member{
+		Options: o, run: uuid.New(), news: make(chan struct{}, 1), leaseFreed: make(chan struct{}, 1),
+		remote: map[traffic.Source]traffic.Totals{},
 	}
-	p.resigned, p.resign = context.WithCancel(context.Background())
+	m.resigned, m.resign = context.WithCancel(context.Background())
 	if !o.Store.Shared() {
-		return p, nil
+		return m, nil
 	}
 	var err error
-	if p.id, err = identify(o.Dir); err != nil {
+	if m.id, err = identify(o.Dir); err != nil {
 		return nil, err
 	}
-	if err := p.sit(ctx); err != nil {
+	if err := m.claimDatabase(ctx); err != nil {
 		return nil, err
 	}
-	if err := p.beat(ctx, false); err != nil {
-		p.seat.Close()
+	if err := m.beat(ctx, false); err != nil {
+		m.claim.Close()
 		return nil, fmt.Errorf("write the first heartbeat: %w", err)
 	}
-	return p, nil
+	return m, nil
 }
 
 // identify returns an ID that lasts as long as the data directory, and that a copy of it does not share.
@@ -108,19 +111,19 @@ func identify(dir string) (uuid.UUID, error) {
 	return uuid.NewSHA1(uuid.Nil, fmt.Appendf(seed, " %s %s", host, path)), nil
 }
 
-// sit claims the database. It waits a little, as a process that was just killed may still have its claim.
-func (p *Peers) sit(ctx context.Context) (err error) {
+// claimDatabase claims the database. It waits a little, as a process that was just killed may still have its claim.
+func (m *Member) claimDatabase(ctx context.Context) (err error) {
 	for range 10 {
-		if p.seat, err = p.Store.TakeSeat(ctx, len(p.LocalGroups) > 0); err != nil || p.seat != nil {
+		if m.claim, err = m.Store.TryAdvisoryLock(ctx, len(m.LocalGroups) > 0); err != nil || m.claim != nil {
 			return err
 		}
 		if !sleep(ctx, 100*time.Millisecond) {
 			return context.Cause(ctx)
 		}
 	}
-	if len(p.LocalGroups) > 0 {
+	if len(m.LocalGroups) > 0 {
 		return fault.New(fault.Conflict, "another instance uses this database, and the resource group %q is local, so it belongs to one instance; "+
-			"stop the other, or put every group on Kubernetes (--kubeconfig or --in-cluster does so for \"default\")", p.LocalGroups[0])
+			"stop the other, or put every group on Kubernetes (--kubeconfig or --in-cluster does so for \"default\")", m.LocalGroups[0])
 	}
 	return fault.New(fault.Conflict, "another instance uses this database with a local resource group, which belongs to one instance; "+
 		"stop it, or put all of its groups on Kubernetes")
@@ -128,32 +131,32 @@ func (p *Peers) sit(ctx context.Context) (err error) {
 
 // Run keeps in touch until ctx ends, and then leaves. End it only after the last request has finished. It
 // fails if another instance has claimed the database in a way that excludes this one.
-func (p *Peers) Run(ctx context.Context) error {
-	if !p.Store.Shared() {
+func (m *Member) Run(ctx context.Context) error {
+	if !m.Store.Shared() {
 		for {
 			select {
 			case <-ctx.Done():
 				return nil
-			case <-p.Table.Notices():
-				signal(p.news)
+			case <-m.Table.Notices():
+				signal(m.news)
 			}
 		}
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	var helpers sync.WaitGroup
 	beaten := make(chan struct{}, 1)
-	helpers.Go(func() { p.listen(ctx, beaten) })
-	helpers.Go(func() { p.watch(ctx, beaten) })
-	err := p.pulse(ctx)
+	helpers.Go(func() { m.listen(ctx, beaten) })
+	helpers.Go(func() { m.watch(ctx, beaten) })
+	err := m.sendHeartbeats(ctx)
 	cancel()
 	helpers.Wait()
-	p.leave(ctx)
+	m.leave(ctx)
 	return err
 }
 
 // listen turns PostgreSQL's notices into wake-ups. They only save time: everything is polled too.
-func (p *Peers) listen(ctx context.Context, beaten chan struct{}) {
-	listener := pq.NewListener(p.DatabaseURL, 100*time.Millisecond, 2*time.Second, nil)
+func (m *Member) listen(ctx context.Context, beaten chan struct{}) {
+	listener := pq.NewListener(m.DatabaseURL, 100*time.Millisecond, 2*time.Second, nil)
 	defer listener.Close()
 	go func() {
 		// These wait for a connection, until the listener is closed.
@@ -166,17 +169,17 @@ func (p *Peers) listen(ctx context.Context, beaten chan struct{}) {
 			return
 		case notice := <-listener.Notify:
 			if notice == nil || notice.Channel == store.Channel {
-				p.Feed.Wake()
+				m.Feed.Wake()
 			} else {
 				signal(beaten)
-				signal(p.campaign)
+				signal(m.leaseFreed)
 			}
 		}
 	}
 }
 
 // News signals, to one receiver, that Drained may have another answer.
-func (p *Peers) News() <-chan struct{} { return p.news }
+func (m *Member) News() <-chan struct{} { return m.news }
 
 func signal(c chan struct{}) {
 	select {

@@ -8,8 +8,8 @@ import (
 	"github.com/google/uuid"
 
 	"infergate/ent"
-	"infergate/internal/proxy/meter"
 	"infergate/internal/store"
+	"infergate/internal/traffic"
 )
 
 // batchBytes keeps a transaction of large captures as short as one of small rows.
@@ -22,7 +22,7 @@ func (r *Recorder) flushCaptures(ctx context.Context) error {
 		for size := 0; n < min(len(queue), batch) && size < batchBytes; n++ {
 			size += len(queue[n].Request.Data) + len(queue[n].Response.Data)
 		}
-		if err := r.deps.Store.Aside(ctx, func(db *ent.Client) error { return writeCaptures(ctx, db, queue[:n]) }); err != nil {
+		if err := r.deps.Store.WriteWithoutLock(ctx, func(db *ent.Client) error { return writeCaptures(ctx, db, queue[:n]) }); err != nil {
 			r.deps.Captures.Drop(len(queue))
 			return fmt.Errorf("store captures: %w", err)
 		}
@@ -31,8 +31,8 @@ func (r *Recorder) flushCaptures(ctx context.Context) error {
 	return nil
 }
 
-func writeCaptures(ctx context.Context, db *ent.Client, captures []*meter.Capture) error {
-	captures, err := existing(ctx, db, captures, func(c *meter.Capture) uuid.UUID { return c.Deployment })
+func writeCaptures(ctx context.Context, db *ent.Client, captures []*traffic.Capture) error {
+	captures, err := existing(ctx, db, captures, func(c *traffic.Capture) uuid.UUID { return c.Deployment })
 	if err != nil {
 		return err
 	}

@@ -11,7 +11,7 @@ import (
 
 	"infergate/ent"
 	"infergate/ent/usage"
-	"infergate/internal/proxy/meter"
+	"infergate/internal/traffic"
 )
 
 // outage is how long usage is kept in memory while it cannot be stored.
@@ -20,9 +20,9 @@ const outage = 24 * time.Hour
 // minute is a row of usage that only this process writes. It is written whole each time, so a flush
 // whose outcome is unknown can be repeated without counting anything twice.
 type minute struct {
-	meter.Minute
+	traffic.Minute
 	id     uuid.UUID
-	totals meter.Totals
+	totals traffic.Totals
 	stored bool
 }
 
@@ -44,7 +44,7 @@ func (r *Recorder) flushMinutes(ctx context.Context, now time.Time) error {
 		}
 	}
 	for some := range slices.Chunk(unstored, batch) {
-		if err := r.deps.Store.Aside(ctx, func(db *ent.Client) error { return writeMinutes(ctx, db, some) }); err != nil {
+		if err := r.deps.Store.WriteWithoutLock(ctx, func(db *ent.Client) error { return writeMinutes(ctx, db, some) }); err != nil {
 			return fmt.Errorf("store usage: %w", err)
 		}
 		for _, m := range some {
@@ -75,7 +75,7 @@ func writeMinutes(ctx context.Context, db *ent.Client, minutes []*minute) error 
 }
 
 // pack lists each bucket's number and then its count.
-func pack(h meter.Histogram) []int64 {
+func pack(h traffic.Histogram) []int64 {
 	packed := make([]int64, 0, 2*len(h))
 	for _, bucket := range slices.Sorted(maps.Keys(h)) {
 		packed = append(packed, int64(bucket), h[bucket])
@@ -83,7 +83,7 @@ func pack(h meter.Histogram) []int64 {
 	return packed
 }
 
-func unpack(packed []int64, into meter.Histogram) {
+func unpack(packed []int64, into traffic.Histogram) {
 	for ; len(packed) >= 2; packed = packed[2:] {
 		into[int(packed[0])] += packed[1]
 	}

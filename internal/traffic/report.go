@@ -1,0 +1,25 @@
+package traffic
+
+import (
+	"time"
+
+	"github.com/google/uuid"
+)
+
+// Report is what one instance's gateway is doing.
+type Report struct {
+	// Applied is the change number of the table. No count is older than it.
+	Applied int64 `json:"applied"`
+	// Running counts requests by replica, also of those that have left the table. It has no zeros.
+	Running map[uuid.UUID]int `json:"running,omitempty"`
+	// Deployments has those that have had a request.
+	Deployments map[uuid.UUID]Activity `json:"deployments,omitempty"`
+}
+
+// Activity is one deployment's part of a Report.
+type Activity struct {
+	Running int `json:"running,omitzero"`
+	Held    int `json:"held,omitzero"`
+	// LastActive is when a request last began or ended.
+	LastActive time.Time `json:"lastActive"`
+}
