@@ -7,7 +7,6 @@ import (
 	"github.com/vektah/gqlparser/v2/ast"
 
 	"infergate/internal/fault"
-	"infergate/internal/spec"
 )
 
 // releasedSchema is the API of the first release. It never changes.
@@ -40,7 +39,7 @@ func leaveOutLater(p *fault.Problems, types, released ast.DefinitionList, includ
 	for i, name := range include {
 		if !slices.Contains(known, name) {
 			p.Add(fault.Path("federation.include").Index(i), "is %q, but must be a field that federation.omit does not name, as Type.field, "+
-				"or an argument, as Type.field(argument:)%s", name, spec.DidYouMean(name, known))
+				"or an argument, as Type.field(argument:)%s", name, fault.DidYouMean(name, known))
 		}
 	}
 }

@@ -13,7 +13,6 @@ import (
 	"infergate"
 	"infergate/internal/config"
 	"infergate/internal/fault"
-	"infergate/internal/spec"
 )
 
 // Version 2.4 is the first with subscriptions.
@@ -87,7 +86,7 @@ func omit(p *fault.Problems, types ast.DefinitionList, fields []string) {
 	}
 	for i, field := range fields {
 		if !slices.Contains(known, field) {
-			p.Add(fault.Path("federation.omit").Index(i), "is %q, but must be a field other than an id, such as Query.node%s", field, spec.DidYouMean(field, known))
+			p.Add(fault.Path("federation.omit").Index(i), "is %q, but must be a field other than an id, such as Query.node%s", field, fault.DidYouMean(field, known))
 		}
 	}
 }

@@ -51,11 +51,8 @@ func (m manifest) locate(err error) error {
 	var located []error
 	for _, f := range problem.Fields {
 		path := strings.TrimPrefix(strings.TrimPrefix(string(f.Path), "input"), ".")
-		nearest := path
-		for m.sources[fault.Path(nearest)] == "" && nearest != "" {
-			nearest = nearest[:max(0, strings.LastIndexAny(nearest, ".["))]
-		}
-		located = append(located, fmt.Errorf("%s: %s", m.sources[fault.Path(nearest)], strings.TrimSpace(path+" "+f.Message)))
+		source := m.sources[fault.Nearest(m.sources, fault.Path(path))]
+		located = append(located, fmt.Errorf("%s: %s", source, strings.TrimSpace(path+" "+f.Message)))
 	}
 	return errors.Join(located...)
 }

@@ -13,7 +13,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"infergate/internal/fault"
-	"infergate/internal/spec"
+	"infergate/internal/yamlfile"
 )
 
 // inputTypes are the server's own types by name, so a file is checked against the version that will read it.
@@ -59,26 +59,27 @@ type converter struct {
 	types    inputTypes
 	file     string
 	sources  map[fault.Path]string
-	problems fault.Problems
+	walker   yamlfile.Walker
+	problems *fault.Problems
 }
 
-func (c *converter) locate(path fault.Path, node *yaml.Node) {
-	c.sources[path] = fmt.Sprintf("%s:%d", c.file, node.Line)
+func newConverter(types inputTypes, file string) *converter {
+	problems := &fault.Problems{}
+	// The walker needs no bound, as parseDocuments has refused aliases that multiply.
+	return &converter{types, file, map[fault.Path]string{}, yamlfile.Walker{MaxSize: math.MaxInt, Problems: problems}, problems}
 }
 
-func isNull(node *yaml.Node) bool {
-	return node.ShortTag() == "!!null"
+func (c *converter) locate(path fault.Path, line int) {
+	c.sources[path] = fmt.Sprintf("%s:%d", c.file, line)
 }
 
 func (c *converter) convert(node *yaml.Node, t typeRef, path fault.Path) any {
-	if node.Alias != nil {
-		node = node.Alias
-	}
+	node = c.walker.Follow(node)
 	switch {
-	case isNull(node) && t.Kind == "NON_NULL":
+	case node == nil && t.Kind == "NON_NULL":
 		c.problems.Add(path, "needs a value")
 		return nil
-	case isNull(node):
+	case node == nil:
 		return nil
 	case t.Kind == "NON_NULL":
 		return c.convert(node, *t.OfType, path)
@@ -106,7 +107,7 @@ func (c *converter) list(node *yaml.Node, item typeRef, path fault.Path) []any {
 	}
 	items := make([]any, len(nodes))
 	for i, node := range nodes {
-		c.locate(path.Index(i), node)
+		c.locate(path.Index(i), node.Line)
 		items[i] = c.convert(node, item, path.Index(i))
 	}
 	return items
@@ -123,11 +124,11 @@ func (c *converter) object(node *yaml.Node, fields []inputField, path fault.Path
 	}
 	values := object{}
 	for _, entry := range c.entries(node, path) {
-		key := entry.key.Value
+		key := entry.Key
 		if i := slices.Index(names, key); i >= 0 {
-			values[key] = c.convert(entry.value, fields[i].Type, path.Field(key))
+			values[key] = c.convert(entry.Value, fields[i].Type, path.Field(key))
 		} else {
-			c.problems.Add(path.Field(key), "is not a field%s", cmp.Or(spec.DidYouMean(key, names), "; here you can set "+strings.Join(names, ", ")))
+			c.problems.Add(path.Field(key), "is not a field%s", cmp.Or(fault.DidYouMean(key, names), "; here you can set "+strings.Join(names, ", ")))
 		}
 	}
 	for _, field := range fields {
@@ -138,43 +139,16 @@ func (c *converter) object(node *yaml.Node, fields []inputField, path fault.Path
 	return values
 }
 
-type entry struct{ key, value *yaml.Node }
-
-// entries returns a mapping's own entries, then those that it merges in by "<<" and does not override.
-func (c *converter) entries(node *yaml.Node, path fault.Path) []entry {
-	var own, merged []entry
-	has := func(key *yaml.Node) bool {
-		return slices.ContainsFunc(own, func(e entry) bool { return e.key.Value == key.Value })
-	}
-	for pair := range slices.Chunk(node.Content, 2) {
-		key, value := pair[0], pair[1]
-		if key.ShortTag() != "!!merge" {
-			if has(key) {
-				c.problems.Add(path.Field(key.Value), "is given twice")
-			}
-			own = append(own, entry{key, value})
-			continue
-		}
-		bases := []*yaml.Node{value}
-		if value.Kind == yaml.SequenceNode {
-			bases = value.Content
-		}
-		for _, base := range bases {
-			if base.Alias != nil {
-				base = base.Alias
-			}
-			merged = append(merged, c.entries(base, path)...)
+// entries returns a mapping's entries, and notes the line of each.
+func (c *converter) entries(node *yaml.Node, path fault.Path) []yamlfile.Entry {
+	entries := c.walker.Entries(node)
+	for _, entry := range entries {
+		c.locate(path.Field(entry.Key), entry.Line)
+		if entry.Repeats > 0 {
+			c.problems.Add(path.Field(entry.Key), "is given twice")
 		}
 	}
-	for _, e := range merged {
-		if !has(e.key) {
-			own = append(own, e)
-		}
-	}
-	for _, e := range own {
-		c.locate(path.Field(e.key.Value), e.key)
-	}
-	return own
+	return entries
 }
 
 // scalar returns the value of a text, or else what it should have been.
@@ -215,7 +189,7 @@ func (c *converter) untyped(node *yaml.Node, path fault.Path) any {
 	case yaml.MappingNode:
 		values := object{}
 		for _, entry := range c.entries(node, path) {
-			values[entry.key.Value] = c.convert(entry.value, typeRef{Name: "JSON"}, path.Field(entry.key.Value))
+			values[entry.Key] = c.convert(entry.Value, typeRef{Name: "JSON"}, path.Field(entry.Key))
 		}
 		return values
 	case yaml.SequenceNode:

@@ -1,9 +1,7 @@
 package cli
 
 import (
-	"bytes"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -13,11 +11,10 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
+	"infergate/internal/definition"
 	"infergate/internal/fault"
-	"infergate/internal/spec"
+	"infergate/internal/yamlfile"
 )
 
 // readManifests reads at least one deployment from files, or fails with the problems of all the files.
@@ -94,7 +91,7 @@ func checkDistinct(manifests []manifest) error {
 func parseManifests(types inputTypes, file string, data []byte) ([]manifest, error) {
 	documents, err := parseDocuments(data)
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", file, spec.SyntaxError(data, err))
+		return nil, fmt.Errorf("%s: %w", file, yamlfile.SyntaxError(data, err))
 	}
 	var manifests []manifest
 	var errs []error
@@ -104,11 +101,11 @@ func parseManifests(types inputTypes, file string, data []byte) ([]manifest, err
 			nodes = document.Content
 		}
 		for _, node := range nodes {
-			if isNull(node) {
+			if yamlfile.IsNull(node) {
 				continue
 			}
-			c := &converter{types: types, file: file, sources: map[fault.Path]string{}}
-			c.locate("", node)
+			c := newConverter(types, file)
+			c.locate("", node.Line)
 			input, _ := c.convert(node, typeRef{Name: "CreateDeploymentInput"}, "").(object)
 			m := manifest{input, c.sources}
 			if c.problems.Err() == nil && m.name() == "" {
@@ -125,60 +122,21 @@ func parseManifests(types inputTypes, file string, data []byte) ([]manifest, err
 	return manifests, errors.Join(errs...)
 }
 
+// parseDocuments returns the top-level values of a file. Standard input has no name to tell JSON from YAML by.
 func parseDocuments(data []byte) ([]*yaml.Node, error) {
-	data, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
-	if err != nil {
-		return nil, err
+	if values, err := parseJSON(data); err == nil {
+		return values, nil
 	}
-	// YAML is nearly a superset of JSON, but has neither its escapes for emoji nor one value after another.
-	if documents, err := parseJSON(data); err == nil {
-		return documents, nil
-	}
-	var documents []*yaml.Node
-	for decoder := yaml.NewDecoder(bytes.NewReader(data)); ; {
-		var document yaml.Node
-		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
-			return documents, nil
-		} else if err != nil {
-			return nil, err
-		}
+	documents, err := yamlfile.Documents(data)
+	var values []*yaml.Node
+	for _, document := range documents {
 		// The library refuses keys that repeat, and anchors that hold themselves or multiply without bound.
 		if err := document.Decode(new(any)); err != nil {
 			return nil, err
 		}
-		documents = append(documents, document.Content...)
+		values = append(values, document.Content[0])
 	}
-}
-
-// parseJSON reads JSON values as the nodes that YAML would give, with their lines.
-func parseJSON(data []byte) ([]*yaml.Node, error) {
-	decoder := json.NewDecoder(bytes.NewReader(data))
-	decoder.UseNumber()
-	open := []*yaml.Node{{}}
-	for line, offset := 1, int64(0); ; offset = decoder.InputOffset() {
-		token, err := decoder.Token()
-		if errors.Is(err, io.EOF) && len(open) == 1 {
-			return open[0].Content, nil
-		} else if err != nil {
-			return nil, err
-		}
-		line += bytes.Count(data[offset:decoder.InputOffset()], []byte("\n"))
-		if token == json.Delim('}') || token == json.Delim(']') {
-			open = open[:len(open)-1]
-			continue
-		}
-		parent, node := open[len(open)-1], &yaml.Node{Kind: yaml.ScalarNode, Line: line, Value: fmt.Sprint(token)}
-		parent.Content = append(parent.Content, node)
-		switch token := token.(type) {
-		case nil:
-			node.Value = "null"
-		case string:
-			node.Tag = "!!str"
-		case json.Delim:
-			node.Kind = map[json.Delim]yaml.Kind{'{': yaml.MappingNode, '[': yaml.SequenceNode}[token]
-			open = append(open, node)
-		}
-	}
+	return values, err
 }
 
 // addDefinition gives the input the content of a model definition file, for a folder that the server
@@ -195,13 +153,13 @@ func (s *session) addDefinition(input object, file string) error {
 	if err != nil {
 		return err
 	}
-	definition, warnings, err := spec.ParseDefinition(data)
+	parsed, warnings, err := definition.Parse(data)
 	if err != nil {
 		return fmt.Errorf("%s: %s", file, Explain(err))
 	}
 	for _, warning := range warnings {
 		s.say("warning DEFINITION_FILE: %s, %s", file, warning)
 	}
-	revision["modelDefinition"] = definition
+	revision["modelDefinition"] = parsed
 	return nil
 }

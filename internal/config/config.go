@@ -1,3 +1,4 @@
+// Package config has the server's settings and resource groups.
 package config
 
 import (

@@ -1,10 +1,8 @@
 package config
 
 import (
-	"bytes"
-	"errors"
+	"cmp"
 	"fmt"
-	"io"
 	"maps"
 	"os"
 	"path/filepath"
@@ -12,12 +10,14 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/agnivade/levenshtein"
 	"go.yaml.in/yaml/v3"
 
 	"infergate/internal/fault"
-	"infergate/internal/spec"
+	"infergate/internal/yamlfile"
 )
+
+// maxExpandedSize bounds the file, counting what its aliases repeat.
+const maxExpandedSize = 16 << 20
 
 // expected says what a value of each type looks like, by the names of reflect and of pflag.
 var expected = map[string]string{
@@ -30,50 +30,46 @@ var expected = map[string]string{
 	"config.Bytes":  "a size such as 2MiB",
 }
 
-// readFile lays a YAML file over c. It fails if the file cannot be parsed, and records lesser problems.
+// readFile lays a YAML file over c. It fails if the file cannot be parsed. Wrong keys and values go to problems.
 func (c *Config) readFile(name string, from sources, problems *fault.Problems) error {
 	data, err := os.ReadFile(name)
 	if err != nil {
 		return fmt.Errorf("read the configuration: %w", err)
 	}
-	reader := fileReader{name, from, problems}
-	decoder := yaml.NewDecoder(bytes.NewReader(data))
-	for seen := false; ; {
-		var document yaml.Node
-		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
-			c.resolvePaths(filepath.Dir(name))
-			return nil
-		} else if err != nil {
-			return fmt.Errorf("%s: %w", name, spec.SyntaxError(data, err))
-		}
-		root := document.Content[0]
-		if isNull(root) {
-			continue
-		}
-		if seen {
-			return fmt.Errorf("%s:%d: a second document begins here, but the settings must be in one", name, root.Line)
-		}
-		if root.Kind != yaml.MappingNode {
-			return fmt.Errorf("%s:%d: the file must hold keys and values, such as \"listen: 127.0.0.1:8080\"", name, root.Line)
-		}
-		seen = true
-		reader.read(root, reflect.ValueOf(c).Elem(), "")
+	documents, err := yamlfile.Documents(data)
+	switch {
+	case err != nil:
+		return fmt.Errorf("%s: %w", name, yamlfile.SyntaxError(data, err))
+	case len(documents) == 0:
+		return nil
+	case len(documents) > 1:
+		return fmt.Errorf("%s:%d: a second document begins here, but the settings must be in one", name, documents[1].Content[0].Line)
 	}
+	root := documents[0].Content[0]
+	if root.Kind != yaml.MappingNode {
+		return fmt.Errorf("%s:%d: the file must hold keys and values, such as \"listen: 127.0.0.1:8080\"", name, root.Line)
+	}
+	walker := &yamlfile.Walker{MaxSize: maxExpandedSize, Problems: &fault.Problems{}}
+	fileReader{name, walker, from, problems}.read(root, reflect.ValueOf(c).Elem(), "")
+	if err := walker.Problems.Err(); err != nil {
+		return fmt.Errorf("%s: %w", name, err)
+	}
+	c.resolvePaths(filepath.Dir(name))
+	return nil
 }
 
-// fileReader decodes as the YAML library would, but keeps each setting's line, and words its problems in
-// the file's terms and not in Go's.
+// fileReader fills a Config from YAML nodes. Unlike yaml.Unmarshal it keeps each setting's line, and words its
+// problems in the file's terms and not in Go's.
 type fileReader struct {
 	name     string
+	walker   *yamlfile.Walker
 	from     sources
 	problems *fault.Problems
 }
 
 func (r fileReader) read(node *yaml.Node, into reflect.Value, path fault.Path) {
-	if node.Alias != nil {
-		node = node.Alias
-	}
-	if isNull(node) {
+	node = r.walker.Follow(node)
+	if node == nil {
 		return
 	}
 	switch into.Kind() {
@@ -82,23 +78,23 @@ func (r fileReader) read(node *yaml.Node, into reflect.Value, path fault.Path) {
 		r.read(node, into.Elem(), path)
 	case reflect.Struct:
 		fields := fieldsOf(into)
-		for key, value := range r.entries(node, path) {
-			if field, ok := fields[key]; ok {
-				r.read(value, field, path.Field(key))
+		for _, entry := range r.entries(node, path) {
+			if field, ok := fields[entry.Key]; ok {
+				r.read(entry.Value, field, path.Field(entry.Key))
 			} else {
-				r.problems.Add(path.Field(key), "is not a setting; %s", hint(key, slices.Sorted(maps.Keys(fields))))
+				r.problems.Add(path.Field(entry.Key), "is not a setting%s", hint(entry.Key, slices.Sorted(maps.Keys(fields))))
 			}
 		}
 	case reflect.Map:
 		into.Set(reflect.MakeMap(into.Type()))
-		for key, value := range r.entries(node, path) {
-			if isNull(value) {
-				r.problems.Add(path.Field(key), "needs a value")
+		for _, entry := range r.entries(node, path) {
+			if yamlfile.IsNull(entry.Value) {
+				r.problems.Add(path.Field(entry.Key), "needs a value")
 				continue
 			}
 			item := reflect.New(into.Type().Elem()).Elem()
-			r.read(value, item, path.Field(key))
-			into.SetMapIndex(reflect.ValueOf(key), item)
+			r.read(entry.Value, item, path.Field(entry.Key))
+			into.SetMapIndex(reflect.ValueOf(entry.Key), item)
 		}
 	case reflect.Slice:
 		items := node.Content
@@ -110,7 +106,7 @@ func (r fileReader) read(node *yaml.Node, into reflect.Value, path fault.Path) {
 		}
 		into.Set(reflect.MakeSlice(into.Type(), len(items), len(items)))
 		for i, item := range items {
-			r.locate(path.Index(i), item)
+			r.locate(path.Index(i), item.Line)
 			r.read(item, into.Index(i), path.Index(i))
 		}
 	default:
@@ -134,39 +130,24 @@ func (r fileReader) readScalar(node *yaml.Node, into reflect.Value, path fault.P
 	}
 }
 
-// entries yields a mapping's keys and values in order, with those that it merges in by "<<".
-func (r fileReader) entries(node *yaml.Node, path fault.Path) func(func(string, *yaml.Node) bool) {
-	return func(yield func(string, *yaml.Node) bool) {
-		if node.Kind != yaml.MappingNode {
-			r.problems.Add(path, "must hold keys and values")
-			return
-		}
-		var values map[string]yaml.Node
-		if err := node.Decode(&values); err != nil {
-			r.problems.Add(path, "cannot be read: %s", spec.SyntaxError(nil, err))
-			return
-		}
-		for key, value := range values {
-			r.locate(path.Field(key), &value)
-		}
-		for key := range slices.Chunk(node.Content, 2) {
-			r.locate(path.Field(key[0].Value), key[0])
-		}
-		byLine := func(a, b string) int { return values[a].Line - values[b].Line }
-		for _, key := range slices.SortedStableFunc(slices.Values(slices.Sorted(maps.Keys(values))), byLine) {
-			if !yield(key, new(values[key])) {
-				return
-			}
+// entries returns a mapping's entries, and notes the line of each.
+func (r fileReader) entries(node *yaml.Node, path fault.Path) []yamlfile.Entry {
+	if node.Kind != yaml.MappingNode {
+		r.problems.Add(path, "must hold keys and values")
+		return nil
+	}
+	entries := r.walker.Entries(node)
+	for _, entry := range entries {
+		r.locate(path.Field(entry.Key), entry.Line)
+		if entry.Repeats > 0 {
+			r.problems.Add(path.Field(entry.Key), "is given twice, on line %d and on line %d", entry.Repeats, entry.Line)
 		}
 	}
+	return entries
 }
 
-func (r fileReader) locate(path fault.Path, node *yaml.Node) {
-	r.from[path] = fmt.Sprintf("%s:%d", r.name, node.Line)
-}
-
-func isNull(node *yaml.Node) bool {
-	return node.ShortTag() == "!!null"
+func (r fileReader) locate(path fault.Path, line int) {
+	r.from[path] = fmt.Sprintf("%s:%d", r.name, line)
 }
 
 // fieldsOf returns a struct's fields by their keys in the file.
@@ -184,13 +165,10 @@ func fieldsOf(v reflect.Value) map[string]reflect.Value {
 	return fields
 }
 
+// hint ends the message about an unknown key.
 func hint(key string, known []string) string {
 	if key == "admin-key" || key == "encryption-key" {
-		return "give it in the variable " + variable(key)
+		return "; give it in the variable " + variable(key)
 	}
-	distance := func(s string) int { return levenshtein.ComputeDistance(strings.ToLower(key), s) }
-	if nearest := slices.MinFunc(known, func(a, b string) int { return distance(a) - distance(b) }); distance(nearest) <= 2 {
-		return fmt.Sprintf("did you mean %q?", nearest)
-	}
-	return "here you can set " + strings.Join(known, ", ")
+	return cmp.Or(fault.DidYouMean(key, known), "; here you can set "+strings.Join(known, ", "))
 }

@@ -1,5 +1,9 @@
-// Package config has the server's settings and resource groups.
 package config
+
+import (
+	"cmp"
+	"slices"
+)
 
 // DefaultGroup is the resource group of a revision that names none.
 const DefaultGroup = "default"
@@ -41,6 +45,16 @@ type Group struct {
 // Local reports whether the group's replicas are processes on this machine.
 func (g Group) Local() bool {
 	return g.Kubeconfig == "" && !g.InCluster
+}
+
+// OpenTo reports whether a project may use the group.
+func (g Group) OpenTo(project string) bool {
+	return len(g.Projects) == 0 || slices.Contains(g.Projects, project)
+}
+
+// NamespaceOf returns where a project's objects go. It is empty on a local group.
+func (g Group) NamespaceOf(project string) string {
+	return cmp.Or(g.Namespaces[project], g.Namespace)
 }
 
 // Machine is a named set of slots, and the nodes that have them.

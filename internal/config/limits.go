@@ -3,9 +3,8 @@ package config
 import (
 	"errors"
 	"fmt"
-	"regexp"
-	"strconv"
-	"strings"
+
+	"infergate/internal/spec"
 )
 
 // Limits bound what one request may ask for. Each is at least 1.
@@ -72,17 +71,13 @@ const (
 	GiB Bytes = 1 << 30
 )
 
-var sizePattern = regexp.MustCompile(`^(\d{1,12}(?:\.\d+)?) ?(?:([kmg])i?)?b?$`)
+// maxBytes leaves room to add sizes up without an overflow.
+const maxBytes = 1 << 50
 
 // UnmarshalText reads a number of bytes, or a number and a unit.
 func (b *Bytes) UnmarshalText(text []byte) error {
-	match := sizePattern.FindStringSubmatch(strings.ToLower(string(text)))
-	if match == nil {
-		return errors.New("not a size")
-	}
-	number, err := strconv.ParseFloat(match[1], 64)
-	size := number * float64(map[string]Bytes{"": 1, "k": KiB, "m": MiB, "g": GiB}[match[2]])
-	if err != nil || size > 1<<50 {
+	size, err := spec.Quantity(text).Bytes()
+	if err != nil || size > maxBytes {
 		return errors.New("not a size")
 	}
 	*b = Bytes(size)

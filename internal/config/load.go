@@ -134,7 +134,7 @@ func (c *Config) resolvePaths(dir string) {
 	}
 }
 
-// addDefaultGroup sees to it that the group "default" exists, with what the settings say of its cluster.
+// addDefaultGroup makes sure that the group "default" exists, and gives it the top-level kubeconfig, in-cluster and namespace.
 func (c *Config) addDefaultGroup() {
 	group := c.defaultGroup()
 	if i := slices.IndexFunc(c.Groups, func(g Group) bool { return g.Name == DefaultGroup }); i >= 0 {
@@ -166,14 +166,7 @@ func (s sources) override(path fault.Path, source string) {
 	s[path] = source
 }
 
-// of returns the source of the setting at path or, for one that is missing, of the nearest around it.
-func (s sources) of(path fault.Path) string {
-	for s[path] == "" && path != "" {
-		path = path[:max(0, strings.LastIndexAny(string(path), ".["))]
-	}
-	return s[path]
-}
-
+// explain puts the source of each problem before it, one problem to a line.
 func (s sources) explain(err error) error {
 	problems, ok := errors.AsType[*fault.Error](err)
 	if !ok {
@@ -182,7 +175,7 @@ func (s sources) explain(err error) error {
 	var lines []error
 	for _, f := range problems.Fields {
 		line := strings.TrimSpace(string(f.Path) + " " + f.Message)
-		if source := s.of(f.Path); source != "" {
+		if source := s[fault.Nearest(s, f.Path)]; source != "" {
 			line = fmt.Sprintf("%s: %s", source, line)
 		}
 		lines = append(lines, errors.New(line))

@@ -155,7 +155,7 @@ func findComponents(problems *fault.Problems, at fault.Path, name string) (found
 		names = append(names, c.Name, cmp.Or(c.Group, c.Name))
 	}
 	if found == nil {
-		problems.Add(at, "is %q, which managedComponents lists as no component or group%s", name, spec.DidYouMean(name, names))
+		problems.Add(at, "is %q, which managedComponents lists as no component or group%s", name, fault.DidYouMean(name, names))
 	}
 	return found
 }

@@ -51,7 +51,7 @@ func New(code Code, format string, args ...any) *Error {
 	return &Error{Code: code, Message: fmt.Sprintf(format, args...)}
 }
 
-// At returns an error that is about one field. The message reads on from the field's path.
+// At returns an error that is about one field. The message continues a sentence that the path begins.
 func At(code Code, path Path, format string, args ...any) *Error {
 	return &Error{Code: code, Fields: []Field{{path, fmt.Sprintf(format, args...)}}}
 }

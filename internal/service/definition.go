@@ -7,6 +7,7 @@ import (
 	"os"
 	"slices"
 
+	"infergate/internal/definition"
 	"infergate/internal/deployer"
 	"infergate/internal/fault"
 	"infergate/internal/spec"
@@ -39,7 +40,7 @@ func readDefinition(revision spec.Revision, folders map[string]deployer.Folder) 
 	case named != nil:
 		return parseFile(root, *named)
 	}
-	for _, name := range spec.DefinitionFiles {
+	for _, name := range definition.FileNames {
 		if _, err := root.Lstat(name); !errors.Is(err, fs.ErrNotExist) {
 			return parseFile(root, name)
 		}
@@ -53,21 +54,21 @@ func parseFile(root *os.Root, name string) (_ spec.Definition, warnings []string
 		return spec.Definition{}, nil, fault.At(fault.BadInput, definitionPath, "is %q, which %s", name, problem)
 	}
 	// definitionPath can name any file of the folder, also one with secrets that a MEMBER has no other way to read.
-	parse := spec.ParseDefinitionUnquoted
-	if slices.Contains(spec.DefinitionFiles, name) {
-		parse = spec.ParseDefinition
+	parse := definition.ParseUnquoted
+	if slices.Contains(definition.FileNames, name) {
+		parse = definition.Parse
 	}
-	definition, warnings, err := parse(data)
+	parsed, warnings, err := parse(data)
 	if e, ok := errors.AsType[*fault.Error](fault.Under(definitionPath, err)); ok {
 		for i := range e.Fields {
 			e.Fields[i].Message = name + ", " + e.Fields[i].Message
 		}
-		return definition, nil, e
+		return parsed, nil, e
 	}
 	for i, warning := range warnings {
 		warnings[i] = name + ", " + warning
 	}
-	return definition, warnings, err
+	return parsed, warnings, err
 }
 
 // readFile returns a file's content, or else what is wrong with it, in words that show none of the server's paths.
@@ -83,7 +84,7 @@ func readFile(root *os.Root, name string) (data []byte, problem string) {
 	}
 	if err == nil {
 		defer file.Close()
-		data, err = io.ReadAll(io.LimitReader(file, spec.MaxDefinitionSize+1))
+		data, err = io.ReadAll(io.LimitReader(file, definition.MaxSize+1))
 	}
 	switch {
 	case errors.Is(err, fs.ErrNotExist):

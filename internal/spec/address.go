@@ -47,7 +47,7 @@ var (
 )
 
 // ParseAddress reads a Hugging Face ID, an absolute path, or an address with one of the schemes.
-// Its error reads on from the path of the field.
+// Its error is worded to follow the path of a field: "is ..., but must ...".
 func ParseAddress(text string) (Address, error) {
 	scheme, rest, found := strings.Cut(text, "://")
 	switch {

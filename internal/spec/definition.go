@@ -5,7 +5,7 @@ type Definition struct {
 	Models []ModelConfig `json:"models,omitzero"`
 }
 
-// ModelConfig is one model of a Definition. They merge by position.
+// ModelConfig is one model of a Definition. The models of two layers merge by position.
 type ModelConfig struct {
 	Name      *string       `json:"name,omitzero"`
 	ModelPath *string       `json:"modelPath,omitzero"`
@@ -13,7 +13,7 @@ type ModelConfig struct {
 	Metadata  ModelMetadata `json:"metadata,omitzero"`
 }
 
-// Service is how to start a model's server, and how to tell that it is well.
+// Service is how to start a model's server, and how to tell that it is healthy.
 type Service struct {
 	PreStartActions []PreStartAction `json:"preStartActions,omitzero"`
 	StartCommand    []string         `json:"startCommand,omitzero"`

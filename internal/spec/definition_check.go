@@ -52,7 +52,7 @@ func (a PreStartAction) Arguments() (args ActionArgs, err error) {
 			a.Action, fault.List("or", slices.Sorted(maps.Keys(actionArguments))))
 	}
 	var problems fault.Problems
-	known, fields := slices.Concat(takes.needed, takes.optional), jsonFields(reflect.TypeOf(args))
+	known, fields := slices.Concat(takes.needed, takes.optional), JSONFields(reflect.TypeOf(args))
 	for _, key := range slices.Sorted(maps.Keys(a.Args)) {
 		if at := keyPath("args", key); !slices.Contains(known, key) {
 			problems.Add(at, "is not an argument of %s, which takes %s", a.Action, fault.List("and", known))
@@ -76,9 +76,9 @@ func argumentKind(t reflect.Type) string {
 	case reflect.Slice:
 		return "a list of strings"
 	case reflect.Pointer:
-		return kindOfValue(t.Elem())
+		return DescribeType(t.Elem())
 	}
-	return kindOfValue(t)
+	return DescribeType(t)
 }
 
 // Serving returns the index of the model that runs: the first with a service, or else the first.
@@ -94,7 +94,7 @@ func (d Definition) Model() ModelConfig {
 	return d.Models[d.Serving()]
 }
 
-// HasCommand reports whether the service says itself how to start.
+// HasCommand reports whether the service has a command of its own, rather than the engine's.
 func (s Service) HasCommand() bool {
 	return s.StartCommand != nil || s.Args != nil || s.Commands != nil
 }
@@ -110,7 +110,7 @@ func (d Definition) Validate() error {
 		}
 		c.service(at.Field("service"), m.Service)
 	}
-	c.strings(d)
+	c.passableStrings(d)
 	return c.Err()
 }
 

@@ -17,8 +17,8 @@ type Change struct {
 }
 
 // Diff compares the JSON forms of two values, either of which may be nil. Its paths are those that
-// Revision.Unset takes, in order. A variable or a slot changes as one, and so does any list but that
-// of models.
+// Revision.Unset takes, in order. A variable, a slot or a flag is one change as a whole, and so is any
+// other list than that of the models.
 func Diff(from, to any) []Change {
 	before, errBefore := treeOf(from)
 	after, errAfter := treeOf(to)
@@ -35,7 +35,7 @@ func diffTrees(at fault.Path, from, to any) (changes []Change) {
 	if reflect.DeepEqual(from, to) {
 		return nil
 	}
-	if !opens(at, from) || !opens(at, to) {
+	if !comparedByParts(at, from) || !comparedByParts(at, to) {
 		return []Change{{string(at), from, to}}
 	}
 	pairs, sides := map[fault.Path][2]any{}, map[fault.Path]int{}
@@ -47,7 +47,7 @@ func diffTrees(at fault.Path, from, to any) (changes []Change) {
 			sides[b.path]++
 		}
 	}
-	// An empty prefill says something by being there, as does an emptyDir in a pod template.
+	// Some empty objects matter: prefill: {} turns prefill on, and emptyDir: {} makes a volume in a pod template.
 	if len(pairs) == 0 && (endsIn(at, "prefill") || inTemplate(at)) {
 		return []Change{{string(at), from, to}}
 	}
@@ -64,8 +64,8 @@ func diffTrees(at fault.Path, from, to any) (changes []Change) {
 	return changes
 }
 
-// opens reports whether a node is compared part by part.
-func opens(at fault.Path, node any) bool {
+// comparedByParts reports whether Diff looks inside a node, rather than report it as one change.
+func comparedByParts(at fault.Path, node any) bool {
 	switch node.(type) {
 	case string, json.Number, bool:
 		return false

@@ -18,9 +18,9 @@ var alternatives = map[string][]string{
 	"healthCheck": {"path", "command"},
 }
 
-// Merge lays each layer over those before it. The result shares no memory with them, and has no Unset:
-// a layer's paths are dropped from what is beneath it, and one that matches nothing is refused. Even
-// then the result is the merge of all the rest.
+// Merge lays each layer over the layers before it. The paths in a layer's Unset are first dropped from what
+// is beneath it. A path that matches nothing is an error, but the result is still the merge of all the rest.
+// The result has no Unset, and shares no memory with the layers.
 func Merge(layers ...Revision) (Revision, error) {
 	var (
 		problems fault.Problems
@@ -47,8 +47,8 @@ func Merge(layers ...Revision) (Revision, error) {
 	return merged, problems.Err()
 }
 
-// dropOutdated removes from r, the merge of lower and upper, what lower said of a model or a check that
-// upper has replaced.
+// dropOutdated removes from r, the merge of lower and upper, the settings that belonged to a model, a
+// health check or a command that upper has replaced. For example, a new model does not inherit the old modelVersion.
 func (r *Revision) dropOutdated(lower, upper Revision) {
 	differs := func(was, is *string) bool { return was != nil && is != nil && *was != *is }
 	newModel := differs(lower.Model, upper.Model) || differs(lower.ModelMount.FolderID, upper.ModelMount.FolderID)
@@ -182,7 +182,7 @@ func unsetAll(problems *fault.Problems, tree any, paths []string) any {
 		default:
 			hint := ""
 			if hints--; hints >= 0 {
-				hint = DidYouMean(path, existing[1:min(len(existing), 2000)])
+				hint = fault.DidYouMean(path, existing[1:min(len(existing), 2000)])
 			}
 			problems.Add(at, "is %q, which the layers beneath do not set%s", given, hint)
 		}
@@ -210,7 +210,7 @@ func CanonicalPath(path string) string {
 	return path
 }
 
-// pruneTree returns node without the paths in drop. A list or a set of flags that this empties goes too.
+// pruneTree returns node without the paths in drop. A list or a set of flags that becomes empty is removed too.
 func pruneTree(at fault.Path, node any, drop map[fault.Path]bool) any {
 	if len(at) > maxPath {
 		return node

@@ -13,7 +13,7 @@ import (
 
 const maxNameLength = 256
 
-// ParseID reads an ID. Only the usual form with four hyphens is one; anything else may be a name.
+// ParseID reads an ID. Only a UUID in the usual form with four hyphens is an ID; anything else may be a name.
 func ParseID(text string) (uuid.UUID, bool) {
 	text = strings.TrimSpace(text)
 	id, err := uuid.Parse(text)
@@ -56,7 +56,7 @@ func cleanText(text string) (string, error) {
 	return text, nil
 }
 
-// hasControl also finds what breaks a line, or turns the text after it round.
+// hasControl finds control characters, Unicode's line separators, and its overrides of the writing direction.
 func hasControl(text string) bool {
 	return strings.ContainsFunc(text, func(r rune) bool {
 		return unicode.In(r, unicode.Cc, unicode.Zl, unicode.Zp) || (unicode.Is(unicode.Bidi_Control, r) && r >= '\u202a')

@@ -5,7 +5,7 @@ import (
 	"encoding/json"
 )
 
-// Object is a JSON object of the caller's own shape. Its numbers are json.Number, so that they reach
+// Object is a free-form JSON object. Its numbers are json.Number, so that they reach
 // the engine as they were written.
 type Object map[string]any
 

@@ -37,7 +37,7 @@ func checkShape(problems *fault.Problems, at fault.Path, node any, t reflect.Typ
 	_, readsItself := reflect.New(t).Interface().(json.Unmarshaler)
 	switch {
 	case isObject && t.Kind() == reflect.Struct && !readsItself:
-		fields := jsonFields(t)
+		fields := JSONFields(t)
 		for _, key := range slices.Sorted(maps.Keys(object)) {
 			if field, ok := fields[key]; ok {
 				checkShape(problems, keyPath(at, key), object[key], field.Type)
@@ -58,7 +58,7 @@ func checkShape(problems *fault.Problems, at fault.Path, node any, t reflect.Typ
 	default:
 		err := convertJSON(node, reflect.New(t).Interface())
 		if _, wrongType := errors.AsType[*json.UnmarshalTypeError](err); wrongType {
-			problems.Add(at, "must be %s", kindOfValue(t))
+			problems.Add(at, "must be %s", DescribeType(t))
 		} else if err != nil {
 			problems.Add(at, "is not a value that Kubernetes takes: %v", err)
 		}
@@ -67,42 +67,9 @@ func checkShape(problems *fault.Problems, at fault.Path, node any, t reflect.Typ
 
 func fieldHint(key string, fields map[string]reflect.StructField) string {
 	if spec, ok := fields["spec"]; ok {
-		if _, ok := jsonFields(spec.Type)[key]; ok {
+		if _, ok := JSONFields(spec.Type)[key]; ok {
 			return `; put it under "spec"`
 		}
 	}
-	return DidYouMean(key, slices.Sorted(maps.Keys(fields)))
-}
-
-// jsonFields returns the fields of a struct by their JSON names.
-func jsonFields(t reflect.Type) map[string]reflect.StructField {
-	fields := map[string]reflect.StructField{}
-	for field := range t.Fields() {
-		if name, _, _ := strings.Cut(field.Tag.Get("json"), ","); name != "" {
-			fields[name] = field
-		} else if field.Anonymous {
-			maps.Copy(fields, jsonFields(field.Type))
-		}
-	}
-	return fields
-}
-
-// kindOfValue names a type as people would.
-func kindOfValue(t reflect.Type) string {
-	switch t.Kind() {
-	case reflect.String:
-		return "a string"
-	case reflect.Bool:
-		return "true or false"
-	case reflect.Int, reflect.Int32, reflect.Int64:
-		return "a whole number"
-	case reflect.Float64:
-		return "a number"
-	case reflect.Slice:
-		return "a list"
-	}
-	if reflect.PointerTo(t).Implements(reflect.TypeFor[json.Unmarshaler]()) && t.Kind() == reflect.Struct {
-		return "a number or a string"
-	}
-	return "an object"
+	return fault.DidYouMean(key, slices.Sorted(maps.Keys(fields)))
 }

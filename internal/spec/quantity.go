@@ -39,7 +39,7 @@ func (q Quantity) split() (number decimal.Decimal, unit string, ok bool) {
 }
 
 // Bytes reads a size. Units are powers of 1024 in every spelling, and part of a byte counts as a byte.
-// Its errors, like those of Cores and Count, read on from the path of the field.
+// Its errors, like those of Cores and Count, are worded to follow the path of a field.
 func (q Quantity) Bytes() (int64, error) {
 	number, unit, ok := q.split()
 	unit = strings.TrimSuffix(strings.ToLower(unit), "b")

@@ -23,8 +23,8 @@ type Rule struct {
 	Prefill      bool             `json:"prefill"`
 }
 
-// Validate checks the rule's own form. No count may pass most.
-func (r Rule) Validate(most int) error {
+// Validate checks the rule's own form. No count of replicas may be above limit.
+func (r Rule) Validate(limit int) error {
 	var p fault.Problems
 	if strings.TrimSpace(r.MetricName) == "" {
 		p.Add("metricName", "is empty; name the metric to scale by")
@@ -44,6 +44,6 @@ func (r Rule) Validate(most int) error {
 	}
 	checkRange(&p, "stepSize", &r.StepSize, 1, unbounded)
 	checkRange(&p, "timeWindow", &r.TimeWindow, 1, 24*60*60)
-	checkBounds(&p, r.MinReplicas, r.MaxReplicas, most)
+	checkBounds(&p, r.MinReplicas, r.MaxReplicas, limit)
 	return p.Err()
 }

@@ -29,10 +29,10 @@ type Schedule struct {
 
 const defaultIdleSeconds = 300
 
-// Resolve checks the settings and fills in the defaults. No count may pass most.
-func (s Scaling) Resolve(most int) (Scaling, error) {
+// Resolve checks the settings and fills in the defaults. No count of replicas may be above limit.
+func (s Scaling) Resolve(limit int) (Scaling, error) {
 	var p fault.Problems
-	checkBounds(&p, s.MinReplicas, s.MaxReplicas, most)
+	checkBounds(&p, s.MinReplicas, s.MaxReplicas, limit)
 	checkRange(&p, "idleSeconds", s.IdleSeconds, 1, unbounded)
 	for i, schedule := range s.Schedules {
 		at := fault.Path("schedules").Index(i)
@@ -40,7 +40,7 @@ func (s Scaling) Resolve(most int) (Scaling, error) {
 		p.Merge(at, err)
 		checkRange(&p, at.Field("durationSeconds"), &schedule.DurationSeconds, 1, 366*24*60*60)
 		checkRange(&p, at.Field("minReplicas"), &schedule.MinReplicas, 1, unbounded)
-		p.Merge(at.Field("minReplicas"), CheckLimit(schedule.MinReplicas, most))
+		p.Merge(at.Field("minReplicas"), CheckLimit(schedule.MinReplicas, limit))
 		if s.MaxReplicas != nil && schedule.MinReplicas > *s.MaxReplicas {
 			p.Add(at.Field("minReplicas"), "is %d, but must not be above maxReplicas (%d)", schedule.MinReplicas, *s.MaxReplicas)
 		}
@@ -82,21 +82,21 @@ func (s Schedule) Times() (cron.Schedule, error) {
 }
 
 // CheckLimit refuses a number of replicas above the limit.
-func CheckLimit(count, most int) error {
-	if count > most {
-		return fault.New(fault.LimitExceeded, "is %d, above the limit of %d replicas for this deployment (limits.replicas, or limits.local-replicas on a local group)", count, most)
+func CheckLimit(count, limit int) error {
+	if count > limit {
+		return fault.New(fault.LimitExceeded, "is %d, above the limit of %d replicas for this deployment (limits.replicas, or limits.local-replicas on a local group)", count, limit)
 	}
 	return nil
 }
 
-func checkBounds(p *fault.Problems, lower, upper *int, most int) {
+func checkBounds(p *fault.Problems, lower, upper *int, limit int) {
 	checkRange(p, "minReplicas", lower, 0, unbounded)
 	checkRange(p, "maxReplicas", upper, 1, unbounded)
 	if lower != nil {
-		p.Merge("minReplicas", CheckLimit(*lower, most))
+		p.Merge("minReplicas", CheckLimit(*lower, limit))
 	}
 	if upper != nil {
-		p.Merge("maxReplicas", CheckLimit(*upper, most))
+		p.Merge("maxReplicas", CheckLimit(*upper, limit))
 	}
 	if lower != nil && upper != nil && *lower > *upper {
 		p.Add("minReplicas", "is %d, but must not be above maxReplicas (%d)", *lower, *upper)

@@ -113,8 +113,8 @@ func (q Quantity) Amount(resourceType string) (decimal.Decimal, error) {
 	return decimal.NewFromInt(int64(n)), err
 }
 
-// Canonical returns the one spelling of q for a resource, which Kubernetes reads the same way. What
-// cannot be read stays as it is.
+// Canonical returns the one spelling of q for a resource, which Kubernetes reads the same way. A q
+// that cannot be read is returned as it is.
 func (q Quantity) Canonical(resourceType string) Quantity {
 	amount, err := q.Amount(resourceType)
 	switch {

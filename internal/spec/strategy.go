@@ -2,8 +2,8 @@ package spec
 
 import "infergate/internal/fault"
 
-// Strategy is how one revision takes over from another. Every type has the rolling budgets, as restarts
-// and the end of a canary go by them.
+// Strategy is how one revision takes over from another. Every type has maxSurge and maxUnavailable,
+// since restarts and the end of a canary are rolling updates too.
 type Strategy struct {
 	Type      StrategyType     `json:"type"`
 	Rolling   RollingUpdate    `json:"rollingUpdate,omitzero"`
@@ -35,13 +35,13 @@ type CanaryConfig struct {
 	Steps []CanaryStep `json:"steps"`
 }
 
-// CanaryStep is a share of requests, held for a time, or until it is promoted if it has none.
+// CanaryStep is a share of requests. It lasts for HoldSeconds or, if that is nil, until a caller promotes it.
 type CanaryStep struct {
 	TrafficRatio float64 `json:"trafficRatio"`
 	HoldSeconds  *int    `json:"holdSeconds,omitzero"`
 }
 
-// Guard rolls back on what live requests show of a new revision.
+// Guard rolls a new revision back if too many of its requests fail, or if they are too slow.
 type Guard struct {
 	MaxErrorRate    *float64 `json:"maxErrorRate,omitzero"`
 	MaxLatencyRatio *float64 `json:"maxLatencyRatio,omitzero"`

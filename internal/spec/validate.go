@@ -18,8 +18,8 @@ const (
 	maxClusterSize = 256
 	maxParallel    = 4096
 	maxFlags       = 1000
-	// leastMemory catches a size that was written without its unit.
-	leastMemory = 1 << 20
+	// minMemory catches a size that was written without its unit.
+	minMemory = 1 << 20
 	// maxArgument is the longest argument or variable that Linux passes to a program, less room for its name.
 	maxArgument = 127 << 10
 )
@@ -50,7 +50,7 @@ func (r Revision) Validate() error {
 	}
 	c.text("modelMountConfig.vfolderId", r.ModelMount.FolderID)
 	c.destination("modelMountConfig.mountDestination", r.ModelMount.Destination)
-	c.inner("modelMountConfig.definitionPath", r.ModelMount.DefinitionPath)
+	c.relativePath("modelMountConfig.definitionPath", r.ModelMount.DefinitionPath)
 	c.image(r.Image)
 	c.role("", Prefill{r.Runtime, r.Resources, r.Cluster, r.PodTemplate, r.WorkerPodTemplate})
 	if r.Prefill != nil {
@@ -60,24 +60,24 @@ func (r Revision) Validate() error {
 	for i, m := range r.ExtraMounts {
 		at := fault.Path("extraMounts").Index(i)
 		c.text(at.Field("vfolderId"), &m.FolderID)
-		c.inner(at.Field("subPath"), m.SubPath)
+		c.relativePath(at.Field("subPath"), m.SubPath)
 		c.destination(at.Field("mountDestination"), m.Destination)
 		if p := m.Permission; p != nil && *p != ReadOnly && *p != ReadWrite {
 			c.Add(at.Field("mountPerm"), "is %q, but must be READ_ONLY or READ_WRITE", *p)
 		}
 	}
 	r.Definition = Definition{}
-	c.strings(r)
+	c.passableStrings(r)
 	return c.Err()
 }
 
-// strings refuses text that no program can be given.
-func (c *layerCheck) strings(v any) {
+// passableStrings refuses text anywhere in v that Linux cannot pass to a program.
+func (c *layerCheck) passableStrings(v any) {
 	tree, err := treeOf(v)
 	if err != nil {
 		c.Add("", "holds a number that is not finite")
 	}
-	const most = 100 // JSON of the caller's own shape may have any number of values
+	const most = 100 // problems, since free-form JSON may have any number of values
 	found := 0
 	walkTree("", tree, func(at fault.Path, node any) {
 		if found == most {
@@ -139,7 +139,7 @@ func (c *layerCheck) runtime(at fault.Path, r Runtime) {
 		if !adapterName.MatchString(a.Name) {
 			c.Add(at.Field("name"), `is %q, but must be 1 to 128 letters, digits, "_", ".", "/" and "-"`, a.Name)
 		}
-		c.once(at.Field("name"), a.Name, adapters)
+		c.unique(at.Field("name"), a.Name, adapters)
 		c.address(at.Field("model"), a.Model)
 	}
 	c.flags(at.Field(flagsPath), r.Flags)
@@ -157,7 +157,7 @@ func (c *layerCheck) flags(at fault.Path, flags Object) {
 		if !flagForm.MatchString(FlagName(key)) {
 			c.Add(at, `is not the name of a flag: write the name as the key and its value apart, as in {"max-num-seqs": 64}`)
 		}
-		c.once(at, FlagName(key), seen)
+		c.unique(at, FlagName(key), seen)
 		if list, ok := flags[key].([]any); ok && (len(list) == 0 || slices.Contains(list, nil)) {
 			c.Add(at, "must have at least one item, and none that is null; false leaves the flag out")
 		}
@@ -174,7 +174,7 @@ func CheckVariables(variables []Variable) error {
 			// The name is not repeated: it may be a whole "NAME=secret".
 			c.Add(at.Field("name"), `must be letters, digits, "_", "." and "-", and begin with a letter or "_"`)
 		} else {
-			c.once(at.Field("name"), v.Name, seen)
+			c.unique(at.Field("name"), v.Name, seen)
 		}
 		if (v.Value == nil) == (v.Secret == nil) {
 			c.Add(at, "must have either a value or a secret")
@@ -190,7 +190,7 @@ func (c *layerCheck) resources(at fault.Path, r Resources) {
 	seen := map[string]bool{}
 	for i, slot := range r.Slots.Entries {
 		at := at.Field("resourceSlots.entries").Index(i)
-		c.once(at.Field("resourceType"), SlotName(slot.ResourceType), seen)
+		c.unique(at.Field("resourceType"), SlotName(slot.ResourceType), seen)
 		c.Merge(at, slot.Validate())
 	}
 	clear(seen)
@@ -200,7 +200,7 @@ func (c *layerCheck) resources(at fault.Path, r Resources) {
 			c.Add(at.Field("name"), "is %q, but the only option is %q", opt.Name, OptShmem)
 			continue
 		}
-		c.once(at.Field("name"), opt.Name, seen)
+		c.unique(at.Field("name"), opt.Name, seen)
 		c.amount(at.Field("value"), SlotMemory, opt.Value)
 	}
 }
@@ -242,7 +242,7 @@ func (c *layerCheck) amount(at fault.Path, slot string, q Quantity) (decimal.Dec
 	switch {
 	case err != nil:
 		c.Add(at, "%v", err)
-	case slot == SlotMemory && amount.IntPart() < leastMemory:
+	case slot == SlotMemory && amount.IntPart() < minMemory:
 		c.Add(at, `is %s bytes, but must be at least "1m": give a unit, as in "16g"`, amount)
 	case slot == SlotCPU && amount.IsZero():
 		c.Add(at, "is 0, but must be more; leave the slot out for no limit")
@@ -271,7 +271,7 @@ func (c *layerCheck) between(at fault.Path, n *int, least, most int) {
 	}
 }
 
-func (c *layerCheck) once(at fault.Path, key string, seen map[string]bool) {
+func (c *layerCheck) unique(at fault.Path, key string, seen map[string]bool) {
 	if seen[key] {
 		c.Add(at, "repeats %q: give it once", key)
 	}
@@ -298,8 +298,8 @@ func (c *layerCheck) destination(at fault.Path, p *string) {
 	}
 }
 
-// inner checks a path that must stay within its folder.
-func (c *layerCheck) inner(at fault.Path, p *string) {
+// relativePath checks a path that must stay within its folder.
+func (c *layerCheck) relativePath(at fault.Path, p *string) {
 	if p != nil && (*p == "" || path.IsAbs(*p) || leavesFolder(*p)) {
 		c.Add(at, `is %q, but must be a path within the folder, with no leading "/" and no ".."`, *p)
 	}

@@ -1,4 +1,4 @@
-package spec
+package fault
 
 import (
 	"fmt"
@@ -26,4 +26,16 @@ func DidYouMean(word string, known []string) string {
 		return ""
 	}
 	return fmt.Sprintf("; did you mean %q?", nearest)
+}
+
+// List writes names for a message, as in `"a", "b" or "c"`.
+func List[S ~string](conjunction string, names []S) string {
+	quoted := make([]string, len(names))
+	for i, name := range names {
+		quoted[i] = fmt.Sprintf("%q", name)
+	}
+	if len(quoted) < 2 {
+		return strings.Join(quoted, "")
+	}
+	return strings.Join(quoted[:len(quoted)-1], ", ") + " " + conjunction + " " + quoted[len(quoted)-1]
 }

@@ -1,4 +1,4 @@
-package spec_test
+package definition_test
 
 import (
 	"encoding/json"
@@ -9,7 +9,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"golang.org/x/text/encoding/unicode"
+	"sigs.k8s.io/yaml"
 
+	"infergate/internal/definition"
 	"infergate/internal/fault"
 	"infergate/internal/spec"
 )
@@ -22,7 +24,8 @@ func definitionFile(t testing.TB) string {
 }
 
 func TestADefinitionIsReadAsPeopleSaveIt(t *testing.T) {
-	want := layer(t, `
+	var revision spec.Revision
+	require.NoError(t, yaml.UnmarshalStrict([]byte(`
 modelDefinition:
   models:
     - name: sentiment
@@ -32,7 +35,8 @@ modelDefinition:
         startCommand: [python, serve.py, --title, Good or bad, "{model_path}"]
         port: 8000
         healthCheck: {path: /health, maxRetries: 5, maxWaitTime: 2.5}
-      metadata: {author: Café Lab, version: "2.10", created: "2026-01-02", framework: [pytorch], minResource: {cuda.device: 1}}`).Definition
+      metadata: {author: Café Lab, version: "2.10", created: "2026-01-02", framework: [pytorch], minResource: {cuda.device: 1}}`), &revision))
+	want := revision.Definition
 
 	file := definitionFile(t)
 	edit := func(pairs ...string) string {
@@ -61,7 +65,7 @@ modelDefinition:
 		"empty keys":          edit("      port:", "      shell:\n      port:"),
 		"merge keys":          edit("        path: /health\n", "        <<: {path: /health, max_retries: 9}\n"),
 	} {
-		got, _, err := spec.ParseDefinition([]byte(text))
+		got, _, err := definition.Parse([]byte(text))
 		if assert.NoError(t, err, name) {
 			assert.Equal(t, want, got, name)
 		}
@@ -92,13 +96,13 @@ func TestABrokenDefinitionIsRefusedWithItsLine(t *testing.T) {
 		"models:\n- service:\n    start_command: a && b\n    shell: null": `line 3: models[0].service.start_command has "&&", but no shell reads it: ` +
 			`use "commands", or begin with "sh -c"`,
 	} {
-		_, _, err := spec.ParseDefinition([]byte(text))
+		_, _, err := definition.Parse([]byte(text))
 		assert.EqualError(t, err, want)
 	}
 }
 
 func TestAQuotedScriptMayHoldOperators(t *testing.T) {
-	d, _, err := spec.ParseDefinition([]byte("models:\n- service:\n    start_command: sh -c 'a && b'"))
+	d, _, err := definition.Parse([]byte("models:\n- service:\n    start_command: sh -c 'a && b'"))
 	require.NoError(t, err)
 	assert.Equal(t, []string{"sh", "-c", "a && b"}, d.Model().Service.StartCommand)
 }
@@ -126,7 +130,7 @@ func TestAServiceIsReadAsBackendAIReadsIt(t *testing.T) {
 		{service: `health_check: {enable: false, path: /up}`, warning: "health_check is off"},
 		{service: `prot: 1`, warning: `line 1: the key "prot" is unknown; did you mean "port"?`},
 	} {
-		d, warnings, err := spec.ParseDefinition([]byte("models: [{service: {" + c.service + "}}]"))
+		d, warnings, err := definition.Parse([]byte("models: [{service: {" + c.service + "}}]"))
 		require.NoError(t, err, c.service)
 		assert.Equal(t, c.want, d.Model().Service, c.service)
 		assert.Equal(t, c.warning == "", warnings == nil, c.service)
@@ -140,7 +144,7 @@ const aliasBomb = `models: [{metadata: {min_resource: {a: &a [x,x,x,x,x,x,x,x], 
 func TestAliasesCannotExplode(t *testing.T) {
 	long := "models: [{metadata: {title: &a " + strings.Repeat("x", 100_000) + ", label: [" + strings.Repeat("*a,", 5000) + "]}}]"
 	for _, text := range []string{aliasBomb, long, "models: [{metadata: {min_resource: &a {b: *a}}}]", "&a {<<: *a}"} {
-		_, _, err := spec.ParseDefinition([]byte(text))
+		_, _, err := definition.Parse([]byte(text))
 		assert.ErrorContains(t, err, "aliases")
 	}
 }
@@ -155,7 +159,7 @@ func FuzzParseDefinition(f *testing.F) {
 		f.Add([]byte(seed))
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {
-		d, _, err := spec.ParseDefinition(data)
+		d, _, err := definition.Parse(data)
 		if err != nil {
 			require.Equal(t, fault.BadInput, fault.CodeOf(err))
 			return

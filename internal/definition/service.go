@@ -1,4 +1,4 @@
-package spec
+package definition
 
 import (
 	"cmp"
@@ -11,43 +11,45 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"infergate/internal/fault"
+	"infergate/internal/spec"
+	"infergate/internal/yamlfile"
 )
 
-// backendAIShell is the one in which Backend.AI runs a start_command.
+// backendAIShell is the shell in which Backend.AI runs a start_command.
 const backendAIShell = "/bin/bash"
 
 var (
-	// shellOnlyStart matches a line that no program could be run for: it begins with an assignment or a builtin.
+	// shellOnlyStart matches a line that begins with an assignment or a builtin, so that its first word is no program.
 	shellOnlyStart = regexp.MustCompile(`^\s*(?:[A-Za-z_]\w*=|(?:cd|exec|export|set|source|ulimit|\.)\s|#)`)
 	// shellPiece matches an escaped character, a quoted string, or a placeholder outside of quotes.
 	shellPiece  = regexp.MustCompile(`(?s)\\.|'[^']*'|"(?:\\.|[^"\\])*"|\$?\{(?:model_path|port)\}`)
 	placeholder = regexp.MustCompile(`\{(?:model_path|port)\}`)
 )
 
-// take removes the entry with a key from pairs, and returns its value. That is nil if there is none.
-func take(pairs *[]yamlPair, key string) (value *yaml.Node) {
-	*pairs = slices.DeleteFunc(*pairs, func(p yamlPair) bool {
-		if foldKey(p.key.Value) == key {
-			value = cmp.Or(p.value.Alias, p.value)
+// take removes the entry with a folded key from entries, and returns its value, or nil if there is no such entry.
+func take(entries *[]yamlfile.Entry, key string) (value *yaml.Node) {
+	*entries = slices.DeleteFunc(*entries, func(e yamlfile.Entry) bool {
+		if foldKey(e.Key) == key {
+			value = cmp.Or(e.Value.Alias, e.Value)
 		}
-		return foldKey(p.key.Value) == key
+		return foldKey(e.Key) == key
 	})
 	return value
 }
 
-// readService reads a start_command as Backend.AI does, in a shell, if it can work only there or a shell is
-// named. Any other string is split into words.
-func (r *definitionReader) readService(at fault.Path, n *yaml.Node, s *Service) {
-	pairs := r.pairs(n, foldKey)
-	command, shell := take(&pairs, "startcommand"), take(&pairs, "shell")
-	command = cmp.Or(take(&pairs, "command"), command) // its newer name
-	r.readStruct(at, pairs, reflect.ValueOf(s).Elem())
+// readService reads a service. Backend.AI runs every start_command string in a shell. Here it gets a shell only if
+// it needs one or the file names one, and is otherwise split into words.
+func (r *reader) readService(at fault.Path, n *yaml.Node, s *spec.Service) {
+	entries := r.entries(n, foldKey)
+	command, shell := take(&entries, "startcommand"), take(&entries, "shell")
+	command = cmp.Or(take(&entries, "command"), command) // Backend.AI's newer name for it
+	r.readStruct(at, entries, reflect.ValueOf(s).Elem())
 
-	noShell := shell != nil && shell.Kind == yaml.ScalarNode && (shell.ShortTag() == "!!null" || shell.Value == "")
+	noShell := shell != nil && shell.Kind == yaml.ScalarNode && (yamlfile.IsNull(shell) || shell.Value == "")
 	if shell != nil && !noShell {
 		r.read(at.Field("shell"), shell, reflect.ValueOf(&s.Shell).Elem())
 	}
-	if command == nil || command.ShortTag() == "!!null" {
+	if command == nil || yamlfile.IsNull(command) {
 		return
 	}
 	line, isLine := command.Value, command.Kind == yaml.ScalarNode
@@ -61,15 +63,15 @@ func (r *definitionReader) readService(at fault.Path, n *yaml.Node, s *Service) 
 	}
 	r.read(at.Field("startCommand"), command, reflect.ValueOf(&s.StartCommand).Elem())
 	if isLine && !noShell && expands(line) {
-		r.warn(command, `start_command runs without a shell, so its "$" stays as it is; to have it expanded, add "shell: %s"`, backendAIShell)
+		r.warn(command.Line, `start_command runs without a shell, so its "$" stays as it is; to have it expanded, add "shell: %s"`, backendAIShell)
 	}
 }
 
-// readHealthCheck reads Backend.AI's switch, enable. A check that does not have it is on.
-func (r *definitionReader) readHealthCheck(at fault.Path, n *yaml.Node, h *HealthCheck) {
-	pairs := r.pairs(n, foldKey)
-	enable := take(&pairs, "enable")
-	r.readStruct(at, pairs, reflect.ValueOf(h).Elem())
+// readHealthCheck reads a health check with Backend.AI's key "enable". A check without that key is on.
+func (r *reader) readHealthCheck(at fault.Path, n *yaml.Node, h *spec.HealthCheck) {
+	entries := r.entries(n, foldKey)
+	enable := take(&entries, "enable")
+	r.readStruct(at, entries, reflect.ValueOf(h).Elem())
 	var on *bool
 	if enable != nil {
 		r.read(at.Field("enable"), enable, reflect.ValueOf(&on).Elem())
@@ -77,8 +79,8 @@ func (r *definitionReader) readHealthCheck(at fault.Path, n *yaml.Node, h *Healt
 	switch {
 	case on == nil:
 	case !*on:
-		*h = HealthCheck{}
-		r.warn(enable, "health_check is off, so only the engine's own check, or else an open port, shows that a replica is ready")
+		*h = spec.HealthCheck{}
+		r.warn(enable.Line, "health_check is off, so only the engine's own check, or else an open port, shows that a replica is ready")
 	case h.Path == nil && h.Command == nil:
 		h.Path = new("/health")
 	}
