@@ -7,7 +7,7 @@ import shlex
 from collections.abc import Mapping, Sequence
 from typing import Any, TypedDict
 
-from .client import Json
+from .connection import Json
 from .settings import (
     Auth,
     AutoScaleConfig,
@@ -98,7 +98,7 @@ _REVISION_FIELDS = {
 
 
 def checked(arguments: Mapping[str, Any]) -> Json:
-    """Returns the arguments that were given, after refusing what the server would never get to see."""
+    """Returns the arguments that were given, after checking what the server cannot, as it never sees the arguments."""
     given = {name: value for name, value in arguments.items() if value is not None}
     for name, value in given.items():
         if name in _CLOUD_ONLY:
@@ -203,7 +203,7 @@ def _service(given: Json, base: Json) -> Json:
 
 
 def serving_port(given: Json, base: Json) -> int | None:
-    """The program serves on the first of the ports, unless the one that it has is still among them."""
+    """The program serves on the first of the ports, unless its current port is still among them."""
     ports: list[int] = given.get("ports", [])
     current: int | None = service_of(base)[1].get("port")
     return ports[0] if ports and current not in ports else current
@@ -244,24 +244,24 @@ def command_of(service: Json) -> str | None:
     return shlex.join(service["args"]) if "args" in service else None
 
 
-def says_nothing_new(change: Any, current: Any) -> bool:
+def changes_nothing(change: Any, current: Any) -> bool:
     """Reports whether laying `change` over `current` would leave it as it is."""
     if isinstance(change, dict):
         current = current if isinstance(current, dict) else {}
-        return all(_field_says_nothing_new(key, value, current.get(key)) for key, value in change.items())
+        return all(_field_changes_nothing(key, value, current.get(key)) for key, value in change.items())
     if isinstance(change, list):
         current = current or []
-        return len(change) == len(current) and all(map(says_nothing_new, change, current))
+        return len(change) == len(current) and all(map(changes_nothing, change, current))
     return change is None or bool(change == current)
 
 
-def _field_says_nothing_new(key: str, change: Any, current: Any) -> bool:
+def _field_changes_nothing(key: str, change: Any, current: Any) -> bool:
     if key == "entries":
-        return all(any(says_nothing_new(entry, old) for old in current or []) for entry in change)
+        return all(any(changes_nothing(entry, old) for old in current or []) for entry in change)
     if key == "quantity":
         # The server writes 16g and 16GB as 16Gi.
         change, current = (str(size).lower().replace(" ", "").rstrip("ib") for size in (change, current))
-    return says_nothing_new(change, current)
+    return changes_nothing(change, current)
 
 
 def to_network(given: Json, base: Json) -> Json:

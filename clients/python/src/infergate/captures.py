@@ -12,7 +12,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any, NoReturn
 
-from .client import Client, Json, Timeout
+from .connection import Connection, Json, Timeout
 from .errors import InfergateError
 
 # The manifest comes last, so that files beside a manifest are whole and belong to it.
@@ -105,7 +105,7 @@ def _timestamp(moment: datetime | str) -> str:
 
 @dataclass
 class Export:
-    client: Client
+    client: Connection
     deployment: Json
     query: Query
     strict: bool
@@ -113,7 +113,7 @@ class Export:
     pages: int = 0
     rows: int = 0
     captured: int = 0
-    cut: int = 0
+    truncated: int = 0
 
     def run(self, directory: Path, overwrite: bool, remote_path: str | None) -> RequestCaptureExportResult:
         directory = directory.resolve()
@@ -180,7 +180,7 @@ class Export:
             raise InfergateError(f"request {capture['id']}: {error}; without strict its row says so")
         self.rows += 1
         self.captured += captured
-        self.cut += capture["truncated"]
+        self.truncated += capture["truncated"]
         return {
             "request_id": capture["id"],
             "received_at": capture["receivedAt"],
@@ -205,7 +205,7 @@ class Export:
             "captured_count": self.captured,
             "uncaptured_count": self.rows - self.captured,
             "missing_content_count": 0,
-            "content_error_count": self.cut,
+            "content_error_count": self.truncated,
         }
 
     def _manifest(self, local: dict[str, Path]) -> Json:

@@ -18,7 +18,7 @@ import requests
 
 from . import arguments, captures
 from .arguments import Arguments, get
-from .client import Client, Json, Timeout
+from .connection import Connection, Json, Timeout
 from .errors import ConflictError, NotFoundError, RolloutError, UnavailableError
 from .properties import RULES, SCALING, TOKEN_NAME, TOKENS, Properties
 from .settings import Env, Secret, TokenAuth, metric_of
@@ -28,7 +28,7 @@ _STATE = """name status statusMessage replicaCount replicaState { running }
 _FAILED_PHASES = ("ROLLED_BACK", "FAILED")
 _POLL_SECONDS = 0.25
 # A wait outlasts a restart of the server.
-_OUTAGE_SECONDS = 60
+_OUTAGE_TIMEOUT_SECONDS = 60
 _TOKEN_LIFETIME = timedelta(days=3650)
 
 
@@ -53,7 +53,7 @@ class Deployment(Properties):
         name: Its name or ID. If omitted, `start` creates one with a generated name.
         teamspace: Another name for `project`.
         project: The name or ID of its project, if that is not the key's own.
-        client: The connection. If omitted, `Client()`.
+        client: A `Client`. If omitted, the server and key are found as by `Client()`.
     """
 
     def __init__(
@@ -62,23 +62,23 @@ class Deployment(Properties):
         teamspace: str | None = None,
         *,
         project: str | None = None,
-        client: Client | None = None,
+        client: Connection | None = None,
     ) -> None:
         if teamspace and project:
             raise ValueError("teamspace is another name for project, so give only one")
-        self._attach(client or Client(), None, name, project or teamspace)
+        self._attach(client or Connection(), None, name, project or teamspace)
         if name is not None and (found := self._find(name)):
             self._attach(self._client, found["id"], found["name"], found["projectName"])
         elif name is not None and _is_id(name):
             raise NotFoundError(f"there is no deployment with the ID {name}")
 
     @classmethod
-    def _known(cls, client: Client, node: Json) -> Self:
+    def _from_node(cls, client: Connection, node: Json) -> Self:
         deployment = cls.__new__(cls)
         deployment._attach(client, node["id"], node["name"], node["projectName"])
         return deployment
 
-    def _attach(self, client: Client, id: str | None, name: str | None, project: str | None) -> None:
+    def _attach(self, client: Connection, id: str | None, name: str | None, project: str | None) -> None:
         self._client, self._id, self._name, self._project = client, id, name, project
         # The rollout that had failed before this object's last change, and so is not that change's failure.
         self._earlier_failure: str | None = None
@@ -94,8 +94,8 @@ class Deployment(Properties):
             nodes { id name projectId projectName } pageInfo { hasNextPage endCursor }
           }
         }"""
-        namesakes = self._client.nodes(query, {"name": name.strip()})
-        return next((d for d in namesakes if self._project in (d["projectId"], d["projectName"])), None)
+        same_name = self._client.nodes(query, {"name": name.strip()})
+        return next((d for d in same_name if self._project in (d["projectId"], d["projectName"])), None)
 
     def __repr__(self) -> str:
         return f"Deployment({self._name!r}, project={self._project!r})"
@@ -166,7 +166,7 @@ class Deployment(Properties):
     def _add_revision(self, given: Json, current: Json) -> str | None:
         base_id, base = get(current, "latestRevision.id"), get(current, "latestRevision.spec") or {}
         revision = arguments.to_revision(given, base)
-        if arguments.says_nothing_new(revision, base):
+        if arguments.changes_nothing(revision, base):
             return None
         input = {
             "deploymentId": current["id"],
@@ -195,33 +195,33 @@ class Deployment(Properties):
 
     def _replace_rules(self, wanted: list[Json], existing: list[Json]) -> None:
         """Replaces the rules that an AutoScaleConfig can express, and leaves any others alone."""
-        spare = [{**rule, "target": float(rule["target"])} for rule in existing if metric_of(rule)]
+        obsolete = [{**rule, "target": float(rule["target"])} for rule in existing if metric_of(rule)]
         for rule in wanted:
-            if same := next((old for old in spare if arguments.says_nothing_new(rule, old)), None):
-                spare.remove(same)
+            if same := next((old for old in obsolete if arguments.changes_nothing(rule, old)), None):
+                obsolete.remove(same)
             else:
                 input = {"deploymentId": self._id, **rule}
                 self._mutate("createAutoScalingRule", "CreateAutoScalingRuleInput", input, "rule { id }")
-        if spare:
-            ids = [rule["id"] for rule in spare]
+        if obsolete:
+            ids = [rule["id"] for rule in obsolete]
             self._mutate("bulkDeleteAutoScalingRules", "DeleteByIdsInput", {"ids": ids}, "deletedIds")
 
     def _replace_token(self, given: Json, existing: list[Json]) -> None:
         if "auth" not in given:
             return
-        spare = [token["id"] for token in existing if token["name"] == TOKEN_NAME]
+        obsolete = [token["id"] for token in existing if token["name"] == TOKEN_NAME]
         if isinstance(auth := given["auth"], TokenAuth):
             query = """query($id: ID!, $token: String) {
               accessTokens(filter: {deploymentId: $id, token: {equals: $token}}) { nodes { id } }
             }"""
             same = self._client.execute(query, {"id": self._id, "token": auth.token})["accessTokens"]["nodes"]
-            spare = [id for id in spare if {"id": id} not in same]
+            obsolete = [id for id in obsolete if {"id": id} not in same]
             if not same:
                 expiry = datetime.now(UTC) + _TOKEN_LIFETIME
                 input = {"modelDeploymentId": self._id, "name": TOKEN_NAME, "token": auth.token, "expiresAt": expiry}
                 self._mutate("createAccessToken", "CreateAccessTokenInput", input, "accessToken { id }")
-        if spare:
-            self._mutate("bulkDeleteAccessTokens", "DeleteByIdsInput", {"ids": spare}, "deletedIds")
+        if obsolete:
+            self._mutate("bulkDeleteAccessTokens", "DeleteByIdsInput", {"ids": obsolete}, "deletedIds")
 
     def _activate(self, revision: str) -> None:
         input = {"deploymentId": self._require_id(), "revisionId": revision}
@@ -285,7 +285,7 @@ class Deployment(Properties):
             try:
                 state = self._fetch(_STATE)
             except UnavailableError:
-                if time.monotonic() - reached > _OUTAGE_SECONDS:
+                if time.monotonic() - reached > _OUTAGE_TIMEOUT_SECONDS:
                     raise
             else:
                 reached = time.monotonic()
@@ -297,13 +297,13 @@ class Deployment(Properties):
                     print(f"{state['name']}: {now}", file=sys.stderr)
                 shown = now
                 if _settled(state):
-                    self._judge(state)
+                    self._raise_if_failed(state)
                     return now.status
             if timeout is not None and time.monotonic() - began >= timeout:
                 raise TimeoutError(f"{self._name} has not settled after {timeout} seconds: {shown or 'no answer'}")
             time.sleep(_POLL_SECONDS)
 
-    def _judge(self, state: Json) -> None:
+    def _raise_if_failed(self, state: Json) -> None:
         rollout = state["rollout"]
         if rollout and rollout["phase"] in _FAILED_PHASES and rollout["id"] != self._earlier_failure:
             outcome = "failed" if rollout["phase"] == "FAILED" else "was rolled back"

@@ -6,7 +6,7 @@ import shlex
 from typing import Any
 
 from .arguments import command_of, get, service_of
-from .client import Client, Json
+from .connection import Connection, Json
 from .errors import NotFoundError
 from .settings import (
     ApiKeyAuth,
@@ -33,7 +33,7 @@ TOKENS = "accessTokens(first: 500) { nodes { id name } }"
 
 
 class Properties:
-    _client: Client
+    _client: Connection
     _id: str | None
     _name: str | None
     _project: str | None
@@ -56,7 +56,7 @@ class Properties:
             return None
         return get(self._fetch(path.replace(".", " { ") + " }" * path.count(".")), path)
 
-    def _value(self, path: str) -> Any:
+    def _spec_value(self, path: str) -> Any:
         """Returns a part of the latest revision's spec."""
         return get(self._read("latestRevision.spec"), path)
 
@@ -232,4 +232,4 @@ class Properties:
 
     @property
     def include_credentials(self) -> bool | None:
-        return None if self._id is None else bool(self._value("modelRuntimeConfig.includeCredentials"))
+        return None if self._id is None else bool(self._spec_value("modelRuntimeConfig.includeCredentials"))

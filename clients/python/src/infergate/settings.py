@@ -9,7 +9,7 @@ import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from .client import Json
+from .connection import Json
 
 
 @dataclass(frozen=True)
