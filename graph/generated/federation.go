@@ -9,8 +9,8 @@ import (
 	"infergate/graph/model"
 )
 
-// Federation is what the root resolver has besides ResolverRoot. gqlgen sends the fields of a subgraph to methods
-// that its federation plugin would write, but that plugin lets one bad key spoil a whole batch.
+// Federation is implemented by the root resolver, for the subgraph's fields _entities and _service. gqlgen's
+// federation plugin would write their code, but it lets one bad key fail a whole batch.
 type Federation interface {
 	Entities(ctx context.Context, representations []map[string]any) ([]model.Node, error)
 	SDL() string

@@ -3,6 +3,7 @@ package generated
 import (
 	"context"
 	"errors"
+	"os"
 	"strings"
 	"sync"
 	"testing"
@@ -14,6 +15,16 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
+// gofmt -r says nothing if its pattern no longer matches, as after an upgrade of gqlgen. See generate.go.
+func TestTheRewritesApplied(t *testing.T) {
+	code, err := os.ReadFile("generated.go")
+	require.NoError(t, err)
+	for original, replacement := range map[string]string{"MarshalSliceConcurrently": "marshalInTurn(", "NewDeferredGroup": "graphql.DeferredGroup{}"} {
+		assert.Zero(t, strings.Count(string(code), original), original)
+		assert.NotZero(t, strings.Count(string(code), replacement), replacement)
+	}
+}
+
 func TestSlowItemsRunAtOnceAndKeepTheirPlaces(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		ctx := graphql.WithResponseContext(t.Context(), graphql.DefaultErrorPresenter, func(context.Context, any) error { return errors.New("broken") })
@@ -21,7 +32,7 @@ func TestSlowItemsRunAtOnceAndKeepTheirPlaces(t *testing.T) {
 		running.Add(3)
 		list := marshalInTurn(ctx, 4, 0, false, func(_ context.Context, i int) graphql.Marshaler {
 			if i == 0 {
-				time.Sleep(patience) // on the bubble's clock
+				time.Sleep(sequentialBudget) // on the bubble's clock
 				return graphql.MarshalInt(i)
 			}
 			// In turn, these would wait for each other for ever.

@@ -10,8 +10,8 @@ import (
 	"github.com/vektah/gqlparser/v2/lexer"
 )
 
-// aliases lets variables be declared with the names that types have in a federated graph. It maps each of
-// those to the type's own.
+// aliases lets variables be declared with the names that types have in a federated graph. It maps each
+// federated name to the type's name in this schema.
 type aliases map[string]string
 
 func newAliases(renamed map[string]string) aliases {

@@ -4,6 +4,8 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+
+	"github.com/rs/cors"
 )
 
 // CORS lets pages of the given origins call next. With no origins it adds nothing.
@@ -12,26 +14,23 @@ func CORS(origins []string, next http.Handler) http.Handler {
 	if len(origins) == 0 {
 		return next
 	}
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		header, origin := w.Header(), r.Header.Get("Origin")
-		header.Add("Vary", "Origin")
-		if origin == "" || !allows(origins, origin) {
-			next.ServeHTTP(w, r)
-			return
-		}
-		header.Set("Access-Control-Allow-Origin", origin)
-		if method := r.Header.Get("Access-Control-Request-Method"); r.Method == http.MethodOptions && method != "" {
-			header.Set("Access-Control-Allow-Methods", method)
-			header.Set("Access-Control-Allow-Headers", r.Header.Get("Access-Control-Request-Headers"))
-			header.Set("Access-Control-Max-Age", "3600")
+	return cors.New(cors.Options{
+		AllowOriginFunc: func(origin string) bool { return allowsOrigin(origins, origin) },
+		AllowedMethods:  []string{"GET", "HEAD", "POST", "PUT", "PATCH", "DELETE"},
+		AllowedHeaders:  []string{"*"},
+		ExposedHeaders:  []string{"*"},
+		MaxAge:          3600,
+		// A preflight that is not granted here goes on, since a custom engine may have a policy of its own.
+		OptionsPassthrough: true,
+	}).Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if granted := w.Header().Get("Access-Control-Allow-Methods") != ""; granted {
 			w.WriteHeader(http.StatusNoContent)
 			return
 		}
-		header.Set("Access-Control-Expose-Headers", "*")
 		next.ServeHTTP(w, r)
-	})
+	}))
 }
 
-func allows(origins []string, origin string) bool {
+func allowsOrigin(origins []string, origin string) bool {
 	return slices.Contains(origins, "*") || slices.Contains(origins, strings.ToLower(origin))
 }

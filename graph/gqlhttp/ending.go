@@ -5,14 +5,14 @@ import (
 	"sync/atomic"
 )
 
-type endingKey struct{}
+type sourceErrorKey struct{}
 
-// ending has the error with which a subscription's source gave up. A resolver's channel cannot carry one.
-type ending = atomic.Pointer[error]
+// sourceError has the error with which a subscription's source gave up. A resolver's channel cannot carry one.
+type sourceError = atomic.Pointer[error]
 
-// EndWith has a subscription end in an error, once its resolver closes the channel. ctx is the resolver's.
+// EndWith makes a subscription end with an error, once its resolver closes the channel. ctx is the resolver's.
 func EndWith(ctx context.Context, err error) {
-	if e, ok := ctx.Value(endingKey{}).(*ending); ok {
+	if e, ok := ctx.Value(sourceErrorKey{}).(*sourceError); ok {
 		e.Store(&err)
 	}
 }

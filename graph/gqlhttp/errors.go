@@ -19,7 +19,8 @@ import (
 // maxErrors bounds the validation errors of one answer, which can be as many as pairs of fields.
 const maxErrors = 100
 
-// present decides what a caller sees of an error: all of a fault, and of any other only a reference to the log.
+// present decides what a caller sees of an error: the whole of a fault.Error, and of any other error only a
+// reference to the log.
 func (r *runner) present(ctx context.Context, err error) *gqlerror.Error {
 	located, _ := errors.AsType[*gqlerror.Error](err)
 	if located != nil && located.Extensions["code"] != nil {

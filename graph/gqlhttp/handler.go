@@ -1,5 +1,5 @@
-// Package gqlhttp serves a GraphQL schema: by POST and GET as the GraphQL over HTTP specification has
-// it, and subscriptions by server-sent events and WebSocket. Every operation needs a key.
+// Package gqlhttp serves a GraphQL schema: by POST and GET as the GraphQL over HTTP specification
+// describes, and subscriptions by server-sent events and WebSocket. Every operation needs a key.
 package gqlhttp
 
 import (
@@ -26,9 +26,9 @@ type Options struct {
 	// long as a subscription runs, so it has to be cheap.
 	Authenticate func(ctx context.Context, key string) (context.Context, error)
 	Limits       config.Limits
-	// Origins are those of other sites' pages that may call the API. "*" stands for all.
+	// Origins are the other sites whose pages may call the API. "*" stands for all.
 	Origins []string
-	// Renamed has, by the names of input types, other names that variables may be declared with.
+	// Renamed maps an input type to its name in a federated graph, with which variables may be declared too.
 	Renamed map[string]string
 	// Closing ends every subscription when it is closed, in such a way that clients reconnect.
 	Closing <-chan struct{}

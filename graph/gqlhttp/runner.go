@@ -20,7 +20,7 @@ import (
 
 const (
 	cachedQueries = 500
-	// longestCachedQuery, in bytes, makes the count of queries a bound on memory too.
+	// longestCachedQuery, in bytes, bounds the cache's memory together with cachedQueries.
 	longestCachedQuery = 16 << 10
 	keyCheckInterval   = 500 * time.Millisecond
 )
@@ -32,14 +32,14 @@ type runner struct {
 }
 
 func newRunner(schema graphql.ExecutableSchema, options Options) *runner {
-	Mend(schema.Schema())
+	removeUnsupportedDirectives(schema.Schema())
 	r := &runner{executor.New(schema), options}
 	r.SetParserTokenLimit(options.Limits.Tokens)
-	r.SetQueryCache(documents{lru.New[*ast.QueryDocument](cachedQueries)})
+	r.SetQueryCache(documentCache{lru.New[*ast.QueryDocument](cachedQueries)})
 	r.SetErrorPresenter(r.present)
 	r.SetRecoverFunc(recovered)
 	r.Use(extension.Introspection{})
-	r.Use(extension.AutomaticPersistedQuery{Cache: persisted{lru.New[string](cachedQueries)}})
+	r.Use(extension.AutomaticPersistedQuery{Cache: persistedQueries{lru.New[string](cachedQueries)}})
 	if len(options.Renamed) > 0 {
 		r.Use(newAliases(options.Renamed))
 	}
@@ -47,13 +47,13 @@ func newRunner(schema graphql.ExecutableSchema, options Options) *runner {
 	return r
 }
 
-// mending is needed because all the executable schemas of one generated package share their ast.Schema.
-var mending sync.Mutex
+// schemaMu is needed because all the executable schemas of one generated package share their ast.Schema.
+var schemaMu sync.Mutex
 
-// Mend takes out of a schema what gqlparser puts into every one, but this server or its clients cannot use.
-func Mend(schema *ast.Schema) {
-	mending.Lock()
-	defer mending.Unlock()
+// removeUnsupportedDirectives takes out the built-ins of gqlparser that this server or its clients cannot use.
+func removeUnsupportedDirectives(schema *ast.Schema) {
+	schemaMu.Lock()
+	defer schemaMu.Unlock()
 	// Clients that are older than this location, Python's gql among them, fail on it in introspection.
 	const newLocation = ast.DirectiveLocation("DIRECTIVE_DEFINITION")
 	if deprecated := schema.Directives["deprecated"]; deprecated != nil {
@@ -67,14 +67,14 @@ func Mend(schema *ast.Schema) {
 	}
 }
 
-type keyKey struct{}
+type apiKeyContextKey struct{}
 
 func withKey(ctx context.Context, key string) context.Context {
-	return context.WithValue(ctx, keyKey{}, key)
+	return context.WithValue(ctx, apiKeyContextKey{}, key)
 }
 
 func (r *runner) authenticate(ctx context.Context) (context.Context, error) {
-	key, _ := ctx.Value(keyKey{}).(string)
+	key, _ := ctx.Value(apiKeyContextKey{}).(string)
 	if key == "" {
 		return nil, fault.New(fault.Unauthorized, `the request has no API key; send one in the header "Authorization: Bearer <key>"`)
 	}
@@ -104,8 +104,8 @@ func (r *runner) DispatchOperation(ctx context.Context, op *graphql.OperationCon
 		return r.Executor.DispatchOperation(asCaller, op)
 	}
 
-	var sourceErr ending
-	watched, end := context.WithCancelCause(context.WithValue(asCaller, endingKey{}, &sourceErr))
+	var sourceErr sourceError
+	watched, end := context.WithCancelCause(context.WithValue(asCaller, sourceErrorKey{}, &sourceErr))
 	checkKey := func() {
 		if _, err := r.authenticate(watched); err != nil {
 			end(err)
@@ -152,24 +152,24 @@ func (r *runner) failure(ctx context.Context, err error) *graphql.Response {
 	return &graphql.Response{Errors: gqlerror.List{r.present(ctx, err)}}
 }
 
-// documents caches parsed queries. The executor adds each one after validating it and before running it.
-type documents struct {
+// documentCache caches parsed queries. The executor adds each one after validating it and before running it.
+type documentCache struct {
 	graphql.Cache[*ast.QueryDocument]
 }
 
-func (d documents) Add(ctx context.Context, query string, doc *ast.QueryDocument) {
+func (d documentCache) Add(ctx context.Context, query string, doc *ast.QueryDocument) {
 	guard.KeepNumbers(doc)
 	if len(query) <= longestCachedQuery {
 		d.Cache.Add(ctx, query, doc)
 	}
 }
 
-// persisted keeps queries by their hashes. The client of one that is too long just sends it again.
-type persisted struct {
+// persistedQueries keeps queries by their hashes. A query that is too long is not kept, so its client sends it whole each time.
+type persistedQueries struct {
 	graphql.Cache[string]
 }
 
-func (p persisted) Add(ctx context.Context, hash, query string) {
+func (p persistedQueries) Add(ctx context.Context, hash, query string) {
 	if len(query) <= 4*longestCachedQuery {
 		p.Cache.Add(ctx, hash, strings.Clone(query))
 	}

@@ -36,7 +36,7 @@ func (h *handler) untilClosing(ctx context.Context) (context.Context, context.Ca
 	return ctx, cancel
 }
 
-// serveEvents answers as graphql-sse's "distinct connections" mode has it. gqlgen's own transport would
+// serveEvents answers in graphql-sse's "distinct connections" mode. gqlgen's own transport would
 // log the body of a malformed request, and tell clients that a subscription was complete at a shutdown.
 func (h *handler) serveEvents(ctx context.Context, w http.ResponseWriter, op *graphql.OperationContext, errs gqlerror.List) {
 	ctx, cancel := h.untilClosing(ctx)
@@ -98,7 +98,7 @@ func event(response *graphql.Response) string {
 
 func (h *handler) serveWebSocket(w http.ResponseWriter, r *http.Request) {
 	// Browsers apply no CORS to WebSockets, so the server has to.
-	if origin := r.Header.Get("Origin"); origin != "" && !allows(h.Origins, origin) {
+	if origin := r.Header.Get("Origin"); origin != "" && !allowsOrigin(h.Origins, origin) {
 		if u, err := url.Parse(origin); err != nil || !strings.EqualFold(u.Host, r.Host) {
 			refuse(w, r, http.StatusForbidden, fault.New(fault.Forbidden, "pages of %s may not call this server; add that to its cors-origins", origin))
 			return
@@ -121,7 +121,7 @@ func (h *handler) serveWebSocket(w http.ResponseWriter, r *http.Request) {
 			}
 			return ctx, nil, nil
 		},
-	}.Do(impatientWriter{w}, r.WithContext(ctx), h.runner)
+	}.Do(timeoutHijacker{w}, r.WithContext(ctx), h.runner)
 }
 
 // socketKey finds the key where clients put it: in connection_init's payload, there under "headers",
@@ -138,22 +138,22 @@ func socketKey(payload map[string]any, header http.Header) string {
 	return Bearer(header.Get("Authorization"))
 }
 
-// impatientWriter hands out a connection that gives up on a client that has stopped reading. gqlgen would
-// wait for that forever, and a shutdown with it.
-type impatientWriter struct{ http.ResponseWriter }
+// timeoutHijacker hands out a connection that gives up on a client that has stopped reading. gqlgen would
+// wait for such a client forever, and hold up the server's shutdown.
+type timeoutHijacker struct{ http.ResponseWriter }
 
-func (w impatientWriter) Hijack() (net.Conn, *bufio.ReadWriter, error) {
+func (w timeoutHijacker) Hijack() (net.Conn, *bufio.ReadWriter, error) {
 	conn, buffers, err := http.NewResponseController(w.ResponseWriter).Hijack()
 	if err != nil {
 		return nil, nil, err
 	}
-	buffers.Writer.Reset(impatientConn{conn})
+	buffers.Writer.Reset(writeTimeoutConn{conn})
 	return conn, buffers, nil
 }
 
-type impatientConn struct{ net.Conn }
+type writeTimeoutConn struct{ net.Conn }
 
-func (c impatientConn) Write(data []byte) (int, error) {
+func (c writeTimeoutConn) Write(data []byte) (int, error) {
 	_ = c.SetWriteDeadline(time.Now().Add(ioTimeout))
 	n, err := c.Conn.Write(data)
 	if err != nil {

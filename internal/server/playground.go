@@ -2,53 +2,32 @@ package server
 
 import (
 	_ "embed"
-	"encoding/json"
 	"fmt"
+	"html/template"
 	"io"
 	"net/http"
-	"net/http/httptest"
 	"net/url"
-	"strings"
-
-	graphiql "github.com/99designs/gqlgen/graphql/playground"
 
 	"infergate/internal/console"
 )
 
 const playgroundPath = "/playground"
 
-//go:embed examples.graphql
-var examples string
+var (
+	//go:embed playground.html
+	playgroundPage string
+	//go:embed examples.graphql
+	examples string
+)
 
-// signIn takes the key from the link's fragment, which browsers send to no server, and keeps it for this
-// tab alone. It leaves the address bar at once.
-const signIn = `
-      const linkedKey = new URLSearchParams(location.hash.slice(1)).get('key');
-      if (linkedKey) {
-        sessionStorage.setItem('infergate-key', linkedKey);
-        history.replaceState(null, '', location.pathname);
-      }
-      const key = sessionStorage.getItem('infergate-key');
-      const credentials = key ? { Authorization: 'Bearer ' + key } : undefined;
-      const fetcher =`
-
-// playground serves gqlgen's GraphiQL page, for a binary that was built without the console's. It has no
-// options for a key that only the browser knows or for examples, so those are written into its script.
+// playground serves GraphiQL from a CDN, for a binary that was built without the console, which has its own copy.
 func playground() http.Handler {
-	original := httptest.NewRecorder()
-	graphiql.Handler("Infergate", "/graphql")(original, nil)
-	quoted, _ := json.Marshal(examples)
-	page := strings.NewReplacer(
-		"const fetcher =", signIn,
-		"headers: fetcherHeaders", "headers: credentials, wsConnectionParams: credentials",
-		"shouldPersistHeaders: true", "shouldPersistHeaders: false, defaultQuery: "+string(quoted),
-	).Replace(original.Body.String())
-
+	page := template.Must(template.New("playground").Parse(playgroundPage))
 	return http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		w.Header().Set("Content-Type", "text/html; charset=utf-8")
 		w.Header().Set("Content-Security-Policy", "frame-ancestors 'none'")
 		w.Header().Set("Referrer-Policy", "no-referrer")
-		_, _ = io.WriteString(w, page)
+		_ = page.Execute(w, examples)
 	})
 }
 

@@ -8,7 +8,6 @@ import (
 	"github.com/stretchr/testify/assert"
 )
 
-// The page is gqlgen's, so an upgrade could move the places that are written into.
 func TestFallbackPlaygroundSignsInAndHasTheExamples(t *testing.T) {
 	page := httptest.NewRecorder()
 	playground().ServeHTTP(page, httptest.NewRequest(http.MethodGet, playgroundPath, nil))
