@@ -58,7 +58,7 @@ func (m manifest) locate(err error) error {
 }
 
 // fromFiles returns a command that reads manifests and hands them to run.
-func fromFiles(use, short string, run func(context.Context, *session, []manifest) error, traits ...trait) *cobra.Command {
+func fromFiles(use, short string, run func(context.Context, *session, []manifest) error, extras ...commandOption) *cobra.Command {
 	var files []string
 	var definition string
 	cmd := command(use+" -f FILE", short, cobra.NoArgs, func(ctx context.Context, s *session, _ []string) error {
@@ -73,7 +73,7 @@ func fromFiles(use, short string, run func(context.Context, *session, []manifest
 			return err
 		}
 		return run(ctx, s, manifests)
-	}, append(traits, acknowledges)...)
+	}, append(extras, withAck)...)
 	cmd.Flags().StringArrayVarP(&files, "file", "f", nil, "YAML or JSON `file` of deployments, a directory of such files, or - for standard input")
 	cmd.Flags().StringVar(&definition, "definition", "", "model-definition.yaml `file` on this machine")
 	_ = cmd.MarkFlagRequired("file")
@@ -81,7 +81,7 @@ func fromFiles(use, short string, run func(context.Context, *session, []manifest
 }
 
 func applyCommand() *cobra.Command {
-	return fromFiles("apply", "Make deployments exactly as files describe them", apply, waits)
+	return fromFiles("apply", "Make deployments exactly as files describe them", apply, withWait)
 }
 
 func planCommand() *cobra.Command {
@@ -93,8 +93,8 @@ func planCommand() *cobra.Command {
 	return cmd
 }
 
-// complete adds to a manifest what the flags say of every deployment.
-func (s *session) complete(m manifest) error {
+// addSharedFlags adds --project and --ack to a manifest.
+func (s *session) addSharedFlags(m manifest) error {
 	if metadata := child(m.input, "metadata"); s.project != "" {
 		if own := metadata["projectId"]; own != nil && own != s.project {
 			return m.locate(fault.At(fault.BadInput, "metadata.projectId", "is %q, but --project is %q", own, s.project))
@@ -113,7 +113,7 @@ func (s *session) complete(m manifest) error {
 func (s *session) plans(ctx context.Context, manifests []manifest, selection string) ([]gjson.Result, error) {
 	plans, errs := make([]gjson.Result, len(manifests)), make([]error, len(manifests))
 	for i, m := range manifests {
-		if errs[i] = s.complete(m); errs[i] == nil {
+		if errs[i] = s.addSharedFlags(m); errs[i] == nil {
 			plans[i], errs[i] = s.call(ctx, `query($input: CreateDeploymentInput!) {
 				planDeployment(input: $input) { action warnings { code message blocking } `+selection+` }
 			}`, object{"input": m.input})
@@ -125,8 +125,8 @@ func (s *session) plans(ctx context.Context, manifests []manifest, selection str
 	return plans, errors.Join(errs...)
 }
 
-// blocking returns the error that a plan's unacknowledged warnings would cause.
-func blocking(m manifest, plan gjson.Result) error {
+// unacknowledged returns the error that a plan's unacknowledged warnings would cause.
+func unacknowledged(m manifest, plan gjson.Result) error {
 	acknowledged, _ := m.input["acknowledgedWarnings"].([]any)
 	var warnings []fault.Warning
 	for _, w := range plan.Get("warnings").Array() {
@@ -144,7 +144,7 @@ func blocking(m manifest, plan gjson.Result) error {
 func apply(ctx context.Context, s *session, manifests []manifest) error {
 	plans, err := s.plans(ctx, manifests, "")
 	for i, m := range manifests {
-		err = errors.Join(err, blocking(m, plans[i]))
+		err = errors.Join(err, unacknowledged(m, plans[i]))
 	}
 	if err != nil {
 		return err
@@ -160,7 +160,7 @@ func apply(ctx context.Context, s *session, manifests []manifest) error {
 	}
 	var failures []error
 	for i, before := range deployments {
-		now, err := s.await(ctx, before, judge)
+		now, err := s.await(ctx, before, checkRollout)
 		if deployments[i], failures = now, append(failures, err); err == nil && !s.wantsJSON() {
 			s.print("%s", summary(now))
 		}

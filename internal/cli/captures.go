@@ -31,17 +31,17 @@ var captureColumns = []string{
 
 // export writes a deployment's captured requests to three files.
 type export struct {
-	start, end, dir            string
-	paths                      []string
-	statuses                   []int
-	allPaths, strict, replaces bool
+	start, end, dir             string
+	paths                       []string
+	statuses                    []int
+	allPaths, strict, overwrite bool
 
-	pages, rows, captured, cut int
+	pages, rows, captured, truncated int
 }
 
 func capturesCommand() *cobra.Command {
 	var e export
-	cmd := command("export NAME", "Write captured requests to requests.jsonl, requests.csv and manifest.json", cobra.ExactArgs(1), e.run, named)
+	cmd := command("export NAME", "Write captured requests to requests.jsonl, requests.csv and manifest.json", cobra.ExactArgs(1), e.run, withNameCompletion)
 	flags := cmd.Flags()
 	flags.StringVar(&e.start, "start", "24h", "the first `time`: a span before now, such as 7d, a date, or RFC 3339")
 	flags.StringVar(&e.end, "end", "0s", "the `time` before which to stop")
@@ -50,7 +50,7 @@ func capturesCommand() *cobra.Command {
 	flags.BoolVar(&e.allPaths, "all-paths", false, "requests to any path")
 	flags.IntSliceVar(&e.statuses, "status", nil, "only answers with these status `codes`")
 	flags.BoolVar(&e.strict, "strict", false, "fail if a body was cut short when it was captured")
-	flags.BoolVar(&e.replaces, "overwrite", false, "replace the files of an earlier export")
+	flags.BoolVar(&e.overwrite, "overwrite", false, "replace the files of an earlier export")
 	cmd.MarkFlagsMutuallyExclusive("path", "all-paths")
 	return group("captures", "Work with captured requests", cmd)
 }
@@ -58,7 +58,7 @@ func capturesCommand() *cobra.Command {
 // run writes into a hidden directory and then moves the files, the manifest last, so that files beside a
 // manifest are always whole and belong to it.
 func (e *export) run(ctx context.Context, s *session, args []string) (err error) {
-	e.start, e.end = moment(e.start, -1), moment(e.end, -1)
+	e.start, e.end = relativeTime(e.start, -1), relativeTime(e.end, -1)
 	if e.allPaths {
 		e.paths = nil
 	} else if len(e.paths) == 0 {
@@ -69,7 +69,7 @@ func (e *export) run(ctx context.Context, s *session, args []string) (err error)
 	}
 	files := []string{csvFile, jsonlFile, manifestFile}
 	for _, name := range files {
-		if _, err := os.Lstat(filepath.Join(e.dir, name)); err == nil && !e.replaces {
+		if _, err := os.Lstat(filepath.Join(e.dir, name)); err == nil && !e.overwrite {
 			return fmt.Errorf("%s exists; add --overwrite, or choose another --dir", filepath.Join(e.dir, name))
 		}
 	}
@@ -189,7 +189,7 @@ func (e *export) record(capture gjson.Result) (object, error) {
 		e.captured++
 	}
 	if capture.Get("truncated").Bool() {
-		e.cut++
+		e.truncated++
 		record["content_error"] = "a body was cut short when it was captured"
 		if e.strict {
 			return record, fmt.Errorf("request %s: %s; without --strict its row says so", record["request_id"], record["content_error"])
@@ -240,7 +240,7 @@ func (e *export) manifest(deployment gjson.Result) object {
 		"start": e.start, "end": e.end, "paths": e.paths, "include_all_paths": e.allPaths, "status_codes": e.statuses,
 		"page_size": capturePage, "pages_fetched": e.pages,
 		"row_count": e.rows, "captured_count": e.captured, "uncaptured_count": e.rows - e.captured,
-		"missing_content_count": 0, "content_error_count": e.cut,
+		"missing_content_count": 0, "content_error_count": e.truncated,
 		"artifacts": object{"csv": filepath.Join(e.dir, csvFile), "jsonl": filepath.Join(e.dir, jsonlFile)},
 	}
 }

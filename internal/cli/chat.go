@@ -55,7 +55,7 @@ func chatCommand() *cobra.Command {
 			return err
 		}
 		return c.ask(ctx, string(prompt))
-	}, named, example("  infergate chat qwen 'Why is the sky blue?'\n  infergate chat qwen < prompt.txt\n  infergate chat qwen"))
+	}, withNameCompletion, withExample("  infergate chat qwen 'Why is the sky blue?'\n  infergate chat qwen < prompt.txt\n  infergate chat qwen"))
 	cmd.Flags().StringVar(&system, "system", "", "the system `prompt`")
 	cmd.Flags().IntVar(&maxTokens, "max-tokens", 0, "the longest answer, in `tokens`")
 	cmd.Flags().Float64Var(&temperature, "temperature", 0, "how much the answer may vary; 0 gives the likeliest (default: the model's)")

@@ -20,7 +20,7 @@ type session struct {
 	*client
 	cmd *cobra.Command
 	in  io.Reader
-	// out has results, and progress has all else, so that a script can read the one and show the other.
+	// out gets results and progress gets all else, so that a script can parse the results alone.
 	out, progress io.Writer
 
 	options
@@ -46,11 +46,11 @@ func Commands() []*cobra.Command {
 // action is what a command does once it knows its server.
 type action func(ctx context.Context, s *session, args []string) error
 
-// trait adds to a command what it shares with others.
-type trait func(*session)
+// commandOption adds flags or help that several commands share.
+type commandOption func(*session)
 
-// command returns a command with the flags that all have.
-func command(use, short string, args cobra.PositionalArgs, run action, traits ...trait) *cobra.Command {
+// command returns a command with the flags that every command has.
+func command(use, short string, args cobra.PositionalArgs, run action, extras ...commandOption) *cobra.Command {
 	s := &session{}
 	s.cmd = &cobra.Command{
 		Use:   use,
@@ -76,7 +76,7 @@ func command(use, short string, args cobra.PositionalArgs, run action, traits ..
 	flags.StringVar(&s.dataDir, "data-dir", "", "data `directory` of the server on this machine, or INFERGATE_DATA_DIR")
 	flags.StringVarP(&s.project, "project", "p", "", "`name` of the project to work in")
 	flags.StringVarP(&s.output, "output", "o", "table", "table or json")
-	for _, add := range traits {
+	for _, add := range extras {
 		add(s)
 	}
 	return s.cmd
@@ -94,23 +94,19 @@ func (s *session) open() (err error) {
 	return err
 }
 
-// waits marks a command that follows its change to the end.
-func waits(s *session) {
+// withWait marks a command that follows its change to the end.
+func withWait(s *session) {
 	s.cmd.Flags().BoolVar(&s.noWait, "no-wait", false, "return as soon as the change is accepted")
-	timesOut(s)
-}
-
-func timesOut(s *session) {
 	s.cmd.Flags().DurationVar(&s.timeout, "timeout", 0, "stop waiting, and fail, after this long (default: never)")
 }
 
-// acknowledges marks a command that can meet blocking warnings.
-func acknowledges(s *session) {
+// withAck marks a command that can meet blocking warnings.
+func withAck(s *session) {
 	s.cmd.Flags().StringSliceVar(&s.acknowledged, "ack", nil, "go ahead despite the warning with this `code`")
 }
 
-// named marks a command whose first argument is a deployment, for the shell to complete.
-func named(s *session) {
+// withNameCompletion marks a command whose first argument is a deployment, for the shell to complete.
+func withNameCompletion(s *session) {
 	s.cmd.ValidArgsFunction = func(cmd *cobra.Command, args []string, prefix string) ([]string, cobra.ShellCompDirective) {
 		if len(args) > 0 || s.open() != nil {
 			return nil, cobra.ShellCompDirectiveNoFileComp
@@ -124,6 +120,6 @@ func named(s *session) {
 	}
 }
 
-func example(text string) trait {
+func withExample(text string) commandOption {
 	return func(s *session) { s.cmd.Example = text }
 }

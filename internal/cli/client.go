@@ -22,14 +22,14 @@ import (
 	"infergate/internal/fault"
 )
 
-// errUnreachable is a failure that may pass, as while a server restarts.
+// errUnreachable is a failure that may be temporary, as while a server restarts.
 var errUnreachable = errors.New("cannot reach the server")
 
 type client struct {
 	base, key string
 }
 
-// connect finds the server and the key. The admin key of this machine's server goes to no other.
+// connect finds the server and the key. The admin key of this machine's server is sent to no other server.
 func connect(address, dataDir string) (*client, error) {
 	dataDir = cmp.Or(dataDir, os.Getenv("INFERGATE_DATA_DIR"), config.DefaultDataDir())
 	read := func(name string) string {

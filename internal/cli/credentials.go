@@ -21,7 +21,7 @@ func secretCommand() *cobra.Command {
 	return group("secret", "Manage a project's secrets",
 		command("list", "List secrets, without their values", cobra.NoArgs, listSecrets),
 		command("set NAME", "Set a secret to what is typed or piped in", cobra.ExactArgs(1), setSecret,
-			example(`  printenv HF_TOKEN | infergate secret set hf-token`)),
+			withExample(`  printenv HF_TOKEN | infergate secret set hf-token`)),
 		command("delete NAME", "Delete a secret that nothing uses", cobra.ExactArgs(1), deleteSecret),
 	)
 }
@@ -112,7 +112,7 @@ const tokenFields = ` id name prefix requestsPerMinute tokensPerMinute expiresAt
 func tokenCommand() *cobra.Command {
 	return group("token", "Manage tokens that can call one deployment",
 		createTokenCommand(),
-		command("list NAME", "List a deployment's tokens", cobra.ExactArgs(1), listTokens, named),
+		command("list NAME", "List a deployment's tokens", cobra.ExactArgs(1), listTokens, withNameCompletion),
 		command("delete ID...", "Revoke tokens", cobra.MinimumNArgs(1), deleteTokens),
 	)
 }
@@ -125,7 +125,7 @@ func createTokenCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		input := object{"modelDeploymentId": id, "name": optional(label), "expiresAt": moment(expires, +1)}
+		input := object{"modelDeploymentId": id, "name": optional(label), "expiresAt": relativeTime(expires, +1)}
 		if s.cmd.Flags().Changed("requests-per-minute") {
 			input["requestsPerMinute"] = requests
 		}
@@ -139,7 +139,7 @@ func createTokenCommand() *cobra.Command {
 			s.say("The token is shown only this once. It expires at %s.", payload.Get("accessToken.expiresAt"))
 		}
 		return err
-	}, named)
+	}, withNameCompletion)
 	cmd.Flags().StringVar(&label, "name", "", "what the token is for")
 	cmd.Flags().StringVar(&expires, "expires", "30d", "a `time` from now, such as 12h or 30d, or a date")
 	cmd.Flags().IntVar(&requests, "requests-per-minute", 0, "the token's rate `limit` (default: none)")
@@ -147,9 +147,9 @@ func createTokenCommand() *cobra.Command {
 	return cmd
 }
 
-// moment turns a span such as 12h or 30d into a time after now, or before it if the direction is -1.
+// relativeTime turns a span such as 12h or 30d into a time after now, or before it if the direction is -1.
 // Any other text is left for the server to read as a time.
-func moment(text string, direction int) string {
+func relativeTime(text string, direction int) string {
 	span, err := time.ParseDuration(text)
 	if number, inDays := strings.CutSuffix(text, "d"); inDays {
 		var days uint64

@@ -44,7 +44,7 @@ var slotFlags = []struct{ name, slot, usage string }{
 	{"memory", "mem", "`size` of each replica's memory, such as 16g"},
 }
 
-// deployFlags are the rest.
+// deployFlags are the flags of deploy that are in neither table.
 type deployFlags struct {
 	values, secrets, tags []string
 	definition            string
@@ -53,7 +53,7 @@ type deployFlags struct {
 
 func deployCommand() *cobra.Command {
 	var f deployFlags
-	cmd := command("deploy [MODEL] [-- ENGINE ARGUMENTS...]", "Deploy a model", cobra.ArbitraryArgs, f.deploy, waits, acknowledges, example(
+	cmd := command("deploy [MODEL] [-- ENGINE ARGUMENTS...]", "Deploy a model", cobra.ArbitraryArgs, f.deploy, withWait, withAck, withExample(
 		`  infergate deploy ./qwen2.5-0.5b-instruct-q4_k_m.gguf --name qwen
   infergate deploy Qwen/Qwen2.5-7B-Instruct --gpus 1 -- --enable-prefix-caching
   infergate deploy ollama://qwen3:8b
@@ -95,14 +95,14 @@ func (f *deployFlags) deploy(ctx context.Context, s *session, args []string) err
 	if f.dryRun {
 		return plan(ctx, s, []manifest{m}, false)
 	}
-	if err := s.complete(m); err != nil {
+	if err := s.addSharedFlags(m); err != nil {
 		return err
 	}
 	payload, err := s.mutate(ctx, "applyDeployment", "CreateDeploymentInput", input)
 	if err != nil {
 		return err
 	}
-	if err := s.follow(ctx, payload.Get("deployment"), judge); err != nil {
+	if err := s.follow(ctx, payload.Get("deployment"), checkRollout); err != nil {
 		return err
 	}
 	s.say("OpenAI clients reach it at %s/v1 as the model %q. Try: infergate chat %s", s.base, m.name(), shellQuote(m.name()))

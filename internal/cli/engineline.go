@@ -11,7 +11,8 @@ import (
 // engineCommands are the ways in which recipes start an engine.
 var engineCommands = []struct {
 	words, engine string
-	// modelFlags name the model, unless it comes first without a flag. scheme goes before it.
+	// modelFlags name the model, unless it is the first argument, which then gets scheme as a prefix.
+	// nameFlags give the served name.
 	modelFlags, nameFlags []string
 	scheme                string
 }{

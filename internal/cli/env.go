@@ -11,12 +11,12 @@ import (
 
 func envCommand() *cobra.Command {
 	return group("env", "Read and change a deployment's variables",
-		command("list NAME", "List the variables of the latest revision", cobra.ExactArgs(1), listEnv, named),
+		command("list NAME", "List the variables of the latest revision", cobra.ExactArgs(1), listEnv, withNameCompletion),
 		setEnvCommand(),
 		command("unset NAME VARIABLE...", "Roll out a revision without these variables", cobra.MinimumNArgs(2),
 			func(ctx context.Context, s *session, args []string) error {
 				return s.setEnvironment(ctx, args[0], object{"remove": args[1:]})
-			}, named, waits, acknowledges),
+			}, withNameCompletion, withWait, withAck),
 	)
 }
 
@@ -42,7 +42,7 @@ func setEnvCommand() *cobra.Command {
 				return errors.New("give at least one VARIABLE=VALUE, or --secret")
 			}
 			return s.setEnvironment(ctx, args[0], object{"set": entries, "replace": replace})
-		}, named, waits, acknowledges)
+		}, withNameCompletion, withWait, withAck)
 	cmd.Flags().StringArrayVar(&secrets, "secret", nil, "fill a variable from a project secret, as `VARIABLE=SECRET`")
 	cmd.Flags().BoolVar(&replace, "replace", false, "drop the other plain values")
 	return cmd

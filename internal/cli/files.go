@@ -19,7 +19,7 @@ import (
 
 // readManifests reads at least one deployment from files, or fails with the problems of all the files.
 func (s *session) readManifests(ctx context.Context, names []string) ([]manifest, error) {
-	files, err := expand(names)
+	files, err := expandDirectories(names)
 	if err != nil {
 		return nil, err
 	}
@@ -51,8 +51,8 @@ func (s *session) readManifests(ctx context.Context, names []string) ([]manifest
 	return manifests, checkDistinct(manifests)
 }
 
-// expand replaces each directory by its YAML and JSON files.
-func expand(names []string) ([]string, error) {
+// expandDirectories replaces each directory by its YAML and JSON files.
+func expandDirectories(names []string) ([]string, error) {
 	var files []string
 	for _, name := range names {
 		if info, err := os.Stat(name); err != nil || !info.IsDir() {

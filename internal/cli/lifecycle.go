@@ -10,8 +10,8 @@ import (
 	"github.com/tidwall/gjson"
 )
 
-// simple returns a command whose mutation takes nothing but a deployment.
-func simple(use, short, mutation string, verdict verdict) *cobra.Command {
+// lifecycleCommand returns a command whose mutation takes nothing but a deployment.
+func lifecycleCommand(use, short, mutation string, check outcomeCheck) *cobra.Command {
 	return command(use+" NAME", short, cobra.ExactArgs(1), func(ctx context.Context, s *session, args []string) error {
 		id, err := s.deploymentID(ctx, args[0])
 		if err != nil {
@@ -21,24 +21,24 @@ func simple(use, short, mutation string, verdict verdict) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return s.follow(ctx, payload.Get("deployment"), verdict)
-	}, named, waits)
+		return s.follow(ctx, payload.Get("deployment"), check)
+	}, withNameCompletion, withWait)
 }
 
 func stopCommand() *cobra.Command {
-	return simple("stop", "Drain and stop all of a deployment's replicas", "stopDeployment", judgeHealth)
+	return lifecycleCommand("stop", "Drain and stop all of a deployment's replicas", "stopDeployment", checkHealth)
 }
 
 func startCommand() *cobra.Command {
-	return simple("start", "Start a stopped deployment with the counts that it had", "activateDeployment", judge)
+	return lifecycleCommand("start", "Start a stopped deployment with the counts that it had", "activateDeployment", checkRollout)
 }
 
 func restartCommand() *cobra.Command {
-	return simple("restart", "Replace every replica, without losing a request", "restartDeployment", judge)
+	return lifecycleCommand("restart", "Replace every replica, without losing a request", "restartDeployment", checkRollout)
 }
 
 func deleteCommand() *cobra.Command {
-	return simple("delete", "Drain and remove a deployment", "deleteDeployment", judgeHealth)
+	return lifecycleCommand("delete", "Drain and remove a deployment", "deleteDeployment", checkHealth)
 }
 
 func scaleCommand() *cobra.Command {
@@ -57,17 +57,17 @@ func scaleCommand() *cobra.Command {
 			input["prefillReplicas"] = prefill
 		}
 		return s.change(ctx, "scaleDeployment", "ScaleDeploymentInput", input)
-	}, named, waits)
+	}, withNameCompletion, withWait)
 	cmd.Flags().IntVar(&prefill, "prefill", 0, "`number` of prefill replicas")
 	return cmd
 }
 
 func rolloutCommand() *cobra.Command {
 	return group("rollout", "Follow, steer and undo rollouts",
-		command("status NAME", "Wait for the rollout under way; fail if it, or else the last one, failed", cobra.ExactArgs(1), rolloutStatus, named, waits),
-		command("history NAME", "List a deployment's revisions", cobra.ExactArgs(1), rolloutHistory, named),
-		simple("promote", "Move a waiting blue/green or canary rollout on by one step", "promoteRollout", judge),
-		simple("abort", "Return to the current revision", "abortRollout", judgeHealth),
+		command("status NAME", "Wait for the rollout under way; fail if it, or else the last one, failed", cobra.ExactArgs(1), rolloutStatus, withNameCompletion, withWait),
+		command("history NAME", "List a deployment's revisions", cobra.ExactArgs(1), rolloutHistory, withNameCompletion),
+		lifecycleCommand("promote", "Move a waiting blue/green or canary rollout on by one step", "promoteRollout", checkRollout),
+		lifecycleCommand("abort", "Return to the current revision", "abortRollout", checkHealth),
 		undoCommand(),
 	)
 }
@@ -81,7 +81,7 @@ func rolloutStatus(ctx context.Context, s *session, args []string) error {
 		if rolloutFailed(now) {
 			return rolloutError(now)
 		}
-		return judgeHealth(before, now)
+		return checkHealth(before, now)
 	})
 }
 
@@ -131,12 +131,12 @@ func undoCommand() *cobra.Command {
 			}
 		}
 		return s.change(ctx, "activateRevision", "ActivateRevisionInput", object{"deploymentId": deployment.Get("id").Str, "revisionId": to})
-	}, named, waits)
+	}, withNameCompletion, withWait)
 	cmd.Flags().StringVar(&to, "to", "", "`number` of the revision to return to")
 	return cmd
 }
 
-// previousRevision goes by the last rollout where it can, since the revision with the next lower number
+// previousRevision takes the revision that the last rollout started from, if there is one, since the revision with the next lower number
 // may never have run.
 func previousRevision(deployment gjson.Result, revisions []gjson.Result) (string, error) {
 	current, from := deployment.Get("currentRevision"), deployment.Get("rollout.from.id").Str

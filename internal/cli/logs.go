@@ -19,10 +19,10 @@ import (
 // logReader prints the output of a deployment's replicas.
 type logReader struct {
 	*session
-	deployment                   string
-	replica                      string
-	tail, worker                 int
-	follows, timestamps, earlier bool
+	deployment                    string
+	replica                       string
+	tail, worker                  int
+	follows, timestamps, previous bool
 
 	printing sync.Mutex
 }
@@ -30,7 +30,7 @@ type logReader struct {
 func logsCommand() *cobra.Command {
 	var r logReader
 	cmd := command("logs NAME", "Print the output of a deployment's replicas", cobra.ExactArgs(1), func(ctx context.Context, s *session, args []string) (err error) {
-		if r.follows && (r.earlier || r.worker != 0) {
+		if r.follows && (r.previous || r.worker != 0) {
 			return errors.New("--follow cannot be combined with --previous or --worker")
 		}
 		r.session = s
@@ -41,18 +41,18 @@ func logsCommand() *cobra.Command {
 			return r.followAll(ctx)
 		}
 		return r.printAll(ctx)
-	}, named)
+	}, withNameCompletion)
 	flags := cmd.Flags()
 	flags.BoolVarP(&r.follows, "follow", "f", false, "go on with new lines, also of replicas that start later")
 	flags.StringVar(&r.replica, "replica", "", "only the replica with this `name` or ID")
 	flags.IntVar(&r.tail, "tail", 100, "`number` of earlier lines of each replica")
 	flags.BoolVar(&r.timestamps, "timestamps", false, "begin each line with its time")
-	flags.BoolVar(&r.earlier, "previous", false, "the run before the last restart")
+	flags.BoolVar(&r.previous, "previous", false, "the run before the last restart")
 	flags.IntVar(&r.worker, "worker", 0, "`index` of the pod in a multi-node replica")
 	return cmd
 }
 
-// replicas returns those that were asked for: the one named, the live ones, or else the one that ended last.
+// replicas returns the replica that --replica names, or else the live replicas, or else the replica that ended last.
 func (r *logReader) replicas(ctx context.Context) ([]gjson.Result, error) {
 	all, err := r.list(ctx, `query($id: ID!, $after: String) {
 		replicas(filter: {deploymentId: $id}, includeTerminated: true, first: 500, after: $after) { nodes { id name status }`+pageInfo+`}
@@ -87,7 +87,7 @@ func (r *logReader) printAll(ctx context.Context) error {
 	for _, replica := range replicas {
 		logs, failed := r.call(ctx, `query($id: ID!, $tail: Int!, $previous: Boolean!, $worker: Int!) {
 			replica(id: $id) { logs(tail: $tail, timestamps: true, previous: $previous, workerIndex: $worker) }
-		}`, object{"id": replica.Get("id").Str, "tail": r.tail, "previous": r.earlier, "worker": r.worker})
+		}`, object{"id": replica.Get("id").Str, "tail": r.tail, "previous": r.previous, "worker": r.worker})
 		err = errors.Join(err, failed)
 		for line := range strings.Lines(logs.Get("logs").Str) {
 			line = strings.TrimSuffix(line, "\n")
@@ -126,7 +126,7 @@ func (r *logReader) followAll(ctx context.Context) error {
 
 	for followed := map[string]bool{}; ; {
 		replicas, err := r.replicas(ctx)
-		if err != nil && (len(followed) == 0 || !passing(err)) {
+		if err != nil && (len(followed) == 0 || !isTransient(err)) {
 			fail(err)
 		}
 		for _, replica := range replicas {
@@ -161,7 +161,7 @@ func (r *logReader) followOne(ctx context.Context, replica gjson.Result) error {
 					r.printLine(replica, at.Str, line.Get("text").Str, r.replica == "")
 				}
 			})
-		if err != nil && !passing(err) && fault.CodeOf(err) != fault.NotFound {
+		if err != nil && !isTransient(err) && fault.CodeOf(err) != fault.NotFound {
 			return err
 		}
 		now, err := r.call(ctx, `query($id: ID!) { replica(id: $id) { status } }`, object{"id": variables["id"]})

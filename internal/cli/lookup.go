@@ -34,7 +34,7 @@ func (s *session) deploymentID(ctx context.Context, name string) (string, error)
 	return deployment.Get("id").String(), err
 }
 
-// projectFilter returns a DeploymentFilter that holds to --project.
+// projectFilter returns a DeploymentFilter for the project that --project names.
 func (s *session) projectFilter(ctx context.Context) (object, error) {
 	if s.project == "" {
 		return object{}, nil

@@ -29,11 +29,11 @@ func age(title, path string) column {
 		if row.Get(path).Type == gjson.Null {
 			return ""
 		}
-		return brief(time.Since(row.Get(path).Time()))
+		return shortDuration(time.Since(row.Get(path).Time()))
 	}}
 }
 
-func brief(d time.Duration) string {
+func shortDuration(d time.Duration) string {
 	switch d = max(d, 0); {
 	case d < 2*time.Minute:
 		return fmt.Sprintf("%ds", d/time.Second)
@@ -115,7 +115,7 @@ func (s *session) sayWarnings(warnings gjson.Result) {
 	}
 }
 
-// printable keeps text that others wrote from steering the terminal.
+// printable replaces control characters, so that text that others wrote cannot send the terminal escape sequences.
 func printable(text string) string {
 	return strings.Map(func(r rune) rune {
 		if r != '\n' && unicode.IsControl(r) {
@@ -133,7 +133,7 @@ func texts(list gjson.Result) []string {
 	return items
 }
 
-// Explain words an error for a terminal, with a line for each problem and the way past each warning.
+// Explain words an error for a terminal, with a line for each problem and the --ack for its warnings.
 func Explain(err error) string {
 	problem, ok := errors.AsType[*fault.Error](err)
 	if !ok || len(problem.Fields)+len(problem.Warnings) == 0 {

@@ -56,7 +56,7 @@ func getCommand() *cobra.Command {
 			field("REVISION", "latestRevision.revisionNumber"), field("ENGINE", "latestRevision.runtimeVariant.name"),
 			field("MODEL", "latestRevision.model"), age("AGE", "createdAt"))
 		return nil
-	}, named)
+	}, withNameCompletion)
 	cmd.Aliases = []string{"list", "ls"}
 	cmd.Flags().StringSliceVar(&statuses, "status", nil, "only those with one of these `statuses`")
 	cmd.Flags().StringArrayVar(&tags, "tag", nil, "only those with this `tag`")
@@ -65,7 +65,7 @@ func getCommand() *cobra.Command {
 }
 
 func describeCommand() *cobra.Command {
-	return command("describe NAME", "Show a deployment with its replicas, rules and latest events", cobra.ExactArgs(1), describe, named)
+	return command("describe NAME", "Show a deployment with its replicas, rules and latest events", cobra.ExactArgs(1), describe, withNameCompletion)
 }
 
 func describe(ctx context.Context, s *session, args []string) error {

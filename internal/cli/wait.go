@@ -24,8 +24,8 @@ const changeFields = ` { changed warnings { code message } deployment {` + progr
 
 const (
 	pollInterval = 250 * time.Millisecond
-	// outagePatience lets a wait outlast a restart of the server.
-	outagePatience = time.Minute
+	// outageTimeout lets a wait outlast a restart of the server.
+	outageTimeout = time.Minute
 )
 
 // change runs a mutation that returns a DeploymentPayload, and follows it to its end.
@@ -34,7 +34,7 @@ func (s *session) change(ctx context.Context, mutation, inputType string, input 
 	if err != nil {
 		return err
 	}
-	return s.follow(ctx, payload.Get("deployment"), judge)
+	return s.follow(ctx, payload.Get("deployment"), checkRollout)
 }
 
 func (s *session) mutate(ctx context.Context, mutation, inputType string, input object) (gjson.Result, error) {
@@ -43,12 +43,12 @@ func (s *session) mutate(ctx context.Context, mutation, inputType string, input 
 	return payload, err
 }
 
-// verdict says whether a deployment that has settled is what a change meant it to be.
-type verdict func(before, now gjson.Result) error
+// outcomeCheck says whether a deployment that has settled is what a change meant it to be.
+type outcomeCheck func(before, now gjson.Result) error
 
 // follow waits for one deployment and prints how it ended.
-func (s *session) follow(ctx context.Context, before gjson.Result, verdict verdict) error {
-	now, err := s.await(ctx, before, verdict)
+func (s *session) follow(ctx context.Context, before gjson.Result, check outcomeCheck) error {
+	now, err := s.await(ctx, before, check)
 	if s.wantsJSON() || err == nil {
 		s.printResult(now, "%s", summary(now))
 	}
@@ -57,7 +57,7 @@ func (s *session) follow(ctx context.Context, before gjson.Result, verdict verdi
 
 // await polls until a deployment settles, and reports each new state on the way. It polls, and does not
 // subscribe, so that it gets through any proxy and any restart.
-func (s *session) await(ctx context.Context, before gjson.Result, verdict verdict) (gjson.Result, error) {
+func (s *session) await(ctx context.Context, before gjson.Result, check outcomeCheck) (gjson.Result, error) {
 	if s.noWait {
 		return before, nil
 	}
@@ -70,7 +70,7 @@ func (s *session) await(ctx context.Context, before gjson.Result, verdict verdic
 	now, shown, began, reached := before, "", time.Now(), time.Now()
 	for !settled(now) {
 		if line := summary(now); line != shown {
-			s.say("[%4s] %s", brief(time.Since(began)), line)
+			s.say("[%4s] %s", shortDuration(time.Since(began)), line)
 			shown = line
 		}
 		if err := sleep(ctx, pollInterval); err != nil {
@@ -80,7 +80,7 @@ func (s *session) await(ctx context.Context, before gjson.Result, verdict verdic
 		switch {
 		case err == nil:
 			now, reached = latest, time.Now()
-		case !passing(err) || time.Since(reached) > outagePatience:
+		case !isTransient(err) || time.Since(reached) > outageTimeout:
 			return now, err
 		}
 	}
@@ -88,10 +88,10 @@ func (s *session) await(ctx context.Context, before gjson.Result, verdict verdic
 		s.say("The rollout waits for `infergate rollout promote %s`.", shellQuote(now.Get("name").Str))
 		return now, nil
 	}
-	return now, verdict(before, now)
+	return now, check(before, now)
 }
 
-func passing(err error) bool {
+func isTransient(err error) bool {
 	return errors.Is(err, errUnreachable) || fault.CodeOf(err) == fault.Unavailable
 }
 
@@ -118,16 +118,17 @@ func awaitsCaller(d gjson.Result) bool {
 	return d.Get("rollout.phase").Str == "AWAITING_PROMOTION" && !automatic
 }
 
-// judge fails a change whose rollout failed, or which left replicas failing. An earlier failure does not count.
-func judge(before, now gjson.Result) error {
+// checkRollout fails a change whose rollout failed, or which left replicas failing. A rollout that had failed
+// before the change does not count.
+func checkRollout(before, now gjson.Result) error {
 	ownRollout := now.Get("rollout.id").Str != before.Get("rollout.id").Str || !rolloutFailed(before)
 	if ownRollout && rolloutFailed(now) {
 		return rolloutError(now)
 	}
-	return judgeHealth(before, now)
+	return checkHealth(before, now)
 }
 
-func judgeHealth(_, now gjson.Result) error {
+func checkHealth(_, now gjson.Result) error {
 	if status := now.Get("status").Str; status == "FAILED" || status == "DEGRADED" {
 		return fmt.Errorf("%s is %s: %s", now.Get("name"), status, now.Get("statusMessage"))
 	}

@@ -27,7 +27,7 @@ func FilesBeside(r spec.Revision) (files []string) {
 	return files
 }
 
-// mountFilesBeside mounts those files at their own paths, unless the pod may get them in another way.
+// mountFilesBeside mounts the files of FilesBeside at their own paths, unless the pod may get them in another way.
 func (b *builder) mountFilesBeside() {
 	if b.Group.Local() || len(b.service().PreStartActions) > 0 {
 		return

@@ -19,10 +19,10 @@ import (
 type Input struct {
 	Owner          Owner
 	DeploymentName string
-	// Number is the revision's, within its deployment.
+	// Number is the revision's number within its deployment.
 	Number int
 	// Revision is the merged layers, with an image's ID turned into its reference. Build does not repeat
-	// what each layer's Validate says, so its result counts only if they all pass.
+	// what each layer's Validate says, so its result is valid only if every layer is.
 	Revision spec.Revision
 	Group    config.Group
 	// Host is the machine of a local group.
@@ -46,7 +46,7 @@ type Folder struct {
 
 // Built is a revision that is ready to run.
 type Built struct {
-	// Spec has every default filled in. Building it again gives itself.
+	// Spec has every default filled in. Building it again gives the same Spec.
 	Spec spec.Revision
 	// Templates has one for each role: aggregate, or else decode and then prefill.
 	Templates []Template
@@ -56,7 +56,7 @@ type Built struct {
 	// Credentials is true if it needs the secret under CredentialKey.
 	Credentials bool
 
-	// The rest sums it up. Model and Image are empty if it has none.
+	// The remaining fields sum the revision up. Model and Image are empty if it has none.
 	Engine      string
 	Model       string
 	Image       string
@@ -113,8 +113,8 @@ func (b *builder) build() {
 	b.review(template)
 }
 
-// buildPrefill renders the prefill role from the resolved decode role, so that the resolved spec gives
-// the same again.
+// buildPrefill renders the prefill role from the resolved decode role, so that building the resolved spec
+// gives the same templates again.
 func (b *builder) buildPrefill() {
 	given := *b.Revision.Prefill
 	layer := spec.Revision{
@@ -133,7 +133,7 @@ func (b *builder) buildPrefill() {
 	prefill.Revision = prefill.merge(base, layer)
 	prefill.build()
 
-	// What is wrong with both roles is said once.
+	// A problem that both roles have is reported once.
 	said := fieldsOf(b.problems.Err())
 	for _, f := range fieldsOf(prefill.problems.Err()) {
 		if !slices.Contains(said, f) {
@@ -178,7 +178,7 @@ func (b *builder) summary() Built {
 	}
 	built.Image = built.Templates[0].Pod.Spec.Containers[0].Image
 	built.ServedName = built.Templates[0].Serving.Model
-	// Those of loraAdapters keep their order, and those of the engine's own flag follow.
+	// The adapters in loraAdapters come first, in their order, and then those that the engine's own flag adds.
 	served := built.Templates[0].Serving.Adapters
 	for _, a := range r.Runtime.LoraAdapters {
 		if served[a.Name] != "" {
@@ -211,7 +211,7 @@ func (b *builder) merge(layers ...spec.Revision) spec.Revision {
 	return merged
 }
 
-// service is that of the model that runs, and servicePath where it is in the revision.
+// service returns the service of the model that runs, and servicePath its path in the revision.
 func (b *builder) service() spec.Service {
 	return b.Revision.Definition.Model().Service
 }

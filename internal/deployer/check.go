@@ -68,7 +68,7 @@ func (b *builder) checkOptions() {
 	for _, o := range engine.Options {
 		_, typed := o.In(r)
 		flag, flagged := e.FlagFor(r, o)
-		// These two size the group, also for an engine that has no use for them.
+		// The two data-parallel sizes set how many pods a replica has, even if the engine takes neither.
 		sizesGroup := r.DataParallelSize != nil && r.DataParallelSizeLocal != nil && (o == engine.DataParallel || o == engine.DataParallelLocal)
 		switch {
 		case !typed, b.ownCommand() && (o == engine.ServedName || sizesGroup), e == engine.Simulator && sizesGroup:

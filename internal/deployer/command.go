@@ -16,7 +16,7 @@ import (
 
 const defaultShell = "/bin/sh"
 
-// In a shell's line, "${port}" is the shell's own.
+// shellPlaceholder matches "${port}" too, so as to leave it to the shell.
 var shellPlaceholder = regexp.MustCompile(`\$?\{(model_path|port)\}`)
 
 // command returns how a leader or a worker starts.
@@ -41,7 +41,7 @@ func (b *builder) command(worker bool) engine.Command {
 	return c
 }
 
-// onCPU reports whether the replica is known to have no accelerator. One that asks for none may still get one:
+// onCPU reports whether the replica is known to have no accelerator. A replica that asks for none may still get one:
 // a process sees those of its machine, and a pod template can add them.
 func (b *builder) onCPU() bool {
 	if _, devices := b.Revision.Resources.Slots.Devices(); devices > 0 {
@@ -97,7 +97,7 @@ func (b *builder) modelPath() string {
 	}
 }
 
-// fill returns words as they were typed, but for {model_path} and {port}.
+// fill returns words as they were typed, with {model_path} and {port} filled in.
 func (b *builder) fill(at fault.Path, words []string) (filled []string) {
 	b.needModelFor(at, words)
 	placeholders := strings.NewReplacer("{model_path}", engine.Literal(b.modelPath()), "{port}", engine.PortRef)

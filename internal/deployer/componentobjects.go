@@ -34,17 +34,17 @@ var componentsTable = template.Must(template.New("components").Funcs(template.Fu
 // annotationConfig on a component's pod restarts it when the objects that it reads change.
 const annotationConfig = "infergate.dev/config"
 
-// scene is what components.yaml is told of a deployment. None of it is free text.
-type scene struct {
+// componentValues are what the template components.yaml is told of a deployment. None of them is free text.
+type componentValues struct {
 	Prefix, Namespace, EngineNamespace string
-	// Repository is the model's on Hugging Face, if it is there.
+	// Repository is the model's Hugging Face ID, if it has one.
 	Repository string
 	Engines    engineLabels
 	// Pool selects the pods among which a router picks, and Ports are theirs.
 	Pool        map[string]string
 	Ports       []int32
 	ProxyLabels map[string]string
-	// Gateway is a reference to the group's, if it has one.
+	// Gateway refers to the group's Gateway, if it has one.
 	Gateway map[string]string
 
 	wanted []spec.Component
@@ -61,11 +61,11 @@ type engineLabels struct {
 	Prefill, Decode string
 }
 
-func newScene(d Desired, wanted []spec.Component) scene {
-	s := scene{Prefix: d.Owner.Prefix, Namespace: d.Owner.Namespace, EngineNamespace: d.Owner.Namespace, wanted: wanted}
-	apart := false
+func newComponentValues(d Desired, wanted []spec.Component) componentValues {
+	s := componentValues{Prefix: d.Owner.Prefix, Namespace: d.Owner.Namespace, EngineNamespace: d.Owner.Namespace, wanted: wanted}
+	disaggregated := false
 	for _, w := range d.Workloads {
-		apart = apart || w.Role != spec.RoleAggregate
+		disaggregated = disaggregated || w.Role != spec.RoleAggregate
 		s.Repository = max(s.Repository, w.Repository) // in whatever order the workloads come
 		for _, port := range value(container(&w.Pod, MainContainer)).Ports {
 			if port.Name == ServingPort {
@@ -86,36 +86,36 @@ func newScene(d Desired, wanted []spec.Component) scene {
 		s.EngineNamespace = cmp.Or(value(source.Namespace), s.Namespace)
 		s.findKServeEngines(source.Name, d.SourcePrefill)
 	} else {
-		s.findOwnEngines(d.Owner, apart)
+		s.findOwnEngines(d.Owner, disaggregated)
 	}
 	return s
 }
 
-func (s *scene) findOwnEngines(owner Owner, apart bool) {
+func (s *componentValues) findOwnEngines(owner Owner, disaggregated bool) {
 	role := func(name string) string { return fmt.Sprintf("%s=%s,%s=%s", labelPDRole, name, labelPDGroup, s.Prefix) }
 	s.Engines = engineLabels{labelAggregateGroup, s.Prefix, labelPDRole, []string{"aggregate"}, role("prefill"), role("decode")}
 	s.ProxyLabels = map[string]string{labelPDRole: "leader", labelPDGroup: s.Prefix}
 	s.Pool = union(owner.labels(), map[string]string{LabelServes: "true"})
-	if apart {
+	if disaggregated {
 		// The router picks a prefill and a decode pod, and sends the request to the proxy.
 		s.Engines.Key, s.Engines.Publishers = labelPDEngineGroup, []string{"prefill"}
 		s.Pool = union(owner.labels(), map[string]string{labelPDGroup: s.Prefix})
 	}
 }
 
-func (s *scene) findKServeEngines(name string, apart bool) {
+func (s *componentValues) findKServeEngines(name string, disaggregated bool) {
 	const nameKey, roleKey, workload = "app.kubernetes.io/name", "app.kubernetes.io/component", "llminferenceservice-workload"
 	// Workers take no requests, but each may hold a part of the cache.
 	role := func(suffix string) string {
 		return fmt.Sprintf("%s in (%s%s,%[2]s-leader%[3]s),%s=%s", roleKey, workload, suffix, nameKey, name)
 	}
 	suffix := ""
-	if apart {
+	if disaggregated {
 		suffix = "-prefill"
 	}
 	publishers := []string{workload + suffix, workload + "-leader" + suffix, workload + "-worker" + suffix}
 	s.Engines = engineLabels{nameKey, name, roleKey, publishers, role("-prefill"), role("")}
-	// With these KServe's own pool takes the proxy in.
+	// These labels make the proxy a member of KServe's own pool.
 	s.ProxyLabels = map[string]string{
 		nameKey: name, roleKey: "pd-proxy", "app.kubernetes.io/part-of": "llminferenceservice",
 		"kserve.io/component": "workload", "proxy-service": "true",
@@ -123,12 +123,12 @@ func (s *scene) findKServeEngines(name string, apart bool) {
 }
 
 // Has reports whether a component is to run.
-func (s scene) Has(name string) bool {
+func (s componentValues) Has(name string) bool {
 	return slices.ContainsFunc(s.wanted, func(c spec.Component) bool { return c.Name == name })
 }
 
 // Port returns the port of a component's Service.
-func (s scene) Port(name string, usual int) int {
+func (s componentValues) Port(name string, usual int) int {
 	for _, c := range s.wanted {
 		if c.Name == name && c.ServicePort != nil {
 			return *c.ServicePort
@@ -138,11 +138,11 @@ func (s scene) Port(name string, usual int) int {
 }
 
 // Address returns the host and port of a component's Service.
-func (s scene) Address(name string, usual int) string {
+func (s componentValues) Address(name string, usual int) string {
 	return fmt.Sprintf("%s-%s:%d", s.Prefix, name, s.Port(name, usual))
 }
 
-func (s scene) components() (all []Component, err error) {
+func (s componentValues) components() (all []Component, err error) {
 	var text bytes.Buffer
 	if err = componentsTable.Execute(&text, s); err == nil {
 		err = yaml.UnmarshalStrict(text.Bytes(), &all)
@@ -158,7 +158,7 @@ func (l *objectList) addComponents() {
 	if len(wanted) == 0 {
 		return
 	}
-	s := newScene(l.Desired, wanted)
+	s := newComponentValues(l.Desired, wanted)
 	all, err := s.components()
 	l.err = errors.Join(l.err, err)
 	for _, c := range all {
@@ -207,7 +207,7 @@ func (l *objectList) addComponent(c Component, asked spec.Component, engineNames
 	l.add("apps/v1", kind, name, labels, fields{"spec": body})
 }
 
-// pullSecrets returns those of the group that a pod does not have yet.
+// pullSecrets returns the group's pull secrets that a pod does not have yet.
 func (l *objectList) pullSecrets(pod corev1.PodTemplateSpec) (refs []corev1.LocalObjectReference) {
 	for _, name := range l.ImagePullSecrets {
 		if ref := (corev1.LocalObjectReference{Name: name}); !slices.Contains(pod.Spec.ImagePullSecrets, ref) {

@@ -40,7 +40,7 @@ type Component struct {
 	// Certificate gives it the TLS Secret <prefix>-<name>-certificate.
 	Certificate bool `json:"certificate"`
 
-	// Rules hold in the deployment's namespace, EngineRules in that of its engines, and ClusterRules in all.
+	// Rules hold in the deployment's namespace, EngineRules in its engines' namespace, and ClusterRules in every namespace.
 	Rules        []rbacv1.PolicyRule `json:"rules"`
 	EngineRules  []rbacv1.PolicyRule `json:"engineRules"`
 	ClusterRules []rbacv1.PolicyRule `json:"clusterRules"`
@@ -54,7 +54,7 @@ type Component struct {
 }
 
 var catalog = sync.OnceValue(func() []Component {
-	all, err := newScene(Desired{Owner: Owner{Prefix: "prefix", Namespace: "namespace"}}, nil).components()
+	all, err := newComponentValues(Desired{Owner: Owner{Prefix: "prefix", Namespace: "namespace"}}, nil).components()
 	if err != nil {
 		panic(err) // the table is part of the binary, and a test reads it
 	}
@@ -66,8 +66,8 @@ func Components() []Component {
 	return slices.Clone(catalog())
 }
 
-// answersTo reports whether name is the component's, or its group's.
-func (c Component) answersTo(name string) bool {
+// hasName reports whether name is the component's, or its group's.
+func (c Component) hasName(name string) bool {
 	name = strings.TrimSpace(name)
 	return name == c.Name || name == c.Group && name != ""
 }
@@ -81,9 +81,9 @@ func (d Desired) Wanted() (wanted []spec.Component) {
 	for _, c := range catalog() {
 		i := slices.IndexFunc(d.Components, func(given spec.Component) bool { return given.Name == c.Name })
 		if i < 0 {
-			i = slices.IndexFunc(d.Components, func(given spec.Component) bool { return c.answersTo(given.Name) })
+			i = slices.IndexFunc(d.Components, func(given spec.Component) bool { return c.hasName(given.Name) })
 		}
-		if i >= 0 && !slices.ContainsFunc(d.DisabledComponents, c.answersTo) {
+		if i >= 0 && !slices.ContainsFunc(d.DisabledComponents, c.hasName) {
 			given := d.Components[i]
 			given.Name = c.Name
 			wanted = append(wanted, given)
@@ -127,7 +127,7 @@ func CheckComponents(given []spec.Component, disabled []string, around Surroundi
 		}
 		for _, c := range findComponents(&problems, at.Field("name"), asked.Name) {
 			problems.Merge(at, c.check(asked))
-			if why := c.misfit(around); why != "" && !slices.ContainsFunc(disabled, c.answersTo) {
+			if why := c.incompatibility(around); why != "" && !slices.ContainsFunc(disabled, c.hasName) {
 				problems.Add(at.Field("name"), "is %q, %s", asked.Name, why)
 			}
 		}
@@ -149,7 +149,7 @@ func CheckComponents(given []spec.Component, disabled []string, around Surroundi
 func findComponents(problems *fault.Problems, at fault.Path, name string) (found []Component) {
 	var names []string
 	for _, c := range catalog() {
-		if c.answersTo(name) {
+		if c.hasName(name) {
 			found = append(found, c)
 		}
 		names = append(names, c.Name, cmp.Or(c.Group, c.Name))
@@ -183,8 +183,8 @@ func (c Component) check(asked spec.Component) error {
 	return problems.Err()
 }
 
-// misfit says why the component cannot run in these surroundings, if it cannot.
-func (c Component) misfit(around Surroundings) string {
+// incompatibility says why the component cannot run in these surroundings, if it cannot.
+func (c Component) incompatibility(around Surroundings) string {
 	switch {
 	case around.Local:
 		return "but components need a Kubernetes group"

@@ -1,4 +1,4 @@
-# The managed components. This is a Go template over `scene` in componentobjects.go, and each entry is a
+# The managed components. This is a Go template over `componentValues` in componentobjects.go, and each entry is a
 # Component. An entry's workload, Service and ServiceAccount are all called <prefix>-<name>. Its pod's
 # first container is `main`, and its Service leads to that container's first port.
 

@@ -98,9 +98,10 @@ func defaultService(e *engine.Engine, r spec.Revision) spec.Service {
 	return s
 }
 
-// AsBase returns a resolved spec as the layer beneath next, without the defaults that next outdates:
-// the image of another engine, the slots of another machine, the parallelism of other devices. A value
-// counts as a default if it equals one.
+// AsBase prepares a resolved spec to be the layer beneath next. It removes the defaults that next makes wrong, so
+// that Build fills them in anew: the old engine's image if next changes the engine, the old machine's slots, or the
+// parallelism for the old number of devices. A resolved spec does not record which values were given, so a value
+// that equals the default counts as a default.
 func AsBase(resolved, next spec.Revision) spec.Revision {
 	was, ok := engine.Find(value(resolved.Runtime.Variant))
 	if !ok {
@@ -126,21 +127,21 @@ func AsBase(resolved, next spec.Revision) spec.Revision {
 		outdated = append(outdated, "clusterConfig.size")
 	}
 
-	filled := filledIn(was, resolved)
+	filled := defaultedPaths(was, resolved)
 	given := without(resolved, filled)
 	after, _ = spec.Merge(without(given, outdated), next)
 	before, now := defaults(was, given), defaults(is, after)
 	changes := spec.Diff(before, now)
-	// The degrees of parallelism are chosen together, and one that stayed would count as given.
-	spreadsAnew := !reflect.DeepEqual(before.Runtime, now.Runtime)
+	// The degrees of parallelism are chosen together, and a degree that was kept would count as given.
+	parallelismChanged := !reflect.DeepEqual(before.Runtime, now.Runtime)
 	for _, path := range filled {
 		changed := slices.ContainsFunc(changes, func(c spec.Change) bool { return c.Path == path })
-		if unknown || changed || spreadsAnew && spec.Within(path, "modelRuntimeConfig") {
+		if unknown || changed || parallelismChanged && spec.Within(path, "modelRuntimeConfig") {
 			outdated = append(outdated, path)
 		}
 	}
 
-	// What next unsets has to be there for it.
+	// A path that next unsets has to stay, since Merge refuses to unset a path that is missing.
 	return without(resolved, slices.DeleteFunc(outdated, func(path string) bool {
 		return slices.ContainsFunc(next.Unset, func(unset string) bool {
 			unset = spec.CanonicalPath(unset)
@@ -149,7 +150,7 @@ func AsBase(resolved, next spec.Revision) spec.Revision {
 	}))
 }
 
-// engineAfter returns the engine after next, and whether it is chosen rather than implied by a new model.
+// engineAfter returns the engine after next, and whether it is the caller's choice. It is not if a new model implies it.
 func engineAfter(was *engine.Engine, resolved, after, next spec.Revision) (_ *engine.Engine, chosen bool) {
 	if e, ok := engine.Find(value(next.Runtime.Variant)); ok {
 		return e, true
@@ -193,8 +194,8 @@ func repository(reference string) string {
 	return reference
 }
 
-// filledIn returns the paths at which a resolved spec has its defaults.
-func filledIn(e *engine.Engine, resolved spec.Revision) (paths []string) {
+// defaultedPaths returns the paths at which a resolved spec has its defaults.
+func defaultedPaths(e *engine.Engine, resolved spec.Revision) (paths []string) {
 	bare, has := resolved, flatten(resolved)
 	bare.Runtime.TensorParallelSize, bare.Runtime.PipelineParallelSize = nil, nil
 	filled := defaults(e, bare)

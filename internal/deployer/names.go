@@ -12,8 +12,8 @@ import (
 	"infergate/internal/spec"
 )
 
-// maxSlug makes a prefix at most 24 characters. With the longest component's name that is the 63 of a
-// Service, and it leaves a LeaderWorkerSet well under the 51 at which its workers fail to start.
+// maxSlug makes a prefix at most 24 characters. With the longest component's name, a Service's name is then at its
+// limit of 63. A LeaderWorkerSet's name stays well under the 51 characters at which its workers fail to start.
 const maxSlug = 15
 
 // CredentialKey is the key in Desired.Secrets of the API key that includeCredentials gives a replica.
@@ -27,7 +27,7 @@ func Prefix(name string, id uuid.UUID) string {
 	return slug(name, maxSlug) + "-" + hex.EncodeToString(id[12:])
 }
 
-// slug returns a DNS label that recalls name.
+// slug returns a DNS label that resembles name.
 func slug(name string, most int) string {
 	s := strings.Trim(notInSlug.ReplaceAllString(strings.ToLower(name), "-"), "-")
 	switch {
@@ -45,7 +45,7 @@ func SecretKey(name string) string {
 	return slug(name, 32) + "." + hex.EncodeToString(sum[:8])
 }
 
-// secretName is that of the Secret that holds Desired.Secrets.
+// secretName names the Secret that holds Desired.Secrets.
 func (o Owner) secretName() string {
 	return o.Prefix + "-secrets"
 }

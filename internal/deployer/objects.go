@@ -23,7 +23,7 @@ import (
 // servicePort is where a deployment's Service takes requests.
 const servicePort = 80
 
-// fields are those of an object beside its kind and metadata. They may hold Kubernetes' own types.
+// fields are an object's content, other than its kind and metadata. They may hold Kubernetes' own types.
 type fields = map[string]any
 
 // objectList collects a deployment's objects.
@@ -94,7 +94,7 @@ func (l *objectList) addWorkload(w Workload) {
 	}
 	body := fields{"replicas": w.Count}
 	if w.External {
-		// To apply the count even once would make it ours, and leaving it out later would reset it.
+		// The count is never applied: server-side apply would make Infergate its owner, and reset it once it is left out.
 		delete(body, "replicas")
 		delete(selector, LabelRevision)
 	}
@@ -114,7 +114,7 @@ func (l *objectList) addWorkload(w Workload) {
 		return
 	}
 	body["selector"], body["template"] = metav1.LabelSelector{MatchLabels: selector}, labelled(w.Pod)
-	// The controller has the deadline, so Kubernetes is not to call a slow load a failure.
+	// Infergate's controller enforces the deadline, so Kubernetes must not call a slow load a failure.
 	body["progressDeadlineSeconds"] = spec.MaxTimeoutSeconds
 	if w.External {
 		body["strategy"] = appsv1.DeploymentStrategy{

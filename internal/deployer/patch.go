@@ -54,7 +54,7 @@ func patchedMain(patch spec.Object) corev1.Container {
 	if patch == nil {
 		return corev1.Container{}
 	}
-	_, typed, _ := readPatch(patch, "") // what is wrong with it is said when it is applied
+	_, typed, _ := readPatch(patch, "") // applyPatch reports what is wrong with it
 	return value(container(&typed, MainContainer))
 }
 
@@ -96,7 +96,7 @@ func applyPatch(rendered corev1.PodTemplateSpec, patch spec.Object, prefix strin
 	}
 
 	base := rendered.DeepCopy()
-	makeWay(base, &given)
+	clearReplacedChoices(base, &given)
 	original, err := json.Marshal(base)
 	if err != nil {
 		return pod, fmt.Errorf("write pod template: %w", err)
@@ -111,7 +111,7 @@ func applyPatch(rendered corev1.PodTemplateSpec, patch spec.Object, prefix strin
 	if container(&pod, MainContainer) == nil {
 		return pod, fault.At(fault.BadInput, "spec.containers", "must keep the container %q, which runs the engine", MainContainer)
 	}
-	restore(&pod, rendered)
+	restoreRequired(&pod, rendered)
 	checkPatched(&problems, pod, rendered)
 	return pod, problems.Err()
 }
@@ -152,9 +152,9 @@ func checkPatch(problems *fault.Problems, rendered, given corev1.PodTemplateSpec
 	checkNames("spec.initContainers", given.Spec.InitContainers)
 }
 
-// makeWay clears in base each choice that the patch makes otherwise. A merge would keep both, such as a
+// clearReplacedChoices clears in base each choice that the patch makes otherwise. A merge would keep both, such as a
 // probe's httpGet and exec, and Kubernetes would refuse the pod.
-func makeWay(base, given *corev1.PodTemplateSpec) {
+func clearReplacedChoices(base, given *corev1.PodTemplateSpec) {
 	for i, v := range base.Spec.Volumes {
 		for _, other := range given.Spec.Volumes {
 			if other.Name == v.Name && !isZero(other.VolumeSource) && (other.EmptyDir == nil || v.EmptyDir == nil) {
@@ -192,12 +192,12 @@ func makeWay(base, given *corev1.PodTemplateSpec) {
 	}
 }
 
-// restore puts back what the rest of Infergate relies on.
-func restore(pod *corev1.PodTemplateSpec, rendered corev1.PodTemplateSpec) {
+// restoreRequired puts back what the rest of Infergate relies on.
+func restoreRequired(pod *corev1.PodTemplateSpec, rendered corev1.PodTemplateSpec) {
 	pod.Labels = union(pod.Labels, rendered.Labels)
 	for _, containers := range [][]corev1.Container{pod.Spec.Containers, pod.Spec.InitContainers} {
 		for i := range containers {
-			// A status takes its last lines from there.
+			// A failed replica's status shows the last lines of its output, which this policy provides.
 			policy := &containers[i].TerminationMessagePolicy
 			*policy = cmp.Or(*policy, corev1.TerminationMessageFallbackToLogsOnError)
 		}

@@ -53,7 +53,7 @@ func (b *builder) template() Template {
 		worker.Spec.Containers[0].Image = t.Pod.Spec.Containers[0].Image
 		worker = b.patch("workerPodTemplate", worker, r.WorkerPodTemplate)
 	} else {
-		// The probes in the leader's patch are no more for workers than the rendered ones.
+		// Workers answer no probes, so the probes of the leader's patch are removed too.
 		worker = b.patch("podTemplate", worker, r.PodTemplate)
 		main := &worker.Spec.Containers[0]
 		main.StartupProbe, main.ReadinessProbe, main.LivenessProbe = nil, nil, nil
@@ -65,7 +65,7 @@ func (b *builder) template() Template {
 	return t
 }
 
-// serveLike has a worker probed, and sent requests, as its leader is.
+// serveLike gives a worker its leader's probes, and the label by which it gets requests.
 func serveLike(leader corev1.PodTemplateSpec, worker *corev1.PodTemplateSpec) {
 	worker.Annotations = union(worker.Annotations, map[string]string{AnnotationWorkerServes: "true"})
 	if leader.Labels[LabelServes] != "" {
@@ -98,15 +98,15 @@ func (b *builder) pod(command engine.Command, worker bool) (pod corev1.PodTempla
 	pod.Labels = b.podLabels(worker)
 	pod.Spec.Containers = []corev1.Container{main}
 	if b.Group.Local() {
-		b.fitProcess(&pod)
+		b.addLocalFields(&pod)
 	} else {
-		b.fitPod(&pod)
+		b.addKubernetesFields(&pod)
 	}
 	return pod
 }
 
-// fitProcess adds what only the local platform reads.
-func (b *builder) fitProcess(pod *corev1.PodTemplateSpec) {
+// addLocalFields adds what only the local platform reads.
+func (b *builder) addLocalFields(pod *corev1.PodTemplateSpec) {
 	pod.Annotations = map[string]string{}
 	if b.engine.Install != "" && !b.ownCommand() {
 		pod.Annotations[AnnotationInstall] = b.engine.Install
@@ -117,14 +117,14 @@ func (b *builder) fitProcess(pod *corev1.PodTemplateSpec) {
 	if status := b.service().HealthCheck.ExpectedStatusCode; status != nil {
 		pod.Annotations[AnnotationHealthyStatus] = strconv.Itoa(*status)
 	}
-	// With no image to set one, a folder's own command runs in that folder.
+	// There is no image to set a working directory, so a folder's own command runs in that folder.
 	if a := b.files.source; b.Revision.ModelMount.FolderID != nil && b.ownCommand() && a.Scheme == spec.SchemeFile && !weightsFile.MatchString(a.Path) {
 		pod.Spec.Containers[0].WorkingDir = a.Path
 	}
 }
 
-// fitPod adds what only Kubernetes reads.
-func (b *builder) fitPod(pod *corev1.PodTemplateSpec) {
+// addKubernetesFields adds what only Kubernetes reads.
+func (b *builder) addKubernetesFields(pod *corev1.PodTemplateSpec) {
 	r, main := b.Revision, &pod.Spec.Containers[0]
 	main.Image = value(r.Image.Reference)
 	main.TerminationMessagePolicy = corev1.TerminationMessageFallbackToLogsOnError
@@ -149,14 +149,14 @@ func (b *builder) fitPod(pod *corev1.PodTemplateSpec) {
 		pod.Spec.ImagePullSecrets = append(pod.Spec.ImagePullSecrets, corev1.LocalObjectReference{Name: name})
 	}
 	machine, _ := b.machine()
-	steer(&pod.Spec, b.Group.Placement)
-	steer(&pod.Spec, machine.Placement)
+	addPlacement(&pod.Spec, b.Group.Placement)
+	addPlacement(&pod.Spec, machine.Placement)
 	if value(r.Resources.Spot) {
-		steer(&pod.Spec, value(b.Group.Spot))
+		addPlacement(&pod.Spec, value(b.Group.Spot))
 	}
 }
 
-func steer(pod *corev1.PodSpec, placement config.Placement) {
+func addPlacement(pod *corev1.PodSpec, placement config.Placement) {
 	if len(placement.NodeSelector) > 0 {
 		pod.NodeSelector = union(pod.NodeSelector, placement.NodeSelector)
 	}

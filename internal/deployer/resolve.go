@@ -85,7 +85,7 @@ func (b *builder) machineLayer() (layer spec.Revision) {
 		for _, m := range b.Group.Machines {
 			known = append(known, m.Name)
 		}
-		b.problems.Add("resourceConfig.machine", "is %q, but the resource group %q has %s", *name, b.Group.Name, only("machines", known))
+		b.problems.Add("resourceConfig.machine", "is %q, but the resource group %q has %s", *name, b.Group.Name, choices("machines", known))
 	}
 	for _, resourceType := range slices.Sorted(maps.Keys(machine.Slots)) {
 		slot := spec.Slot{ResourceType: resourceType, Quantity: spec.Quantity(machine.Slots[resourceType])}
@@ -97,8 +97,8 @@ func (b *builder) machineLayer() (layer spec.Revision) {
 	return layer
 }
 
-// only words a list of choices for the end of a message.
-func only(plural string, names []string) string {
+// choices words a list of choices for the end of a message.
+func choices(plural string, names []string) string {
 	if len(names) == 0 {
 		return "no " + plural
 	}
@@ -149,13 +149,13 @@ func (b *builder) chooseImage() {
 	case image.Variant != nil:
 		i := slices.Index(e.ImageVariants(), *image.Variant)
 		if i < 0 {
-			b.problems.Add("image.variant", "is %q, but %s has %s", *image.Variant, e.Name, only("variants", e.ImageVariants()))
+			b.problems.Add("image.variant", "is %q, but %s has %s", *image.Variant, e.Name, choices("variants", e.ImageVariants()))
 			return
 		}
-		*image = spec.Image{Reference: new(b.pinned(e.Images[i].Reference))}
+		*image = spec.Image{Reference: new(b.groupImage(e.Images[i].Reference))}
 	case patchedMain(b.Revision.PodTemplate).Image != "":
 	case e.ImageFor(vendor) != "":
-		image.Reference = new(b.pinned(e.ImageFor(vendor)))
+		image.Reference = new(b.groupImage(e.ImageFor(vendor)))
 	case len(e.Images) > 0:
 		b.problems.Add("image", "is missing, and %s has no image of its own for %s: give image.reference", e.Name, vendor)
 	case b.Revision.PodTemplate != nil:
@@ -165,8 +165,8 @@ func (b *builder) chooseImage() {
 	}
 }
 
-// pinned returns the group's simulator image in place of the built-in one.
-func (b *builder) pinned(reference string) string {
+// groupImage returns the group's simulator image in place of the built-in one.
+func (b *builder) groupImage(reference string) string {
 	if b.engine == engine.Simulator && b.Group.SimulatorImage != "" {
 		return b.Group.SimulatorImage
 	}

@@ -10,7 +10,7 @@ import (
 	"infergate/internal/spec"
 )
 
-// The labels by which Infergate finds what it owns. Nothing without the first two is ever touched.
+// The labels by which Infergate finds what it owns. An object that lacks the first two is never touched.
 const (
 	LabelInstallation = "infergate.dev/installation"
 	LabelDeployment   = "infergate.dev/deployment"
@@ -59,7 +59,7 @@ type Owner struct {
 // Template is how one role of one revision runs. It is stored with the revision and never rendered
 // again, so that no upgrade of Infergate restarts a replica.
 type Template struct {
-	// Name is that of the workload, and begins the names of its replicas.
+	// Name is the workload's name, and begins the names of its replicas.
 	Name string                 `json:"name"`
 	Role spec.ReplicaRole       `json:"role"`
 	Pod  corev1.PodTemplateSpec `json:"pod"`
@@ -70,7 +70,7 @@ type Template struct {
 	External bool `json:"external,omitzero"`
 	// Serving is how to use a replica once it is ready.
 	Serving engine.Serving `json:"serving,omitzero"`
-	// Repository is the model's on Hugging Face, if it is there. A router loads its tokenizer.
+	// Repository is the model's Hugging Face ID, if it has one. A router loads its tokenizer.
 	Repository string `json:"repository,omitzero"`
 }
 
@@ -114,6 +114,6 @@ type Desired struct {
 	SourcePrefill bool
 	// Gateway is the group's Gateway, as name or namespace/name, to which a router is attached.
 	Gateway string
-	// ImagePullSecrets are the group's, for components. Engines have theirs in their templates.
+	// ImagePullSecrets are the group's pull secrets, for components. The engines' templates have them already.
 	ImagePullSecrets []string
 }

@@ -100,7 +100,7 @@ func (s *Simulator) prefill(ctx context.Context, req *request, a *answer) error 
 func (s *Simulator) stream(ctx context.Context, w http.ResponseWriter, d dialect, a *answer) error {
 	w.Header().Set("Content-Type", "text/event-stream")
 	w.Header().Set("Cache-Control", "no-cache")
-	breaks := draw(&s.breakDraws, s.settings.BreakRate)
+	breaks := everyNth(&s.breakDraws, s.settings.BreakRate)
 	if err := send(w, d.opening(a)...); err != nil {
 		return err
 	}

@@ -33,9 +33,9 @@ func (s *Simulator) prepare(w http.ResponseWriter, r *http.Request, req *request
 		return nil, s.meetInRooms(w, r, req, a)
 	case req.BootstrapRoom != nil || r.Header.Get("X-Request-Id") == "":
 		return nil, refuse(http.StatusBadRequest, "vLLM's handshake takes an X-Request-Id, and no bootstrap_room")
-	case req.several() && req.Transfer != nil:
+	case req.manySequences() && req.Transfer != nil:
 		return nil, refuse(http.StatusBadRequest, "vLLM's handshake carries one sequence, and all of these would be decoded from the first")
-	case req.several():
+	case req.manySequences():
 		return nil, s.prefill(r.Context(), req, a)
 	case s.settings.Role == RolePrefill:
 		return s.offerBlocks(r, req, a)
@@ -63,7 +63,7 @@ func (s *Simulator) offerBlocks(r *http.Request, req *request, a *answer) (*tran
 	if offer.Port, err = strconv.Atoi(port); err != nil {
 		return nil, err
 	}
-	_, err = s.rooms.fill(offer.RequestID, blocks{Proof: proof(r.Header.Get("X-Request-Id"), req), Cached: a.cached})
+	_, err = s.rooms.fill(offer.RequestID, blocks{RequestHash: requestHash(r.Header.Get("X-Request-Id"), req), Cached: a.cached})
 	return offer, err
 }
 
@@ -74,7 +74,7 @@ func (s *Simulator) takeBlocks(w http.ResponseWriter, r *http.Request, req *requ
 		return refuse(http.StatusBadRequest, "decode needs the kv_transfer_params that prefill answered with")
 	}
 	from := net.JoinHostPort(t.Host, strconv.Itoa(t.Port))
-	return fetch(r.Context(), w, from, t.RequestID, proof(r.Header.Get("X-Request-Id"), req), a)
+	return fetch(r.Context(), w, from, t.RequestID, requestHash(r.Header.Get("X-Request-Id"), req), a)
 }
 
 // meetInRooms is either leg of SGLang's handshake, in which each waits for the other. The simulator's
@@ -88,7 +88,7 @@ func (s *Simulator) meetInRooms(w http.ResponseWriter, r *http.Request, req *req
 		return refuse(http.StatusBadRequest, "the request needs a bootstrap_room from 0 to 2^63 - 1")
 	case len(req.BootstrapHost) != len(rooms) || len(req.BootstrapPort) != len(rooms):
 		return refuse(http.StatusBadRequest, "each bootstrap_room needs a bootstrap_host and a bootstrap_port")
-	case len(req.Prompt) > 1 && req.several() && len(rooms) != len(req.Prompt):
+	case len(req.Prompt) > 1 && req.manySequences() && len(rooms) != len(req.Prompt):
 		return refuse(http.StatusBadRequest, "each prompt of a batch needs a bootstrap_room of its own")
 	}
 	if s.settings.Role == RolePrefill {
@@ -102,9 +102,9 @@ func (s *Simulator) meetInRooms(w http.ResponseWriter, r *http.Request, req *req
 		bootstrap := req.BootstrapHost[i] + ":" + strconv.Itoa(req.BootstrapPort[i])
 		var err error
 		if s.settings.Role == RolePrefill {
-			err = s.awaitDecode(r.Context(), room, blocks{Proof: proof(room, req), Cached: a.cached})
+			err = s.awaitDecode(r.Context(), room, blocks{RequestHash: requestHash(room, req), Cached: a.cached})
 		} else {
-			err = fetch(r.Context(), w, bootstrap, room, proof(room, req), a)
+			err = fetch(r.Context(), w, bootstrap, room, requestHash(room, req), a)
 		}
 		if err != nil {
 			return err

@@ -11,8 +11,8 @@ import (
 	"strings"
 )
 
-// pass stands for one pass of the model over an input, which makes no tokens.
-func (s *Simulator) pass(r *http.Request, model string) error {
+// forwardPass stands for one pass of the model over an input, which makes no tokens.
+func (s *Simulator) forwardPass(r *http.Request, model string) error {
 	done, err := s.admit(r, model)
 	if err != nil {
 		return err
@@ -39,7 +39,7 @@ func (s *Simulator) embed(w http.ResponseWriter, r *http.Request) error {
 	if len(req.Input) == 0 {
 		return refuse(http.StatusBadRequest, "the request has no input")
 	}
-	if err := s.pass(r, req.Model); err != nil {
+	if err := s.forwardPass(r, req.Model); err != nil {
 		return err
 	}
 	data := make([]object, len(req.Input))
@@ -69,7 +69,7 @@ func (s *Simulator) rerank(w http.ResponseWriter, r *http.Request) error {
 	if len(terms) == 0 || len(req.Documents) == 0 {
 		return refuse(http.StatusBadRequest, "the request needs a query and documents")
 	}
-	if err := s.pass(r, req.Model); err != nil {
+	if err := s.forwardPass(r, req.Model); err != nil {
 		return err
 	}
 	scores, order := make([]float64, len(req.Documents)), make([]int, len(req.Documents))
@@ -101,7 +101,7 @@ func (s *Simulator) transcribe(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	if err := s.pass(r, r.FormValue("model")); err != nil {
+	if err := s.forwardPass(r, r.FormValue("model")); err != nil {
 		return err
 	}
 	return reply(w, object{"text": fmt.Sprintf("The simulator got %d bytes with SHA-256 %x.", size, hash.Sum(nil))})

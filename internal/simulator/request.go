@@ -69,8 +69,8 @@ func (r *request) limit() int {
 	return *cmp.Or(r.MaxOutputTokens, r.MaxCompletionTokens, r.MaxTokens, new(defaultTokens))
 }
 
-// several reports whether a real engine would make more than one sequence of the request.
-func (r *request) several() bool {
+// manySequences reports whether a real engine would make more than one sequence of the request.
+func (r *request) manySequences() bool {
 	return r.Choices > 1 || len(r.Prompt) > 1 && r.Prompt[0] != tokenID // a list of IDs is one prompt
 }
 

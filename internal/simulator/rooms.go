@@ -14,18 +14,18 @@ import (
 const (
 	// claimPath stands for the side channel over which real engines move their KV cache.
 	claimPath = "/simulator/blocks"
-	// lease is how long either side of a handshake waits for the other.
-	lease = 30 * time.Second
+	// handshakeTimeout is how long either side of a handshake waits for the other.
+	handshakeTimeout = 30 * time.Second
 )
 
 // blocks stand for the KV cache of one prompt.
 type blocks struct {
-	Proof  string
-	Cached int
+	RequestHash string
+	Cached      int
 }
 
-// proof is equal on both legs of a handshake only if they carry the same request.
-func proof(id string, req *request) string {
+// requestHash is equal on both legs of a handshake only if they carry the same request.
+func requestHash(id string, req *request) string {
 	return fmt.Sprintf("%x", sha256.Sum256([]byte(id+"\n"+req.Model+"\n"+req.prompt())))
 }
 
@@ -41,7 +41,7 @@ type rooms struct{ byName sync.Map }
 func (rs *rooms) open(name string) *room {
 	found, loaded := rs.byName.LoadOrStore(name, &room{filled: make(chan struct{}), taken: make(chan struct{})})
 	if !loaded {
-		time.AfterFunc(lease, func() { rs.byName.Delete(name) })
+		time.AfterFunc(handshakeTimeout, func() { rs.byName.Delete(name) })
 	}
 	return found.(*room)
 }
@@ -75,7 +75,7 @@ func (s *Simulator) claim(w http.ResponseWriter, r *http.Request) error {
 }
 
 // fetch takes blocks from the prefill replica at address, and names that replica in the answer.
-func fetch(ctx context.Context, w http.ResponseWriter, address, room, proof string, a *answer) error {
+func fetch(ctx context.Context, w http.ResponseWriter, address, room, hash string, a *answer) error {
 	claim, err := http.NewRequestWithContext(ctx, http.MethodPost, "http://"+address+claimPath+"?room="+url.QueryEscape(room), nil)
 	if err != nil {
 		return refuse(http.StatusBadRequest, "%q is not the address of a prefill replica", address)
@@ -89,7 +89,7 @@ func fetch(ctx context.Context, w http.ResponseWriter, address, room, proof stri
 	if res.StatusCode != http.StatusOK || json.NewDecoder(res.Body).Decode(&b) != nil {
 		return refuse(http.StatusInternalServerError, "the prefill replica has no blocks in room %s: %s", room, res.Status)
 	}
-	if b.Proof != proof {
+	if b.RequestHash != hash {
 		return refuse(http.StatusBadRequest, "prefill and decode got different prompts, models or request IDs")
 	}
 	a.cached = b.Cached
@@ -104,8 +104,8 @@ func await(ctx context.Context, signal <-chan struct{}, otherwise string) error 
 	select {
 	case <-signal:
 		return nil
-	case <-time.After(lease):
-		return refuse(http.StatusInternalServerError, "%s within %s", otherwise, lease)
+	case <-time.After(handshakeTimeout):
+		return refuse(http.StatusInternalServerError, "%s within %s", otherwise, handshakeTimeout)
 	case <-ctx.Done():
 		return ctx.Err()
 	}

@@ -135,7 +135,7 @@ func notFound(_ http.ResponseWriter, r *http.Request) error {
 	return refuse(http.StatusNotFound, "the simulator has no route %s %s", r.Method, r.URL.Path)
 }
 
-// admit checks the model, waits for a slot and draws for a failure. Call done after the last token.
+// admit checks the model, waits for a slot, and fails its share of requests. Call done after the last token.
 func (s *Simulator) admit(r *http.Request, model string) (done func(), err error) {
 	n := s.requests.Add(1)
 	if s.settings.Log != nil && !s.settings.Quiet {
@@ -144,7 +144,7 @@ func (s *Simulator) admit(r *http.Request, model string) (done func(), err error
 	if !s.serves(model) {
 		return nil, refuse(http.StatusNotFound, "the model %q does not exist: this simulator serves %q", model, s.settings.Model)
 	}
-	if draw(&s.errorDraws, s.settings.ErrorRate) {
+	if everyNth(&s.errorDraws, s.settings.ErrorRate) {
 		return nil, refuse(http.StatusInternalServerError, "the simulator failed, as --error-rate asked")
 	}
 	if s.slots != nil {
@@ -165,8 +165,8 @@ func (s *Simulator) admit(r *http.Request, model string) (done func(), err error
 	}, nil
 }
 
-// draw is true for an exact share of its calls, evenly spaced, so that tests can count on it.
-func draw(calls *atomic.Int64, share float64) bool {
+// everyNth is true for an exact share of its calls, evenly spaced, so that tests can count on it.
+func everyNth(calls *atomic.Int64, share float64) bool {
 	n := float64(calls.Add(1))
 	return int64(n*share) > int64((n-1)*share)
 }
