@@ -71,6 +71,11 @@ resource-groups:
 	assert.Equal(t, []string{"0", "1"}, got.Groups[3].Devices["cuda.device"])
 }
 
+func TestANameMayHaveCombiningMarks(t *testing.T) {
+	_, err := load(t, "resource-groups: [{name: हिंदी, machines: [{name: gro\u0308ße}]}]", nil)
+	assert.NoError(t, err)
+}
+
 func TestTheDefaultGroupIsOnKubernetesOnlyIfAsked(t *testing.T) {
 	got, err := load(t, "", variables{"KUBECONFIG": "/somewhere"})
 	require.NoError(t, err)

@@ -64,8 +64,8 @@ func (c *Config) validate(p *fault.Problems) {
 
 var (
 	originPattern = regexp.MustCompile(`^[a-z][a-z0-9+.-]*://[^/?#@*\s]+$`)
-	// A local group's name is also that of a directory.
-	namePattern = regexp.MustCompile(`^[\pL\pN][\pL\pN._-]{0,62}$`)
+	// A local group's name is also that of a directory. Letters may have combining marks, as in Hindi or Thai.
+	namePattern = regexp.MustCompile(`^[\pL\pN][\pL\pM\pN._-]{0,62}$`)
 )
 
 func (c *Config) validateGroups(p *fault.Problems) {
