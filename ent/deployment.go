@@ -7,7 +7,7 @@ import (
 	"fmt"
 	"infergate/ent/deployment"
 	"infergate/ent/project"
-	"infergate/internal/rollout"
+	"infergate/internal/deploystate"
 	"infergate/internal/spec"
 	"strings"
 	"time"
@@ -77,7 +77,7 @@ type Deployment struct {
 	// DisabledComponents holds the value of the "disabled_components" field.
 	DisabledComponents []string `json:"disabled_components,omitempty"`
 	// State holds the value of the "state" field.
-	State rollout.State `json:"state,omitempty"`
+	State deploystate.State `json:"state,omitempty"`
 	// Follows from the state, for filtering.
 	LatestRevisionID uuid.UUID `json:"latest_revision_id,omitempty"`
 	// Numbers are not used again once they leave the history.

@@ -8,7 +8,7 @@ import (
 	"fmt"
 	"infergate/ent/deployment"
 	"infergate/ent/project"
-	"infergate/internal/rollout"
+	"infergate/internal/deploystate"
 	"infergate/internal/spec"
 	"time"
 
@@ -235,7 +235,7 @@ func (_c *DeploymentCreate) SetDisabledComponents(v []string) *DeploymentCreate 
 }
 
 // SetState sets the "state" field.
-func (_c *DeploymentCreate) SetState(v rollout.State) *DeploymentCreate {
+func (_c *DeploymentCreate) SetState(v deploystate.State) *DeploymentCreate {
 	_c.mutation.SetState(v)
 	return _c
 }

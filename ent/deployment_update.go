@@ -8,7 +8,7 @@ import (
 	"fmt"
 	"infergate/ent/deployment"
 	"infergate/ent/predicate"
-	"infergate/internal/rollout"
+	"infergate/internal/deploystate"
 	"infergate/internal/spec"
 	"time"
 
@@ -366,13 +366,13 @@ func (_u *DeploymentUpdate) ClearDisabledComponents() *DeploymentUpdate {
 }
 
 // SetState sets the "state" field.
-func (_u *DeploymentUpdate) SetState(v rollout.State) *DeploymentUpdate {
+func (_u *DeploymentUpdate) SetState(v deploystate.State) *DeploymentUpdate {
 	_u.mutation.SetState(v)
 	return _u
 }
 
 // SetNillableState sets the "state" field if the given value is not nil.
-func (_u *DeploymentUpdate) SetNillableState(v *rollout.State) *DeploymentUpdate {
+func (_u *DeploymentUpdate) SetNillableState(v *deploystate.State) *DeploymentUpdate {
 	if v != nil {
 		_u.SetState(*v)
 	}
@@ -1126,13 +1126,13 @@ func (_u *DeploymentUpdateOne) ClearDisabledComponents() *DeploymentUpdateOne {
 }
 
 // SetState sets the "state" field.
-func (_u *DeploymentUpdateOne) SetState(v rollout.State) *DeploymentUpdateOne {
+func (_u *DeploymentUpdateOne) SetState(v deploystate.State) *DeploymentUpdateOne {
 	_u.mutation.SetState(v)
 	return _u
 }
 
 // SetNillableState sets the "state" field if the given value is not nil.
-func (_u *DeploymentUpdateOne) SetNillableState(v *rollout.State) *DeploymentUpdateOne {
+func (_u *DeploymentUpdateOne) SetNillableState(v *deploystate.State) *DeploymentUpdateOne {
 	if v != nil {
 		_u.SetState(*v)
 	}

@@ -27,6 +27,7 @@ import (
 	"infergate/ent/secret"
 	"infergate/ent/usage"
 	"infergate/internal/deployer"
+	"infergate/internal/deploystate"
 	"infergate/internal/rollout"
 	"infergate/internal/spec"
 	"sync"
@@ -2410,7 +2411,7 @@ type DeploymentMutation struct {
 	appendcomponents          []spec.Component
 	disabled_components       *[]string
 	appenddisabled_components []string
-	state                     *rollout.State
+	state                     *deploystate.State
 	latest_revision_id        *uuid.UUID
 	revisions_made            *int
 	addrevisions_made         *int
@@ -3718,12 +3719,12 @@ func (m *DeploymentMutation) ResetDisabledComponents() {
 }
 
 // SetState sets the "state" field.
-func (m *DeploymentMutation) SetState(r rollout.State) {
-	m.state = &r
+func (m *DeploymentMutation) SetState(d deploystate.State) {
+	m.state = &d
 }
 
 // State returns the value of the "state" field in the mutation.
-func (m *DeploymentMutation) State() (r rollout.State, exists bool) {
+func (m *DeploymentMutation) State() (r deploystate.State, exists bool) {
 	v := m.state
 	if v == nil {
 		return
@@ -3734,7 +3735,7 @@ func (m *DeploymentMutation) State() (r rollout.State, exists bool) {
 // OldState returns the old "state" field's value of the Deployment entity.
 // If the Deployment object wasn't provided to the builder, the object is fetched from the database.
 // An error is returned if the mutation operation is not UpdateOne, or the database query fails.
-func (m *DeploymentMutation) OldState(ctx context.Context) (v rollout.State, err error) {
+func (m *DeploymentMutation) OldState(ctx context.Context) (v deploystate.State, err error) {
 	if !m.op.Is(OpUpdateOne) {
 		return v, errors.New("OldState is only allowed on UpdateOne operations")
 	}
@@ -4815,7 +4816,7 @@ func (m *DeploymentMutation) SetField(name string, value ent.Value) error {
 		m.SetDisabledComponents(v)
 		return nil
 	case deployment.FieldState:
-		v, ok := value.(rollout.State)
+		v, ok := value.(deploystate.State)
 		if !ok {
 			return fmt.Errorf("unexpected type %T for field %s", value, name)
 		}

@@ -80,7 +80,7 @@ func populate(r *rig) (rows []record) {
 					revision.SetModel(model)
 					row["model"] = model
 				}
-				d.Update().SetState(rollout.State{Current: revision.SaveX(ctx).ID}).ExecX(ctx)
+				d.Update().SetState(d.State.WithRollout(rollout.State{Current: revision.SaveX(ctx).ID})).ExecX(ctx)
 			}
 			for range random.IntN(6) {
 				id, status, health, created := newID(), pick(random, replicaStatuses), pick(random, healths), pick(random, moments)

@@ -29,7 +29,7 @@ func (r *rig) plan(input string) gjson.Result {
 func (r *rig) settle() {
 	r.write(func(tx *store.Tx) {
 		d := tx.Deployment.Query().OnlyX(r.t.Context())
-		d.Update().SetState(rollout.State{Current: d.State.Latest(), RolledBack: d.State.RolledBack}).SetStatus(spec.Ready).ExecX(r.t.Context())
+		d.Update().SetState(d.State.WithRollout(rollout.State{Current: d.State.Latest(), RolledBack: d.State.RolledBack})).SetStatus(spec.Ready).ExecX(r.t.Context())
 	})
 }
 

@@ -7,7 +7,7 @@ import (
 	"entgo.io/ent/schema/index"
 	"github.com/google/uuid"
 
-	"infergate/internal/rollout"
+	"infergate/internal/deploystate"
 	"infergate/internal/spec"
 )
 
@@ -48,7 +48,7 @@ func (Deployment) Fields() []ent.Field {
 		optionalDocument("components", []spec.Component{}),
 		optionalDocument("disabled_components", []string{}),
 
-		document("state", rollout.State{}),
+		document("state", deploystate.State{}),
 		field.UUID("latest_revision_id", uuid.UUID{}).Optional().Comment("Follows from the state, for filtering."),
 		field.Int("revisions_made").Default(0).Comment("Numbers are not used again once they leave the history."),
 		enum("status", spec.DeploymentStatus("")),

@@ -1,6 +1,7 @@
 package autoscale
 
 import (
+	"slices"
 	"time"
 
 	"github.com/robfig/cron/v3"
@@ -61,4 +62,31 @@ func (p period) on(now time.Time) bool {
 	}
 	next := unchanged.Next(from)
 	return !next.IsZero() && !next.After(now) && next.Before(change.Add(time.Duration(after-before)*time.Second))
+}
+
+// Raised is the count to return to when a schedule ends. It is stored as JSON.
+type Raised struct {
+	From int `json:"from"`
+	// To is the count that the schedule set. If a caller has set another since, that one stays.
+	To int `json:"to"`
+}
+
+// applySchedule raises the count to a schedule's minimum, and lowers it again when the schedule ends.
+// If the count has rules, the lowering is left to them.
+func (o *Outcome) applySchedule(d Deployment, schedule spec.Schedule) {
+	hasRules := slices.ContainsFunc(d.Rules, func(r Rule) bool { return !r.Prefill })
+	unraised := d.Count
+	if d.Raised != nil && d.Raised.To == d.Count && !hasRules {
+		unraised = d.Raised.From
+	}
+	o.Count, o.Raised = max(unraised, schedule.MinReplicas), nil
+	if o.Count > unraised && !hasRules {
+		o.Raised = &Raised{From: unraised, To: o.Count}
+	}
+	switch {
+	case o.Count > d.Count:
+		o.addEvent("Scheduled", "The schedule %q (%s) raised the count from %d to %d.", schedule.Cron, schedule.TimeZone, d.Count, o.Count)
+	case o.Count < d.Count:
+		o.addEvent("Scheduled", "A schedule has ended, so the count went from %d back to %d.", d.Count, o.Count)
+	}
 }

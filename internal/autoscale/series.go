@@ -13,11 +13,11 @@ type Point struct {
 	At time.Time
 	// Value is for each healthy replica, or else a latency or a query's result.
 	Value float64
-	// Healthy is how many replicas bore it.
+	// Healthy is how many replicas the value was spread over.
 	Healthy int
 }
 
-// load is the point's value as if one replica bore it all. It stays the same when the count changes.
+// load is the point's value as if one replica had it all. It stays the same when the count changes.
 func (p Point) load() float64 { return p.Value * float64(max(1, p.Healthy)) }
 
 // Series is the latest window of a rule's readings. The zero Series has none.
@@ -59,8 +59,8 @@ func mean(points []Point, of func(Point) float64) float64 {
 	return sum / float64(len(points))
 }
 
-// lately returns the least and the median load of the recent points.
-func (s Series) lately() (least, median float64) {
+// recentLoad returns the least and the median load of the recent points.
+func (s Series) recentLoad() (least, median float64) {
 	var loads []float64
 	for _, p := range s.points[max(0, len(s.points)-recent):] {
 		loads = append(loads, p.load())

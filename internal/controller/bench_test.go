@@ -25,8 +25,8 @@ import (
 )
 
 const (
-	patience = time.Minute
-	often    = 5 * time.Millisecond
+	waitTimeout  = time.Minute
+	waitInterval = 5 * time.Millisecond
 )
 
 // bench is a controller on a real database and fake platforms.
@@ -62,11 +62,12 @@ func (b *bench) start() {
 		Table: table, Meter: &traffic.Meter{}, Limiter: &traffic.Limiter{}, Log: log,
 	})
 	require.NoError(b, err)
-	c := controller.New(controller.Deps{Store: b.store, Feed: changes, Peers: p, Platforms: b.platforms, Log: log})
+	c := controller.New(controller.Deps{Store: b.store, Feed: changes, Gateways: p, Platforms: b.platforms, Log: log})
 	var all sync.WaitGroup
 	all.Go(func() { changes.Run(ctx) })
 	all.Go(func() { assert.NoError(b, p.Run(ctx)) })
-	all.Go(func() { assert.NoError(b, c.Run(ctx)) })
+	all.Go(func() { assert.NoError(b, c.RunPlatforms(ctx)) })
+	all.Go(func() { p.Lead(ctx, func(ctx context.Context, lease *cluster.Lease) { c.Lead(ctx, lease) }) })
 	b.stop = func() { cancel(); all.Wait() }
 }
 
@@ -96,7 +97,7 @@ func (b *bench) deploy(id uuid.UUID, name string) {
 	b.change(id, func(tx *store.Tx, d *ent.Deployment, update *ent.DeploymentUpdateOne) {
 		r := storetest.Revision(tx, d, d.RevisionsMade+1).SetTemplates([]deployer.Template{{Name: name, Role: spec.RoleAggregate}}).SaveX(b.Context())
 		state, _ := d.State.Activate(r.ID, d.Strategy, uuid.New(), tx.Now)
-		update.SetState(state).AddRevisionsMade(1)
+		update.SetState(d.State.WithRollout(state)).AddRevisionsMade(1)
 	})
 }
 
@@ -110,7 +111,7 @@ func (b *bench) intend(id uuid.UUID, intent spec.Intent) {
 
 func (b *bench) until(id uuid.UUID, done func(*ent.Deployment) bool) *ent.Deployment {
 	b.Helper()
-	for deadline := time.Now().Add(patience); ; time.Sleep(often) {
+	for deadline := time.Now().Add(waitTimeout); ; time.Sleep(waitInterval) {
 		d := b.store.Read().Deployment.GetX(b.Context(), id)
 		if done(d) {
 			return d

@@ -9,25 +9,40 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
-	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/google/uuid"
+	"golang.org/x/sync/errgroup"
 
-	"infergate/ent"
-	"infergate/internal/cluster"
-	"infergate/internal/config"
 	"infergate/internal/feed"
 	"infergate/internal/platform"
 	"infergate/internal/store"
+	"infergate/internal/traffic"
 )
+
+// Gateways tells of the requests on all instances.
+type Gateways interface {
+	// Drained returns those of the replicas that no instance sends requests to or has any running on. It is given,
+	// for each, the number of a change that took it out of the routing table, or a later one.
+	Drained(replicas map[uuid.UUID]int64, drainTimeout time.Duration) map[uuid.UUID]bool
+	// News signals that Drained may have another answer.
+	News() <-chan struct{}
+	// Totals has counters that only rise.
+	Totals() map[traffic.Source]traffic.Totals
+}
+
+// Lease lets an instance write only while it leads.
+type Lease interface {
+	Check() error
+	Write(ctx context.Context, write func(*store.Tx) error) error
+}
 
 // Deps are what a controller works with.
 type Deps struct {
-	Store  *store.Store
-	Feed   *feed.Feed
-	Peers  *cluster.Member
-	Config config.Config
+	Store    *store.Store
+	Feed     *feed.Feed
+	Gateways Gateways
 	// Platforms has one for each resource group, by its name.
 	Platforms map[string]platform.Platform
 	Log       *slog.Logger
@@ -44,75 +59,39 @@ func New(deps Deps) *Controller {
 	c := &Controller{Deps: deps}
 	deps.Feed.Follow(func(_ context.Context, changes store.Changes) error {
 		for _, id := range changes.Deployments {
-			c.notice(id)
+			c.enqueue(id)
 		}
 		return nil
 	})
 	return c
 }
 
-// Run runs the platforms, and leads whenever it can, until ctx ends or a platform fails. It leaves the
-// replicas running.
-func (c *Controller) Run(ctx context.Context) error {
-	ctx, cancel := context.WithCancelCause(ctx)
-	defer cancel(nil)
-	var all sync.WaitGroup
-	var failure atomic.Pointer[error]
-	// Followers watch too, so that a new leader need not wait for its caches.
+// RunPlatforms runs the platforms until ctx ends or one fails, and leaves the replicas running. Every instance
+// calls it, so that a new leader need not wait for the platforms' caches to fill.
+func (c *Controller) RunPlatforms(ctx context.Context) error {
+	all, ctx := errgroup.WithContext(ctx)
 	for name, p := range c.Platforms {
-		all.Go(func() {
-			if err := p.Run(ctx, c.notice); err != nil && ctx.Err() == nil {
-				err = fmt.Errorf("resource group %q: %w", name, err)
-				failure.CompareAndSwap(nil, &err)
-				cancel(err)
+		all.Go(func() error {
+			if err := p.Run(ctx, c.enqueue); err != nil && ctx.Err() == nil {
+				return fmt.Errorf("resource group %q: %w", name, err)
 			}
+			return nil
 		})
 	}
-	c.Peers.Lead(ctx, func(ctx context.Context, lease *cluster.Lease) {
-		l := newLeader(c.Deps, lease)
-		c.leader.Store(l)
-		defer c.leader.Store(nil)
-		l.run(ctx)
-	})
-	all.Wait()
-	if err := failure.Load(); err != nil {
-		return *err
-	}
-	return nil
+	return all.Wait()
 }
 
-func (c *Controller) notice(deployment uuid.UUID) {
+// Lead reconciles the deployments until ctx ends, which it must when the lease does.
+func (c *Controller) Lead(ctx context.Context, lease Lease) {
+	l := newLeader(c.Deps, lease)
+	c.leader.Store(l)
+	defer c.leader.Store(nil)
+	l.run(ctx)
+}
+
+// enqueue asks for a pass over a deployment, if this instance leads.
+func (c *Controller) enqueue(deployment uuid.UUID) {
 	if l := c.leader.Load(); l != nil {
 		l.enqueue(deployment)
 	}
-}
-
-// Wake ends a deployment's sleep, if it is asleep. Any instance can call it, any number of times.
-func (c *Controller) Wake(ctx context.Context, id uuid.UUID) error {
-	if d, err := c.Store.Read().Deployment.Get(ctx, id); err != nil || !d.State.Asleep {
-		return err
-	}
-	return c.Store.Write(ctx, func(tx *store.Tx) error {
-		d, err := tx.Deployment.Get(ctx, id)
-		if err != nil || !d.State.Asleep {
-			return err
-		}
-		return update(ctx, tx, d.Update().SetState(d.State.Wake()), store.Event{Reason: "Woken", Message: "A request woke it."})
-	})
-}
-
-// update changes a deployment outside a pass, and says why.
-func update(ctx context.Context, tx *store.Tx, change *ent.DeploymentUpdateOne, why ...store.Event) error {
-	d, err := change.Save(ctx)
-	if err != nil {
-		return err
-	}
-	tx.Touch(d.ID)
-	for _, event := range why {
-		if err := tx.Record(ctx, d, event); err != nil {
-			return err
-		}
-	}
-	_, err = tx.RefreshStatus(ctx, d)
-	return err
 }

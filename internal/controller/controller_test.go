@@ -1,11 +1,13 @@
 package controller_test
 
 import (
+	"context"
 	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
 
+	"github.com/google/uuid"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -30,10 +32,66 @@ func TestASettledDeploymentCausesNoWrites(t *testing.T) {
 		var passes atomic.Int32
 		f.onWrite = func() bool { passes.Add(1); f.notify(id); return true }
 		b.start()
-		require.Eventually(t, func() bool { return passes.Load() > 5 }, patience, often)
+		require.Eventually(t, func() bool { return passes.Load() > 5 }, waitTimeout, waitInterval)
 		b.stop()
 		assert.Equal(t, change, b.changeNumber())
 		assert.Equal(t, writes, f.writes)
+	})
+}
+
+func TestAPassIsNotHeldUpByChangesToWhatItDidNotRead(t *testing.T) {
+	t.Parallel()
+	storetest.EachDatabase(t, func(t *testing.T, options store.Options) {
+		f := &fake{}
+		b := newBench(t, options, map[string]*fake{"default": f})
+		// In the middle of every pass a caller creates an access token, which touches the deployment.
+		f.with(func() {
+			f.onObserve = func(id uuid.UUID) {
+				ctx := context.Background()
+				assert.NoError(t, b.store.Write(ctx, func(tx *store.Tx) error {
+					return tx.Record(ctx, tx.Deployment.GetX(ctx, id), spec.Event{Reason: "AccessTokenCreated", Actor: "ann"})
+				}))
+			}
+		})
+		id := b.create("default", 3)
+		b.await(id, spec.Ready)
+		assert.Len(t, b.present(id), 3)
+	})
+}
+
+func TestAPassNeverOverwritesAChangeToWhatItRead(t *testing.T) {
+	t.Parallel()
+	restartedAt := time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)
+	storetest.EachDatabase(t, func(t *testing.T, options store.Options) {
+		f := &fake{}
+		b := newBench(t, options, map[string]*fake{"default": f})
+		id := b.create("default", 2)
+		b.await(id, spec.Ready)
+
+		// scaleAndMeanwhile makes a change in the middle of the pass that acts on a new count.
+		scaleAndMeanwhile := func(count int, edit func(*store.Tx, *ent.Deployment, *ent.DeploymentUpdateOne)) *ent.Deployment {
+			b.stop()
+			b.scale(id, count)
+			f.onObserve = func(uuid.UUID) {
+				f.onObserve = nil
+				b.change(id, edit)
+			}
+			b.start()
+			return b.await(id, spec.Ready)
+		}
+
+		// The newest replica would go, but one whose traffic is switched off goes first.
+		replicas := b.present(id)
+		scaleAndMeanwhile(1, func(tx *store.Tx, _ *ent.Deployment, _ *ent.DeploymentUpdateOne) {
+			tx.Replica.UpdateOneID(replicas[0]).SetTraffic(spec.TrafficInactive).ExecX(t.Context())
+		})
+		assert.Equal(t, replicas[1:], b.present(id))
+
+		d := scaleAndMeanwhile(2, func(_ *store.Tx, d *ent.Deployment, update *ent.DeploymentUpdateOne) {
+			update.SetState(d.State.WithRollout(d.State.Restart(restartedAt)))
+		})
+		assert.Equal(t, restartedAt, d.State.RestartedAt)
+		assert.NotContains(t, b.present(id), replicas[1])
 	})
 }
 
@@ -44,7 +102,7 @@ func TestAPanicStaysWithItsDeployment(t *testing.T) {
 	id := b.create("faulty", 1)
 	require.Eventually(t, func() bool {
 		return strings.Contains(b.store.Read().Deployment.GetX(t.Context(), id).StatusMessage, "a fault of its own")
-	}, patience, often)
+	}, waitTimeout, waitInterval)
 	b.await(b.create("default", 1), spec.Ready)
 
 	faulty.with(func() { faulty.panics = false })
@@ -156,7 +214,7 @@ func TestEndedReplicasAreKeptUpToANumberAndEventsForATime(t *testing.T) {
 		}))
 		before := b.store.Read().Event.Query().CountX(t.Context())
 		b.start()
-		require.Eventually(t, func() bool { return b.store.Read().Event.Query().CountX(t.Context()) == before-1 }, patience, often)
+		require.Eventually(t, func() bool { return b.store.Read().Event.Query().CountX(t.Context()) == before-1 }, waitTimeout, waitInterval)
 		assert.False(t, b.store.Read().Event.Query().Where(event.Reason("Expired")).ExistX(t.Context()))
 	})
 }

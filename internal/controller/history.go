@@ -29,9 +29,9 @@ const (
 
 const (
 	// logsTimeout is for all the last lines of one pass. They are not worth holding a rollout up for.
-	logsTimeout  = 3 * time.Second
-	logReaders   = 8
-	tidyInterval = 10 * time.Minute
+	logsTimeout    = 3 * time.Second
+	logReaders     = 8
+	expiryInterval = 10 * time.Minute
 )
 
 // lastLines reads the output of the replicas that are about to be stopped, while there still is any.
@@ -41,18 +41,19 @@ func (p *pass) lastLines(ctx context.Context, changed []rollout.Replica) map[uui
 	lines := map[uuid.UUID]string{}
 	var mu sync.Mutex
 	var readers sync.WaitGroup
-	turns := make(chan struct{}, logReaders)
+	slots := make(chan struct{}, logReaders)
 	for _, r := range changed {
-		if before, _ := p.recorded(r.ID); !r.Notes.Released || r.Notes.Reloading || (before.Notes.Released && !before.Notes.Reloading) {
+		before, _ := p.recorded(r.ID)
+		if !toBeStopped(r) || toBeStopped(before) {
 			continue
 		}
-		turns <- struct{}{}
+		slots <- struct{}{}
 		readers.Go(func() {
-			defer func() { <-turns }()
+			defer func() { <-slots }()
 			text := p.tail(ctx, r.ID, false)
 			if r.Restarts > 0 && (text == "" || r.Health != spec.Healthy) {
-				// It may have been restarted a moment ago, and the run before has the reason. While it waits to
-				// be restarted, the previous run is the current one too. Lines have their times, so no two runs are alike.
+				// If it was restarted a moment ago, the reason is in the run before. While it waits to be restarted,
+				// both reads give the same run. Lines have timestamps, so equal text means the same run.
 				if previous := p.tail(ctx, r.ID, true); previous != text {
 					text = previous + text
 				}
@@ -65,6 +66,8 @@ func (p *pass) lastLines(ctx context.Context, changed []rollout.Replica) map[uui
 	readers.Wait()
 	return lines
 }
+
+func toBeStopped(r rollout.Replica) bool { return r.Notes.Released && !r.Notes.Reloading }
 
 func (p *pass) tail(ctx context.Context, id uuid.UUID, previous bool) string {
 	logs, err := p.platform.Logs(ctx, p.owner(), id, platform.LogOptions{Tail: linesKept, Timestamps: true, Previous: previous})
@@ -79,8 +82,8 @@ func (p *pass) tail(ctx context.Context, id uuid.UUID, previous bool) string {
 	return store.Text(string(text))
 }
 
-// closeFailures takes the replicas that failed to start out of the default lists, once they explain nothing
-// about the deployment as it is.
+// closeFailures marks the replicas that failed to start as terminated, which takes them out of the default
+// lists. It is for when another revision has taken over, or the deployment is gone.
 func closeFailures(ctx context.Context, tx *store.Tx, deployment uuid.UUID) error {
 	err := tx.Replica.Update().Where(replica.DeploymentID(deployment), replica.StatusEQ(spec.FailedToStart), replica.TerminatedAtNotNil()).
 		SetStatus(spec.Terminated).Exec(ctx)
@@ -102,21 +105,22 @@ func pruneReplicas(ctx context.Context, tx *store.Tx, deployment uuid.UUID) erro
 	return nil
 }
 
-// tidy removes old events from time to time.
-func (l *leader) tidy(ctx context.Context) {
+// expireEvents removes old events from time to time.
+func (l *leader) expireEvents(ctx context.Context) {
 	for {
-		if err := l.expireEvents(ctx); err != nil && ctx.Err() == nil {
+		if err := l.deleteOldEvents(ctx); err != nil && ctx.Err() == nil {
 			l.Log.WarnContext(ctx, "old events cannot be removed", "error", err)
 		}
-		if !sleep(ctx, tidyInterval) {
+		if !sleep(ctx, expiryInterval) {
 			return
 		}
 	}
 }
 
-func (l *leader) expireEvents(ctx context.Context) error {
+func (l *leader) deleteOldEvents(ctx context.Context) error {
 	expired := event.RepeatedAtLT(time.Now().Add(-eventsKeptFor))
-	if some, err := l.Store.Read().Event.Query().Where(expired).Exist(ctx); err != nil || !some {
+	some, err := l.Store.Read().Event.Query().Where(expired).Exist(ctx)
+	if err != nil || !some {
 		return err
 	}
 	return l.lease.Write(ctx, func(tx *store.Tx) error {

@@ -10,7 +10,6 @@ import (
 	"k8s.io/client-go/util/workqueue"
 
 	"infergate/ent"
-	"infergate/internal/cluster"
 	"infergate/internal/store"
 )
 
@@ -19,8 +18,10 @@ const (
 	workers = 4
 	// passTimeout bounds a pass that a platform or the database does not answer.
 	passTimeout = 2 * time.Minute
-	// resync is how long a missed notice can go unnoticed.
-	resync = 5 * time.Minute
+	// resyncInterval is how often a deployment gets a pass though nothing has asked for one.
+	resyncInterval = 5 * time.Minute
+	// quietRetries is how often a pass may fail in a row before that is logged.
+	quietRetries = 3
 	// unplaced is the queue of deployments without a resource group, or whose group is not known yet.
 	unplaced = ""
 )
@@ -28,35 +29,33 @@ const (
 // leader is the controller during one term. What it remembers ends with the term.
 type leader struct {
 	Deps
-	lease *cluster.Lease
+	lease Lease
 	// queues has one for each resource group, so that a group that is down delays no other.
 	queues map[string]workqueue.TypedRateLimitingInterface[uuid.UUID]
 	tasks  sync.WaitGroup
 
 	mu       sync.Mutex
 	memories map[uuid.UUID]*memory
+	// draining has the deployments that wait for a replica to drain.
 	draining map[uuid.UUID]bool
-
-	trafficMu   sync.Mutex
-	lastTraffic *trafficSnapshot
 }
 
 // memory is what passes over one deployment hand on. Losing it costs time and nothing else.
 type memory struct {
-	// queue is guarded by the leader's lock. The rest is guarded by turn, which a pass holds.
+	// queue names the deployment's queue. The leader's lock protects it.
 	queue string
-	turn  sync.Mutex
 
+	// passing is held during a pass, and protects the fields below.
+	passing   sync.Mutex
 	revisions map[uuid.UUID]*ent.Revision
-	// drains has, for each draining replica, a change that includes its leaving the routing table.
-	drains  map[uuid.UUID]int64
-	reloads map[uuid.UUID]*reload
-	trial   trial
-	trouble trouble
-	scaler  *scaler
+	// drains has, for each draining replica, the number of a change by which it had left the routing table.
+	drains   map[uuid.UUID]int64
+	reloads  map[uuid.UUID]*reload
+	baseline baseline
+	trouble  trouble
 }
 
-func newLeader(deps Deps, lease *cluster.Lease) *leader {
+func newLeader(deps Deps, lease Lease) *leader {
 	l := &leader{
 		Deps: deps, lease: lease, memories: map[uuid.UUID]*memory{}, draining: map[uuid.UUID]bool{},
 		queues: map[string]workqueue.TypedRateLimitingInterface[uuid.UUID]{unplaced: newQueue()},
@@ -78,11 +77,11 @@ func (l *leader) run(ctx context.Context) {
 		}
 	}
 	l.tasks.Go(func() { l.enqueueAll(ctx) })
-	l.tasks.Go(func() { l.tidy(ctx) })
+	l.tasks.Go(func() { l.expireEvents(ctx) })
 	for ctx.Err() == nil {
 		select {
 		case <-ctx.Done():
-		case <-l.Peers.News():
+		case <-l.Gateways.News():
 			l.mu.Lock()
 			for id := range l.draining {
 				l.queueOf(id).Add(id)
@@ -130,13 +129,13 @@ func (l *leader) work(ctx context.Context, name string) {
 		if shutDown || ctx.Err() != nil {
 			return
 		}
-		next, err := l.visit(ctx, name, id)
+		next, err := l.reconcile(ctx, name, id)
 		switch {
-		case errors.Is(err, errOvertaken):
+		case errors.Is(err, store.ErrStale):
 			queue.Add(id)
 		case err != nil:
-			// The first failure is mostly a conflict or a cache that is behind, and later ones are no news.
-			if queue.NumRequeues(id) == 3 && ctx.Err() == nil {
+			// A conflict or a cache that is behind clears up within a few tries. A failure that lasts is logged once.
+			if queue.NumRequeues(id) == quietRetries && ctx.Err() == nil {
 				l.Log.WarnContext(ctx, "a deployment cannot be brought up to date; trying on", "deployment", id, "error", err)
 			}
 			queue.AddRateLimited(id)
@@ -150,17 +149,18 @@ func (l *leader) work(ctx context.Context, name string) {
 	}
 }
 
-// visit makes a pass over a deployment if it belongs in this queue, and returns when the next is due.
-func (l *leader) visit(ctx context.Context, queue string, id uuid.UUID) (next time.Time, err error) {
+// reconcile makes a pass over a deployment if it belongs in this queue, and returns when the next is due.
+func (l *leader) reconcile(ctx context.Context, queue string, id uuid.UUID) (next time.Time, err error) {
 	term := ctx
 	ctx, cancel := context.WithTimeout(ctx, passTimeout)
 	defer cancel()
-	m := l.remember(id)
-	if !m.turn.TryLock() {
-		// It has just moved to its group's queue. Waiting here would tie this queue to that group.
+	m := l.memoryOf(id)
+	if !m.passing.TryLock() {
+		// The deployment has just moved to its group's queue, and a worker there has it. If this worker waited,
+		// a slow group would hold up this queue too.
 		return time.Now().Add(10 * time.Millisecond), nil
 	}
-	defer m.turn.Unlock()
+	defer m.passing.Unlock()
 
 	d, err := l.Store.Read().Deployment.Get(ctx, id)
 	if ent.IsNotFound(err) {
@@ -169,19 +169,20 @@ func (l *leader) visit(ctx context.Context, queue string, id uuid.UUID) (next ti
 	} else if err != nil {
 		return time.Time{}, err
 	}
-	p := &pass{leader: l, memory: m, term: term, d: d, platform: l.Platforms[groupOf(d)]}
-	if p.platform != nil && queue != groupOf(d) {
+	p := &pass{leader: l, memory: m, term: term, d: d, platform: l.Platforms[store.GroupOf(d)]}
+	if p.platform != nil && queue != store.GroupOf(d) {
 		l.mu.Lock()
 		defer l.mu.Unlock()
-		m.queue = groupOf(d)
+		m.queue = store.GroupOf(d)
 		l.queueOf(id).AddAfter(id, time.Millisecond)
 		return time.Time{}, nil
 	}
-	next, err = p.runContained(ctx)
+	next, err = p.runRecovering(ctx)
 
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if delete(l.draining, id); len(m.drains) > 0 {
+	delete(l.draining, id)
+	if len(m.drains) > 0 {
 		l.draining[id] = true
 	}
 	if err == nil && d.DestroyedAt != nil {
@@ -190,7 +191,7 @@ func (l *leader) visit(ctx context.Context, queue string, id uuid.UUID) (next ti
 	return next, err
 }
 
-func (l *leader) remember(id uuid.UUID) *memory {
+func (l *leader) memoryOf(id uuid.UUID) *memory {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.memories[id] == nil {

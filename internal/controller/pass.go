@@ -1,7 +1,6 @@
 package controller
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -12,7 +11,6 @@ import (
 
 	"infergate/ent"
 	"infergate/ent/revision"
-	"infergate/internal/config"
 	"infergate/internal/deployer"
 	"infergate/internal/platform"
 	"infergate/internal/rollout"
@@ -20,8 +18,8 @@ import (
 	"infergate/internal/store"
 )
 
-// poll is how often a deployment is looked at while it waits on requests: to end, or to be judged.
-const poll = 500 * time.Millisecond
+// pollInterval is how often a deployment is looked at while it waits on requests: to end, or to be judged.
+const pollInterval = 500 * time.Millisecond
 
 // pass is one look at one deployment.
 type pass struct {
@@ -33,20 +31,10 @@ type pass struct {
 	// platform is nil if the deployment has no resource group, or one that is not configured.
 	platform platform.Platform
 	now      time.Time
+	// replicaRows are the replicas that have not ended. With d, they are all that the pass reads and others may change.
+	replicaRows []*ent.Replica
 	// before is the deployment as it was recorded.
 	before rollout.Snapshot
-}
-
-func groupOf(d *ent.Deployment) string {
-	switch {
-	case d.ResourceGroup != nil:
-		return *d.ResourceGroup
-	case d.Source != nil && d.Source.ResourceGroup != nil:
-		return *d.Source.ResourceGroup
-	case d.Source != nil:
-		return config.DefaultGroup
-	}
-	return unplaced
 }
 
 func (p *pass) run(ctx context.Context) (next time.Time, err error) {
@@ -54,13 +42,10 @@ func (p *pass) run(ctx context.Context) (next time.Time, err error) {
 	if err := p.load(ctx); err != nil {
 		return time.Time{}, err
 	}
-	if err := p.briefScaler(ctx); err != nil {
-		return time.Time{}, err
-	}
 	seen, err := p.observe(ctx)
 	if err != nil {
 		// What cannot be seen is unknown, so nothing is decided.
-		return p.stall(ctx, err)
+		return p.reportUnobservable(ctx, err)
 	}
 
 	after := p.decide(seen)
@@ -70,16 +55,18 @@ func (p *pass) run(ctx context.Context) (next time.Time, err error) {
 	if err := p.apply(ctx, after.Decision); err != nil {
 		return p.trouble.note(p.now, "The resource group refuses a change", err), err
 	}
-	if p.trouble.end() {
-		return p.now, nil
+	hadTrouble := p.trouble.text != ""
+	p.trouble = trouble{}
+	if hadTrouble {
+		return p.now, nil // Another pass takes it out of the status.
 	}
 
-	next = p.now.Add(resync)
+	next = p.now.Add(resyncInterval)
 	switch {
 	case after.State.Gone:
 		return time.Time{}, nil
 	case len(p.drains) > 0 || after.snapshot.Guarded():
-		next = p.now.Add(poll)
+		next = p.now.Add(pollInterval)
 	}
 	if !after.Next.IsZero() && after.Next.Before(next) {
 		next = after.Next
@@ -97,15 +84,16 @@ func (p *pass) load(ctx context.Context) error {
 			return fmt.Errorf("read the revisions in use: %w", err)
 		}
 		if len(rows) < len(inUse) {
-			return errOvertaken // One has left the history since the deployment was read.
+			return store.ErrStale // A revision has left the history since the deployment was read.
 		}
 		p.revisions = make(map[uuid.UUID]*ent.Revision, len(rows))
 		for _, r := range rows {
 			p.revisions[r.ID] = r
 		}
 	}
-	replicas, err := store.Present(ctx, p.Store.Read(), p.d.ID)
-	p.before = store.Snapshot(p.d, slices.Collect(maps.Values(p.revisions)), replicas)
+	var err error
+	p.replicaRows, err = store.Present(ctx, p.Store.Read(), p.d.ID)
+	p.before = store.Snapshot(p.d, slices.Collect(maps.Values(p.revisions)), p.replicaRows)
 	return err
 }
 
@@ -119,82 +107,13 @@ func (p *pass) owner() deployer.Owner {
 }
 
 func (p *pass) observe(ctx context.Context) (platform.Observation, error) {
-	switch group := groupOf(p.d); {
+	switch group := store.GroupOf(p.d); {
 	case p.platform != nil:
 		return p.platform.Observe(ctx, p.owner())
 	case group != unplaced:
 		return platform.Observation{}, errNoGroup
 	}
 	return platform.Observation{Empty: true}, nil
-}
-
-// outcome is all that a pass has decided.
-type outcome struct {
-	rollout.Decision
-	// snapshot is the deployment as it is to be recorded.
-	snapshot   rollout.Snapshot
-	components []spec.ComponentStatus
-}
-
-func (p *pass) decide(seen platform.Observation) outcome {
-	s := p.before
-	if s.Control == rollout.External && s.Intent == spec.Run {
-		for role, count := range seen.Scaled {
-			if role == spec.RolePrefill {
-				s.PrefillCount = count
-			} else {
-				s.Count = count
-			}
-		}
-	}
-	latest := s.State.Latest()
-	s.State.Trouble = cmp.Or(seen.Refusals[latest], p.trouble.lasting(p.now))
-	if source := seen.Source; source != nil {
-		s.State.Trouble, s.State.SourceStopped = cmp.Or(source.Problem, s.State.Trouble), source.Stopped
-		if source.Model != "" {
-			s.State.SourceModel, s.State.SourceAdapters = source.Model, source.Adapters
-		}
-	}
-
-	world := rollout.World{
-		Now: p.now, Refusals: map[uuid.UUID]string{latest: s.State.Trouble},
-		Drained: p.drained(), Reloaded: p.reloaded(), Evidence: p.evidence(),
-	}
-	for _, r := range seen.Replicas {
-		world.Sightings = append(world.Sightings, rollout.Sighting{
-			ID: r.ID, Revision: r.Revision, Role: r.Role, Index: r.Index, Name: r.Name, Node: r.Node, Address: r.Address,
-			CreatedAt: r.CreatedAt, Ready: r.Ready, Stopping: r.Stopping, Restarts: r.Restarts, Exits: r.Exits,
-			Problem: store.Text(r.Problem), NoRoom: r.NoRoom,
-			Diagnosis: store.Text(r.Diagnosis), Progress: store.Text(r.Progress), Workers: r.Workers,
-		})
-	}
-	o := outcome{Decision: rollout.Plan(s, world)}
-	if s.Intent == spec.Delete && !s.State.Gone && seen.Empty && len(s.Replicas) == 0 && len(s.State.Sets) == 0 {
-		o.State.Gone, o.State.Trouble = true, ""
-		o.Events = append(o.Events, rollout.Event{Reason: "Destroyed", Message: "Nothing of it runs any more."})
-	}
-	s.State, s.Replicas = o.State, o.Replicas
-	o.snapshot = s
-	for _, c := range seen.Components {
-		status := spec.ComponentStatus{Name: c.Name, Wanted: c.Wanted, Ready: c.Ready, Addresses: c.Addresses}
-		if c.Problem != "" {
-			status.Message = new(store.Text(c.Problem))
-		}
-		o.components = append(o.components, status)
-	}
-	return o
-}
-
-// drained asks the instances about the replicas that were recorded as draining.
-func (p *pass) drained() map[uuid.UUID]bool {
-	drains := map[uuid.UUID]int64{}
-	for _, r := range p.before.Replicas {
-		if r.Draining() {
-			drains[r.ID] = cmp.Or(p.drains[r.ID], p.d.Change)
-		}
-	}
-	p.drains = drains
-	return p.Peers.Drained(drains, time.Duration(p.d.Options.DrainTimeoutSeconds)*time.Second)
 }
 
 func (p *pass) apply(ctx context.Context, d rollout.Decision) error {
@@ -211,7 +130,7 @@ func (p *pass) apply(ctx context.Context, d rollout.Decision) error {
 	if p.d.Intent == spec.Run || slices.ContainsFunc(d.Replicas, rollout.Replica.Draining) {
 		desired.Components, desired.DisabledComponents = p.d.Components, p.d.DisabledComponents
 	} else {
-		desired.Owner.Source = nil // It would bring components of its own.
+		desired.Owner.Source = nil // With a source, the platform would add the default components.
 	}
 	var err error
 	if desired.Secrets, err = p.Store.SecretValues(ctx, p.d, revisions); err != nil {

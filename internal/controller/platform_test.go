@@ -15,6 +15,7 @@ import (
 
 	"infergate/internal/deployer"
 	"infergate/internal/platform"
+	"infergate/internal/rollout"
 )
 
 // brokenName is the template whose replicas crash.
@@ -27,7 +28,7 @@ type fake struct {
 	mu       sync.Mutex
 	changed  func(uuid.UUID)
 	desired  deployer.Desired
-	replicas []*platform.Replica
+	replicas []*rollout.ObservedReplica
 	started  int
 	writes   int
 	// down makes it unknown, and stuck makes Observe wait until its context ends.
@@ -37,6 +38,8 @@ type fake struct {
 	// returned false, nothing is written until crashed is cleared.
 	onWrite func() bool
 	crashed bool
+	// onObserve is called after a pass has read the database, and before it writes.
+	onObserve func(deployment uuid.UUID)
 }
 
 func (f *fake) with(do func()) {
@@ -68,6 +71,9 @@ func (f *fake) Observe(ctx context.Context, owner deployer.Owner) (platform.Obse
 	if f.panics {
 		panic("a fault")
 	}
+	if f.onObserve != nil {
+		f.onObserve(owner.Deployment)
+	}
 	if f.down || f.crashed {
 		return platform.Observation{}, platform.ErrUnknown
 	}
@@ -85,7 +91,7 @@ func (f *fake) Observe(ctx context.Context, owner deployer.Owner) (platform.Obse
 			r.Ready = true
 		}
 	}
-	f.replicas = slices.DeleteFunc(f.replicas, func(r *platform.Replica) bool { return r.Stopping })
+	f.replicas = slices.DeleteFunc(f.replicas, func(r *rollout.ObservedReplica) bool { return r.Stopping })
 	return seen, nil
 }
 
@@ -137,7 +143,7 @@ func (f *fake) keepCounts() (changed bool) {
 		for range missing[w.Revision] {
 			f.started++
 			changed = true
-			f.replicas = append(f.replicas, &platform.Replica{
+			f.replicas = append(f.replicas, &rollout.ObservedReplica{
 				ID: uuid.New(), Name: fmt.Sprintf("%s-%d", w.Name, f.started), Revision: w.Revision, Role: w.Role,
 				Address: "127.0.0.1:0", CreatedAt: time.Now(),
 			})

@@ -1,12 +1,8 @@
 package controller
 
 import (
-	"bytes"
 	"context"
-	"encoding/json"
-	"errors"
 	"fmt"
-	"reflect"
 	"slices"
 
 	"github.com/google/uuid"
@@ -15,13 +11,12 @@ import (
 	"infergate/ent/deployment"
 	"infergate/ent/replica"
 	"infergate/internal/rollout"
+	"infergate/internal/spec"
 	"infergate/internal/store"
 )
 
-// errOvertaken means that the deployment changed during the pass, which then has to be made again.
-var errOvertaken = errors.New("the deployment has changed")
-
 // record writes what the pass has decided, in one transaction, or nothing if nothing has changed.
+// It fails with store.ErrStale if what the pass read is out of date.
 func (p *pass) record(ctx context.Context, o outcome) error {
 	status, message := o.snapshot.Status()
 	message = store.Text(message)
@@ -32,18 +27,21 @@ func (p *pass) record(ctx context.Context, o outcome) error {
 		}
 	}
 	rescaled := o.snapshot.Count != p.before.Count || o.snapshot.PrefillCount != p.before.PrefillCount
-	if len(changed) == 0 && !rescaled && status == p.d.Status && message == p.d.StatusMessage && sameJSON(o.State, p.d.State) &&
-		slices.EqualFunc(o.components, p.d.ComponentStatuses, sameJSON) {
+	if len(changed) == 0 && !rescaled && status == p.d.Status && message == p.d.StatusMessage && store.SameJSON(o.stored, p.d.State) &&
+		slices.EqualFunc(o.components, p.d.ComponentStatuses, store.SameJSON) {
 		return nil
 	}
 	if trouble := o.State.Trouble; trouble != "" && trouble != p.d.State.Trouble {
-		o.Events = append(o.Events, rollout.Event{Reason: "PlatformTrouble", Message: trouble, Warning: true})
+		o.Events = append(o.Events, spec.Event{Reason: "PlatformTrouble", Message: trouble, Warning: true})
 	}
 	lines := p.lastLines(ctx, changed)
 
 	return p.lease.Write(ctx, func(tx *store.Tx) error {
-		row := tx.Deployment.Update().Where(deployment.ID(p.d.ID), deployment.Change(p.d.Change)).
-			SetState(o.State).SetStatus(status).SetStatusMessage(message).SetComponentStatuses(o.components)
+		if err := tx.CheckUnchanged(ctx, p.d, p.replicaRows); err != nil {
+			return err
+		}
+		row := tx.Deployment.Update().Where(deployment.ID(p.d.ID)).
+			SetState(o.stored).SetStatus(status).SetStatusMessage(message).SetComponentStatuses(o.components)
 		if rescaled {
 			row.SetReplicaCount(o.snapshot.Count)
 			if p.d.PrefillReplicaCount != nil {
@@ -53,17 +51,15 @@ func (p *pass) record(ctx context.Context, o outcome) error {
 		if o.State.Gone && p.d.DestroyedAt == nil {
 			row.SetDestroyedAt(tx.Now)
 		}
-		if n, err := row.Save(ctx); err != nil {
+		if err := row.Exec(ctx); err != nil {
 			return fmt.Errorf("record the deployment: %w", err)
-		} else if n == 0 {
-			return errOvertaken
 		}
 		tx.Touch(p.d.ID)
 		if err := p.saveReplicas(ctx, tx, changed, lines); err != nil {
 			return err
 		}
 		for _, e := range o.Events {
-			if err := tx.Record(ctx, p.d, store.Event{Reason: e.Reason, Message: e.Message, Warning: e.Warning}); err != nil {
+			if err := tx.Record(ctx, p.d, e); err != nil {
 				return fmt.Errorf("record an event: %w", err)
 			}
 		}
@@ -79,16 +75,6 @@ func (p *pass) record(ctx context.Context, o outcome) error {
 	})
 }
 
-// sameJSON compares two values as they would be stored.
-func sameJSON[T any](a, b T) bool {
-	if reflect.DeepEqual(a, b) {
-		return true
-	}
-	x, errX := json.Marshal(a)
-	y, errY := json.Marshal(b)
-	return errX == nil && errY == nil && bytes.Equal(x, y)
-}
-
 func (p *pass) recorded(id uuid.UUID) (rollout.Replica, bool) {
 	i := slices.IndexFunc(p.before.Replicas, func(r rollout.Replica) bool { return r.ID == id })
 	if i < 0 {
@@ -98,11 +84,12 @@ func (p *pass) recorded(id uuid.UUID) (rollout.Replica, bool) {
 }
 
 func (p *pass) saveReplicas(ctx context.Context, tx *store.Tx, changed []rollout.Replica, lines map[uuid.UUID]string) error {
-	// One replica turning healthy changes the share of all the others, which takes one statement.
+	// When one replica turns healthy, all the others change in their share alone. Those are updated together.
 	reshared := map[float64][]uuid.UUID{}
 	for _, r := range changed {
 		before, _ := p.recorded(r.ID)
-		if before.TrafficRatio = r.TrafficRatio; before == r {
+		before.TrafficRatio = r.TrafficRatio
+		if before == r {
 			reshared[r.TrafficRatio] = append(reshared[r.TrafficRatio], r.ID)
 		} else if err := p.saveReplica(ctx, tx, r, lines[r.ID]); err != nil {
 			return fmt.Errorf("record the replica %s: %w", r.Name, err)

@@ -35,7 +35,7 @@ func (p *pass) reloaded() map[uuid.UUID]error {
 	return outcomes
 }
 
-// startReloads has exactly the reloads running that were decided.
+// startReloads starts the reloads that were decided, and cancels all others.
 func (p *pass) startReloads(d rollout.Decision) {
 	maps.DeleteFunc(p.reloads, func(id uuid.UUID, r *reload) bool {
 		if !slices.Contains(d.Reload, id) {
@@ -55,7 +55,7 @@ func (p *pass) startReloads(d rollout.Decision) {
 		p.tasks.Go(func() {
 			defer cancel()
 			for i := 0; i < len(calls) && r.err == nil; i++ {
-				r.err = call(ctx, p.platform.Transport(), replica.Address, calls[i])
+				r.err = post(ctx, p.platform.Transport(), replica.Address, calls[i])
 			}
 			close(r.done)
 			p.enqueue(p.d.ID)
@@ -63,7 +63,7 @@ func (p *pass) startReloads(d rollout.Decision) {
 	}
 }
 
-func call(ctx context.Context, transport http.RoundTripper, address string, c engine.Call) error {
+func post(ctx context.Context, transport http.RoundTripper, address string, c engine.Call) error {
 	request, err := http.NewRequestWithContext(ctx, http.MethodPost, "http://"+address+c.Path, strings.NewReader(c.Body))
 	if err != nil {
 		return err

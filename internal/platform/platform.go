@@ -11,11 +11,11 @@ import (
 	"errors"
 	"io"
 	"net/http"
-	"time"
 
 	"github.com/google/uuid"
 
 	"infergate/internal/deployer"
+	"infergate/internal/rollout"
 	"infergate/internal/spec"
 )
 
@@ -26,7 +26,7 @@ var ErrUnknown = errors.New("the platform cannot be reached")
 // Platform is one resource group's place to run.
 type Platform interface {
 	// Run watches and looks after the replicas until ctx ends, and leaves them running. It calls changed
-	// whenever Observe may have news of a deployment, and at first for each one that has anything there.
+	// whenever Observe may have another answer for a deployment, and at first for each one that has anything there.
 	Run(ctx context.Context, changed func(deployment uuid.UUID)) error
 
 	// Check refuses, with a fault, templates that this platform cannot honour now. It takes a few seconds
@@ -45,7 +45,7 @@ type Platform interface {
 	// Logs reads a replica's output, a line at a time. A replica that has gone is NOT_FOUND.
 	Logs(ctx context.Context, owner deployer.Owner, replica uuid.UUID, options LogOptions) (io.ReadCloser, error)
 
-	// Transport carries requests for http://<Replica.Address>/… to that replica. A request that reached
+	// Transport carries requests for http://<a replica's address>/… to that replica. A request that reached
 	// no engine fails with a *net.OpError whose Op is "dial".
 	Transport() http.RoundTripper
 }
@@ -53,16 +53,16 @@ type Platform interface {
 // Observation is what a deployment has on a platform.
 type Observation struct {
 	// Replicas has each one until its last process has ended.
-	Replicas []Replica
+	Replicas []rollout.ObservedReplica
 	// Refusals say why a revision's replicas cannot even be created, as with a quota, by revision.
 	Refusals map[uuid.UUID]string
 	// Scaled has, by role, the count that an externally scaled workload is set to.
 	Scaled map[spec.ReplicaRole]int
 	// Components has the state of each managed component, in the order of their names.
 	Components []Component
-	// Source is nil unless KServe owns the deployment's engines. Its pods are then the replicas, with no
+	// KServe is nil unless KServe owns the deployment's engines. Its pods are then the replicas, with no
 	// revision.
-	Source *Source
+	KServe *KServeService
 	// Empty is true if nothing is left of the deployment, replicas or other objects.
 	Empty bool
 }
@@ -77,8 +77,8 @@ type Component struct {
 	Problem string
 }
 
-// Source is the state of the KServe service that a deployment follows.
-type Source struct {
+// KServeService is the state of the KServe service that a deployment follows.
+type KServeService struct {
 	// Problem says why it cannot be read, as when it does not exist. Nothing else is set then.
 	Problem string
 	// Model is the name under which its engines serve.
@@ -91,41 +91,6 @@ type Source struct {
 	Prefill bool
 	// DisabledComponents follows its annotation infernex.io/disabled-components.
 	DisabledComponents []string
-}
-
-// Replica is one pod, one group of pods, or one local process tree.
-type Replica struct {
-	ID       uuid.UUID
-	Name     string
-	Revision uuid.UUID
-	Role     spec.ReplicaRole
-	// Index is the place of a group of pods in its workload, which shrinks from the highest. Otherwise 0.
-	Index int
-	Node  string
-	// Address is the host and port for Transport. It is empty until the replica has one.
-	Address string
-	// Workers has the addresses of those of its other pods that take requests too.
-	Workers   []string
-	CreatedAt time.Time
-
-	// Ready is true while it passes its readiness probe and is not stopping.
-	Ready bool
-	// Stopping is true from when it is told to stop, by anyone.
-	Stopping bool
-	// Restarts counts how often its program was started again.
-	Restarts int
-	// Exits counts how often its program ended or could not be started: Restarts, and one more while it
-	// waits to be restarted.
-	Exits int
-	// Problem says why it is not ready and what to do. It is empty if it only needs more time. Its text
-	// stays the same for as long as the cause does, since each change is a write.
-	Problem string
-	// Diagnosis has the cause of a crash and its fix in one sentence, where its output shows a usual one.
-	Diagnosis string
-	// Progress says what it is doing while it starts, such as "is loading the model". It may be empty.
-	Progress string
-	// NoRoom is true if the problem is a lack of devices, ports or nodes, which other replicas may hold.
-	NoRoom bool
 }
 
 // LogOptions select lines of a replica's output.

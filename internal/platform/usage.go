@@ -8,8 +8,8 @@ import (
 	"infergate/internal/deployer"
 )
 
-// Gauge is a Platform that can tell what replicas use.
-type Gauge interface {
+// UsageReader is a Platform that can tell what replicas use.
+type UsageReader interface {
 	// Usage leaves out the replicas that it has no figures for. Its error is fit to be shown to callers.
 	Usage(ctx context.Context, owner deployer.Owner) (map[uuid.UUID]Usage, error)
 }

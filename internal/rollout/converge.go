@@ -11,8 +11,8 @@ import (
 	"infergate/internal/spec"
 )
 
-// blip is how long an old replica that was healthy may be unready before it counts as failing.
-const blip = 30 * time.Second
+// unreadyGrace is how long an old replica that was healthy may be unready before it counts as failing.
+const unreadyGrace = 30 * time.Second
 
 // A lane is a rolling update: it turns the replicas that it owns into want of one revision. Mostly a
 // track is one lane. While a blue/green or canary rollout is at a step, the new revision has its own,
@@ -22,8 +22,8 @@ type lane struct {
 	prefill  bool
 	want     int
 	owns     func(revision uuid.UUID) bool
-	// burden is how far the other lane is above its count, which takes from this one's surge.
-	burden int
+	// otherSurge is how far the other lane is above its count, which takes from this one's surge.
+	otherSurge int
 }
 
 // converge starts and retires replicas.
@@ -41,8 +41,8 @@ func (p *planner) converge() {
 		p.roll(stable)
 		p.roll(lane{
 			revision: r.To, prefill: prefill, want: part(r.Steps[r.Step].Size, p.want(r.To, prefill)),
-			owns:   func(revision uuid.UUID) bool { return revision == r.To },
-			burden: max(0, -p.room(stable, p.all.track(prefill).notOf(r.To), budget{})),
+			owns:       func(revision uuid.UUID) bool { return revision == r.To },
+			otherSurge: max(0, -p.room(stable, p.all.track(prefill).notOf(r.To), budget{})),
 		})
 	}
 	p.reload()
@@ -55,7 +55,7 @@ func (p *planner) roll(l lane) {
 	for _, set := range p.sets {
 		if (set.Role == spec.RolePrefill) == l.prefill && l.owns(set.Revision) && (set.Revision != l.revision || p.givenUp(set)) {
 			n := p.unseen(set)
-			if p.standsIn(l, b, set) {
+			if p.keptAsFallback(l, b, set) {
 				n = min(n, set.Wanted-l.want)
 			}
 			p.cancel(set, n)
@@ -83,12 +83,12 @@ func (p *planner) budget(l lane, members replicas) budget {
 	return b
 }
 
-// standsIn reports whether a set of the current revision is kept whole, lost replicas replaced, because the
+// keptAsFallback reports whether a set of the current revision is kept whole, lost replicas replaced, because the
 // new revision has yet to show that it can start, and does not need its room.
-func (p *planner) standsIn(l lane, b budget, set *Set) bool {
+func (p *planner) keptAsFallback(l lane, b budget, set *Set) bool {
 	r := p.State.Rollout
 	return r.Advancing() && r.Best == 0 && l.revision == r.To && set.Revision == p.State.Current &&
-		l.want > 0 && b.surge > 0 && !p.State.Asleep && !p.all.of(r.To).has(func(r Replica) bool { return r.Notes.NoRoom })
+		l.want > 0 && b.surge > 0 && !p.Asleep && !p.all.of(r.To).has(func(r Replica) bool { return r.Notes.NoRoom })
 }
 
 // old reports whether the lane is to get rid of a replica.
@@ -130,14 +130,14 @@ func (p *planner) trim(l lane, set *Set, members replicas, b budget) {
 	fresh := p.fresh(l, members)
 	excess := len(fresh) + p.unseen(set) - l.want
 	excess -= p.cancel(set, excess)
-	p.byDispensability(l, fresh)
+	p.sortForRemoval(l, fresh)
 	for _, r := range fresh {
 		// Only an ordered set could be made to give up a healthy replica before the others are.
 		needed := p.ordered(set) && r.Healthy() && members.count(Replica.Healthy) <= l.want-b.unavailable
-		if excess <= 0 || !p.onTop(r) || needed {
+		if excess <= 0 || !p.removable(r) || needed {
 			return
 		}
-		p.retire(r, p.whyFewer())
+		p.retire(r, p.reasonForFewer())
 		excess -= 1 + p.cancel(set, excess-1)
 	}
 }
@@ -148,24 +148,24 @@ func (p *planner) retireOld(l lane, members replicas, b budget) {
 	if len(old) == 0 {
 		return
 	}
-	p.byDispensability(l, old)
+	p.sortForRemoval(l, old)
 	spare := p.available(l, members) - (l.want - b.unavailable)
 	// An ordered set may have failing replicas beneath healthy ones. Once nothing more can start, the
 	// healthy ones have to make way for them.
 	if fresh := p.fresh(l, members); len(fresh) > 0 && len(fresh) == fresh.count(Replica.Healthy) && p.room(l, members, b) <= 0 &&
 		!members.has(Replica.leaving) && p.unseen(p.set(l.revision, fresh[0].Role)) == 0 {
-		spare += old.notOf(l.revision).count(func(r Replica) bool { return !r.Healthy() && !p.onTop(&r) })
+		spare += old.notOf(l.revision).count(func(r Replica) bool { return !r.Healthy() && !p.removable(&r) })
 	}
-	keep, held := p.prefillToKeep(l, b), l.want > 0 && p.onTrial()
+	keep, held := p.prefillToKeep(l, b), l.want > 0 && p.heldByGuard()
 	for _, r := range old {
 		replaced := r.Revision == l.revision
 		switch {
-		case !replaced && !p.onTop(r):
+		case !replaced && !p.removable(r):
 			continue
 		case !r.Healthy():
 			set := p.set(r.Revision, r.Role)
-			recovering := !r.ReadyAt.IsZero() && !p.passed(r.Notes.StartingSince.Add(blip))
-			starting := r.Health == spec.NotChecked && set.Wanted <= l.want && p.standsIn(l, b, set)
+			recovering := !r.ReadyAt.IsZero() && !p.passed(r.Notes.StartingSince.Add(unreadyGrace))
+			starting := r.Health == spec.NotChecked && set.Wanted <= l.want && p.keptAsFallback(l, b, set)
 			if spare < 0 && (recovering || starting) {
 				continue
 			}
@@ -176,7 +176,7 @@ func (p *planner) retireOld(l lane, members replicas, b budget) {
 		default:
 			spare--
 		}
-		p.retire(r, p.whyOld(l, *r))
+		p.retire(r, p.reasonForReplacing(l, *r))
 		if set := p.set(r.Revision, r.Role); !replaced {
 			p.cancel(set, p.unseen(set))
 		}
@@ -211,7 +211,7 @@ func (p *planner) prefillToKeep(l lane, b budget) map[uuid.UUID]int {
 
 // room returns how many more replicas the lane may hold. Those that are leaving still hold devices.
 func (p *planner) room(l lane, members replicas, b budget) int {
-	held := l.burden + members.count(func(r Replica) bool { return !r.Ended() })
+	held := l.otherSurge + members.count(func(r Replica) bool { return !r.Ended() })
 	for _, set := range p.sets {
 		if (set.Role == spec.RolePrefill) == l.prefill && l.owns(set.Revision) {
 			held += p.unseen(set)
@@ -227,7 +227,7 @@ func (p *planner) grow(l lane, set *Set, members replicas, b budget) {
 	}
 	if n := min(l.want-len(p.fresh(l, members))-p.unseen(set), p.room(l, members, b)); n > 0 {
 		set.Wanted += n
-		p.tell("Starting", "Starting %s of revision %d.", plural(n, noun(l.prefill)), p.number(l.revision))
+		p.addEvent("Starting", "Starting %s of revision %d.", plural(n, noun(l.prefill)), p.number(l.revision))
 	}
 }
 
@@ -243,8 +243,8 @@ func (p *planner) cancel(set *Set, n int) int {
 	return n
 }
 
-// byDispensability sorts replicas so that those that are missed least come first.
-func (p *planner) byDispensability(l lane, all replicas) {
+// sortForRemoval sorts replicas so that those that are missed least come first.
+func (p *planner) sortForRemoval(l lane, all replicas) {
 	// A revision that is neither current nor the lane's was abandoned on its way in.
 	abandoned := func(r *Replica) bool { return r.Revision != l.revision && r.Revision != p.State.Current }
 	// In an ordered set the index comes before all else, so its replicas are ranked alike.
@@ -268,28 +268,28 @@ func (p *planner) givenUp(set *Set) bool {
 
 func (p *planner) ordered(set *Set) bool { return p.traits(set.Revision, set.Role).Ordered }
 
-// onTop reports whether lowering its set's count can remove this replica.
-func (p *planner) onTop(r *Replica) bool {
+// removable reports whether lowering its set's count can remove this replica.
+func (p *planner) removable(r *Replica) bool {
 	set := p.set(r.Revision, r.Role)
 	return !p.ordered(set) || r.Notes.Index >= set.Wanted-1
 }
 
-func (p *planner) whyFewer() string {
+func (p *planner) reasonForFewer() string {
 	switch {
 	case p.Intent == spec.Delete:
 		return "the deployment was deleted"
 	case p.Intent == spec.Stop:
 		return "the deployment was stopped"
-	case p.State.Asleep:
+	case p.Asleep:
 		return "the deployment is idle"
 	}
 	return "fewer replicas are wanted"
 }
 
-func (p *planner) whyOld(l lane, r Replica) string {
+func (p *planner) reasonForReplacing(l lane, r Replica) string {
 	switch {
 	case p.want(l.revision, false) == 0:
-		return p.whyFewer()
+		return p.reasonForFewer()
 	case r.Revision != l.revision:
 		return fmt.Sprintf("revision %d takes over", p.number(l.revision))
 	case r.needsReload(p.State):

@@ -7,8 +7,8 @@ import (
 	"github.com/google/uuid"
 )
 
-// patience is how long the guard holds a rollout back for want of requests to judge it by.
-const patience = 30 * time.Second
+// guardHoldTimeout is how long the guard holds a rollout back while it waits for requests to judge it by.
+const guardHoldTimeout = 30 * time.Second
 
 // Evidence is what live requests have shown of a revision. It leaves out those that the caller got wrong
 // or hung up on.
@@ -47,25 +47,25 @@ func (p *planner) verdict() string {
 	return ""
 }
 
-// try keeps the old replicas from when the new revision first answers until the guard has seen enough.
+// holdForGuard keeps the old replicas from when the new revision first answers until the guard has seen enough.
 // Otherwise a rollout of one replica would be over before its first request.
-func (p *planner) try() {
+func (p *planner) holdForGuard() {
 	r := p.State.Rollout
-	if !p.Guarded() || r.staged() || r.Tried || p.State.Asleep || !p.answers(r.To) {
-		r.TrialSince = time.Time{}
+	if !p.Guarded() || r.staged() || r.GuardHoldOver || p.Asleep || !p.answers(r.To) {
+		r.GuardHoldSince = time.Time{}
 		return
 	}
-	if r.TrialSince.IsZero() {
-		r.TrialSince = p.Now
+	if r.GuardHoldSince.IsZero() {
+		r.GuardHoldSince = p.Now
 	}
 	guard := p.Strategy.Guard
 	enough := p.Evidence[r.To].Requests >= guard.MinRequests &&
 		(guard.MaxLatencyRatio == nil || p.Evidence[r.From].Requests >= guard.MinRequests)
-	if enough || p.passed(r.TrialSince.Add(patience)) {
-		r.Tried, r.TrialSince = true, time.Time{}
+	if enough || p.passed(r.GuardHoldSince.Add(guardHoldTimeout)) {
+		r.GuardHoldOver, r.GuardHoldSince = true, time.Time{}
 	}
 }
 
-func (p *planner) onTrial() bool {
-	return p.State.Rollout.Advancing() && !p.State.Rollout.TrialSince.IsZero()
+func (p *planner) heldByGuard() bool {
+	return p.State.Rollout.Advancing() && !p.State.Rollout.GuardHoldSince.IsZero()
 }

@@ -17,8 +17,8 @@ const retryAfter = 5 * time.Minute
 
 // observe brings the record up to date with what the platform sees.
 func (p *planner) observe() {
-	seen := make(map[uuid.UUID]Sighting, len(p.Sightings))
-	for _, s := range p.Sightings {
+	seen := make(map[uuid.UUID]ObservedReplica, len(p.Observed))
+	for _, s := range p.Observed {
 		seen[s.ID] = s
 	}
 	for _, r := range p.all {
@@ -32,20 +32,20 @@ func (p *planner) observe() {
 	}
 
 	// If a set has more newcomers than it wants, the least ready are the spares.
-	newcomers := slices.DeleteFunc(slices.Clone(p.Sightings), func(s Sighting) bool {
+	newcomers := slices.DeleteFunc(slices.Clone(p.Observed), func(s ObservedReplica) bool {
 		_, isNew := seen[s.ID]
 		return !isNew || s.Stopping
 	})
-	slices.SortStableFunc(newcomers, func(a, b Sighting) int {
+	slices.SortStableFunc(newcomers, func(a, b ObservedReplica) int {
 		return cmp.Or(first(a.Ready, b.Ready), a.CreatedAt.Compare(b.CreatedAt))
 	})
 	for _, s := range newcomers {
-		p.admit(s)
+		p.adopt(s)
 	}
 }
 
-// admit records a new replica, unless it is a spare that the platform made for a moment.
-func (p *planner) admit(s Sighting) {
+// adopt records a new replica, unless it is a spare that the platform made for a moment.
+func (p *planner) adopt(s ObservedReplica) {
 	r := &Replica{
 		ID: s.ID, Revision: s.Revision, Role: s.Role, Name: s.Name, CreatedAt: s.CreatedAt,
 		Status: spec.Provisioning, Health: spec.NotChecked, Traffic: spec.TrafficActive,
@@ -68,7 +68,7 @@ func (p *planner) admit(s Sighting) {
 	p.update(r, s)
 }
 
-func (p *planner) update(r *Replica, s Sighting) {
+func (p *planner) update(r *Replica, s ObservedReplica) {
 	r.Node, r.Address, r.Restarts = s.Node, cmp.Or(s.Address, r.Address), s.Restarts
 	r.Notes.Workers = strings.Join(s.Workers, " ")
 	switch {
@@ -78,13 +78,13 @@ func (p *planner) update(r *Replica, s Sighting) {
 				r.Health, r.Message = spec.Unhealthy, cmp.Or(s.message(), r.trouble())
 				r.Notes.Diagnosis, r.Notes.Starting = cmp.Or(s.Diagnosis, r.Notes.Diagnosis), false
 			}
-			p.lose(r, "Something other than Infergate stopped it.")
+			p.markLost(r, "Something other than Infergate stopped it.")
 		}
 		r.Notes.Released = true
-	case !r.live() || r.Notes.Reloading:
+	case !r.live() || r.Notes.Reloading: // Its health no longer matters, or does not yet.
 	case s.Ready:
 		if r.Health != spec.Healthy {
-			p.tell("ReplicaHealthy", "Replica %s is healthy.", r.Name)
+			p.addEvent("ReplicaHealthy", "Replica %s is healthy.", r.Name)
 		}
 		if r.ReadyAt.IsZero() {
 			r.ReadyAt = p.Now
@@ -93,12 +93,12 @@ func (p *planner) update(r *Replica, s Sighting) {
 		r.Notes.Exits, r.Notes.FailedStarts, r.Notes.StartingSince, r.Notes.NoRoom = s.Exits, 0, time.Time{}, false
 		r.Notes.Diagnosis, r.Notes.Starting = "", false
 	default:
-		p.ail(r, s)
+		p.updateUnready(r, s)
 	}
 }
 
-// ail follows a replica that is not ready, and gives it up once its time or its retries are used up.
-func (p *planner) ail(r *Replica, s Sighting) {
+// updateUnready follows a replica that is not ready, and gives it up once its time or its retries are used up.
+func (p *planner) updateUnready(r *Replica, s ObservedReplica) {
 	ran := !r.ReadyAt.IsZero()
 	exits := max(0, s.Exits-r.Notes.Exits)
 	message := s.message()
@@ -111,9 +111,10 @@ func (p *planner) ail(r *Replica, s Sighting) {
 		message = cmp.Or(message, r.trouble(), "It fails its health check.")
 	}
 	if message != r.Message && message != "" {
-		p.warn("ReplicaFailing", "Replica %s: %s", r.Name, message)
+		p.addWarning("ReplicaFailing", "Replica %s: %s", r.Name, message)
 	}
-	if r.Notes.Starting = message == "" && s.Progress != ""; r.Notes.Starting {
+	r.Notes.Starting = message == "" && s.Progress != ""
+	if r.Notes.Starting {
 		message = "It " + s.Progress + "."
 	}
 	r.Message, r.Notes.NoRoom = message, s.NoRoom
@@ -130,26 +131,27 @@ func (p *planner) ail(r *Replica, s Sighting) {
 		failed-- // The first exit ended a start that had succeeded.
 	}
 	switch {
-	case p.Control == Sourced:
+	case p.Control == KServe: // KServe decides when to give up.
 	case failed >= p.Options.MaxRetries:
 		p.giveUp(r, failed, message)
 	case p.Control == Managed && p.passed(r.Notes.StartingSince.Add(seconds(p.Options.StartTimeoutSeconds))):
 		message = sentences(fmt.Sprintf("It did not turn healthy within %d s (startTimeoutSeconds).", p.Options.StartTimeoutSeconds), message)
-		if failed++; failed >= p.Options.MaxRetries {
+		failed++
+		if failed >= p.Options.MaxRetries {
 			p.giveUp(r, failed, message)
 			return
 		}
-		p.warn("StartTimedOut", "Replica %s is being replaced. %s", r.Name, message)
+		p.addWarning("StartTimedOut", "Replica %s is being replaced. %s", r.Name, message)
 		set := p.set(r.Revision, r.Role)
 		set.FailedStarts = append(set.FailedStarts, failed)
 		p.discard(r, message)
 	}
 }
 
-// giveUp ends a replica that has used up its retries, and with it the hope for its revision.
+// giveUp ends a replica that has used up its retries, and rolls its revision back or stops starting it.
 func (p *planner) giveUp(r *Replica, failed int, problem string) {
 	if p.Control == Managed {
-		p.warn("ReplicaFailed", "%s", sentences(fmt.Sprintf("Replica %s was given up after %s.", r.Name, plural(failed, "failed start")), problem))
+		p.addWarning("ReplicaFailed", "%s", sentences(fmt.Sprintf("Replica %s was given up after %s.", r.Name, plural(failed, "failed start")), problem))
 		p.discard(r, problem)
 	}
 	p.State.Diagnosis = r.Notes.Diagnosis
@@ -159,7 +161,7 @@ func (p *planner) giveUp(r *Replica, failed int, problem string) {
 		p.fail(cause)
 	case r.Revision == p.State.Current && p.State.GivenUp == nil && p.Control == Managed:
 		p.State.GivenUp = &GivenUp{Revision: r.Revision, Cause: cause, RetryAt: p.Now.Add(retryAfter)}
-		p.warn("GaveUp", "No more replicas of revision %d are started for %d minutes. %s", p.number(r.Revision), int(retryAfter.Minutes()), cause)
+		p.addWarning("GaveUp", "No more replicas of revision %d are started for %d minutes. %s", p.number(r.Revision), int(retryAfter.Minutes()), cause)
 	}
 }
 
@@ -169,8 +171,8 @@ func (p *planner) discard(r *Replica, problem string) {
 	r.Status, r.Health, r.Message = spec.FailedToStart, spec.Unhealthy, problem
 }
 
-// lose notes that a replica went without being told to. The platform replaces it by itself.
-func (p *planner) lose(r *Replica, why string) {
+// markLost notes that a replica went without being told to. The platform replaces it by itself.
+func (p *planner) markLost(r *Replica, why string) {
 	// A multi-node group is deleted at its first crash, so that has to count as a failed start.
 	if p.Control == Managed && r.ReadyAt.IsZero() && r.Health == spec.Unhealthy {
 		failed := r.Notes.FailedStarts + 1
@@ -183,31 +185,31 @@ func (p *planner) lose(r *Replica, why string) {
 	}
 	r.Status, r.Notes.Reloading = spec.Terminating, false
 	if p.Control == Managed {
-		p.warn("ReplicaLost", "Replica %s is being replaced. %s", r.Name, why)
+		p.addWarning("ReplicaLost", "Replica %s is being replaced. %s", r.Name, why)
 		r.Message = sentences(why, r.trouble())
 	}
 }
 
 func (p *planner) end(r *Replica) {
 	if r.live() {
-		p.lose(r, "It disappeared.")
+		p.markLost(r, "It disappeared.")
 	}
 	r.EndedAt = p.Now
 	if r.Status != spec.FailedToStart {
 		r.Status, r.Health = spec.Terminated, spec.NotChecked
-		p.tell("ReplicaEnded", "Replica %s has ended.", r.Name)
+		p.addEvent("ReplicaEnded", "Replica %s has ended.", r.Name)
 	}
 }
 
-// reconsider ends a give-up when its time is over, or when enough replicas turned healthy after all.
-func (p *planner) reconsider() {
+// endGiveUp ends a give-up when its time is over, or when enough replicas turned healthy after all.
+func (p *planner) endGiveUp() {
 	g := p.State.GivenUp
 	switch {
 	case g == nil:
 		return
 	case p.want(g.Revision, false) > 0 && p.reached(g.Revision, 1) && !p.all.where(Replica.live).has(p.stale):
 	case !g.RetryAt.IsZero() && p.passed(g.RetryAt):
-		p.tell("Retrying", "Revision %d is being tried again.", p.number(g.Revision))
+		p.addEvent("Retrying", "Revision %d is being tried again.", p.number(g.Revision))
 	default:
 		return
 	}

@@ -15,10 +15,14 @@ type Snapshot struct {
 	Intent spec.Intent
 	// Count and PrefillCount are the targets while it is awake.
 	Count, PrefillCount int
-	Control             Control
-	Options             spec.Options
-	Strategy            spec.Strategy
-	State               State
+	// Asleep is true while the deployment is idle, and needs no replicas.
+	Asleep  bool
+	Control Control
+	// KServeStopped is true while the KServe service that it follows is stopped.
+	KServeStopped bool
+	Options       spec.Options
+	Strategy      spec.Strategy
+	State         State
 	// Revisions has those of State.InUse.
 	Revisions map[uuid.UUID]Revision
 	// Replicas has those that have not ended.
@@ -33,8 +37,8 @@ const (
 	Managed Control = iota
 	// External replicas are counted by another scaler, and rolled by Kubernetes.
 	External
-	// Sourced replicas belong to KServe, and are only shown and routed to.
-	Sourced
+	// KServe replicas belong to KServe, and are only shown and routed to.
+	KServe
 )
 
 // Revision is what planning needs to know of a revision.
@@ -65,8 +69,8 @@ func (r Revision) role(prefill bool) (spec.ReplicaRole, bool) {
 
 // World is what is known beyond the record.
 type World struct {
-	Now       time.Time
-	Sightings []Sighting
+	Now      time.Time
+	Observed []ObservedReplica
 	// Refusals say why a revision's replicas cannot even be created.
 	Refusals map[uuid.UUID]string
 	// Drained has the draining replicas that no instance sends requests to, or has any running on.
@@ -82,7 +86,7 @@ type Decision struct {
 	State State
 	// Replicas has those of the Snapshot, in their order, and then the new ones.
 	Replicas []Replica
-	Events   []Event
+	Events   []spec.Event
 
 	// Workloads are all that the platform is to have, once it has stopped the replicas in Remove.
 	Workloads []Workload
@@ -100,21 +104,15 @@ type Workload struct {
 	Count    int
 }
 
-// Event tells of one decision, and why it was made.
-type Event struct {
-	Reason  string
-	Message string
-	Warning bool
-}
-
 // planner holds a decision while it is made.
 type planner struct {
 	Snapshot
 	World
-	all    replicas
-	sets   []*Set
-	spares []Sighting
-	events []Event
+	all  replicas
+	sets []*Set
+	// spares are replicas that the platform made beyond a set's count. They get no record.
+	spares []ObservedReplica
+	events []spec.Event
 	next   time.Time
 }
 
@@ -130,16 +128,16 @@ func Plan(s Snapshot, w World) Decision {
 	}
 
 	p.observe()
-	p.reconsider()
-	p.judge()
+	p.endGiveUp()
+	p.advanceRollout()
 	if p.Control == Managed {
 		p.converge()
 	} else {
-		p.follow()
+		p.followCount()
 	}
-	p.release()
-	p.conclude()
-	p.route()
+	p.endDrains()
+	p.finishRollout()
+	p.shareTraffic()
 	return p.decision()
 }
 
@@ -166,8 +164,8 @@ func (p *planner) decision() Decision {
 	d.State.Sets = nil
 	for _, set := range p.sets {
 		members := p.all.in(set).where(func(r Replica) bool { return !r.Ended() })
-		// A workload outlasts its replicas, so that they are stopped by name and not by its removal. That
-		// of the latest revision stays at zero, to be woken.
+		// A workload outlasts its replicas, so that they are stopped by name and not by its removal. The
+		// latest revision's workload stays even at zero, ready for a wake.
 		if set.Wanted == 0 && len(members) == 0 && (set.Revision != p.State.Latest() || p.Intent != spec.Run) {
 			continue
 		}
@@ -200,9 +198,9 @@ func (s Snapshot) want(revision uuid.UUID, prefill bool) int {
 		return 0
 	}
 	switch {
-	case s.State.Asleep && s.State.Rollout.Advancing() && revision == s.State.Rollout.To:
-		return 1 // One start proves it before it replaces a good revision.
-	case s.State.Asleep:
+	case s.Asleep && s.State.Rollout.Advancing() && revision == s.State.Rollout.To:
+		return 1 // One replica has to start before the revision may replace a good one.
+	case s.Asleep:
 		return 0
 	case prefill:
 		return s.PrefillCount
@@ -210,7 +208,8 @@ func (s Snapshot) want(revision uuid.UUID, prefill bool) int {
 	return s.Count
 }
 
-// tracks are in the order of planning: how many prefill replicas must stay follows from the others.
+// A track is the prefill replicas (true), or those that answer requests (false). The latter are planned first,
+// since how many prefill replicas must stay follows from them.
 var tracks = [...]bool{false, true}
 
 // set returns the set of a revision and role, which it adds if there is none.
@@ -257,12 +256,12 @@ func (p *planner) passed(t time.Time) bool {
 	return false
 }
 
-func (p *planner) tell(reason, format string, args ...any) {
-	p.events = append(p.events, Event{Reason: reason, Message: fmt.Sprintf(format, args...)})
+func (p *planner) addEvent(reason, format string, args ...any) {
+	p.events = append(p.events, spec.Event{Reason: reason, Message: fmt.Sprintf(format, args...)})
 }
 
-func (p *planner) warn(reason, format string, args ...any) {
-	p.events = append(p.events, Event{Reason: reason, Message: fmt.Sprintf(format, args...), Warning: true})
+func (p *planner) addWarning(reason, format string, args ...any) {
+	p.events = append(p.events, spec.Event{Reason: reason, Message: fmt.Sprintf(format, args...), Warning: true})
 }
 
 func (s Snapshot) number(revision uuid.UUID) int { return s.Revisions[revision].Number }

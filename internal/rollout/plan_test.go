@@ -347,7 +347,7 @@ func TestDecodeReplicasAreNeverLeftWithoutPrefill(t *testing.T) {
 func TestARevisionActivatedInItsSleepIsProvenByOneStart(t *testing.T) {
 	w := running(t, 3, byDefault)
 	good := w.State.Current
-	w.State = w.State.Sleep()
+	w.sleep()
 	w.settle()
 	w.is(spec.Idle)
 
@@ -362,11 +362,11 @@ func TestARevisionActivatedInItsSleepIsProvenByOneStart(t *testing.T) {
 	w.is(spec.Idle)
 	assert.Equal(t, next, w.State.Current)
 
-	w.State = w.State.Wake()
+	w.wake()
 	w.pass()
-	assert.True(t, w.State.Holds())
+	assert.True(t, w.stored().Holds())
 	w.settle()
-	assert.False(t, w.State.Holds())
+	assert.False(t, w.stored().Holds())
 	assert.Equal(t, 3, w.healthy(next))
 }
 

@@ -96,16 +96,18 @@ func TestRandomRolloutsKeepTheirBoundsAndSettle(t *testing.T) {
 				case 3:
 					w.Intent = spec.Stop
 				case 4:
-					w.State = w.State.Sleep()
+					w.sleep()
 				default:
-					w.Intent, w.State = spec.Run, w.State.Wake()
+					w.Intent = spec.Run
+					w.wake()
 					w.State, _ = w.State.Promote(w.now)
 				}
 			},
 		})
 
 		// Left in peace, it ends with exactly what is wanted.
-		w.Intent, w.State, w.Count = spec.Run, w.State.Wake(), max(1, w.Count)
+		w.Intent, w.Count = spec.Run, max(1, w.Count)
+		w.wake()
 		for _, p := range w.pods {
 			p.busy = false
 		}
@@ -132,7 +134,7 @@ func TestRandomRolloutsKeepTheirBoundsAndSettle(t *testing.T) {
 
 // checkBounds holds a decision to the budgets: it may find a track outside them, but never takes it further.
 func checkBounds(t *rapid.T, before rollout.Snapshot, d rollout.Decision, surge, unavailable int) {
-	if before.Intent != spec.Run || before.State.Asleep || before.Count == 0 {
+	if before.Intent != spec.Run || before.Asleep || before.Count == 0 {
 		return
 	}
 	r := d.State.Rollout

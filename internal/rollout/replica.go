@@ -65,34 +65,46 @@ type Notes struct {
 	Reloading bool `json:"reloading,omitzero"`
 }
 
-// Sighting is a replica as its platform sees it.
-type Sighting struct {
-	ID        uuid.UUID
-	Revision  uuid.UUID
-	Role      spec.ReplicaRole
-	Index     int
-	Name      string
-	Node      string
-	Address   string
+// ObservedReplica is a replica as its platform sees it: one pod, one group of pods, or one local process tree.
+type ObservedReplica struct {
+	ID       uuid.UUID
+	Name     string
+	Revision uuid.UUID
+	Role     spec.ReplicaRole
+	// Index is the place of a group of pods in its workload, which shrinks from the highest. Otherwise 0.
+	Index int
+	Node  string
+	// Address is the host and port for the platform's Transport. It is empty until the replica has one.
+	Address string
+	// Workers has the addresses of those of its other pods that take requests too.
 	Workers   []string
 	CreatedAt time.Time
 
-	Ready    bool
+	// Ready is true while it passes its readiness probe and is not stopping.
+	Ready bool
+	// Stopping is true from when it is told to stop, by anyone.
 	Stopping bool
+	// Restarts counts how often its program was started again.
 	Restarts int
-	// Exits counts how often its program ended or could not be started.
-	Exits   int
+	// Exits counts how often its program ended or could not be started: Restarts, and one more while it
+	// waits to be restarted.
+	Exits int
+	// Problem says why it is not ready and what to do. It is empty if it only needs more time. Its text
+	// stays the same for as long as the cause does, since each change is a write.
 	Problem string
-	NoRoom  bool
-	// Diagnosis and Progress are as the platform gives them.
-	Diagnosis, Progress string
+	// Diagnosis has the cause of a crash and its fix in one sentence, where its output shows a usual one.
+	Diagnosis string
+	// Progress says what it is doing while it starts, such as "is loading the model". It may be empty.
+	Progress string
+	// NoRoom is true if the problem is a lack of devices, ports or nodes, which other replicas may hold.
+	NoRoom bool
 }
 
 // WorkerAddresses lists the pods that take requests besides the leader.
 func (n Notes) WorkerAddresses() []string { return strings.Fields(n.Workers) }
 
 // message says what is wrong with the replica, with the diagnosis first.
-func (s Sighting) message() string {
+func (s ObservedReplica) message() string {
 	if s.Diagnosis == "" || s.Problem == "" {
 		return s.Problem
 	}

@@ -16,7 +16,7 @@ import (
 	"infergate/internal/spec"
 )
 
-// State is what a deployment remembers from one decision to the next. It is stored as JSON.
+// State is what the planner remembers of a deployment. It is stored as JSON, within a deploystate.State.
 type State struct {
 	// Current is the revision that last finished rolling out.
 	Current uuid.UUID `json:"current,omitzero"`
@@ -36,21 +36,11 @@ type State struct {
 	RestartedAt time.Time `json:"restartedAt,omitzero"`
 	ReloadedAt  time.Time `json:"reloadedAt,omitzero"`
 
-	// Asleep is true while the deployment is idle, and a request would wake it.
-	Asleep bool `json:"asleep,omitzero"`
 	// Returning is true while nothing serves for a reason that is known to pass: a wake, or a reload.
 	Returning bool `json:"returning,omitzero"`
-	// Raised is set while a schedule holds the count above what it was.
-	Raised *Raised `json:"raised,omitzero"`
 	// Trouble is what keeps the platform from doing as it is told.
 	Trouble string `json:"trouble,omitzero"`
-	// SourceStopped is true while the KServe service that it follows is stopped.
-	SourceStopped bool `json:"sourceStopped,omitzero"`
-	// SourceModel is the name under which that service's engines serve.
-	SourceModel string `json:"sourceModel,omitzero"`
-	// SourceAdapters names the LoRA adapters that they serve.
-	SourceAdapters []string `json:"sourceAdapters,omitempty"`
-	// Diagnosis is that of the last replica that was given up. A status that tells of it begins with it.
+	// Diagnosis is that of the last replica that was given up. A status message that contains it is made to begin with it.
 	Diagnosis string `json:"diagnosis,omitzero"`
 	// Gone is true once nothing is left of a deleted deployment.
 	Gone bool `json:"gone,omitzero"`
@@ -78,9 +68,10 @@ type Rollout struct {
 	// to run. It is zero while the rollout waits for something that has a bound of its own.
 	Best       int       `json:"best,omitzero"`
 	ProgressAt time.Time `json:"progressAt,omitzero"`
-	// TrialSince is when the guard began to hold the old replicas back, and Tried is true once it has let go.
-	TrialSince time.Time `json:"trialSince,omitzero"`
-	Tried      bool      `json:"tried,omitzero"`
+	// GuardHoldSince is when the guard began to keep the old replicas running, to gather requests to judge by.
+	// GuardHoldOver is true once it has stopped doing so.
+	GuardHoldSince time.Time `json:"trialSince,omitzero"`
+	GuardHoldOver  bool      `json:"tried,omitzero"`
 	// Harmful is true if the guard ended it, so that To should get no more requests than it must.
 	Harmful bool `json:"harmful,omitzero"`
 }
@@ -105,8 +96,8 @@ type Set struct {
 	FailedStarts []int `json:"failedStarts,omitempty"`
 }
 
-// Split gives one revision a share of the requests, and the others the rest. A side with a share of 0
-// gets none; otherwise a side without replicas leaves its share to the other.
+// Split gives one revision a share of the requests, and the others the rest. If one side has no replicas,
+// the other gets all requests, unless its own share is 0.
 type Split struct {
 	Revision uuid.UUID `json:"revision"`
 	Share    float64   `json:"share"`
@@ -118,13 +109,6 @@ type GivenUp struct {
 	Cause    string    `json:"cause"`
 	// RetryAt is zero for a revision that has never run.
 	RetryAt time.Time `json:"retryAt,omitzero"`
-}
-
-// Raised is the count to return to when a schedule ends.
-type Raised struct {
-	From int `json:"from"`
-	// To is the count that the schedule set. If it has become another, that is a caller's, and stays.
-	To int `json:"to"`
 }
 
 // rolledBackKept bounds State.RolledBack.
@@ -177,9 +161,9 @@ func (s State) WasRolledBack(revision uuid.UUID) bool {
 	return slices.Contains(s.RolledBack, revision)
 }
 
-// Holds reports whether a request that finds no replica should wait for one.
-func (s State) Holds() bool {
-	return s.Asleep || (s.Returning && s.GivenUp == nil)
+// ExpectsReplica reports whether a replica is on its way after a wake or a reload.
+func (s State) ExpectsReplica() bool {
+	return s.Returning && s.GivenUp == nil
 }
 
 // Activate begins a rollout of a revision, in place of any under way, and reports whether anything
@@ -194,7 +178,7 @@ func (s State) Activate(revision uuid.UUID, strategy spec.Strategy, id uuid.UUID
 		return s, true
 	}
 	s = s.clone()
-	s.forgive()
+	s.clearFailures()
 	s.RolledBack = slices.DeleteFunc(s.RolledBack, func(r uuid.UUID) bool { return r == revision })
 	s.Rollout = &Rollout{ID: id, Phase: spec.Progressing, Strategy: strategy.Type, From: s.Current, To: revision, StartedAt: now}
 	if s.Current != uuid.Nil {
@@ -284,32 +268,23 @@ func (s State) Retry() State {
 }
 
 func (s *State) retry() {
-	s.forgive()
+	s.clearFailures()
 	if r := s.Rollout; r != nil && r.Phase == spec.RolloutFailed {
 		r.Phase, r.Message, r.EndedAt, r.ProgressAt, r.Best = spec.Progressing, "", nil, time.Time{}, 0
 	}
 }
 
-func (s *State) forgive() {
+func (s *State) clearFailures() {
 	s.GivenUp = nil
 	for i := range s.Sets {
 		s.Sets[i].FailedStarts = nil
 	}
 }
 
-// Sleep takes the deployment to zero until it is woken.
-func (s State) Sleep() State {
-	s.Asleep, s.Returning = true, false
-	return s
-}
-
-// Wake ends a sleep, if there is one.
-func (s State) Wake() State {
-	if !s.Asleep {
-		return s
-	}
+// Resume brings a deployment back from its sleep. Requests wait until a replica serves.
+func (s State) Resume() State {
 	s = s.clone()
-	s.Asleep, s.Returning = false, true
+	s.Returning = true
 	// Requests must not wait on a revision that may never start, so the current one starts beside it.
 	if r := s.Rollout; r.Advancing() && s.Current != uuid.Nil && len(r.Steps) == 0 && r.Best == 0 {
 		r.Steps = []Step{{HoldSeconds: new(0)}}

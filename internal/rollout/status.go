@@ -3,6 +3,7 @@ package rollout
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/google/uuid"
@@ -36,8 +37,8 @@ func (s Snapshot) status(all replicas) (spec.DeploymentStatus, string) {
 		return spec.Stopping, waitingFor(all)
 	case s.Intent == spec.Stop:
 		return spec.Stopped, "activateDeployment starts it again."
-	case s.Control == Sourced:
-		return s.sourcedStatus(all)
+	case s.Control == KServe:
+		return s.kserveStatus(all)
 	case s.State.Latest() == uuid.Nil:
 		return spec.Pending, "It has no active revision. Add one, and activate it."
 	}
@@ -71,7 +72,7 @@ func (s Snapshot) status(all replicas) (spec.DeploymentStatus, string) {
 		return spec.Deploying, sentences("Replicas are being restarted or reloaded: "+tally+".", problem)
 	case !whole || len(all) > len(live):
 		return spec.Rescaling, sentences(tally+".", waitingFor(all.where(Replica.leaving)), problem, s.rollback())
-	case s.State.Asleep:
+	case s.Asleep:
 		return spec.Idle, sentences("It is asleep, and the next request wakes it.", s.rollback())
 	case s.Count == 0:
 		return spec.Idle, "It is scaled to 0."
@@ -81,12 +82,12 @@ func (s Snapshot) status(all replicas) (spec.DeploymentStatus, string) {
 	return spec.Ready, s.rollback()
 }
 
-func (s Snapshot) sourcedStatus(all replicas) (spec.DeploymentStatus, string) {
+func (s Snapshot) kserveStatus(all replicas) (spec.DeploymentStatus, string) {
 	live := all.where(Replica.live)
 	healthy := live.count(Replica.Healthy)
 	message := sentences(fmt.Sprintf("%d of KServe's %s healthy.", healthy, plural(len(live), "replica")), s.problem(live))
 	switch {
-	case s.State.SourceStopped:
+	case s.KServeStopped:
 		return spec.Stopped, "Its KServe service has the annotation serving.kserve.io/stop."
 	case len(live) == 0:
 		return spec.Pending, "KServe runs no engine for it."
@@ -96,6 +97,21 @@ func (s Snapshot) sourcedStatus(all replicas) (spec.DeploymentStatus, string) {
 		return spec.Degraded, message
 	}
 	return spec.Rescaling, message
+}
+
+// Preparing reports whether the deployment is loading, or waits in a rollout with its replicas in place.
+// It counts as loaded with one healthy replica of each role, since another may never turn healthy.
+func (s Snapshot) Preparing() bool {
+	if r := s.State.Rollout; r.staged() || (r.Advancing() && !r.GuardHoldSince.IsZero()) {
+		return true
+	}
+	latest := s.State.Latest()
+	for role := range s.Revisions[latest].Roles {
+		if !slices.ContainsFunc(s.Replicas, func(r Replica) bool { return r.Revision == latest && r.Role == role && r.Healthy() }) {
+			return true
+		}
+	}
+	return false
 }
 
 // tally says how many of the latest revision's replicas are healthy, and whether that is as wanted.
@@ -124,14 +140,14 @@ func (s Snapshot) problem(all replicas) (progress string) {
 		case r.Notes.Starting:
 			progress = cmp.Or(progress, "Replica "+r.Name+strings.TrimPrefix(r.Message, "It"))
 		default:
-			return sentences(s.wayOut(*r), fmt.Sprintf("Replica %s: %s", r.Name, r.Message))
+			return sentences(s.adviceOnRoom(*r), fmt.Sprintf("Replica %s: %s", r.Name, r.Message))
 		}
 	}
 	return progress
 }
 
-// wayOut tells how to make room for a replica, if the deployment's own old replicas may be in its way.
-func (s Snapshot) wayOut(stuck Replica) string {
+// adviceOnRoom tells how to make room for a replica, if the deployment's own old replicas may be in its way.
+func (s Snapshot) adviceOnRoom(stuck Replica) string {
 	for _, r := range s.Replicas {
 		if !stuck.Notes.NoRoom || !r.live() || r.Notes.NoRoom || (r.Revision == stuck.Revision && !r.outdated(s.State)) {
 			continue

@@ -38,11 +38,11 @@ func TestALostReplicaIsReplacedWhileTheNewRevisionIsUnproven(t *testing.T) {
 
 func TestAWakeDoesNotWaitOnAnUnprovenRevision(t *testing.T) {
 	w := running(t, 2, byDefault)
-	w.State = w.State.Sleep()
+	w.sleep()
 	w.settle()
 	good, next := w.State.Current, w.deploy(aggregate)
 	w.pass()
-	w.State = w.State.Wake()
+	w.wake()
 	w.hang(next)
 	assert.InDelta(t, 1, w.share(good), 1e-9)
 	w.settle()

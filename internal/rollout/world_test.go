@@ -9,6 +9,7 @@ import (
 	"github.com/google/uuid"
 	"github.com/stretchr/testify/require"
 
+	"infergate/internal/deploystate"
 	"infergate/internal/rollout"
 	"infergate/internal/spec"
 )
@@ -25,13 +26,13 @@ type world struct {
 	reloaded map[uuid.UUID]error
 	// devices is how many pods fit at once, or 0 for any number.
 	devices int
-	events  []rollout.Event
+	events  []spec.Event
 	last    rollout.Decision
 	made    int
 }
 
 type pod struct {
-	rollout.Sighting
+	rollout.ObservedReplica
 	// busy is true while a request runs on it.
 	busy bool
 }
@@ -84,10 +85,18 @@ func (w *world) deploy(roles map[spec.ReplicaRole]rollout.Role) uuid.UUID {
 	return id
 }
 
+func (w *world) stored() deploystate.State {
+	return deploystate.State{State: w.State, Asleep: w.Asleep}
+}
+
+func (w *world) sleep() { w.State, w.Asleep = w.stored().Sleep().State, true }
+
+func (w *world) wake() { w.State, w.Asleep = w.stored().Wake().State, false }
+
 func (w *world) view() rollout.World {
 	view := rollout.World{Now: w.now, Drained: map[uuid.UUID]bool{}, Evidence: w.evidence, Reloaded: w.reloaded}
 	for _, p := range w.pods {
-		view.Sightings = append(view.Sightings, p.Sighting)
+		view.Observed = append(view.Observed, p.ObservedReplica)
 		view.Drained[p.ID] = !p.busy && slices.ContainsFunc(w.Replicas, func(r rollout.Replica) bool { return r.ID == p.ID && r.Draining() })
 	}
 	return view
@@ -98,7 +107,7 @@ func (w *world) record(view rollout.World) {
 	w.last = rollout.Plan(w.Snapshot, view)
 	stored, err := json.Marshal(w.last.State)
 	require.NoError(w.t, err)
-	w.State = rollout.State{}
+	w.State, w.Asleep = rollout.State{}, w.Asleep && w.Intent == spec.Run
 	require.NoError(w.t, json.Unmarshal(stored, &w.State))
 	w.Replicas = slices.DeleteFunc(slices.Clone(w.last.Replicas), rollout.Replica.Ended)
 	w.events = append(w.events, w.last.Events...)
@@ -160,7 +169,7 @@ func (w *world) keepCounts() {
 }
 
 func (w *world) create(c rollout.Workload, index int) *pod {
-	p := &pod{Sighting: rollout.Sighting{ID: w.id(), Revision: c.Revision, Role: c.Role, Index: index, CreatedAt: w.now}}
+	p := &pod{ObservedReplica: rollout.ObservedReplica{ID: w.id(), Revision: c.Revision, Role: c.Role, Index: index, CreatedAt: w.now}}
 	p.Name = fmt.Sprintf("r%d-%d", w.Revisions[c.Revision].Number, w.made)
 	placed := slices.DeleteFunc(slices.Clone(w.pods), func(p *pod) bool { return p.NoRoom })
 	if w.devices > 0 && len(placed) >= w.devices {
@@ -203,7 +212,7 @@ func (w *world) settle() {
 	for turn, same := 0, 0; same < 5; turn++ {
 		require.Less(w.t, turn, 1000, "it does not settle: %s", w)
 		w.tick()
-		after, err := json.Marshal([]any{w.State, w.Replicas, w.view().Sightings})
+		after, err := json.Marshal([]any{w.State, w.Replicas, w.view().Observed})
 		require.NoError(w.t, err)
 		if same++; string(after) != before {
 			before, same = string(after), 0
@@ -260,7 +269,7 @@ func (w *world) ids() (ids []uuid.UUID) {
 
 // String lays the world out for a failing test.
 func (w *world) String() string {
-	text := fmt.Sprintf("count %d+%d, latest r%d, asleep %v;", w.Count, w.PrefillCount, w.Revisions[w.State.Latest()].Number, w.State.Asleep)
+	text := fmt.Sprintf("count %d+%d, latest r%d, asleep %v;", w.Count, w.PrefillCount, w.Revisions[w.State.Latest()].Number, w.Asleep)
 	if r := w.State.Rollout; r != nil {
 		text += fmt.Sprintf(" %s step %d;", r.Phase, r.Step)
 	}

@@ -12,9 +12,9 @@ import (
 	"infergate/ent/deployment"
 	"infergate/ent/replica"
 	"infergate/ent/revision"
+	"infergate/internal/deploystate"
 	"infergate/internal/engine"
 	"infergate/internal/proxy/route"
-	"infergate/internal/rollout"
 	"infergate/internal/spec"
 )
 
@@ -176,7 +176,7 @@ func describeRevision(row *ent.Revision) *route.Revision {
 	return r
 }
 
-func describeSource(state rollout.State) *route.Revision {
+func describeSource(state deploystate.State) *route.Revision {
 	r := &route.Revision{ServedName: state.SourceModel, Adapters: map[string]string{}, Known: true, AskUsage: true}
 	for _, name := range state.SourceAdapters {
 		r.Adapters[name] = name

@@ -58,7 +58,7 @@ func deploy(ctx context.Context, s *store.Store, tx *store.Tx, name string) *ent
 	tx.AccessToken.Create().SetProjectID(d.ProjectID).SetDeploymentID(d.ID).SetCreatedAt(tx.Now).
 		SetPrefix("t").SetHash(store.Hash(name)).SetExpiresAt(tx.Now.Add(time.Hour)).SetTokensPerMinute(9).ExecX(ctx)
 	tx.Touch(d.ID)
-	return d.Update().SetState(rollout.State{Current: revision.ID, Returning: true}).SaveX(ctx)
+	return d.Update().SetState(d.State.WithRollout(rollout.State{Current: revision.ID, Returning: true})).SaveX(ctx)
 }
 
 func TestTableFollowsADeploymentsLife(t *testing.T) {

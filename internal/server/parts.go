@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/99designs/gqlgen/graphql"
@@ -27,6 +28,7 @@ import (
 	"infergate/internal/proxy"
 	"infergate/internal/proxy/route"
 	"infergate/internal/routing"
+	"infergate/internal/scaler"
 	"infergate/internal/service"
 	"infergate/internal/store"
 	"infergate/internal/traffic/usage"
@@ -72,9 +74,7 @@ func (p *parts) start(ctx context.Context) (err error) {
 	}
 	table := route.NewTable()
 	directory := routing.New(routing.Deps{Store: p.store, Table: table, Platforms: p.platforms, Keys: p.keys, CatchUp: changes.CatchUp})
-	// The proxy wakes deployments through the controller, which in turn goes by the proxy's meter.
-	var control *controller.Controller
-	wake := func(ctx context.Context, deployment uuid.UUID) error { return control.Wake(ctx, deployment) }
+	wake := func(ctx context.Context, deployment uuid.UUID) error { return scaler.Wake(ctx, p.store, deployment) }
 	p.proxy = proxy.New(proxy.Config{Table: table, Directory: directory, Wake: wake, OwnHosts: ownHosts(c), Limits: c.Limits, Log: p.log})
 	recorder := usage.NewRecorder(usage.Deps{Store: p.store, Table: table, Meter: &p.proxy.Meter, Captures: &p.proxy.Captures, Log: p.log})
 	changes.Follow(p.keys.Follow)
@@ -88,7 +88,7 @@ func (p *parts) start(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	control = controller.New(controller.Deps{Store: p.store, Feed: changes, Peers: p.peers, Config: c, Platforms: p.platforms, Log: p.log})
+	control := controller.New(controller.Deps{Store: p.store, Feed: changes, Gateways: p.peers, Platforms: p.platforms, Log: p.log})
 	writes := service.New(service.Deps{Store: p.store, Config: c, Platforms: p.platforms, CatchUp: changes.CatchUp})
 	p.schema = graph.NewSchema(graph.Deps{Store: p.store, Service: writes, Feed: changes, Config: c, Subgraph: subgraph})
 
@@ -101,8 +101,20 @@ func (p *parts) start(ctx context.Context) (err error) {
 	if c.StopReplicasOnExit {
 		p.stops = append(p.stops, p.stopReplicas)
 	}
-	p.runOrFail(control.Run)
+	p.runOrFail(control.RunPlatforms)
+	p.run(func(ctx context.Context) { p.lead(ctx, control) })
 	return nil
+}
+
+// lead runs the controller and the scaler during each term in which this instance is the leader.
+func (p *parts) lead(ctx context.Context, control *controller.Controller) {
+	scaling := scaler.Deps{Store: p.store, Gateways: p.peers, Config: p.config, Platforms: p.platforms, Log: p.log}
+	p.peers.Lead(ctx, func(ctx context.Context, lease *cluster.Lease) {
+		var both sync.WaitGroup
+		both.Go(func() { control.Lead(ctx, lease) })
+		both.Go(func() { scaler.Lead(ctx, scaling, lease) })
+		both.Wait()
+	})
 }
 
 // openPlatforms opens each resource group's platform, and returns the names of the local ones.

@@ -9,7 +9,7 @@ import (
 	"github.com/google/uuid"
 
 	"infergate/ent"
-	"infergate/internal/rollout"
+	"infergate/internal/deploystate"
 	"infergate/internal/spec"
 	"infergate/internal/store"
 )
@@ -75,7 +75,7 @@ func (w writing) commit(ctx context.Context, d *draft) (committed, error) {
 		}
 	}
 	if next != nil {
-		state, _ = state.Activate(next.ID, d.settings.Strategy, uuid.New(), w.tx.Now)
+		state.State, _ = state.Activate(next.ID, d.settings.Strategy, uuid.New(), w.tx.Now)
 	}
 	if !d.isNew {
 		event = d.withRevision(event, len(changes) > 0)
@@ -113,7 +113,7 @@ func (w writing) insert(ctx context.Context, d *draft) (*ent.Deployment, error) 
 	now := w.tx.Now
 	create := w.tx.Deployment.Create().SetID(d.row.ID).SetPrefix(d.row.Prefix).SetPolicyID(uuid.New()).
 		SetProjectID(d.row.ProjectID).SetProjectName(d.row.ProjectName).SetDomainName(d.row.DomainName).
-		SetIntent(spec.Run).SetStatus(spec.Pending).SetState(rollout.State{}).SetVersion(0).
+		SetIntent(spec.Run).SetStatus(spec.Pending).SetState(deploystate.State{}).SetVersion(0).
 		SetCreatedUserID(w.caller.UserID).SetCreatedBy(w.caller.Name).
 		SetCreatedAt(now).SetUpdatedAt(now).SetScaledAt(now).SetPolicyUpdatedAt(now)
 	d.settings.writeTo(create.Mutation())

@@ -54,7 +54,7 @@ func (s *Service) StopDeployment(ctx context.Context, ref string) (Outcome, erro
 func (s *Service) ActivateDeployment(ctx context.Context, ref string) (Outcome, error) {
 	return s.act(ctx, "id", ref, func(w writing, row *ent.Deployment) (update *ent.DeploymentUpdateOne, _ store.Event, _ error) {
 		if row.Intent != spec.Run || row.State.GivenUp != nil || row.State.Asleep {
-			update = row.Update().SetIntent(spec.Run).SetState(row.State.Retry().Wake()).SetScaledAt(w.tx.Now)
+			update = row.Update().SetIntent(spec.Run).SetState(row.State.WithRollout(row.State.Retry()).Wake()).SetScaledAt(w.tx.Now)
 		}
 		return update, store.Event{Reason: "Activated", Message: "Activated the deployment."}, nil
 	})
@@ -65,7 +65,7 @@ func (s *Service) SyncReplicas(ctx context.Context, ref string) (Outcome, error)
 	return s.act(ctx, "modelDeploymentId", ref, func(w writing, row *ent.Deployment) (update *ent.DeploymentUpdateOne, _ store.Event, _ error) {
 		w.tx.Touch(row.ID)
 		replaced, err := w.replaceFailing(ctx, row)
-		if state := row.State.Retry(); replaced || len(spec.Diff(row.State, state)) > 0 {
+		if state := row.State.WithRollout(row.State.Retry()); replaced || len(spec.Diff(row.State, state)) > 0 {
 			update = row.Update().SetState(state)
 		}
 		return update, store.Event{Reason: "Synced", Message: "Cleared the back-off after failed starts."}, err

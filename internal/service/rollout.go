@@ -26,7 +26,7 @@ func (s *Service) PromoteRollout(ctx context.Context, ref string) (Outcome, erro
 		if err == nil {
 			err = w.takesTraffic(ctx, row.ID, state.Rollout.To)
 		}
-		return row.Update().SetState(state), event, err
+		return row.Update().SetState(row.State.WithRollout(state)), event, err
 	})
 }
 
@@ -68,7 +68,7 @@ func (s *Service) steer(ctx context.Context, ref string, event store.Event, next
 			return nil, event, errKServeRolls
 		}
 		state, err := next(row, w.tx.Now)
-		return row.Update().SetState(state), event, err
+		return row.Update().SetState(row.State.WithRollout(state)), event, err
 	})
 }
 

@@ -7,32 +7,27 @@ import (
 
 	"infergate/ent"
 	"infergate/ent/event"
+	"infergate/internal/spec"
 )
 
 const (
-	// foldWindow is how many events back a repeat is looked for, as a crash loop is a cycle of a few.
-	foldWindow = 5
+	// repeatLookback is how many events back a repeat is looked for, as a crash loop is a cycle of a few.
+	repeatLookback = 5
 	// eventsKept is how many a deployment may have.
 	eventsKept = 1000
 )
 
-// Event is something that was done to a deployment, and why.
-type Event struct {
-	// Reason is a stable word for programs, such as "Scaled".
-	Reason  string
-	Message string
-	Warning bool
-	// Actor is the caller's name. It is empty where the controller acted.
-	Actor string
-}
+// Event is what Record takes.
+type Event = spec.Event
 
-// Record adds an event to a deployment's history, and touches the deployment. Where the controller repeats its
-// latest event, or a recent warning that no caller has acted on since, that only counts up. What a caller does
-// always gets an event of its own, with its time.
+// Record adds an event to a deployment's history, and touches the deployment.
+//
+// If Infergate itself repeats the latest event, that event's count rises instead. So does the count of a recent
+// warning, unless a caller has acted since. What a caller does always gets an event of its own.
 func (tx *Tx) Record(ctx context.Context, d *ent.Deployment, e Event) error {
 	tx.Touch(d.ID)
 	e.Message = Text(e.Message)
-	recent, err := tx.history(d).Limit(foldWindow).All(ctx)
+	recent, err := tx.history(d).Limit(repeatLookback).All(ctx)
 	if err != nil {
 		return fmt.Errorf("read recent events: %w", err)
 	}
@@ -53,7 +48,7 @@ func (tx *Tx) Record(ctx context.Context, d *ent.Deployment, e Event) error {
 	if e.Actor != "" {
 		create.SetActor(e.Actor)
 	}
-	if err := create.Exec(ctx); err != nil || len(recent) < foldWindow {
+	if err := create.Exec(ctx); err != nil || len(recent) < repeatLookback {
 		return err
 	}
 	return tx.trimEvents(ctx, d)

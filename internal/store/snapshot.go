@@ -47,12 +47,12 @@ func Present(ctx context.Context, client *ent.Client, deployment uuid.UUID) ([]*
 func Snapshot(d *ent.Deployment, revisions []*ent.Revision, replicas []*ent.Replica) rollout.Snapshot {
 	s := rollout.Snapshot{
 		Intent: d.Intent, Count: d.ReplicaCount, PrefillCount: valueOr(d.PrefillReplicaCount, 1),
-		Options: d.Options, Strategy: d.Strategy, State: d.State,
+		Options: d.Options, Strategy: d.Strategy, State: d.State.State, Asleep: d.State.Asleep, KServeStopped: d.State.SourceStopped,
 		Revisions: make(map[uuid.UUID]rollout.Revision, len(revisions)),
 	}
 	switch {
 	case d.Source != nil:
-		s.Control = rollout.Sourced
+		s.Control = rollout.KServe
 	case d.Scaling.External:
 		s.Control = rollout.External
 	}

@@ -19,7 +19,8 @@ import (
 
 	"infergate/internal/engine"
 	"infergate/internal/proxy/openai"
-	"infergate/internal/samples"
+	"infergate/internal/rollout"
+	"infergate/internal/scaler/metrics"
 	"infergate/internal/simulator"
 	"infergate/internal/spec"
 	"infergate/test/harness"
@@ -103,11 +104,12 @@ func TestPortableMetricsAreOnRealPages(t *testing.T) {
 	for file, page := range recorded(t, "*/metrics.txt") {
 		e, _ := engine.Find(filepath.Base(filepath.Dir(file)))
 		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, page) }))
-		target := samples.Target{Transport: http.DefaultTransport, Replicas: []samples.Replica{
-			{ID: uuid.New(), Address: server.Listener.Addr().String(), Metrics: e.Metrics},
-		}}
+		target := metrics.Target{
+			Transport: http.DefaultTransport, Engines: map[uuid.UUID]engine.Metrics{uuid.Nil: e.Metrics},
+			Replicas: []rollout.Replica{{ID: uuid.New(), Address: server.Listener.Addr().String()}},
+		}
 		for name := range e.Metrics.Series {
-			value, err := (&samples.Reader{Source: spec.SourceEngine, Name: name}).Read(t.Context(), target)
+			value, err := (&metrics.Reader{Source: spec.SourceEngine, Name: name}).Read(t.Context(), target)
 			if e == engine.LlamaCpp && name == engine.MetricKVCache {
 				assert.Error(t, err, "its later builds have none")
 			} else if assert.NoError(t, err, file) {

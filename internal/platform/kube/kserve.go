@@ -42,7 +42,7 @@ var (
 
 // source is a KServe service, with its engines' pods. They are only ever read.
 type source struct {
-	platform.Source
+	platform.KServeService
 	pods []*corev1.Pod
 }
 
@@ -61,7 +61,7 @@ func (v *view) source(owner deployer.Owner) (source, error) {
 	}
 	service, lack, err := v.find(kserveServices, versions, namespace, name)
 	if err != nil || service == nil {
-		return source{Source: platform.Source{Problem: lack}}, err
+		return source{KServeService: platform.KServeService{Problem: lack}}, err
 	}
 
 	var s source

@@ -45,7 +45,7 @@ func (p *Platform) Observe(_ context.Context, owner deployer.Owner) (platform.Ob
 		if err != nil {
 			return platform.Observation{}, err
 		}
-		seen.Source, seen.Replicas = &source.Source, replicas(source.pods, nil)
+		seen.KServe, seen.Replicas = &source.KServeService, replicas(source.pods, nil)
 	}
 	return seen, nil
 }

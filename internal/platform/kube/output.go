@@ -13,6 +13,7 @@ import (
 
 	"infergate/internal/engine"
 	"infergate/internal/platform"
+	"infergate/internal/rollout"
 )
 
 // maxOutput bounds what is read of a pod's log at a time.
@@ -101,7 +102,7 @@ func (p *Platform) tail(ctx context.Context, pod *corev1.Pod, lines int, previou
 }
 
 // addReadings gives each replica that is not ready what the output of its pods says.
-func addReadings(replicas []platform.Replica, all []*corev1.Pod, readings map[types.UID]reading) {
+func addReadings(replicas []rollout.ObservedReplica, all []*corev1.Pod, readings map[types.UID]reading) {
 	groups := map[uuid.UUID]podGroup{}
 	for _, g := range groupPods(all) {
 		groups[g.id()] = g

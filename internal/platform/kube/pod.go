@@ -11,7 +11,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"infergate/internal/deployer"
-	"infergate/internal/platform"
+	"infergate/internal/rollout"
 	"infergate/internal/spec"
 )
 
@@ -74,8 +74,8 @@ func (g podGroup) size() int {
 }
 
 // replicas leaves out pods that have finished, as evicted ones have: they stay listed, but nothing of them runs.
-func replicas(pods []*corev1.Pod, warnings map[subject]string) []platform.Replica {
-	var found []platform.Replica
+func replicas(pods []*corev1.Pod, warnings map[subject]string) []rollout.ObservedReplica {
+	var found []rollout.ObservedReplica
 	for _, g := range groupPods(pods) {
 		if slices.ContainsFunc(g, func(pod *corev1.Pod) bool { return !finished(pod) }) {
 			r := g.replica(warnings)
@@ -88,9 +88,9 @@ func replicas(pods []*corev1.Pod, warnings map[subject]string) []platform.Replic
 	return found
 }
 
-func (g podGroup) replica(warnings map[subject]string) platform.Replica {
+func (g podGroup) replica(warnings map[subject]string) rollout.ObservedReplica {
 	leader := g[0]
-	r := platform.Replica{
+	r := rollout.ObservedReplica{
 		ID:        g.id(),
 		Name:      leader.Name,
 		Role:      cmp.Or(spec.ReplicaRole(leader.Labels[deployer.LabelRole]), kserveRole(leader)),

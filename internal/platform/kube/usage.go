@@ -16,7 +16,7 @@ import (
 	"infergate/internal/platform"
 )
 
-var _ platform.Gauge = (*Platform)(nil)
+var _ platform.UsageReader = (*Platform)(nil)
 
 // podMetrics is an item of metrics.k8s.io/v1beta1's PodMetricsList.
 type podMetrics struct {
@@ -27,7 +27,7 @@ type podMetrics struct {
 	} `json:"containers"`
 }
 
-// Usage implements [platform.Gauge] through the metrics API, for the engine's container in each pod.
+// Usage implements [platform.UsageReader] through the metrics API, for the engine's container in each pod.
 func (p *Platform) Usage(ctx context.Context, owner deployer.Owner) (map[uuid.UUID]platform.Usage, error) {
 	list, err := p.podsOf(ctx, owner)
 	var body []byte

@@ -23,6 +23,7 @@ import (
 	"infergate/internal/deployer"
 	"infergate/internal/fault"
 	"infergate/internal/platform"
+	"infergate/internal/rollout"
 )
 
 func secretVariable(name, key string) corev1.EnvVar {
@@ -98,10 +99,10 @@ func TestAdoptsReplicasWithoutAFlicker(t *testing.T) {
 	require.ErrorIs(t, err, platform.ErrUnknown)
 	require.NoError(t, syscall.Kill(lost.PID, syscall.SIGKILL))
 	b.open(b.dir)
-	first := b.await(func([]platform.Replica) bool { return true })
+	first := b.await(func([]rollout.ObservedReplica) bool { return true })
 	assert.Equal(t, before[0], first[0], "the first sight of it is as a ready replica")
 
-	waiting := b.await(func(rs []platform.Replica) bool { return rs[1].Exits == 1 })[1]
+	waiting := b.await(func(rs []rollout.ObservedReplica) bool { return rs[1].Exits == 1 })[1]
 	assert.Contains(t, waiting.Problem, "exit code 137")
 	b.scale(2)
 	after := b.awaitReady(2)
@@ -148,7 +149,7 @@ func TestAKilledSupervisorLeavesNoSecondCopy(t *testing.T) {
 	e, _ := lookUp(engine.PID)
 	require.NoError(t, syscall.Kill(e.parent, syscall.SIGKILL))
 
-	b.awaitOne(func(r platform.Replica) bool { return r.Ready && r.Restarts == 1 })
+	b.awaitOne(func(r rollout.ObservedReplica) bool { return r.Ready && r.Restarts == 1 })
 	assert.False(t, engine.alive())
 	assert.False(t, child.alive())
 }
@@ -183,7 +184,7 @@ func TestBacksOffBetweenRestarts(t *testing.T) {
 	b := newBench(t, shell("exit 1"), WithBackoff(100*time.Millisecond, time.Hour))
 	began := time.Now()
 	b.scale(1)
-	r := b.awaitOne(func(r platform.Replica) bool { return r.Restarts >= 3 })
+	r := b.awaitOne(func(r rollout.ObservedReplica) bool { return r.Restarts >= 3 })
 	assert.GreaterOrEqual(t, time.Since(began), (100+200+400)*time.Millisecond)
 	assert.Equal(t, "ended with exit code 1", r.Problem)
 }
@@ -192,7 +193,7 @@ func TestSharesOutDevices(t *testing.T) {
 	t.Parallel()
 	b := newBench(t, withDevices(engineContainer(), "nvidia.com/gpu", "1"))
 	b.scale(4)
-	rs := b.await(func(rs []platform.Replica) bool {
+	rs := b.await(func(rs []rollout.ObservedReplica) bool {
 		return len(filter(rs, isReady)) == 3 && len(filter(rs, hasProblem)) == 1
 	})
 	holders := map[string]uuid.UUID{}
@@ -206,7 +207,7 @@ func TestSharesOutDevices(t *testing.T) {
 	assert.Equal(t, "waits for 1 cuda.device: too few of the group's 3 are free", waiting.Problem)
 
 	b.scale(3, holders["1"])
-	started := filter(b.awaitReady(3), func(r platform.Replica) bool { return r.ID == waiting.ID })
+	started := filter(b.awaitReady(3), func(r rollout.ObservedReplica) bool { return r.ID == waiting.ID })
 	require.Len(t, started, 1)
 	assert.Equal(t, "1", b.get(started[0], "/env/CUDA_VISIBLE_DEVICES"))
 }
@@ -225,7 +226,7 @@ func TestWaitsForAFixedPort(t *testing.T) {
 	first := b.awaitOne(isReady)
 	assert.Equal(t, stranger.Addr().String(), first.Address)
 	b.scale(2)
-	second := b.await(func(rs []platform.Replica) bool { return rs[1].NoRoom })[1]
+	second := b.await(func(rs []rollout.ObservedReplica) bool { return rs[1].NoRoom })[1]
 	assert.Contains(t, second.Problem, "which another replica has")
 
 	b.scale(1)
@@ -260,7 +261,7 @@ func TestLivenessWaitsForTheStartAndThenRestarts(t *testing.T) {
 
 	b.get(r, "/say/stuck")
 	b.get(r, "/toggle")
-	r = b.awaitOne(func(r platform.Replica) bool { return r.Restarts == 1 })
+	r = b.awaitOne(func(r rollout.ObservedReplica) bool { return r.Restarts == 1 })
 	assert.Equal(t, "was restarted, as it failed its liveness check: GET /health answered 503; its last lines:\nstuck", r.Problem)
 	assert.Equal(t, "stuck\n", b.logs(r, platform.LogOptions{Tail: 10, Previous: true}))
 	assert.Empty(t, b.logs(r, platform.LogOptions{Tail: 10}))
@@ -287,7 +288,7 @@ func TestAStartupProbeGivesUpOnAnotherStatus(t *testing.T) {
 	b := newBench(t, c)
 	b.desired.Workloads[0].Pod.Annotations = map[string]string{deployer.AnnotationHealthyStatus: "204"}
 	b.scale(1)
-	b.awaitOne(func(r platform.Replica) bool {
+	b.awaitOne(func(r rollout.ObservedReplica) bool {
 		require.False(t, r.Ready)
 		return r.Problem == "was restarted, as it did not start in time: GET /health answered 200"
 	})

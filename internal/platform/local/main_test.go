@@ -25,6 +25,7 @@ import (
 	"infergate/internal/config"
 	"infergate/internal/deployer"
 	"infergate/internal/platform"
+	"infergate/internal/rollout"
 	"infergate/internal/spec"
 )
 
@@ -132,7 +133,7 @@ func (b *bench) scale(count int, remove ...uuid.UUID) {
 }
 
 // await returns the first observed replicas that meet a condition.
-func (b *bench) await(condition func([]platform.Replica) bool) []platform.Replica {
+func (b *bench) await(condition func([]rollout.ObservedReplica) bool) []rollout.ObservedReplica {
 	b.Helper()
 	for deadline := time.Now().Add(patience); ; time.Sleep(often) {
 		seen, err := b.Observe(b.Context(), b.desired.Owner)
@@ -144,17 +145,17 @@ func (b *bench) await(condition func([]platform.Replica) bool) []platform.Replic
 }
 
 // awaitOne waits until there is one replica, and it meets a condition.
-func (b *bench) awaitOne(condition func(platform.Replica) bool) platform.Replica {
+func (b *bench) awaitOne(condition func(rollout.ObservedReplica) bool) rollout.ObservedReplica {
 	b.Helper()
-	return b.await(func(rs []platform.Replica) bool { return len(rs) == 1 && condition(rs[0]) })[0]
+	return b.await(func(rs []rollout.ObservedReplica) bool { return len(rs) == 1 && condition(rs[0]) })[0]
 }
 
-func (b *bench) awaitReady(n int) []platform.Replica {
+func (b *bench) awaitReady(n int) []rollout.ObservedReplica {
 	b.Helper()
-	return b.await(func(rs []platform.Replica) bool { return len(rs) == n && len(filter(rs, isReady)) == n })
+	return b.await(func(rs []rollout.ObservedReplica) bool { return len(rs) == n && len(filter(rs, isReady)) == n })
 }
 
-func (b *bench) get(r platform.Replica, path string) string {
+func (b *bench) get(r rollout.ObservedReplica, path string) string {
 	b.Helper()
 	resp, err := (&http.Client{Transport: b.Transport()}).Get("http://" + r.Address + path)
 	require.NoError(b, err)
@@ -165,7 +166,7 @@ func (b *bench) get(r platform.Replica, path string) string {
 }
 
 // process asks an engine for a pid.
-func (b *bench) process(r platform.Replica, path string) process {
+func (b *bench) process(r rollout.ObservedReplica, path string) process {
 	b.Helper()
 	pid, err := strconv.Atoi(b.get(r, path))
 	require.NoError(b, err)
@@ -174,7 +175,7 @@ func (b *bench) process(r platform.Replica, path string) process {
 	return p
 }
 
-func (b *bench) logs(r platform.Replica, options platform.LogOptions) string {
+func (b *bench) logs(r rollout.ObservedReplica, options platform.LogOptions) string {
 	b.Helper()
 	lines, err := b.Logs(b.Context(), b.desired.Owner, r.ID, options)
 	require.NoError(b, err)
@@ -185,10 +186,10 @@ func (b *bench) logs(r platform.Replica, options platform.LogOptions) string {
 	return text.String()
 }
 
-func isReady(r platform.Replica) bool    { return r.Ready }
-func hasProblem(r platform.Replica) bool { return r.Problem != "" }
+func isReady(r rollout.ObservedReplica) bool    { return r.Ready }
+func hasProblem(r rollout.ObservedReplica) bool { return r.Problem != "" }
 
-func filter(rs []platform.Replica, keep func(platform.Replica) bool) (kept []platform.Replica) {
+func filter(rs []rollout.ObservedReplica, keep func(rollout.ObservedReplica) bool) (kept []rollout.ObservedReplica) {
 	for _, r := range rs {
 		if keep(r) {
 			kept = append(kept, r)

@@ -15,7 +15,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"infergate/internal/deployer"
-	"infergate/internal/platform"
+	"infergate/internal/rollout"
 )
 
 const (
@@ -157,8 +157,8 @@ func (r *replica) rank() int {
 	}
 }
 
-func (r *replica) observe(host string) platform.Replica {
-	seen := platform.Replica{
+func (r *replica) observe(host string) rollout.ObservedReplica {
+	seen := rollout.ObservedReplica{
 		ID:        r.ID,
 		Name:      r.Name,
 		Revision:  r.Revision,

@@ -14,9 +14,9 @@ import (
 	"infergate/internal/spec"
 )
 
-var _ platform.Gauge = (*Platform)(nil)
+var _ platform.UsageReader = (*Platform)(nil)
 
-// Usage implements [platform.Gauge], for the whole tree of each replica's processes.
+// Usage implements [platform.UsageReader], for the whole tree of each replica's processes.
 func (p *Platform) Usage(ctx context.Context, owner deployer.Owner) (map[uuid.UUID]platform.Usage, error) {
 	machine, err := mem.VirtualMemoryWithContext(ctx)
 	if err != nil {

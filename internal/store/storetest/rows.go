@@ -4,6 +4,7 @@ import (
 	"github.com/google/uuid"
 
 	"infergate/ent"
+	"infergate/internal/deploystate"
 	"infergate/internal/rollout"
 	"infergate/internal/spec"
 	"infergate/internal/store"
@@ -17,7 +18,7 @@ func Deployment(tx *store.Tx, project uuid.UUID, name string) *ent.DeploymentCre
 	return tx.Deployment.Create().
 		SetProjectID(project).SetProjectName(store.DefaultName).SetDomainName(store.DefaultName).
 		SetName(name).SetPrefix("test").SetTags([]string{}).SetPublic(false).SetPorts([]int{}).
-		SetIntent(spec.Run).SetStatus(spec.Pending).SetState(rollout.State{}).SetVersion(1).SetReplicaCount(1).
+		SetIntent(spec.Run).SetStatus(spec.Pending).SetState(deploystate.State{}).SetVersion(1).SetReplicaCount(1).
 		SetScaling(spec.Scaling{}).SetOptions(options).SetStrategy(strategy).SetPolicyID(uuid.New()).
 		SetCreatedUserID(uuid.Nil).SetCreatedBy("test").
 		SetCreatedAt(tx.Now).SetUpdatedAt(tx.Now).SetScaledAt(tx.Now).SetPolicyUpdatedAt(tx.Now)

@@ -32,8 +32,8 @@ var (
 	seriesName = regexp.MustCompile(`^[a-zA-Z_:][a-zA-Z0-9_:]*$`)
 )
 
-// Shared reports whether a rule's metric is a load that the replicas divide among them. Any other would be
-// no higher without a rollout's extra replicas, so those must not count as having borne it.
+// Shared reports whether a rule's metric is a load that the replicas divide among them. Any other metric,
+// such as a latency, must not be multiplied by the extra replicas that run during a rollout.
 func Shared(r spec.Rule) bool {
 	switch r.MetricSource {
 	case spec.SourcePrometheus:
@@ -58,8 +58,8 @@ type Surroundings struct {
 func Check(r spec.Rule, in Surroundings) error {
 	var p fault.Problems
 	name, known := r.MetricName, names[r.MetricSource]
-	for source, its := range names {
-		if source != r.MetricSource && r.MetricSource != spec.SourcePrometheus && slices.Contains(its, name) {
+	for source, offered := range names {
+		if source != r.MetricSource && r.MetricSource != spec.SourcePrometheus && slices.Contains(offered, name) {
 			p.Add("metricName", "is %q, which is a metric of the source %s; choose that source, or %s", name, source, fault.List("or", known))
 			return p.Err()
 		}
@@ -107,7 +107,7 @@ func checkSeries(p *fault.Problems, name string, e *engine.Engine) {
 		p.Add("metricName", "is %q, which %s does not report; %s", name, e.Name, instead)
 	case !seriesName.MatchString(name):
 		p.Add("metricName", "is %q, which is not the name of a series; %s. Labels and functions take the source PROMETHEUS", name, instead)
-	// The series of every known engine have a prefix, so this is a portable name gone wrong.
+	// The series of every known engine have a prefix, so this is probably a misspelling of a portable name.
 	case e != engine.Custom && e != nil && !strings.ContainsAny(name, "_:"):
 		p.Add("metricName", "is %q, which %s does not report; %s", name, e.Name, instead)
 	}

@@ -1,4 +1,4 @@
-package samples
+package metrics
 
 import (
 	"context"
@@ -24,10 +24,10 @@ func measure(ctx context.Context, t Target, name string) (map[uuid.UUID]reading,
 		}
 		return map[uuid.UUID]reading{uuid.Nil: {value: value}}, nil
 	}
-	if t.Gauge == nil {
+	if t.Usage == nil {
 		return nil, errors.New("the resource group does not measure its replicas")
 	}
-	usages, err := t.Gauge.Usage(ctx, t.Owner)
+	usages, err := t.Usage.Usage(ctx, t.Owner)
 	if err != nil {
 		return nil, err
 	}

@@ -1,6 +1,6 @@
-// Package samples reads the numbers that autoscaling rules go by, from replicas, their machines and
-// Prometheus. Its errors are fit to be shown to callers: each says why there is no value.
-package samples
+// Package metrics reads the numbers that autoscaling rules go by, from the gateways, the engines, their
+// machines and Prometheus. Its errors are fit to be shown to callers: each says why there is no value.
+package metrics
 
 import (
 	"context"
@@ -14,38 +14,40 @@ import (
 	"infergate/internal/deployer"
 	"infergate/internal/engine"
 	"infergate/internal/platform"
+	"infergate/internal/rollout"
 	"infergate/internal/spec"
 )
 
 // ErrWarmingUp means that a rate has been read only once so far.
 var ErrWarmingUp = errors.New("a rate takes two readings")
 
+// ErrOwnFault means that a reading panicked.
+var ErrOwnFault = errors.New("reading the metric ran into a fault of Infergate's own")
+
 // Target is the replicas that a rule scales, and the ways to them.
 type Target struct {
 	Owner deployer.Owner
 	// Replicas are the healthy ones.
-	Replicas  []Replica
+	Replicas []rollout.Replica
+	// Engines says where each revision's engine has its metrics.
+	Engines   map[uuid.UUID]engine.Metrics
+	Requests  Requests
 	Transport http.RoundTripper
-	Gauge     platform.Gauge
-	Local     bool
+	// Usage is nil if the resource group does not measure its replicas.
+	Usage platform.UsageReader
+	Local bool
 	// PrometheusURL is empty if the resource group names no server.
 	PrometheusURL string
-}
-
-// Replica is one of a Target's.
-type Replica struct {
-	ID      uuid.UUID
-	Name    string
-	Address string
-	// Workers has the addresses of its other pods that take requests.
-	Workers []string
-	Metrics engine.Metrics
 }
 
 // Reader reads one rule's metric, time after time.
 type Reader struct {
 	Source spec.MetricSource
 	Name   string
+	// Window is what a percentile is taken over.
+	Window time.Duration
+
+	gateway gatewayReader
 	// counters has each replica's last reading of a cumulative metric.
 	counters map[uuid.UUID]reading
 }
@@ -59,10 +61,12 @@ type reading struct {
 
 // Read returns the mean over the replicas, or the result of a query. A counter gives its rate per second.
 func (r *Reader) Read(ctx context.Context, t Target) (float64, error) {
-	if r.Source == spec.SourcePrometheus {
+	switch {
+	case r.Source == spec.SourceGateway:
+		return r.gateway.read(t.Requests, r.Name, len(t.Replicas), r.Window)
+	case r.Source == spec.SourcePrometheus:
 		return query(ctx, t.PrometheusURL, r.Name)
-	}
-	if len(t.Replicas) == 0 {
+	case len(t.Replicas) == 0:
 		return 0, errors.New("no replica is healthy")
 	}
 	read := scrapeAll
@@ -90,7 +94,8 @@ func (r *Reader) mean(readings map[uuid.UUID]reading) (float64, error) {
 		}
 		count++
 	}
-	if r.counters = readings; count == 0 {
+	r.counters = readings
+	if count == 0 {
 		return 0, ErrWarmingUp
 	}
 	return sum / count, nil

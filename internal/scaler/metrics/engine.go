@@ -1,4 +1,4 @@
-package samples
+package metrics
 
 import (
 	"bufio"
@@ -21,6 +21,7 @@ import (
 
 	"infergate/internal/engine"
 	"infergate/internal/fault"
+	"infergate/internal/rollout"
 )
 
 const (
@@ -29,16 +30,22 @@ const (
 	scrapers = 16
 )
 
-// scrapeAll returns the readings of the replicas that answer, and why the first of the others did not.
+// scrapeAll reslots the readings of the replicas that answer, and why the first of the others did not.
 func scrapeAll(ctx context.Context, t Target, name string) (map[uuid.UUID]reading, error) {
 	found, errs := make([]reading, len(t.Replicas)), make([]error, len(t.Replicas))
 	var all sync.WaitGroup
-	turns := make(chan struct{}, scrapers)
+	slots := make(chan struct{}, scrapers)
 	for i, replica := range t.Replicas {
-		turns <- struct{}{}
+		slots <- struct{}{}
 		all.Go(func() {
-			found[i], errs[i] = scrapePods(ctx, t.Transport, replica, name)
-			<-turns
+			defer func() {
+				<-slots
+				// The caller cannot recover from a panic in this goroutine, and the page is the engine's to write.
+				if cause := recover(); cause != nil {
+					errs[i] = fmt.Errorf("%w: %v", ErrOwnFault, cause)
+				}
+			}()
+			found[i], errs[i] = scrapePods(ctx, t.Transport, replica, t.Engines[replica.Revision], name)
 		})
 	}
 	all.Wait()
@@ -52,10 +59,10 @@ func scrapeAll(ctx context.Context, t Target, name string) (map[uuid.UUID]readin
 }
 
 // scrapePods adds up the readings of a replica's pods that serve, as each reports only its own requests.
-func scrapePods(ctx context.Context, transport http.RoundTripper, r Replica, name string) (total reading, err error) {
-	addresses := append([]string{r.Address}, r.Workers...)
+func scrapePods(ctx context.Context, transport http.RoundTripper, r rollout.Replica, page engine.Metrics, name string) (total reading, err error) {
+	addresses := append([]string{r.Address}, r.Notes.WorkerAddresses()...)
 	for _, r.Address = range addresses {
-		pod, err := scrape(ctx, transport, r, name)
+		pod, err := scrape(ctx, transport, r, page, name)
 		if err != nil {
 			return reading{}, err
 		}
@@ -68,42 +75,42 @@ func scrapePods(ctx context.Context, transport http.RoundTripper, r Replica, nam
 	return total, nil
 }
 
-func scrape(ctx context.Context, transport http.RoundTripper, r Replica, name string) (reading, error) {
-	if r.Metrics.Path == "" {
+func scrape(ctx context.Context, transport http.RoundTripper, r rollout.Replica, page engine.Metrics, name string) (reading, error) {
+	if page.Path == "" {
 		return reading{}, errors.New("the engine reports no metrics")
 	}
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, "http://"+r.Address+r.Metrics.Path, nil)
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, "http://"+r.Address+page.Path, nil)
 	if err != nil {
 		return reading{}, err
 	}
 	request.Header.Set("Accept", "text/plain;version=0.0.4")
 	response, err := transport.RoundTrip(request)
 	if err != nil {
-		return reading{}, fmt.Errorf("the replica %s does not answer at %s", r.Name, r.Metrics.Path)
+		return reading{}, fmt.Errorf("the replica %s does not answer at %s", r.Name, page.Path)
 	}
 	defer response.Body.Close()
 	if response.StatusCode != http.StatusOK {
-		return reading{}, fmt.Errorf("the replica %s answers %s with %d", r.Name, r.Metrics.Path, response.StatusCode)
+		return reading{}, fmt.Errorf("the replica %s answers %s with %d", r.Name, page.Path, response.StatusCode)
 	}
-	candidates := r.Metrics.Series[name]
+	candidates := page.Series[name]
 	if candidates == nil {
 		candidates = []string{name}
 	}
-	families, err := parse(io.LimitReader(response.Body, maxPage), slices.Concat(candidates, r.Metrics.Extra[name]))
+	families, err := parse(io.LimitReader(response.Body, maxPage), slices.Concat(candidates, page.Extra[name]))
 	if err != nil {
-		return reading{}, fmt.Errorf("the replica %s has something other than Prometheus's text format at %s", r.Name, r.Metrics.Path)
+		return reading{}, fmt.Errorf("the replica %s has something other than Prometheus's text format at %s", r.Name, page.Path)
 	}
 	for _, candidate := range candidates {
 		family := families[candidate]
 		if family == nil {
 			continue
 		}
-		for _, extra := range r.Metrics.Extra[name] {
+		for _, extra := range page.Extra[name] {
 			family.Metric = append(family.Metric, families[extra].GetMetric()...)
 		}
-		return sum(totals(family, r.Metrics.Breakdown), name == engine.MetricKVCache)
+		return sum(withoutBreakdown(family, page.Breakdown), name == engine.MetricKVCache)
 	}
-	return reading{}, fmt.Errorf("the engine reports no series %s at %s; a histogram is read by its _sum or _count", fault.List("or", candidates), r.Metrics.Path)
+	return reading{}, fmt.Errorf("the engine reports no series %s at %s; a histogram is read by its _sum or _count", fault.List("or", candidates), page.Path)
 }
 
 // parse reads only the lines of the wanted series. A page has thousands, and one odd line among the
@@ -126,8 +133,8 @@ func parse(page io.Reader, wanted []string) (map[string]*dto.MetricFamily, error
 	return parser.TextToMetricFamilies(&kept)
 }
 
-// totals drops the series that only divide a total by a label, unless there are no others.
-func totals(family *dto.MetricFamily, breakdown string) *dto.MetricFamily {
+// withoutBreakdown drops the series that only divide a total by a label, unless there are no others.
+func withoutBreakdown(family *dto.MetricFamily, breakdown string) *dto.MetricFamily {
 	whole := slices.DeleteFunc(slices.Clone(family.Metric), func(m *dto.Metric) bool {
 		return slices.ContainsFunc(m.GetLabel(), func(l *dto.LabelPair) bool { return l.GetName() == breakdown && l.GetValue() != "" })
 	})

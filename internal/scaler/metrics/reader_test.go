@@ -1,4 +1,4 @@
-package samples_test
+package metrics_test
 
 import (
 	"context"
@@ -19,19 +19,21 @@ import (
 	"infergate/internal/deployer"
 	"infergate/internal/engine"
 	"infergate/internal/platform"
-	"infergate/internal/samples"
+	"infergate/internal/rollout"
+	"infergate/internal/scaler/metrics"
 	"infergate/internal/spec"
+	"infergate/internal/traffic"
 	"infergate/test/harness"
 )
 
 // serving returns a target whose replicas serve these pages of metrics.
-func serving(t *testing.T, e *engine.Engine, pages ...func() string) samples.Target {
-	target := samples.Target{Transport: http.DefaultTransport}
+func serving(t *testing.T, e *engine.Engine, pages ...func() string) metrics.Target {
+	target := metrics.Target{Transport: http.DefaultTransport, Engines: map[uuid.UUID]engine.Metrics{uuid.Nil: e.Metrics}}
 	for i, page := range pages {
 		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, page()) }))
 		t.Cleanup(server.Close)
-		target.Replicas = append(target.Replicas, samples.Replica{
-			ID: uuid.New(), Name: fmt.Sprint("r", i), Address: server.Listener.Addr().String(), Metrics: e.Metrics,
+		target.Replicas = append(target.Replicas, rollout.Replica{
+			ID: uuid.New(), Name: fmt.Sprint("r", i), Address: server.Listener.Addr().String(),
 		})
 	}
 	return target
@@ -74,7 +76,7 @@ func TestEngineMetrics(t *testing.T) {
 			for _, page := range c.pages {
 				pages = append(pages, func() string { return page })
 			}
-			value, err := (&samples.Reader{Source: spec.SourceEngine, Name: c.metric}).Read(t.Context(), serving(t, c.engine, pages...))
+			value, err := (&metrics.Reader{Source: spec.SourceEngine, Name: c.metric}).Read(t.Context(), serving(t, c.engine, pages...))
 			if c.err != "" {
 				require.ErrorContains(t, err, c.err)
 				return
@@ -88,10 +90,10 @@ func TestEngineMetrics(t *testing.T) {
 func TestThePodsOfAReplicaAddUp(t *testing.T) {
 	page := func() string { return "vllm:num_requests_waiting 3\nvllm:kv_cache_usage_perc 0.5\n" }
 	target := serving(t, engine.VLLM, page, page)
-	target.Replicas[0].Workers = []string{target.Replicas[1].Address}
+	target.Replicas[0].Notes.Workers = target.Replicas[1].Address
 	target.Replicas = target.Replicas[:1]
 	for name, want := range map[string]float64{"waiting": 6, "kv_cache_usage": 0.5} {
-		value, err := (&samples.Reader{Source: spec.SourceEngine, Name: name}).Read(t.Context(), target)
+		value, err := (&metrics.Reader{Source: spec.SourceEngine, Name: name}).Read(t.Context(), target)
 		require.NoError(t, err)
 		assert.Equal(t, want, value, name)
 	}
@@ -100,11 +102,11 @@ func TestThePodsOfAReplicaAddUp(t *testing.T) {
 func TestACounterGivesItsRateAndARestartIsNoRate(t *testing.T) {
 	var count atomic.Int64
 	target := serving(t, engine.Custom, func() string { return fmt.Sprintf("# TYPE done counter\ndone %d\n", count.Load()) })
-	reader := &samples.Reader{Source: spec.SourceEngine, Name: "done"}
+	reader := &metrics.Reader{Source: spec.SourceEngine, Name: "done"}
 	count.Store(1e9)
 	began := time.Now()
 	_, err := reader.Read(t.Context(), target)
-	require.ErrorIs(t, err, samples.ErrWarmingUp)
+	require.ErrorIs(t, err, metrics.ErrWarmingUp)
 
 	count.Add(100)
 	rate, err := reader.Read(t.Context(), target)
@@ -116,7 +118,7 @@ func TestACounterGivesItsRateAndARestartIsNoRate(t *testing.T) {
 
 	count.Store(5)
 	_, err = reader.Read(t.Context(), target)
-	assert.ErrorIs(t, err, samples.ErrWarmingUp)
+	assert.ErrorIs(t, err, metrics.ErrWarmingUp)
 }
 
 type usages map[uuid.UUID]platform.Usage
@@ -128,11 +130,11 @@ func (u usages) Usage(context.Context, deployer.Owner) (map[uuid.UUID]platform.U
 // No GPU is needed: a script prints what nvidia-smi is documented to.
 func TestLocalGPUsAreReadFromNvidiaSMI(t *testing.T) {
 	one, two, mig := uuid.New(), uuid.New(), uuid.New()
-	target := samples.Target{
-		Local: true, Replicas: []samples.Replica{{ID: one}, {ID: two}, {ID: mig}},
-		Gauge: usages{one: {GPUs: []string{"0", "1"}}, two: {GPUs: []string{"GPU-c"}}, mig: {GPUs: []string{"3"}}},
+	target := metrics.Target{
+		Local: true, Replicas: []rollout.Replica{{ID: one}, {ID: two}, {ID: mig}},
+		Usage: usages{one: {GPUs: []string{"0", "1"}}, two: {GPUs: []string{"GPU-c"}}, mig: {GPUs: []string{"3"}}},
 	}
-	reader := &samples.Reader{Source: spec.SourceKernel, Name: "gpu_util"}
+	reader := &metrics.Reader{Source: spec.SourceKernel, Name: "gpu_util"}
 	dir := t.TempDir()
 	t.Setenv("PATH", dir)
 	_, err := reader.Read(t.Context(), target)
@@ -148,8 +150,8 @@ func TestLocalGPUsAreReadFromNvidiaSMI(t *testing.T) {
 func TestAPrometheusThatIsAwayDoesNotShowItsPassword(t *testing.T) {
 	server := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) }))
 	defer server.Close()
-	reader := &samples.Reader{Source: spec.SourcePrometheus, Name: "up"}
-	_, err := reader.Read(t.Context(), samples.Target{PrometheusURL: "http://user:hunter2@" + server.Listener.Addr().String()})
+	reader := &metrics.Reader{Source: spec.SourcePrometheus, Name: "up"}
+	_, err := reader.Read(t.Context(), metrics.Target{PrometheusURL: "http://user:hunter2@" + server.Listener.Addr().String()})
 	assert.EqualError(t, err, "the Prometheus server cannot be reached")
 }
 
@@ -162,11 +164,43 @@ DCGM_FI_DEV_GPU_UTIL{gpu="2",namespace="models",pod="chat-01"} 1
 DCGM_FI_DEV_GPU_UTIL{gpu="3",namespace="other",pod="chat-0"} 1
 `
 	})
-	target := samples.Target{Owner: deployer.Owner{Namespace: "models"}, Replicas: []samples.Replica{{Name: "chat-0"}}, PrometheusURL: address}
+	target := metrics.Target{Owner: deployer.Owner{Namespace: "models"}, Replicas: []rollout.Replica{{Name: "chat-0"}}, PrometheusURL: address}
 	var value float64
 	harness.Eventually(t, func() (err error) {
-		value, err = (&samples.Reader{Source: spec.SourceKernel, Name: "gpu_util"}).Read(t.Context(), target)
+		value, err = (&metrics.Reader{Source: spec.SourceKernel, Name: "gpu_util"}).Read(t.Context(), target)
 		return err
 	})
 	assert.InDelta(t, 60, value, 1e-9)
+}
+
+type panicking struct{}
+
+func (panicking) RoundTrip(*http.Request) (*http.Response, error) { panic("a fault") }
+
+func TestAPanicInAScrapeIsAnError(t *testing.T) {
+	target := serving(t, engine.VLLM, func() string { return "" })
+	target.Transport = panicking{}
+	_, err := (&metrics.Reader{Source: spec.SourceEngine, Name: "waiting"}).Read(t.Context(), target)
+	assert.ErrorIs(t, err, metrics.ErrOwnFault)
+}
+
+func TestGatewayRatesAreForEachReplicaAndNeedTwoReadingsInARow(t *testing.T) {
+	for name, want := range map[string]float64{"requests_per_minute": 60, "tokens_per_second": 25} {
+		reader := &metrics.Reader{Source: spec.SourceGateway, Name: name}
+		read := func(second int64, known bool) (float64, error) {
+			totals := traffic.Totals{Requests: 1000 + 2*second, CompletionTokens: 50 * second}
+			requests := metrics.Requests{At: time.Unix(second, 0), Known: known, Totals: totals}
+			return reader.Read(t.Context(), metrics.Target{Replicas: make([]rollout.Replica, 2), Requests: requests})
+		}
+		_, err := read(0, true)
+		require.ErrorIs(t, err, metrics.ErrWarmingUp)
+		value, err := read(3, true)
+		require.NoError(t, err)
+		assert.InDelta(t, want, value, 1e-9, name)
+
+		_, err = read(4, false)
+		require.ErrorContains(t, err, "cannot be heard")
+		_, err = read(5, true)
+		require.ErrorIs(t, err, metrics.ErrWarmingUp)
+	}
 }

@@ -1,5 +1,3 @@
-// Package autoscale decides how many replicas a deployment wants, from its rules and schedules. It is
-// pure: values in, values out.
 package autoscale
 
 import (
@@ -27,6 +25,9 @@ type Rule struct {
 	// TriggeredAt is when it last changed the count.
 	TriggeredAt time.Time
 }
+
+// Window is how far back the rule looks.
+func (r Rule) Window() time.Duration { return time.Duration(r.TimeWindow) * time.Second }
 
 // Input is one count, decode or prefill, and the rules that scale it.
 type Input struct {
@@ -74,16 +75,16 @@ func (in Input) propose(r Rule) Proposal {
 	if _, ok := r.Series.Latest(); !ok {
 		return Proposal{Count: in.Count}
 	}
-	window := time.Duration(r.TimeWindow) * time.Second
+	window := r.Window()
 	if in.Now.Sub(in.ManualAt) < window {
 		return Proposal{in.Count, fmt.Sprintf("The count was set by hand, and holds for %d s.", r.TimeWindow)}
 	}
 
 	var p Proposal
 	if r.Target != nil {
-		p = in.size(r)
+		p = in.byTarget(r)
 	} else {
-		p = in.step(r)
+		p = in.byThresholds(r)
 	}
 	watched := in.Now.Sub(r.Series.since)
 	switch {
@@ -97,18 +98,18 @@ func (in Input) propose(r Rule) Proposal {
 	return in.clamp(r, p)
 }
 
-// size proposes the count at which a metric would be at its target.
-func (in Input) size(r Rule) Proposal {
+// byTarget proposes the count at which a metric would be at its target.
+func (in Input) byTarget(r Rule) Proposal {
 	target := r.Target.InexactFloat64()
 	capacity := target * float64(max(1, in.Count))
-	least, median := r.Series.lately()
+	least, median := r.Series.recentLoad()
 	settled := mean(r.Series.settled(), Point.load)
 	// While load climbs the mean trails it, and would raise the count bit by bit. So a rise goes by the
 	// recent points once they agree, and by the mean only for load that comes in bursts.
 	load := max(mean(r.Series.points, Point.load), median)
 	switch ceiling := capacity * (1 + tolerance); {
-	case least > ceiling:
-	case settled > ceiling && in.Now.Sub(r.Series.since) >= time.Duration(r.TimeWindow)*time.Second:
+	case least > ceiling: // The recent points agree.
+	case settled > ceiling && in.Now.Sub(r.Series.since) >= r.Window():
 		load = settled
 	case load > ceiling:
 		return Proposal{in.Count, fmt.Sprintf("%s has risen above its target of %s. It waits for another reading.", r.MetricName, r.Target)}
@@ -118,21 +119,21 @@ func (in Input) size(r Rule) Proposal {
 	}
 	each := load / float64(max(1, in.Count))
 	if math.Abs(each/target-1) <= tolerance+epsilon {
-		return Proposal{in.Count, fmt.Sprintf("%s is %s at a count of %d, near its target of %s.", r.MetricName, figure(each), in.Count, r.Target)}
+		return Proposal{in.Count, fmt.Sprintf("%s is %s at a count of %d, near its target of %s.", r.MetricName, formatValue(each), in.Count, r.Target)}
 	}
 	count := int(max(0, min(math.Ceil(load/target-epsilon), math.MaxInt32)))
-	return Proposal{count, fmt.Sprintf("%s is %s at a count of %d, and its target of %s takes %d.", r.MetricName, figure(each), in.Count, r.Target, count)}
+	return Proposal{count, fmt.Sprintf("%s is %s at a count of %d, and its target of %s takes %d.", r.MetricName, formatValue(each), in.Count, r.Target, count)}
 }
 
-// step proposes to move by the rule's step if its metric is outside its thresholds.
-func (in Input) step(r Rule) Proposal {
+// byThresholds proposes to move by the rule's step if its metric is outside its thresholds.
+func (in Input) byThresholds(r Rule) Proposal {
 	load := mean(r.Series.points, Point.load)
 	over := func(count int) bool {
 		return r.MaxThreshold != nil && load/float64(max(1, count)) > r.MaxThreshold.InexactFloat64()+epsilon
 	}
 	each := mean(r.Series.points, func(p Point) float64 { return p.Value })
 	says := func(value float64) string {
-		return fmt.Sprintf("The mean of %s over %d s is %s", r.MetricName, r.TimeWindow, figure(value))
+		return fmt.Sprintf("The mean of %s over %d s is %s", r.MetricName, r.TimeWindow, formatValue(value))
 	}
 	switch {
 	// Replicas that are starting count, or a slow start would be answered with more and more of them.
@@ -181,4 +182,4 @@ func Round(value float64) float64 {
 	return rounded
 }
 
-func figure(value float64) string { return strconv.FormatFloat(Round(value), 'f', -1, 64) }
+func formatValue(value float64) string { return strconv.FormatFloat(Round(value), 'f', -1, 64) }
