@@ -17,7 +17,8 @@ const ProgressLines = 200
 func WithLastLines(account, output string) string {
 	const maxLine = 300
 	output = strings.ToValidUTF8(strings.ReplaceAll(output, "\x00", ""), "\uFFFD")
-	if output = strings.TrimSpace(output); output == "" {
+	output = strings.TrimSpace(output)
+	if output == "" {
 		return account
 	}
 	lines := strings.Split(output, "\n")

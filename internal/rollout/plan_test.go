@@ -256,7 +256,7 @@ func TestTheGuard(t *testing.T) {
 			w := running(t, 1, strategy)
 			old, next := w.State.Current, w.deploy(aggregate)
 			w.settle()
-			require.Equal(t, []int{1, 1}, []int{w.healthy(old), w.healthy(next)}, "the old replica stays for the trial")
+			require.Equal(t, []int{1, 1}, []int{w.healthy(old), w.healthy(next)}, "the old replica stays until the guard has judged")
 
 			w.evidence = map[uuid.UUID]rollout.Evidence{old: {Requests: 50, FirstToken: 100 * time.Millisecond}, next: c.after}
 			w.wait(time.Minute)

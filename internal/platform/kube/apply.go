@@ -30,7 +30,7 @@ const (
 	applyTimeout = time.Minute
 )
 
-// refusal is the cluster's no to one object.
+// refusal is the cluster rejecting one object, in a way that a retry will not change.
 type refusal struct {
 	// revision and component are the object's labels. With neither, it serves every revision.
 	revision, component string
@@ -39,43 +39,43 @@ type refusal struct {
 
 func (r refusal) Error() string { return r.message }
 
-// pass is one call of Apply.
-type pass struct {
-	holdings
+// applier makes one call of Apply.
+type applier struct {
+	watchSet
 	owner deployer.Owner
-	// abroad has the watches of roles and bindings in other namespaces than the owner's.
-	abroad map[string]holdings
+	// otherNamespaces has the watches of roles and bindings in other namespaces than the owner's.
+	otherNamespaces map[string]watchSet
 }
 
 // Apply implements [platform.Platform]. An object that is refused holds up no other.
 func (p *Platform) Apply(ctx context.Context, desired deployer.Desired, remove []uuid.UUID) error {
 	ctx, cancel := context.WithTimeout(ctx, applyTimeout)
 	defer cancel()
-	v, err := p.currentView()
+	cluster, err := p.currentCache()
 	if err != nil {
 		return err
 	}
-	h, err := v.of(desired.Owner)
+	h, err := cluster.watchesOf(desired.Owner)
 	if err != nil {
 		return err
 	}
-	objects, err := v.render(desired)
+	objects, err := cluster.render(desired)
 	if err != nil {
 		return err
 	}
-	a := pass{holdings: h, owner: desired.Owner}
-	if a.abroad, err = v.abroad(a, objects); err != nil {
+	a := applier{watchSet: h, owner: desired.Owner}
+	if a.otherNamespaces, err = cluster.otherNamespaces(a, objects); err != nil {
 		return err
 	}
 
-	// Pods go before counts are lowered, or else Kubernetes would choose which.
+	// Pods are deleted before counts are lowered, or else Kubernetes would choose which pods go.
 	before := h.pods(desired.Owner.Deployment)
 	stopped, err := a.stopReplicas(ctx, remove)
 	if err != nil {
 		return err
 	}
 	if len(stopped) > 0 {
-		v.spawn(func(ctx context.Context) { a.sweep(ctx, before) })
+		cluster.spawn(func(ctx context.Context) { a.sweepSpares(ctx, before) })
 		defer a.awaitStopped(ctx, stopped)
 	}
 
@@ -84,7 +84,7 @@ func (p *Platform) Apply(ctx context.Context, desired deployer.Desired, remove [
 	for _, object := range objects {
 		err := a.apply(ctx, object)
 		if i := slices.IndexFunc(desired.Workloads, func(w deployer.Workload) bool { return isWorkload(object, w) }); i >= 0 && err == nil {
-			err = a.countOnce(ctx, object, desired.Workloads[i])
+			err = a.setFirstCount(ctx, object, desired.Workloads[i])
 		}
 		if r, ok := errors.AsType[refusal](err); ok {
 			refusals, errs = append(refusals, r), append(errs, r)
@@ -92,53 +92,55 @@ func (p *Platform) Apply(ctx context.Context, desired deployer.Desired, remove [
 			return fmt.Errorf("apply %s %s: %w", object.GetKind(), object.GetName(), err)
 		}
 	}
-	v.setRefusals(desired.Owner.Deployment, refusals)
+	cluster.setRefusals(desired.Owner.Deployment, refusals)
 	errs = append(errs, a.prune(ctx, objects))
 	if len(objects) == 0 && desired.Owner.Source == nil && h.empty(desired.Owner.Deployment) {
-		v.forget(desired.Owner.Deployment)
+		cluster.forget(desired.Owner.Deployment)
 	}
 	return errors.Join(errs...)
 }
 
-func (v *view) render(desired deployer.Desired) ([]*unstructured.Unstructured, error) {
-	desired.Gateway, desired.ImagePullSecrets = v.p.group.Gateway, v.p.group.ImagePullSecrets
+func (cluster *clusterCache) render(desired deployer.Desired) ([]*unstructured.Unstructured, error) {
+	desired.Gateway, desired.ImagePullSecrets = cluster.p.group.Gateway, cluster.p.group.ImagePullSecrets
 	if desired.Owner.Source != nil {
-		source, err := v.source(desired.Owner)
+		service, err := cluster.kserveService(desired.Owner)
 		if err != nil {
 			return nil, err
 		}
-		if source.Problem != "" || source.Stopped {
+		if service.Problem != "" || service.Stopped {
 			return nil, nil
 		}
-		desired = deployer.Linked(desired, source.Prefill, source.DisabledComponents)
+		desired = deployer.Linked(desired, service.Prefill, service.DisabledComponents)
 	}
 	return deployer.Objects(desired)
 }
 
-func (v *view) setRefusals(deployment uuid.UUID, refusals []refusal) {
-	v.mu.Lock()
-	same := slices.Equal(v.refusals[deployment], refusals)
-	if v.refusals[deployment] = refusals; len(refusals) == 0 {
-		delete(v.refusals, deployment)
+func (cluster *clusterCache) setRefusals(deployment uuid.UUID, refusals []refusal) {
+	cluster.mu.Lock()
+	same := slices.Equal(cluster.refusals[deployment], refusals)
+	cluster.refusals[deployment] = refusals
+	if len(refusals) == 0 {
+		delete(cluster.refusals, deployment)
 	}
-	v.mu.Unlock()
+	cluster.mu.Unlock()
 	if !same {
-		v.changed(deployment)
+		cluster.changed(deployment)
 	}
 }
 
 // apply makes one object as wanted, with no request if it is so already.
-func (a pass) apply(ctx context.Context, want *unstructured.Unstructured) error {
+func (a applier) apply(ctx context.Context, want *unstructured.Unstructured) error {
 	k, err := kindOf(want)
 	if err != nil {
 		return err
 	}
-	w := cmp.Or(a.abroad[want.GetNamespace()][k], a.holdings[k])
+	w := cmp.Or(a.otherNamespaces[want.GetNamespace()][k], a.watchSet[k])
 	live := w.object(want.GetName())
 	if live == nil {
 		// The cache holds only what is ours, and an apply would take over anything else of that name.
 		// Version 0 asks the API server's own cache, and spares etcd.
-		if live, err = w.client.Get(ctx, want.GetName(), metav1.GetOptions{ResourceVersion: "0"}); apierrors.IsNotFound(err) {
+		live, err = w.client.Get(ctx, want.GetName(), metav1.GetOptions{ResourceVersion: "0"})
+		if apierrors.IsNotFound(err) {
 			live = nil
 		} else if err != nil {
 			return explain(k, want, err)
@@ -149,9 +151,9 @@ func (a pass) apply(ctx context.Context, want *unstructured.Unstructured) error 
 			k.name, want.GetName())
 	}
 	if live != nil && live.GetDeletionTimestamp() != nil {
-		return nil // its going brings another pass
+		return nil // It is being deleted. Once it has gone, another pass makes it again.
 	}
-	if err := errors.Join(fillCertificate(want, live, time.Now()), stamp(want)); err != nil {
+	if err := errors.Join(fillCertificate(want, live, time.Now()), addDigest(want)); err != nil {
 		return err
 	}
 	if live != nil {
@@ -170,7 +172,7 @@ func (a pass) apply(ctx context.Context, want *unstructured.Unstructured) error 
 	return nil
 }
 
-func (a pass) owns(object metav1.Object) bool {
+func (a applier) owns(object metav1.Object) bool {
 	labels := object.GetLabels()
 	return labels[deployer.LabelInstallation] == a.owner.Installation.String() &&
 		labels[deployer.LabelDeployment] == a.owner.Deployment.String()
@@ -180,9 +182,9 @@ func isWorkload(object *unstructured.Unstructured, w deployer.Workload) bool {
 	return object.GetName() == w.Name && (object.GetKind() == deployments.name || object.GetKind() == leaderWorkerSets.name)
 }
 
-// countOnce gives an externally scaled workload its first count. The count and the mark that it was set
+// setFirstCount gives an externally scaled workload its first count. The count and the mark that it was set
 // are one write, and under a manager of their own, since an apply that drops the count would reset it.
-func (a pass) countOnce(ctx context.Context, object *unstructured.Unstructured, workload deployer.Workload) error {
+func (a applier) setFirstCount(ctx context.Context, object *unstructured.Unstructured, workload deployer.Workload) error {
 	if !workload.External {
 		return nil
 	}
@@ -190,7 +192,7 @@ func (a pass) countOnce(ctx context.Context, object *unstructured.Unstructured, 
 	if err != nil {
 		return err
 	}
-	w := a.holdings[k]
+	w := a.watchSet[k]
 	live := w.object(object.GetName())
 	if live == nil {
 		return platform.ErrUnknown

@@ -36,9 +36,9 @@ func (p *Platform) Check(ctx context.Context, owner deployer.Owner, templates []
 	}
 	var found []fault.Field
 	for _, t := range templates {
-		found = append(found, p.try(ctx, owner, t.Pod)...)
+		found = append(found, p.dryRun(ctx, owner, t.Pod)...)
 		if t.Worker != nil {
-			found = append(found, p.try(ctx, owner, *t.Worker)...)
+			found = append(found, p.dryRun(ctx, owner, *t.Worker)...)
 		}
 	}
 	for i, f := range found {
@@ -50,16 +50,16 @@ func (p *Platform) Check(ctx context.Context, owner deployer.Owner, templates []
 }
 
 func (p *Platform) knownDown(namespace string) bool {
-	v, err := p.currentView()
+	cluster, err := p.currentCache()
 	if err != nil {
 		return false
 	}
-	w, err := v.open(scope{pods, namespace, p.selector()})
+	w, err := cluster.open(scope{pods, namespace, p.selector()})
 	return err == nil && w.lastFailure() != nil
 }
 
-// try has the API server validate a pod template, and sees what it would keep of it.
-func (p *Platform) try(ctx context.Context, owner deployer.Owner, template corev1.PodTemplateSpec) []fault.Field {
+// dryRun has the API server validate a pod template, and sees what it would keep of it.
+func (p *Platform) dryRun(ctx context.Context, owner deployer.Owner, template corev1.PodTemplateSpec) []fault.Field {
 	shape := shapeOf(owner, template)
 	if p.shapes.valid(shape, time.Now()) {
 		return nil

@@ -17,7 +17,7 @@ const exitKilled = 137
 
 // diagnose says why a pod is not ready, or nothing if it only needs time. The words stay the same while the
 // kubelet goes back and forth between trying and backing off.
-func diagnose(pod *corev1.Pod, warnings map[subject]string) (problem string, noRoom bool) {
+func diagnose(pod *corev1.Pod, warnings map[eventSubject]string) (problem string, noRoom bool) {
 	if pod.DeletionTimestamp != nil {
 		return diagnoseBrokenGroup(pod), false
 	}
@@ -47,7 +47,7 @@ func diagnose(pod *corev1.Pod, warnings map[subject]string) (problem string, noR
 	return diagnoseReadiness(pod), false
 }
 
-// diagnoseBrokenGroup keeps a crash on show while LWS deletes the group for it, which it does at once.
+// diagnoseBrokenGroup goes on reporting a crash while LWS deletes the group for it, which it does at once.
 func diagnoseBrokenGroup(pod *corev1.Pod) string {
 	for _, status := range containerStatuses(pod) {
 		if inGroup(pod) && status.RestartCount > 0 {
@@ -59,9 +59,9 @@ func diagnoseBrokenGroup(pod *corev1.Pod) string {
 	return ""
 }
 
-// diagnoseForerunner tells of the pod that this one was made to replace, if its node gave it up. A model
+// diagnosePredecessor tells of the pod that this one was made to replace, if its node gave it up. A model
 // that fills the node's disk is evicted again and again, and would otherwise only ever seem to be starting.
-func diagnoseForerunner(pod *corev1.Pod, others []*corev1.Pod) (problem string) {
+func diagnosePredecessor(pod *corev1.Pod, others []*corev1.Pod) (problem string) {
 	nearest := time.Minute
 	for _, other := range others {
 		if other.Status.Phase != corev1.PodFailed || other.Status.Message == "" || other.GenerateName != pod.GenerateName {

@@ -14,7 +14,7 @@ import (
 // comparing the wanted ones cannot. It is never put on a pod template, so it restarts nothing.
 const annotationDigest = "infergate.dev/applied"
 
-func stamp(object *unstructured.Unstructured) error {
+func addDigest(object *unstructured.Unstructured) error {
 	data, err := json.Marshal(object.Object)
 	if err != nil {
 		return err

@@ -19,37 +19,37 @@ import (
 // eventInterval is how often events are read, and how long something must be stuck before they are.
 const eventInterval = 3 * time.Second
 
-// subject is what an event is about.
-type subject struct{ kind, namespace, name string }
+// eventSubject is what an event is about.
+type eventSubject struct{ kind, namespace, name string }
 
-func subjectOf(pod *corev1.Pod) subject {
-	return subject{pods.name, pod.Namespace, pod.Name}
+func subjectOf(pod *corev1.Pod) eventSubject {
+	return eventSubject{pods.name, pod.Namespace, pod.Name}
 }
 
 // statefulSetOf names the StatefulSet that makes a LeaderWorkerSet's leaders, or a leader's workers.
-func statefulSetOf(object metav1.Object) subject {
-	return subject{"StatefulSet", object.GetNamespace(), object.GetName()}
+func statefulSetOf(object metav1.Object) eventSubject {
+	return eventSubject{"StatefulSet", object.GetNamespace(), object.GetName()}
 }
 
 // followEvents finds out, until ctx ends, why things are stuck where no status says: a volume that does not
-// mount, a health check that gets the wrong status, or a group whose pods are refused. Events carry no labels to select by, so they are not watched,
-// but read while something is stuck.
-func (v *view) followEvents(ctx context.Context) {
+// mount, a health check that gets the wrong status, or a group whose pods are refused. Events carry no labels
+// to select by, so they are not watched, but read while something is stuck.
+func (cluster *clusterCache) followEvents(ctx context.Context) {
 	tick := time.NewTicker(eventInterval)
 	defer tick.Stop()
-	var before map[subject]metav1.Object
+	var before map[eventSubject]metav1.Object
 	for {
 		select {
 		case <-ctx.Done():
 			return
 		case <-tick.C:
 		}
-		stuck, old, next := v.stuck(), v.currentWarnings(), map[subject]string{}
+		stuck, old, next := cluster.stuck(), cluster.currentWarnings(), map[eventSubject]string{}
 		for s, object := range stuck {
 			if before[s] == nil || before[s].GetUID() != object.GetUID() {
 				continue
 			}
-			warning, err := v.p.lastWarning(ctx, s, object)
+			warning, err := cluster.p.lastWarning(ctx, s, object)
 			if err != nil {
 				warning = old[s]
 			}
@@ -57,12 +57,12 @@ func (v *view) followEvents(ctx context.Context) {
 				next[s] = warning
 			}
 		}
-		v.mu.Lock()
-		v.warnings = next
-		v.mu.Unlock()
+		cluster.mu.Lock()
+		cluster.warnings = next
+		cluster.mu.Unlock()
 		for s, object := range before {
 			if old[s] != next[s] {
-				v.ownedChanged(object)
+				cluster.ownedChanged(object)
 			}
 		}
 		before = stuck
@@ -70,17 +70,17 @@ func (v *view) followEvents(ctx context.Context) {
 }
 
 // currentWarnings is shared, and must not be changed.
-func (v *view) currentWarnings() map[subject]string {
-	v.mu.Lock()
-	defer v.mu.Unlock()
-	return v.warnings
+func (cluster *clusterCache) currentWarnings() map[eventSubject]string {
+	cluster.mu.Lock()
+	defer cluster.mu.Unlock()
+	return cluster.warnings
 }
 
 // stuck lists what events may have more to say about, each with the object of ours that it holds up.
-func (v *view) stuck() map[subject]metav1.Object {
-	stuck := map[subject]metav1.Object{}
-	for _, w := range v.watching(pods) {
-		if w.selector != v.p.selector() {
+func (cluster *clusterCache) stuck() map[eventSubject]metav1.Object {
+	stuck := map[eventSubject]metav1.Object{}
+	for _, w := range cluster.watching(pods) {
+		if w.selector != cluster.p.selector() {
 			continue
 		}
 		list := all[*corev1.Pod](w)
@@ -95,25 +95,25 @@ func (v *view) stuck() map[subject]metav1.Object {
 			}
 		}
 	}
-	for _, w := range v.watching(leaderWorkerSets) {
+	for _, w := range cluster.watching(leaderWorkerSets) {
 		for _, set := range all[*unstructured.Unstructured](w) {
 			if number(set, "status", "replicas") < number(set, "spec", "replicas") {
 				stuck[statefulSetOf(set)] = set
 			}
 		}
 	}
-	for _, w := range v.watching(daemonSets) {
+	for _, w := range cluster.watching(daemonSets) {
 		for _, set := range all[*unstructured.Unstructured](w) {
 			if number(set, "status", "currentNumberScheduled") < max(1, number(set, "status", "desiredNumberScheduled")) {
-				stuck[subject{daemonSets.name, set.GetNamespace(), set.GetName()}] = set
+				stuck[eventSubject{daemonSets.name, set.GetNamespace(), set.GetName()}] = set
 			}
 		}
 	}
 	return stuck
 }
 
-// lastWarning words the latest warning about a subject since object was made, as names are used again.
-func (p *Platform) lastWarning(ctx context.Context, s subject, object metav1.Object) (string, error) {
+// lastWarning describes the latest warning about a subject. It skips those older than object, as names are reused.
+func (p *Platform) lastWarning(ctx context.Context, s eventSubject, object metav1.Object) (string, error) {
 	ctx, cancel := context.WithTimeout(ctx, eventInterval)
 	defer cancel()
 	list, err := p.resource(events, s.namespace).List(ctx, metav1.ListOptions{
@@ -151,7 +151,7 @@ func (p *Platform) lastWarning(ctx context.Context, s subject, object metav1.Obj
 	return warning, nil
 }
 
-// wrongHealthStatus words the kubelet's complaint about a probe. It is empty if the engine only needs more time.
+// wrongHealthStatus rephrases the kubelet's complaint about a probe. It is empty if the engine only needs more time.
 func wrongHealthStatus(pod *corev1.Pod, complaint string) string {
 	_, code, _ := strings.Cut(complaint, "statuscode: ")
 	status, err := strconv.Atoi(code)

@@ -40,58 +40,59 @@ var (
 	kserveConfigs  = kind{name: "LLMInferenceServiceConfig", resource: "llminferenceserviceconfigs", optional: true}
 )
 
-// source is a KServe service, with its engines' pods. They are only ever read.
-type source struct {
+// kserveService is a KServe service, with its engines' pods. They are only ever read.
+type kserveService struct {
 	platform.KServeService
 	pods []*corev1.Pod
 }
 
-func sourceNamespace(owner deployer.Owner) string {
+func kserveNamespace(owner deployer.Owner) string {
 	if namespace := owner.Source.Namespace; namespace != nil && *namespace != "" {
 		return *namespace
 	}
 	return owner.Namespace
 }
 
-func (v *view) source(owner deployer.Owner) (source, error) {
-	namespace, name := sourceNamespace(owner), owner.Source.Name
+func (cluster *clusterCache) kserveService(owner deployer.Owner) (kserveService, error) {
+	namespace, name := kserveNamespace(owner), owner.Source.Name
 	versions := kserveVersions
 	if given := owner.Source.APIVersion; given != nil && *given != "" {
 		versions = append([]string{*given}, versions...)
 	}
-	service, lack, err := v.find(kserveServices, versions, namespace, name)
+	service, problem, err := cluster.find(kserveServices, versions, namespace, name)
 	if err != nil || service == nil {
-		return source{KServeService: platform.KServeService{Problem: lack}}, err
+		return kserveService{KServeService: platform.KServeService{Problem: problem}}, err
 	}
 
-	var s source
-	bases, err := v.bases(service)
+	var s kserveService
+	bases, err := cluster.bases(service)
 	if err != nil {
-		return source{}, err
+		return kserveService{}, err
 	}
 	s.Model, s.Adapters = servedModels(service, bases)
 	s.Stopped = strings.EqualFold(strings.TrimSpace(service.GetAnnotations()[annotationStop]), "true")
 	for component := range strings.SplitSeq(service.GetAnnotations()[annotationDisabled], ",") {
-		if component = strings.ToLower(strings.TrimSpace(component)); component != "" {
+		component = strings.ToLower(strings.TrimSpace(component))
+		if component != "" {
 			s.DisabledComponents = append(s.DisabledComponents, component)
 		}
 	}
-	if s.Prefill, err = v.hasPrefill(service, bases); err != nil {
-		return source{}, err
+	if s.Prefill, err = cluster.hasPrefill(service, bases); err != nil {
+		return kserveService{}, err
 	}
-	w, err := v.watch(scope{pods, namespace, kserveSelector})
+	w, err := cluster.watch(scope{pods, namespace, kserveSelector})
 	if err != nil {
-		return source{}, err
+		return kserveService{}, err
 	}
 	s.pods = slices.DeleteFunc(all[*corev1.Pod](w), func(pod *corev1.Pod) bool { return !isEngineOf(name, pod) })
 	return s, nil
 }
 
-// find returns an object from the first version that has it, or else says what is lacking.
-func (v *view) find(k kind, versions []string, namespace, name string) (found *unstructured.Unstructured, lack string, err error) {
-	lack = fmt.Sprintf("the cluster has no %s; install KServe", k.name)
+// find returns an object from the first version that has it, or else a problem that says why none has.
+func (cluster *clusterCache) find(k kind, versions []string, namespace, name string) (found *unstructured.Unstructured, problem string, err error) {
+	problem = fmt.Sprintf("the cluster has no %s; install KServe", k.name)
 	for _, k.apiVersion = range versions {
-		w, err := v.watch(scope{kind: k, namespace: namespace})
+		w, err := cluster.watch(scope{kind: k, namespace: namespace})
 		if err != nil {
 			return nil, "", err
 		}
@@ -99,19 +100,19 @@ func (v *view) find(k kind, versions []string, namespace, name string) (found *u
 			return found, "", nil
 		}
 		if !w.absent() {
-			lack = fmt.Sprintf("the %s %s does not exist in the namespace %s", k.name, name, namespace)
+			problem = fmt.Sprintf("the %s %s does not exist in the namespace %s", k.name, name, namespace)
 		} else if apierrors.IsForbidden(w.lastFailure()) {
-			lack = fmt.Sprintf("Infergate needs the RBAC rights to list and watch %s in the namespace %s", k.resource, namespace)
+			problem = fmt.Sprintf("Infergate needs the RBAC rights to list and watch %s in the namespace %s", k.resource, namespace)
 		}
 	}
-	return nil, lack, nil
+	return nil, problem, nil
 }
 
 // bases returns, in order, those of a service's baseRefs that are in its own namespace.
-func (v *view) bases(service *unstructured.Unstructured) (bases []*unstructured.Unstructured, err error) {
+func (cluster *clusterCache) bases(service *unstructured.Unstructured) (bases []*unstructured.Unstructured, err error) {
 	for _, ref := range items(service, "spec", "baseRefs") {
 		name, _ := ref["name"].(string)
-		base, _, err := v.find(kserveConfigs, kserveVersions, service.GetNamespace(), strings.TrimSpace(name))
+		base, _, err := cluster.find(kserveConfigs, kserveVersions, service.GetNamespace(), strings.TrimSpace(name))
 		if err != nil {
 			return nil, err
 		}
@@ -144,12 +145,12 @@ func servedModels(service *unstructured.Unstructured, bases []*unstructured.Unst
 	return model, adapters
 }
 
-func (v *view) hasPrefill(service *unstructured.Unstructured, bases []*unstructured.Unstructured) (bool, error) {
+func (cluster *clusterCache) hasPrefill(service *unstructured.Unstructured, bases []*unstructured.Unstructured) (bool, error) {
 	if declaresPrefill(service) || slices.ContainsFunc(bases, declaresPrefill) {
 		return true, nil
 	}
 	// A base may also stand in KServe's own namespace, where we do not look. Its effect shows here.
-	w, err := v.watch(scope{deployments, service.GetNamespace(), kserveSelector})
+	w, err := cluster.watch(scope{deployments, service.GetNamespace(), kserveSelector})
 	if err != nil {
 		return false, err
 	}

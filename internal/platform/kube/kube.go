@@ -36,8 +36,8 @@ type Platform struct {
 	log          *slog.Logger
 
 	mu sync.Mutex
-	// view is nil outside Run.
-	view *view
+	// cache is nil outside Run.
+	cache *clusterCache
 }
 
 var _ platform.Platform = (*Platform)(nil)
@@ -100,18 +100,18 @@ func restConfig(group config.Group) (*rest.Config, error) {
 
 // Run implements [platform.Platform].
 func (p *Platform) Run(ctx context.Context, changed func(deployment uuid.UUID)) error {
-	v := newView(ctx, p, changed)
-	p.setView(v)
+	cluster := newClusterCache(ctx, p, changed)
+	p.setCache(cluster)
 	for _, namespace := range p.namespaces() {
-		v.spawn(func(ctx context.Context) {
-			_, _ = v.owned(namespace) // starts its watches
+		cluster.spawn(func(ctx context.Context) {
+			_, _ = cluster.ownedIn(namespace) // starts its watches
 			p.reportMissingRights(ctx, namespace)
 		})
 	}
-	v.spawn(v.followOutput)
-	v.followEvents(ctx)
-	p.setView(nil)
-	v.close()
+	cluster.spawn(cluster.followOutput)
+	cluster.followEvents(ctx)
+	p.setCache(nil)
+	cluster.close()
 	return nil
 }
 
@@ -126,19 +126,19 @@ func (p *Platform) namespaces() []string {
 	return slices.Compact(namespaces)
 }
 
-func (p *Platform) setView(v *view) {
+func (p *Platform) setCache(cluster *clusterCache) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.view = v
+	p.cache = cluster
 }
 
-func (p *Platform) currentView() (*view, error) {
+func (p *Platform) currentCache() (*clusterCache, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.view == nil {
+	if p.cache == nil {
 		return nil, platform.ErrUnknown
 	}
-	return p.view, nil
+	return p.cache, nil
 }
 
 func (p *Platform) resource(k kind, namespace string) dynamic.ResourceInterface {

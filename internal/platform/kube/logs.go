@@ -70,7 +70,7 @@ func (p *Platform) Logs(ctx context.Context, owner deployer.Owner, replica uuid.
 
 func (p *Platform) logRequest(pod *corev1.Pod, tail int) *rest.Request {
 	return p.rest.Get().AbsPath("/api/v1").Namespace(pod.Namespace).Resource(pods.resource).Name(pod.Name).SubResource("log").
-		Param("container", speaker(pod)).
+		Param("container", logContainer(pod)).
 		Param("tailLines", strconv.Itoa(max(0, tail)))
 }
 
@@ -84,8 +84,8 @@ func (l logStream) Close() error {
 	return l.ReadCloser.Close()
 }
 
-// speaker names the container whose output matters: the engine, or an init container that holds it up.
-func speaker(pod *corev1.Pod) string {
+// logContainer names the container whose output matters: the engine, or an init container that holds it up.
+func logContainer(pod *corev1.Pod) string {
 	for _, c := range pod.Status.InitContainerStatuses {
 		if pod.Status.Phase == corev1.PodPending && !c.Ready {
 			return c.Name
@@ -98,9 +98,9 @@ func speaker(pod *corev1.Pod) string {
 func (p *Platform) podsOf(ctx context.Context, owner deployer.Owner) ([]*corev1.Pod, error) {
 	namespace, selector := owner.Namespace, fmt.Sprintf("%s,%s=%s", p.selector(), deployer.LabelDeployment, owner.Deployment)
 	if owner.Source != nil {
-		namespace, selector = sourceNamespace(owner), fmt.Sprintf("%s,%s=%s", kserveSelector, labelName, owner.Source.Name)
-	} else if v, err := p.currentView(); err == nil {
-		if h, err := v.owned(namespace); err == nil {
+		namespace, selector = kserveNamespace(owner), fmt.Sprintf("%s,%s=%s", kserveSelector, labelName, owner.Source.Name)
+	} else if cluster, err := p.currentCache(); err == nil {
+		if h, err := cluster.ownedIn(namespace); err == nil {
 			return h.pods(owner.Deployment), nil
 		}
 	}

@@ -20,17 +20,17 @@ const proxyServer = "proxy-server"
 
 // Observe implements [platform.Platform]. It makes no request.
 func (p *Platform) Observe(_ context.Context, owner deployer.Owner) (platform.Observation, error) {
-	v, err := p.currentView()
+	cluster, err := p.currentCache()
 	if err != nil {
 		return platform.Observation{}, err
 	}
-	h, err := v.of(owner)
+	h, err := cluster.watchesOf(owner)
 	if err != nil {
 		return platform.Observation{}, err
 	}
-	v.mu.Lock()
-	s := sight{holdings: h, deployment: owner.Deployment, refusals: v.refusals[owner.Deployment], warnings: v.warnings}
-	v.mu.Unlock()
+	cluster.mu.Lock()
+	s := observer{watchSet: h, deployment: owner.Deployment, refusals: cluster.refusals[owner.Deployment], warnings: cluster.warnings}
+	cluster.mu.Unlock()
 
 	seen := platform.Observation{
 		Replicas:   replicas(h.pods(owner.Deployment), s.warnings),
@@ -39,30 +39,30 @@ func (p *Platform) Observe(_ context.Context, owner deployer.Owner) (platform.Ob
 		Components: s.components(),
 		Empty:      h.empty(owner.Deployment),
 	}
-	addReadings(seen.Replicas, h.pods(owner.Deployment), v.currentReadings())
+	addFindings(seen.Replicas, h.pods(owner.Deployment), cluster.currentFindings())
 	if owner.Source != nil {
-		source, err := v.source(owner)
+		service, err := cluster.kserveService(owner)
 		if err != nil {
 			return platform.Observation{}, err
 		}
-		seen.KServe, seen.Replicas = &source.KServeService, replicas(source.pods, nil)
+		seen.KServe, seen.Replicas = &service.KServeService, replicas(service.pods, nil)
 	}
 	return seen, nil
 }
 
-// sight is one look at a deployment.
-type sight struct {
-	holdings
+// observer makes one call of Observe.
+type observer struct {
+	watchSet
 	deployment uuid.UUID
 	refusals   []refusal
-	warnings   map[subject]string
+	warnings   map[eventSubject]string
 }
 
-func (s sight) workloads() []*unstructured.Unstructured {
+func (s observer) workloads() []*unstructured.Unstructured {
 	return slices.Concat(s.objects(deployments, s.deployment), s.objects(leaderWorkerSets, s.deployment), s.objects(daemonSets, s.deployment))
 }
 
-func (s sight) refusedRevisions() map[uuid.UUID]string {
+func (s observer) refusedRevisions() map[uuid.UUID]string {
 	refused := map[uuid.UUID]string{}
 	add := func(revision, message string) {
 		if id, err := uuid.Parse(revision); err == nil && message != "" {
@@ -87,12 +87,12 @@ func (s sight) refusedRevisions() map[uuid.UUID]string {
 }
 
 // podsRefused says why a workload's controller cannot create its pods.
-func (s sight) podsRefused(workload *unstructured.Unstructured) string {
+func (s observer) podsRefused(workload *unstructured.Unstructured) string {
 	switch workload.GetKind() {
 	case leaderWorkerSets.name:
 		return s.warnings[statefulSetOf(workload)]
 	case daemonSets.name:
-		return s.warnings[subject{daemonSets.name, workload.GetNamespace(), workload.GetName()}]
+		return s.warnings[eventSubject{daemonSets.name, workload.GetNamespace(), workload.GetName()}]
 	}
 	for _, c := range items(workload, "status", "conditions") {
 		if message, _ := c["message"].(string); c["type"] == "ReplicaFailure" && c["status"] == "True" {
@@ -102,7 +102,7 @@ func (s sight) podsRefused(workload *unstructured.Unstructured) string {
 	return ""
 }
 
-func (s sight) scaled() map[spec.ReplicaRole]int {
+func (s observer) scaled() map[spec.ReplicaRole]int {
 	scaled := map[spec.ReplicaRole]int{}
 	for _, workload := range s.workloads() {
 		if workload.GetAnnotations()[annotationCounted] != "" {
@@ -112,7 +112,7 @@ func (s sight) scaled() map[spec.ReplicaRole]int {
 	return scaled
 }
 
-func (s sight) components() []platform.Component {
+func (s observer) components() []platform.Component {
 	byName := map[string]platform.Component{}
 	for _, r := range s.refusals {
 		byName[r.component] = platform.Component{Name: r.component, Problem: cmp.Or(byName[r.component].Problem, r.message)}
@@ -125,7 +125,7 @@ func (s sight) components() []platform.Component {
 		c.Ready += number(w, "status", "readyReplicas") + number(w, "status", "numberReady")
 		byName[c.Name] = c
 	}
-	delete(byName, "") // the engines
+	delete(byName, "") // The engines have no component label.
 
 	list := s.pods(s.deployment)
 	slices.SortFunc(list, func(a, b *corev1.Pod) int { return cmp.Compare(a.Name, b.Name) })
@@ -135,7 +135,8 @@ func (s sight) components() []platform.Component {
 			continue
 		}
 		problem, _ := diagnose(pod, s.warnings)
-		if c.Problem = cmp.Or(c.Problem, problem); c.Name == proxyServer && isReady(pod) {
+		c.Problem = cmp.Or(c.Problem, problem)
+		if c.Name == proxyServer && isReady(pod) {
 			c.Addresses = append(c.Addresses, address(pod))
 		}
 		byName[c.Name] = c

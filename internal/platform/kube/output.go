@@ -19,8 +19,8 @@ import (
 // maxOutput bounds what is read of a pod's log at a time.
 const maxOutput = 4 << 20
 
-// reading is what a pod's output says of it.
-type reading struct {
+// logFindings is what a pod's output says of it.
+type logFindings struct {
 	progress, diagnosis string
 	// exits is the pod's count when diagnosis was made, so that each crash is read once.
 	exits int
@@ -28,7 +28,7 @@ type reading struct {
 
 // followOutput reads, until ctx ends, the logs of engines that are starting or have crashed. A pod's own
 // status has only the last 80 lines of a crash, which seldom reach back to the cause.
-func (v *view) followOutput(ctx context.Context) {
+func (cluster *clusterCache) followOutput(ctx context.Context) {
 	tick := time.NewTicker(eventInterval)
 	defer tick.Stop()
 	for {
@@ -37,32 +37,33 @@ func (v *view) followOutput(ctx context.Context) {
 			return
 		case <-tick.C:
 		}
-		old, next := v.currentReadings(), map[types.UID]reading{}
+		old, next := cluster.currentFindings(), map[types.UID]logFindings{}
 		var changed []*corev1.Pod
-		for _, pod := range v.unreadyEngines() {
-			if next[pod.UID] = v.p.readOutput(ctx, pod, old[pod.UID]); next[pod.UID] != old[pod.UID] {
+		for _, pod := range cluster.unreadyEngines() {
+			next[pod.UID] = cluster.p.readOutput(ctx, pod, old[pod.UID])
+			if next[pod.UID] != old[pod.UID] {
 				changed = append(changed, pod)
 			}
 		}
-		v.mu.Lock()
-		v.readings = next
-		v.mu.Unlock()
+		cluster.mu.Lock()
+		cluster.findings = next
+		cluster.mu.Unlock()
 		for _, pod := range changed {
-			v.ownedChanged(pod)
+			cluster.ownedChanged(pod)
 		}
 	}
 }
 
-// currentReadings is shared, and must not be changed.
-func (v *view) currentReadings() map[types.UID]reading {
-	v.mu.Lock()
-	defer v.mu.Unlock()
-	return v.readings
+// currentFindings is shared, and must not be changed.
+func (cluster *clusterCache) currentFindings() map[types.UID]logFindings {
+	cluster.mu.Lock()
+	defer cluster.mu.Unlock()
+	return cluster.findings
 }
 
-func (v *view) unreadyEngines() (unready []*corev1.Pod) {
-	for _, w := range v.watching(pods) {
-		if w.selector != v.p.selector() {
+func (cluster *clusterCache) unreadyEngines() (unready []*corev1.Pod) {
+	for _, w := range cluster.watching(pods) {
+		if w.selector != cluster.p.selector() {
 			continue
 		}
 		for _, pod := range all[*corev1.Pod](w) {
@@ -74,13 +75,13 @@ func (v *view) unreadyEngines() (unready []*corev1.Pod) {
 	return unready
 }
 
-// readOutput brings a reading up to date. What cannot be read stays as it was.
-func (p *Platform) readOutput(ctx context.Context, pod *corev1.Pod, r reading) reading {
+// readOutput brings a pod's findings up to date. What cannot be read stays as it was.
+func (p *Platform) readOutput(ctx context.Context, pod *corev1.Pod, r logFindings) logFindings {
 	switch status := engineStatus(pod); {
 	case exits(status) > r.exits:
 		// While a container waits to be restarted, its current log is still that of the crash.
 		if output, err := p.tail(ctx, pod, engine.OutputLines, status.State.Running != nil); err == nil {
-			return reading{diagnosis: engine.Diagnose(output), exits: exits(status)}
+			return logFindings{diagnosis: engine.Diagnose(output), exits: exits(status)}
 		}
 	case exits(status) == 0 && isStarting(pod):
 		output, _ := p.tail(ctx, pod, platform.ProgressLines, false)
@@ -101,8 +102,8 @@ func (p *Platform) tail(ctx context.Context, pod *corev1.Pod, lines int, previou
 	return string(output), err
 }
 
-// addReadings gives each replica that is not ready what the output of its pods says.
-func addReadings(replicas []rollout.ObservedReplica, all []*corev1.Pod, readings map[types.UID]reading) {
+// addFindings gives each replica that is not ready what the output of its pods says.
+func addFindings(replicas []rollout.ObservedReplica, all []*corev1.Pod, findings map[types.UID]logFindings) {
 	groups := map[uuid.UUID]podGroup{}
 	for _, g := range groupPods(all) {
 		groups[g.id()] = g
@@ -113,8 +114,8 @@ func addReadings(replicas []rollout.ObservedReplica, all []*corev1.Pod, readings
 			continue
 		}
 		for _, pod := range groups[r.ID] {
-			r.Progress = cmp.Or(r.Progress, readings[pod.UID].progress)
-			r.Diagnosis = cmp.Or(r.Diagnosis, readings[pod.UID].diagnosis)
+			r.Progress = cmp.Or(r.Progress, findings[pod.UID].progress)
+			r.Diagnosis = cmp.Or(r.Diagnosis, findings[pod.UID].diagnosis)
 		}
 		// The pods of a group are deleted at their first crash, which leaves only the lines in their status.
 		if r.Diagnosis == "" && r.Exits > 0 {

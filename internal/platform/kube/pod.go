@@ -74,13 +74,13 @@ func (g podGroup) size() int {
 }
 
 // replicas leaves out pods that have finished, as evicted ones have: they stay listed, but nothing of them runs.
-func replicas(pods []*corev1.Pod, warnings map[subject]string) []rollout.ObservedReplica {
+func replicas(pods []*corev1.Pod, warnings map[eventSubject]string) []rollout.ObservedReplica {
 	var found []rollout.ObservedReplica
 	for _, g := range groupPods(pods) {
 		if slices.ContainsFunc(g, func(pod *corev1.Pod) bool { return !finished(pod) }) {
 			r := g.replica(warnings)
 			if !r.Ready && !r.Stopping && r.Problem == "" {
-				r.Problem = diagnoseForerunner(g[0], pods)
+				r.Problem = diagnosePredecessor(g[0], pods)
 			}
 			found = append(found, r)
 		}
@@ -88,7 +88,7 @@ func replicas(pods []*corev1.Pod, warnings map[subject]string) []rollout.Observe
 	return found
 }
 
-func (g podGroup) replica(warnings map[subject]string) rollout.ObservedReplica {
+func (g podGroup) replica(warnings map[eventSubject]string) rollout.ObservedReplica {
 	leader := g[0]
 	r := rollout.ObservedReplica{
 		ID:        g.id(),
@@ -109,10 +109,11 @@ func (g podGroup) replica(warnings map[subject]string) rollout.ObservedReplica {
 		}
 		for _, c := range containerStatuses(pod) {
 			r.Restarts += int(c.RestartCount)
-			r.Exits = max(r.Exits, exits(c)) // one crash brings down the others, and is still one
+			r.Exits = max(r.Exits, exits(c)) // One crash brings down the other containers, and counts once.
 		}
 		if problem, noRoom := diagnose(pod, warnings); r.Problem == "" && problem != "" {
-			if r.Problem, r.NoRoom = problem, noRoom; i > 0 {
+			r.Problem, r.NoRoom = problem, noRoom
+			if i > 0 {
 				r.Problem = fmt.Sprintf("worker %d %s", workerIndex(pod), problem)
 			}
 		}

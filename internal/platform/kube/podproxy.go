@@ -41,12 +41,12 @@ func newPodProxy(cfg *rest.Config, podAt func(string, int) *corev1.Pod) (*podPro
 
 // podAt finds a replica by its address. Pods on the host's network share one, and differ by port.
 func (p *Platform) podAt(ip string, port int) *corev1.Pod {
-	v, err := p.currentView()
+	cluster, err := p.currentCache()
 	if err != nil {
 		return nil
 	}
 	var found *corev1.Pod
-	for _, w := range v.watching(pods) {
+	for _, w := range cluster.watching(pods) {
 		for _, pod := range indexed[*corev1.Pod](w, byAddress, ip) {
 			if found == nil || (isReady(pod) && (!isReady(found) || servingPort(pod) == port)) {
 				found = pod
@@ -59,7 +59,7 @@ func (p *Platform) podAt(ip string, port int) *corev1.Pod {
 func (t *podProxy) RoundTrip(req *http.Request) (*http.Response, error) {
 	port, _ := strconv.Atoi(req.URL.Port())
 	pod := t.podAt(req.URL.Hostname(), port)
-	if pod == nil || climbs(req.URL.Path) {
+	if pod == nil || escapesPrefix(req.URL.Path) {
 		if req.Body != nil {
 			_ = req.Body.Close()
 		}
@@ -84,7 +84,7 @@ func (t *podProxy) RoundTrip(req *http.Request) (*http.Response, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := ownAnswer(resp); err != nil {
+	if err := apiServerError(resp); err != nil {
 		_ = resp.Body.Close()
 		return nil, err
 	}
@@ -98,8 +98,8 @@ func (t *podProxy) RoundTrip(req *http.Request) (*http.Response, error) {
 	return resp, nil
 }
 
-// climbs reports whether a path could lead out of the pod's, however often proxies on the way decode it.
-func climbs(path string) bool {
+// escapesPrefix reports whether a path could lead out of the pod's, however often proxies on the way decode it.
+func escapesPrefix(path string) bool {
 	path = strings.ToLower(path)
 	decode := strings.NewReplacer("%25", "%", "%2e", ".", "%2f", "/", "%5c", "/", `\`, "/", "%3b", "/", ";", "/")
 	for range 8 {
@@ -135,8 +135,8 @@ func dropAPIServerHeaders(header http.Header) {
 	}
 }
 
-// ownAnswer returns an error if a response is the API server's own Status, and not an engine's.
-func ownAnswer(resp *http.Response) error {
+// apiServerError returns an error if a response is the API server's own Status, and not an engine's.
+func apiServerError(resp *http.Response) error {
 	const maxStatus = 16 << 10
 	if resp.StatusCode < http.StatusBadRequest || resp.ContentLength > maxStatus {
 		return nil

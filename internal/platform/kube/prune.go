@@ -17,9 +17,9 @@ import (
 // of a KServe service. The account is applied first and pruned last, so the role is never lost sight of.
 const annotationBoundIn = "infergate.dev/bound-in"
 
-// abroad returns the watches of the other namespaces in which a deployment has roles, or is to have them.
+// otherNamespaces returns the watches of the other namespaces in which a deployment has roles, or is to have them.
 // It notes them on the wanted accounts.
-func (v *view) abroad(a pass, wanted []*unstructured.Unstructured) (map[string]holdings, error) {
+func (cluster *clusterCache) otherNamespaces(a applier, wanted []*unstructured.Unstructured) (map[string]watchSet, error) {
 	accounts := a.objects(serviceAccounts, a.owner.Deployment)
 	for _, object := range wanted {
 		if namespace := object.GetNamespace(); namespace != "" && namespace != a.owner.Namespace {
@@ -31,17 +31,17 @@ func (v *view) abroad(a pass, wanted []*unstructured.Unstructured) (map[string]h
 			}
 		}
 	}
-	abroad := map[string]holdings{}
+	otherNamespaces := map[string]watchSet{}
 	for _, account := range accounts {
 		if namespace := account.GetAnnotations()[annotationBoundIn]; namespace != "" {
-			h, err := v.hold(namespace, roleBindings, roles)
+			h, err := cluster.watchKinds(namespace, roleBindings, roles)
 			if err != nil {
 				return nil, err
 			}
-			abroad[namespace] = h
+			otherNamespaces[namespace] = h
 		}
 	}
-	return abroad, nil
+	return otherNamespaces, nil
 }
 
 func componentOf(object metav1.Object) string {
@@ -49,8 +49,8 @@ func componentOf(object metav1.Object) string {
 }
 
 // prune deletes the deployment's objects that are not wanted, in the order of their kinds.
-func (a pass) prune(ctx context.Context, wanted []*unstructured.Unstructured) error {
-	for _, h := range append(slices.Collect(maps.Values(a.abroad)), a.holdings) {
+func (a applier) prune(ctx context.Context, wanted []*unstructured.Unstructured) error {
+	for _, h := range append(slices.Collect(maps.Values(a.otherNamespaces)), a.watchSet) {
 		for _, k := range ownedKinds {
 			if h[k] == nil {
 				continue

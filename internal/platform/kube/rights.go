@@ -49,7 +49,7 @@ func (p *Platform) reportMissingRights(ctx context.Context, namespace string) {
 		select {
 		case <-ctx.Done():
 			return
-		case <-time.After(lookAgainAfter):
+		case <-time.After(absentRetryInterval):
 		}
 	}
 }

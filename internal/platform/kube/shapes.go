@@ -13,8 +13,8 @@ import (
 
 const (
 	shapesKept = 256
-	// shapeLasts is how long a verdict is believed. Only an upgrade or a feature gate changes one.
-	shapeLasts = time.Minute
+	// shapeTTL is how long an accepted shape is not checked again. Only an upgrade or a feature gate changes the answer.
+	shapeTTL = time.Minute
 )
 
 // shape is a digest of all that the API server validates of a pod template. Many models share one.
@@ -43,7 +43,7 @@ func shapeOf(owner deployer.Owner, template corev1.PodTemplateSpec) shape {
 	return sha256.Sum256(text)
 }
 
-// shapes remembers which the API server has accepted lately, so that a batch of deployments asks it once.
+// shapes remembers the shapes that the API server has accepted lately, so that a batch of deployments asks it once.
 type shapes struct{ accepted *lru.Cache[shape, time.Time] }
 
 func newShapes() shapes {
@@ -55,5 +55,5 @@ func (s shapes) accept(key shape, now time.Time) { s.accepted.Add(key, now) }
 
 func (s shapes) valid(key shape, now time.Time) bool {
 	at, ok := s.accepted.Get(key)
-	return ok && now.Sub(at) < shapeLasts
+	return ok && now.Sub(at) < shapeTTL
 }

@@ -28,7 +28,7 @@ func TestOnlyWhatKubernetesValidatesMakesAnotherShape(t *testing.T) {
 	known.accept(shapeFor("a", same), now)
 
 	assert.True(t, known.valid(shapeFor("b", same), now))
-	assert.False(t, known.valid(shapeFor("b", same), now.Add(shapeLasts)))
+	assert.False(t, known.valid(shapeFor("b", same), now.Add(shapeTTL)))
 	for what, change := range map[string]func(*corev1.PodTemplateSpec){
 		"a label":           func(t *corev1.PodTemplateSpec) { t.Labels["group"] = "no spaces" },
 		"a variable's name": func(t *corev1.PodTemplateSpec) { t.Spec.Containers[0].Env[0].Name = "A=" },

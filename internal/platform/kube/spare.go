@@ -16,15 +16,15 @@ import (
 // again with the full grace. Usually that takes milliseconds. On a busy cluster the spare starts first,
 // and then holds its devices through a preStop hook that no later deletion can shorten.
 const (
-	// sweepTime is how long after a removal spares are looked out for.
-	sweepTime = 15 * time.Second
+	// sweepDuration is how long after a removal spares are looked out for.
+	sweepDuration = 15 * time.Second
 	// spareAge is how long Kubernetes gets to delete a spare by itself.
 	spareAge = 250 * time.Millisecond
 )
 
-// sweep gives spares a short grace before they start. before has the pods that are none.
-func (a pass) sweep(ctx context.Context, before []*corev1.Pod) {
-	ctx, cancel := context.WithTimeout(ctx, sweepTime)
+// sweepSpares gives spares a short grace before they start. The pods in before existed already, so they are not spares.
+func (a applier) sweepSpares(ctx context.Context, before []*corev1.Pod) {
+	ctx, cancel := context.WithTimeout(ctx, sweepDuration)
 	defer cancel()
 	settled, firstSeen := map[types.UID]bool{}, map[types.UID]time.Time{}
 	for _, pod := range before {
@@ -41,9 +41,9 @@ func (a pass) sweep(ctx context.Context, before []*corev1.Pod) {
 			}
 			deleted := pod.DeletionTimestamp != nil
 			if deleted || (time.Since(firstSeen[pod.UID]) > spareAge && a.isSurplus(pod, list)) {
-				// After a failure the pod only lingers, as it would have.
-				_ = a.holdings[pods].delete(ctx, pod, new(shortGrace(pod)))
-				a.holdings[pods].awaitDeletion(ctx, pod)
+				// If this fails, the pod only takes its full grace to go.
+				_ = a.watchSet[pods].delete(ctx, pod, new(shortGrace(pod)))
+				a.watchSet[pods].awaitDeletion(ctx, pod)
 				settled[pod.UID] = true
 				break // the others may no longer be too many
 			}
@@ -52,17 +52,17 @@ func (a pass) sweep(ctx context.Context, before []*corev1.Pod) {
 }
 
 // isSurplus reports whether a pod's Deployment has more pods than its count. A LeaderWorkerSet makes no spares.
-func (a pass) isSurplus(pod *corev1.Pod, list []*corev1.Pod) bool {
-	akin := func(labels map[string]string) bool {
+func (a applier) isSurplus(pod *corev1.Pod, list []*corev1.Pod) bool {
+	sameWorkload := func(labels map[string]string) bool {
 		return labels[deployer.LabelRevision] == pod.Labels[deployer.LabelRevision] && labels[deployer.LabelRole] == pod.Labels[deployer.LabelRole]
 	}
 	room := 0
 	workloads := a.objects(deployments, a.owner.Deployment)
-	if i := slices.IndexFunc(workloads, func(w *unstructured.Unstructured) bool { return akin(w.GetLabels()) }); i >= 0 {
+	if i := slices.IndexFunc(workloads, func(w *unstructured.Unstructured) bool { return sameWorkload(w.GetLabels()) }); i >= 0 {
 		room = number(workloads[i], "spec", "replicas")
 	}
 	for _, other := range list {
-		if akin(other.Labels) && other.DeletionTimestamp == nil && !finished(other) {
+		if sameWorkload(other.Labels) && other.DeletionTimestamp == nil && !finished(other) {
 			room--
 		}
 	}

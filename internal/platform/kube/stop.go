@@ -13,20 +13,20 @@ import (
 )
 
 // stopReplicas deletes the pods of drained replicas, and returns them.
-func (a pass) stopReplicas(ctx context.Context, remove []uuid.UUID) ([]*corev1.Pod, error) {
-	var doomed []*corev1.Pod
+func (a applier) stopReplicas(ctx context.Context, remove []uuid.UUID) ([]*corev1.Pod, error) {
+	var toDelete []*corev1.Pod
 	for _, g := range groupPods(a.pods(a.owner.Deployment)) {
 		if slices.Contains(remove, g.id()) {
 			// The leader is first: were a worker seen to go before it, LWS would delete it with a long grace.
-			doomed = append(doomed, g...)
+			toDelete = append(toDelete, g...)
 		}
 	}
-	doomed = slices.DeleteFunc(doomed, func(pod *corev1.Pod) bool { return pod.DeletionTimestamp != nil })
+	toDelete = slices.DeleteFunc(toDelete, func(pod *corev1.Pod) bool { return pod.DeletionTimestamp != nil })
 
 	// A ReplicaSet that sees its lower count before it sees a pod go must choose that same pod.
 	cheapest := strconv.Itoa(math.MinInt32)
-	w := a.holdings[pods]
-	for _, pod := range doomed {
+	w := a.watchSet[pods]
+	for _, pod := range toDelete {
 		if inGroup(pod) || pod.Annotations[corev1.PodDeletionCost] == cheapest {
 			continue
 		}
@@ -35,17 +35,17 @@ func (a pass) stopReplicas(ctx context.Context, remove []uuid.UUID) ([]*corev1.P
 			return nil, fmt.Errorf("mark pod %s: %w", pod.Name, err)
 		}
 	}
-	for _, pod := range doomed {
+	for _, pod := range toDelete {
 		if err := w.delete(ctx, pod, new(shortGrace(pod))); err != nil {
 			return nil, fmt.Errorf("delete pod %s: %w", pod.Name, err)
 		}
 	}
-	return doomed, nil
+	return toDelete, nil
 }
 
-func (a pass) awaitStopped(ctx context.Context, stopped []*corev1.Pod) {
+func (a applier) awaitStopped(ctx context.Context, stopped []*corev1.Pod) {
 	for _, pod := range stopped {
-		a.holdings[pods].awaitDeletion(ctx, pod)
+		a.watchSet[pods].awaitDeletion(ctx, pod)
 	}
 }
 

@@ -24,13 +24,14 @@ import (
 )
 
 const (
-	// retryAfter is how soon a failed list or watch is tried again; lookAgainAfter, one of an absent kind.
-	retryAfter     = time.Second
-	lookAgainAfter = 15 * time.Second
-	// firstListTime is how long after its start a watch is waited for, before it counts as unknown.
-	firstListTime = 2 * time.Second
-	// resyncAfter is how often every deployment is looked at with no news, so that certificates are renewed.
-	resyncAfter = time.Hour
+	// retryInterval is how soon a failed list or watch is tried again. A kind that the cluster lacks is looked
+	// for every absentRetryInterval.
+	retryInterval       = time.Second
+	absentRetryInterval = 15 * time.Second
+	// firstListTimeout is how long after its start a watch is waited for, before it counts as unknown.
+	firstListTimeout = 2 * time.Second
+	// resyncInterval is how often every deployment is looked at though nothing has changed, so that certificates are renewed.
+	resyncInterval = time.Hour
 
 	byDeployment = "deployment"
 	byAddress    = "address"
@@ -45,7 +46,7 @@ type scope struct {
 	selector  string
 }
 
-// watch is an informer that also knows whether it can be believed.
+// watch is an informer that also knows whether its cache is up to date.
 type watch struct {
 	scope
 	client   dynamic.ResourceInterface
@@ -53,8 +54,8 @@ type watch struct {
 	started  time.Time
 	// onState is called when known may answer differently.
 	onState func()
-	// poke makes it look for an absent kind now.
-	poke chan struct{}
+	// retryNow makes it look for an absent kind now.
+	retryNow chan struct{}
 	// applied has, by UID, the resourceVersion with which the server answered our last apply.
 	applied sync.Map
 
@@ -66,14 +67,14 @@ type watch struct {
 // newWatch returns a watch whose pods are *corev1.Pod, and other objects *unstructured.Unstructured.
 func newWatch(client dynamic.Interface, s scope, onObject func(metav1.Object), onState func()) (*watch, error) {
 	w := &watch{
-		scope:   s,
-		client:  client.Resource(s.kind.gvr()).Namespace(s.namespace),
-		started: time.Now(),
-		onState: onState,
-		poke:    make(chan struct{}, 1),
+		scope:    s,
+		client:   client.Resource(s.kind.gvr()).Namespace(s.namespace),
+		started:  time.Now(),
+		onState:  onState,
+		retryNow: make(chan struct{}, 1),
 	}
 	w.informer = cache.NewSharedIndexInformer(listWatch{&cache.ListWatch{ListWithContextFunc: w.list, WatchFuncWithContext: w.watch}},
-		&unstructured.Unstructured{}, resyncAfter, cache.Indexers{byDeployment: indexDeployment, byAddress: indexAddress})
+		&unstructured.Unstructured{}, resyncInterval, cache.Indexers{byDeployment: indexDeployment, byAddress: indexAddress})
 	if err := w.informer.SetTransform(w.trim); err != nil {
 		return nil, err
 	}
@@ -122,7 +123,8 @@ func (w *watch) list(ctx context.Context, options metav1.ListOptions) (runtime.O
 		if isStale(err) {
 			return nil, err
 		}
-		if w.setFailure(err); err == nil {
+		w.setFailure(err)
+		if err == nil {
 			return list, nil
 		}
 		if !w.pause(ctx, err) {
@@ -141,7 +143,8 @@ func (w *watch) watch(ctx context.Context, options metav1.ListOptions) (apiwatch
 		if isStale(err) || w.isAbsence(err) {
 			return nil, err // the informer goes back to listing
 		}
-		if w.setFailure(err); err == nil {
+		w.setFailure(err)
+		if err == nil {
 			return changes, nil
 		}
 		if !w.pause(ctx, err) {
@@ -161,14 +164,14 @@ func (w *watch) isAbsence(err error) bool {
 }
 
 func (w *watch) pause(ctx context.Context, cause error) bool {
-	d := retryAfter
+	d := retryInterval
 	if w.isAbsence(cause) {
-		d = lookAgainAfter
+		d = absentRetryInterval
 	}
 	select {
 	case <-ctx.Done():
 		return false
-	case <-w.poke:
+	case <-w.retryNow:
 	case <-time.After(wait.Jitter(d, 0.5)):
 	}
 	return true
@@ -176,10 +179,10 @@ func (w *watch) pause(ctx context.Context, cause error) bool {
 
 func (w *watch) setFailure(err error) {
 	w.mu.Lock()
-	news := (err == nil) != (w.failure == nil) || w.isAbsence(err) != w.isAbsence(w.failure)
+	changed := (err == nil) != (w.failure == nil) || w.isAbsence(err) != w.isAbsence(w.failure)
 	w.failure = err
 	w.mu.Unlock()
-	if news {
+	if changed {
 		w.onState()
 	}
 }
@@ -190,14 +193,14 @@ func (w *watch) lastFailure() error {
 	return w.failure
 }
 
-// absent reports whether the cluster lacks this optional kind, or keeps it from us.
+// absent reports whether the cluster lacks this optional kind, or forbids us to list it.
 func (w *watch) absent() bool {
 	return w.isAbsence(w.lastFailure())
 }
 
-// known returns a [platform.ErrUnknown] unless the cache tells the truth.
+// known returns a [platform.ErrUnknown] unless the cache is up to date.
 func (w *watch) known() error {
-	for !w.informer.HasSynced() && w.lastFailure() == nil && time.Since(w.started) < firstListTime {
+	for !w.informer.HasSynced() && w.lastFailure() == nil && time.Since(w.started) < firstListTimeout {
 		time.Sleep(5 * time.Millisecond)
 	}
 	switch err := w.lastFailure(); {
@@ -218,7 +221,7 @@ func (w *watch) known() error {
 // shows gets nil if there is no object of that name.
 func (w *watch) await(ctx context.Context, name string, shows func(metav1.Object) bool) {
 	select {
-	case w.poke <- struct{}{}:
+	case w.retryNow <- struct{}{}:
 	default:
 	}
 	_ = wait.PollUntilContextTimeout(ctx, 2*time.Millisecond, 3*time.Second, true, func(context.Context) (bool, error) {
@@ -257,7 +260,7 @@ func indexed[T metav1.Object](w *watch, index, value string) []T {
 	return typed[T](w, items)
 }
 
-// all is as indexed, for the whole scope.
+// all lists every object of a watch. They are shared, and must not be changed.
 func all[T metav1.Object](w *watch) []T {
 	return typed[T](w, w.informer.GetIndexer().List())
 }

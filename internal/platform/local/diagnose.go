@@ -35,7 +35,7 @@ func (k *keeper) explain(ctx context.Context, run run, ended exit, killedFor str
 	return f
 }
 
-// notInstalled is empty for a command of the caller's, of which it is not known how to get it.
+// notInstalled says how to install the engine. It is empty for a caller's own command, where that is not known.
 func notInstalled(t deployer.Template) string {
 	if how := t.Pod.Annotations[deployer.AnnotationInstall]; how != "" {
 		return fmt.Sprintf("The engine %s is not installed, or not on the server's PATH: %s.", t.Engine(), how)

@@ -15,8 +15,8 @@ import (
 const (
 	// pollInterval is how often a keeper looks at a run, or for room to start one.
 	pollInterval = 50 * time.Millisecond
-	// steadyAfter is how long a program must have run for its back-off to start over.
-	steadyAfter = 10 * time.Minute
+	// backoffResetAfter is how long a program must have run for its back-off to start over.
+	backoffResetAfter = 10 * time.Minute
 )
 
 // errNotApplied holds back an adopted replica until Apply has brought its secrets.
@@ -41,7 +41,7 @@ func (k *keeper) keep(ctx context.Context) {
 		if ctx.Err() != nil {
 			return
 		}
-		if time.Since(began) > steadyAfter {
+		if time.Since(began) > backoffResetAfter {
 			backoff = k.p.firstBackoff
 		}
 		if !k.stopping() {
@@ -57,7 +57,7 @@ func (k *keeper) keep(ctx context.Context) {
 	}
 }
 
-// runOnce sees a run through, and says why it ended or could not start.
+// runOnce starts or adopts a run, waits for its end, and says why it ended or could not start.
 func (k *keeper) runOnce(ctx context.Context, n int, adopted bool) failure {
 	if !adopted {
 		if err := k.start(ctx, n); err != nil {
@@ -76,8 +76,8 @@ func (k *keeper) start(ctx context.Context, n int) error {
 		secrets, err := k.reserve(n)
 		waiting := k.r.state
 		waiting.unknown = false
-		if lack, ok := errors.AsType[noRoom](err); ok {
-			waiting.failure, waiting.noRoom = failure{problem: string(lack)}, true
+		if reason, ok := errors.AsType[noRoom](err); ok {
+			waiting.failure, waiting.noRoom = failure{problem: string(reason)}, true
 		} else if !errors.Is(err, errNotApplied) {
 			if err != nil {
 				return fmt.Errorf("could not be started: %w", err)
@@ -108,7 +108,7 @@ func (k *keeper) reserve(n int) (secrets map[string]string, err error) {
 		return nil, err
 	}
 	r.Run, r.Claim = next.Run, next.Claim
-	// Why the last run ended stays on show until this one is ready.
+	// Why the last run ended is still reported until this one is ready.
 	if r.state.noRoom {
 		r.state.failure = failure{}
 	}
@@ -151,7 +151,7 @@ func (k *keeper) environment(secrets map[string]string) (environment, error) {
 func (k *keeper) watch(ctx context.Context, run run) failure {
 	probing, stopProbing := context.WithCancel(ctx)
 	defer stopProbing()
-	health := make(chan verdict)
+	health := make(chan probeResult)
 	go k.prober().run(probing, health)
 
 	tick := time.NewTicker(pollInterval)

@@ -55,8 +55,8 @@ type Platform struct {
 	replicas map[uuid.UUID]*replica
 	// secrets has an entry for each deployment that has been applied since the server started.
 	secrets map[uuid.UUID]map[string]string
-	// adopt gives a replica its keeper. It is nil outside Run.
-	adopt func(*replica)
+	// startKeeper gives a replica its keeper. It is nil outside Run.
+	startKeeper func(*replica)
 }
 
 var _ platform.Platform = (*Platform)(nil)
@@ -118,18 +118,18 @@ func New(dir string, group config.Group, log *slog.Logger, options ...Option) (*
 func (p *Platform) Run(ctx context.Context, changed func(deployment uuid.UUID)) error {
 	var keepers sync.WaitGroup
 	p.mu.Lock()
-	p.adopt = func(r *replica) {
+	p.startKeeper = func(r *replica) {
 		keepers.Go(func() { (&keeper{p: p, r: r, changed: changed}).keep(ctx) })
 	}
 	for _, r := range p.replicas {
 		r.state = state{unknown: true}
-		p.adopt(r)
+		p.startKeeper(r)
 	}
 	p.mu.Unlock()
 
 	<-ctx.Done()
 	p.mu.Lock()
-	p.adopt = nil
+	p.startKeeper = nil
 	p.mu.Unlock()
 	keepers.Wait()
 	return nil
@@ -157,7 +157,7 @@ func (p *Platform) StopAll(ctx context.Context) error {
 func (p *Platform) Observe(_ context.Context, owner deployer.Owner) (platform.Observation, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.adopt == nil {
+	if p.startKeeper == nil {
 		return platform.Observation{}, platform.ErrUnknown
 	}
 	var seen platform.Observation
@@ -204,8 +204,8 @@ func (p *Platform) Apply(_ context.Context, desired deployer.Desired, remove []u
 				return fmt.Errorf("record a replica of %s: %w", w.Name, err)
 			}
 			p.replicas[r.ID] = r
-			if p.adopt != nil {
-				p.adopt(r)
+			if p.startKeeper != nil {
+				p.startKeeper(r)
 			}
 		}
 	}

@@ -105,7 +105,8 @@ type cursor struct {
 func seekTail(r run, lines int) cursor {
 	c := cursor{run: r}
 	for _, c.segment = range slices.Backward(r.segments()) {
-		if c.offset, lines = tailOffset(r.segment(c.segment), lines); lines <= 0 {
+		c.offset, lines = tailOffset(r.segment(c.segment), lines)
+		if lines <= 0 {
 			break
 		}
 	}

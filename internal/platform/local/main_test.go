@@ -30,8 +30,8 @@ import (
 )
 
 const (
-	patience = time.Minute
-	often    = 10 * time.Millisecond
+	waitTimeout  = time.Minute
+	waitInterval = 10 * time.Millisecond
 )
 
 // TestMain lets the test binary stand in for Infergate's: as a supervisor, and as an engine.
@@ -135,7 +135,7 @@ func (b *bench) scale(count int, remove ...uuid.UUID) {
 // await returns the first observed replicas that meet a condition.
 func (b *bench) await(condition func([]rollout.ObservedReplica) bool) []rollout.ObservedReplica {
 	b.Helper()
-	for deadline := time.Now().Add(patience); ; time.Sleep(often) {
+	for deadline := time.Now().Add(waitTimeout); ; time.Sleep(waitInterval) {
 		seen, err := b.Observe(b.Context(), b.desired.Owner)
 		if err == nil && condition(seen.Replicas) {
 			return seen.Replicas

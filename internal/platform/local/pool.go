@@ -33,13 +33,13 @@ func (n noRoom) Error() string { return string(n) }
 type pool struct {
 	devices map[string][]string
 	others  []claim
-	// vacant reports whether no program on the machine listens on a port.
-	vacant func(port int) bool
+	// portIsFree reports whether no program on the machine listens on a port.
+	portIsFree func(port int) bool
 }
 
 // poolFor needs p.mu.
 func (p *Platform) poolFor(r *replica) pool {
-	free := pool{devices: p.devices, vacant: vacant}
+	free := pool{devices: p.devices, portIsFree: portIsFree}
 	for _, other := range p.replicas {
 		if other != r {
 			free.others = append(free.others, other.Claim)
@@ -71,7 +71,7 @@ func (p pool) take(c corev1.Container, had claim) (claim, error) {
 		case p.held(port):
 			return claim{}, noRoom(fmt.Sprintf("waits for port %d, which another replica has; "+
 				"for several at once, give no port and listen on $PORT", port))
-		case !p.vacant(port):
+		case !p.portIsFree(port):
 			return claim{}, noRoom(fmt.Sprintf("waits for port %d, which another program has or the server may not use", port))
 		case declared.Name == deployer.ServingPort:
 			next.Port = port
@@ -84,7 +84,7 @@ func (p pool) take(c corev1.Container, had claim) (claim, error) {
 		if i == attempts {
 			return claim{}, noRoom(fmt.Sprintf("waits for a free port from %d to %d", firstPort, lastPort))
 		}
-		if port != 0 && !p.held(port) && !slices.Contains(next.OtherPorts, port) && p.vacant(port) {
+		if port != 0 && !p.held(port) && !slices.Contains(next.OtherPorts, port) && p.portIsFree(port) {
 			next.Port = port
 		}
 		port = firstPort + rand.N(lastPort-firstPort+1)
@@ -96,7 +96,7 @@ func (p pool) held(port int) bool {
 	return slices.ContainsFunc(p.others, func(o claim) bool { return o.Port == port || slices.Contains(o.OtherPorts, port) })
 }
 
-func vacant(port int) bool {
+func portIsFree(port int) bool {
 	l, err := net.Listen("tcp", address(port))
 	return err == nil && l.Close() == nil
 }

@@ -30,8 +30,8 @@ const firstInterval = 25 * time.Millisecond
 // and its first Apply. That is no reason to restart a program.
 var errInconclusive = errors.New("its command failed without the replica's secrets")
 
-// verdict is news of a program's health. After a fatal one it is to be restarted.
-type verdict struct {
+// probeResult is a change in a program's health. After a fatal result the program is to be restarted.
+type probeResult struct {
 	ready, fatal bool
 	problem      string
 	// waiting says what the check gets from a program that needs more time.
@@ -46,15 +46,15 @@ type statusError struct {
 
 func (e statusError) Error() string { return fmt.Sprintf("GET %s answered %d", e.path, e.status) }
 
-// notYet words a failed probe of a program that has not passed one yet.
-func notYet(err error) verdict {
+// resultWhileStarting describes a failed probe of a program that has not passed one yet.
+func resultWhileStarting(err error) probeResult {
 	switch answer, ok := errors.AsType[statusError](err); {
 	case !ok:
-		return verdict{}
+		return probeResult{}
 	case engine.MeansLoading(answer.path, answer.status):
-		return verdict{waiting: platform.StillLoading(answer.path, answer.status)}
+		return probeResult{waiting: platform.StillLoading(answer.path, answer.status)}
 	default:
-		return verdict{problem: platform.WrongHealthStatus(answer.path, answer.status)}
+		return probeResult{problem: platform.WrongHealthStatus(answer.path, answer.status)}
 	}
 }
 
@@ -69,56 +69,59 @@ type prober struct {
 }
 
 // run sends verdicts until ctx ends. The first follows the first probe, whatever that shows.
-func (p prober) run(ctx context.Context, verdicts chan<- verdict) {
-	tell := func(v verdict) {
+func (p prober) run(ctx context.Context, results chan<- probeResult) {
+	send := func(v probeResult) {
 		select {
-		case verdicts <- v:
+		case results <- v:
 		case <-ctx.Done():
 		}
 	}
 	if startup := p.container.StartupProbe; startup != nil {
-		if err := p.await(ctx, startup, period(startup)*time.Duration(failureThreshold(startup)), tell); err != nil {
-			tell(verdict{fatal: true, problem: "did not start in time: " + err.Error()})
+		if err := p.await(ctx, startup, period(startup)*time.Duration(failureThreshold(startup)), send); err != nil {
+			send(probeResult{fatal: true, problem: "did not start in time: " + err.Error()})
 			return
 		}
 	}
 	if liveness := p.container.LivenessProbe; liveness != nil {
 		go func() {
 			pause(ctx, seconds(liveness.InitialDelaySeconds))
-			if err := p.awaitFailure(ctx, liveness); ctx.Err() == nil {
-				tell(verdict{fatal: true, problem: "failed its liveness check: " + err.Error()})
+			err := p.awaitFailure(ctx, liveness)
+			if ctx.Err() == nil {
+				send(probeResult{fatal: true, problem: "failed its liveness check: " + err.Error()})
 			}
 		}()
 	}
 	readiness := p.container.ReadinessProbe
 	if readiness == nil {
-		tell(verdict{ready: true})
+		send(probeResult{ready: true})
 		return
 	}
-	for onFailure := tell; p.await(ctx, readiness, 0, onFailure) == nil; {
-		tell(verdict{ready: true})
-		onFailure = func(verdict) {} // what is told below stays on show until it passes again
-		if err := p.awaitFailure(ctx, readiness); ctx.Err() == nil {
-			tell(verdict{problem: "fails its health check: " + err.Error()})
+	for onFailure := send; p.await(ctx, readiness, 0, onFailure) == nil; {
+		send(probeResult{ready: true})
+		onFailure = func(probeResult) {} // The problem that is sent below stays until a probe passes again.
+		err := p.awaitFailure(ctx, readiness)
+		if ctx.Err() == nil {
+			send(probeResult{problem: "fails its health check: " + err.Error()})
 		}
 	}
 }
 
 // await probes until it passes, or fails after limit unless that is 0.
-func (p prober) await(ctx context.Context, probe *corev1.Probe, limit time.Duration, tell func(verdict)) error {
+func (p prober) await(ctx context.Context, probe *corev1.Probe, limit time.Duration, send func(probeResult)) error {
 	began, delay := time.Now(), seconds(probe.InitialDelaySeconds)
 	for passes := int32(0); ctx.Err() == nil; {
 		err := p.probe(ctx, probe)
 		switch {
 		case err == nil:
-			if passes++; passes >= probe.SuccessThreshold {
+			passes++
+			if passes >= probe.SuccessThreshold {
 				return nil
 			}
 		case limit > 0 && time.Since(began) > delay+limit:
 			return err
 		default:
 			passes = 0
-			tell(notYet(err))
+			send(resultWhileStarting(err))
 		}
 		// The wait adds a twentieth at most to the time that a start takes.
 		pause(ctx, min(max(firstInterval, time.Since(began)/20), period(probe)))
@@ -129,12 +132,17 @@ func (p prober) await(ctx context.Context, probe *corev1.Probe, limit time.Durat
 // awaitFailure probes until it has failed often enough in a row, and returns the last failure.
 func (p prober) awaitFailure(ctx context.Context, probe *corev1.Probe) error {
 	for failures := int32(0); ; {
-		if pause(ctx, period(probe)); ctx.Err() != nil {
+		pause(ctx, period(probe))
+		if ctx.Err() != nil {
 			return ctx.Err()
 		}
-		if err := p.probe(ctx, probe); err == nil || errors.Is(err, errInconclusive) {
+		err := p.probe(ctx, probe)
+		if err == nil || errors.Is(err, errInconclusive) {
 			failures = 0
-		} else if failures++; failures >= failureThreshold(probe) {
+			continue
+		}
+		failures++
+		if failures >= failureThreshold(probe) {
 			return err
 		}
 	}

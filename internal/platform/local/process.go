@@ -11,8 +11,8 @@ type process struct {
 	Start int64 `json:"start"`
 }
 
-// entry is a row of the kernel's table of processes.
-type entry struct {
+// processEntry is a row of the kernel's table of processes.
+type processEntry struct {
 	process
 	parent, group int
 	zombie        bool
@@ -28,27 +28,27 @@ func (p process) alive() bool {
 	return p.PID > 0 && ok && e.process == p && !e.zombie
 }
 
-// family finds the processes that stem from a program. It remembers them from one look to the next, as
+// processTree finds the processes that stem from a program. It remembers them from one look to the next, as
 // the death of a parent hides where its children came from.
-type family struct {
+type processTree struct {
 	// leader is the program, and leads a process group.
 	leader process
-	// reaper, unless it is 0, is a process all of whose children belong to the family.
+	// reaper, unless it is 0, is a process all of whose children belong to the tree.
 	reaper int
 	known  map[process]bool
 }
 
-// members picks the family's live processes from a table.
-func (f *family) members(table []entry) []process {
+// members picks the tree's live processes from a table.
+func (f *processTree) members(table []processEntry) []process {
 	groupIsOurs := f.leader.PID > 0
-	children := map[int][]entry{}
+	children := map[int][]processEntry{}
 	for _, e := range table {
 		children[e.parent] = append(children[e.parent], e)
 		if e.PID == f.leader.PID && e.process != f.leader {
 			groupIsOurs = false // the number has been given out again
 		}
 	}
-	var queue []entry
+	var queue []processEntry
 	for _, e := range table {
 		inGroup := groupIsOurs && e.group == f.leader.PID && e.Start >= f.leader.Start
 		if inGroup || e.process == f.leader || f.known[e.process] || (f.reaper != 0 && e.parent == f.reaper) {
@@ -71,10 +71,10 @@ func (f *family) members(table []entry) []process {
 	return live
 }
 
-// endFamily sends SIGTERM to all of a program's processes, and SIGKILL after grace. It returns only when
+// endProcessTree sends SIGTERM to all of a program's processes, and SIGKILL after grace. It returns only when
 // they have ended, since until then they hold their ports and devices.
-func endFamily(leader process, reaper int, grace time.Duration) {
-	f := family{leader: leader, reaper: reaper}
+func endProcessTree(leader process, reaper int, grace time.Duration) {
+	f := processTree{leader: leader, reaper: reaper}
 	deadline := time.Now().Add(grace)
 	warned := map[process]bool{}
 	// The table is not read in one instant, so a process that forks and exits can slip by one look.

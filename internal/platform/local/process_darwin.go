@@ -10,26 +10,26 @@ func bootID() string {
 	return id
 }
 
-func processTable() []entry {
+func processTable() []processEntry {
 	infos, _ := unix.SysctlKinfoProcSlice("kern.proc.all")
-	table := make([]entry, len(infos))
+	table := make([]processEntry, len(infos))
 	for i := range infos {
 		table[i] = entryOf(&infos[i])
 	}
 	return table
 }
 
-func lookUp(pid int) (entry, bool) {
+func lookUp(pid int) (processEntry, bool) {
 	info, err := unix.SysctlKinfoProc("kern.proc.pid", pid)
 	if err != nil {
-		return entry{}, false
+		return processEntry{}, false
 	}
 	return entryOf(info), true
 }
 
-func entryOf(info *unix.KinfoProc) entry {
+func entryOf(info *unix.KinfoProc) processEntry {
 	const zombie = 5 // SZOMB in sys/proc.h
-	return entry{
+	return processEntry{
 		process: process{PID: int(info.Proc.P_pid), Start: info.Proc.P_starttime.Nano()},
 		parent:  int(info.Eproc.Ppid),
 		group:   int(info.Eproc.Pgid),

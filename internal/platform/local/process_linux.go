@@ -18,9 +18,9 @@ func bootID() string {
 	return string(bytes.TrimSpace(id))
 }
 
-func processTable() []entry {
+func processTable() []processEntry {
 	files, _ := os.ReadDir("/proc")
-	var table []entry
+	var table []processEntry
 	for _, file := range files {
 		if pid, err := strconv.Atoi(file.Name()); err == nil {
 			if e, ok := lookUp(pid); ok {
@@ -32,17 +32,17 @@ func processTable() []entry {
 }
 
 // lookUp reads /proc/<pid>/stat. Its start time counts ticks since boot, so no change of the clock moves it.
-func lookUp(pid int) (entry, bool) {
+func lookUp(pid int) (processEntry, bool) {
 	// The numbers of proc_pid_stat(5), less the three fields up to the state.
 	const state, parent, group, threads, start = 0, 1, 2, 17, 19
 	stat, err := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/stat")
 	// The program's name comes before them, in parentheses, and may hold anything.
 	fields := strings.Fields(string(stat[bytes.LastIndexByte(stat, ')')+1:]))
 	if err != nil || len(fields) <= start {
-		return entry{}, false
+		return processEntry{}, false
 	}
 	// A process shows as a zombie when its first thread has ended, though others may go on.
-	e := entry{process: process{PID: pid}, zombie: fields[state] == "Z" && fields[threads] == "1"}
+	e := processEntry{process: process{PID: pid}, zombie: fields[state] == "Z" && fields[threads] == "1"}
 	e.parent, _ = strconv.Atoi(fields[parent])
 	e.group, _ = strconv.Atoi(fields[group])
 	e.Start, _ = strconv.ParseInt(fields[start], 10, 64)

@@ -13,8 +13,8 @@ import (
 	"infergate/internal/platform"
 )
 
-// start follows what a run does until it is ready.
-type start struct {
+// startProgress follows what a run does until it is ready.
+type startProgress struct {
 	run run
 	// downloads is the folder into which the model comes from Hugging Face. It is empty for any other model.
 	downloads string
@@ -23,10 +23,10 @@ type start struct {
 	stage, shown    string
 }
 
-func (k *keeper) followStart(run run) *start {
+func (k *keeper) followStart(run run) *startProgress {
 	now := time.Now()
 	// A quick start is over before the first look, and so costs no write.
-	s := &start{run: run, began: now, nextLook: now.Add(time.Second)}
+	s := &startProgress{run: run, began: now, nextLook: now.Add(time.Second)}
 	if repository := k.r.Template.Repository; repository != "" {
 		env, _ := k.environment(nil)
 		s.downloads = filepath.Join(hubCache(env.get), "models--"+strings.ReplaceAll(repository, "/", "--"), "blobs")
@@ -34,13 +34,13 @@ func (k *keeper) followStart(run run) *start {
 	return s
 }
 
-// progress says what the run does now, or else returns otherwise. It looks less and less often, as each
-// new answer is a write.
-func (s *start) progress(ctx context.Context, otherwise string) string {
+// progress says what the run does now, or returns fallback if nothing shows that.
+// It looks less and less often, as each new answer is a write.
+func (s *startProgress) progress(ctx context.Context, fallback string) string {
 	if now := time.Now(); now.After(s.nextLook) {
 		s.nextLook = now.Add(min(time.Second+now.Sub(s.began)/60, 10*time.Second))
 		s.stage = cmp.Or(engine.Stage(tail(ctx, s.run, platform.ProgressLines)), s.stage)
-		s.shown = cmp.Or(downloading(s.downloads, now), s.stage, otherwise)
+		s.shown = cmp.Or(downloading(s.downloads, now), s.stage, fallback)
 	}
 	return s.shown
 }

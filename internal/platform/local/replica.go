@@ -56,7 +56,7 @@ type failure struct {
 	problem, diagnosis string
 }
 
-// replica is guarded by Platform.mu. Only its keeper changes state, Run and Claim, and so it may read
+// replica is protected by Platform.mu. Only its keeper changes state, Run and Claim, and so it may read
 // those without the lock.
 type replica struct {
 	record

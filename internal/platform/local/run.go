@@ -84,8 +84,8 @@ func (r run) start(self string, j job) error {
 	return nil
 }
 
-// supervised reports whether the run's supervisor lives. In doubt it does, since the cost of the other
-// mistake is a second copy of the program.
+// supervised reports whether the run's supervisor lives. In doubt it says yes, since a wrong no
+// would start a second copy of the program.
 func (r run) supervised() bool {
 	lock, err := os.Open(r.lockFile())
 	if err != nil {
@@ -128,6 +128,6 @@ func (r run) finish(grace time.Duration) exit {
 	case s.Boot != bootID():
 		return exit{Failure: "ended when the machine was restarted"}
 	}
-	endFamily(s.Program, 0, grace)
+	endProcessTree(s.Program, 0, grace)
 	return exit{Failure: "was ended, as something killed its supervisor"}
 }

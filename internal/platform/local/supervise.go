@@ -75,7 +75,7 @@ func supervise(r run, j job, s *status, stop <-chan os.Signal) (exit, error) {
 	case <-stop:
 	case <-exited:
 	}
-	endFamily(s.Program, os.Getpid(), j.Grace)
+	endProcessTree(s.Program, os.Getpid(), j.Grace)
 	<-exited
 	select {
 	case <-logged:

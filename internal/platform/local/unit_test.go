@@ -59,12 +59,12 @@ func TestTailOfALog(t *testing.T) {
 }
 
 func TestFamilySparesAProcessThatReusesItsNumber(t *testing.T) {
-	f := family{leader: process{PID: 10, Start: 100}}
-	assert.Empty(t, f.members([]entry{
+	f := processTree{leader: process{PID: 10, Start: 100}}
+	assert.Empty(t, f.members([]processEntry{
 		{process: process{PID: 10, Start: 500}, parent: 1, group: 10},
 		{process: process{PID: 11, Start: 501}, parent: 10, group: 10},
 	}))
-	assert.Empty(t, new(family).members([]entry{{process: process{PID: 2, Start: 1}}}), "no leader, no family")
+	assert.Empty(t, new(processTree).members([]processEntry{{process: process{PID: 2, Start: 1}}}), "no leader, no family")
 }
 
 func TestGroupDevices(t *testing.T) {

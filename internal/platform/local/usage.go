@@ -44,7 +44,7 @@ func (p *Platform) Usage(ctx context.Context, owner deployer.Owner) (map[uuid.UU
 			bytes = limits.Memory().AsApproximateFloat64()
 		}
 		usage := platform.Usage{Cumulative: true, GPUs: r.Claim.Devices[spec.SlotCUDA]}
-		for _, member := range (&family{leader: s.Program, reaper: s.Supervisor.PID}).members(table) {
+		for _, member := range (&processTree{leader: s.Program, reaper: s.Supervisor.PID}).members(table) {
 			// A process that has ended meanwhile uses nothing.
 			one := psprocess.Process{Pid: int32(member.PID)}
 			if times, err := one.TimesWithContext(ctx); err == nil {
