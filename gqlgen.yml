@@ -171,19 +171,19 @@ models:
   IntFilter: {model: "map[string]interface{}"}
   DateTimeFilter: {model: "map[string]interface{}"}
   NullableDateTimeFilter: {model: "map[string]interface{}"}
-  DeploymentOrder: {model: infergate/internal/store.Order}
-  RevisionOrder: {model: infergate/internal/store.Order}
-  ReplicaOrder: {model: infergate/internal/store.Order}
-  RouteOrder: {model: infergate/internal/store.Order}
-  AutoScalingRuleOrder: {model: infergate/internal/store.Order}
-  AccessTokenOrder: {model: infergate/internal/store.Order}
+  DeploymentOrder: {model: infergate/internal/store/query.Order}
+  RevisionOrder: {model: infergate/internal/store/query.Order}
+  ReplicaOrder: {model: infergate/internal/store/query.Order}
+  RouteOrder: {model: infergate/internal/store/query.Order}
+  AutoScalingRuleOrder: {model: infergate/internal/store/query.Order}
+  AccessTokenOrder: {model: infergate/internal/store/query.Order}
   DeploymentOrderField: {model: github.com/99designs/gqlgen/graphql.String}
   RevisionOrderField: {model: github.com/99designs/gqlgen/graphql.String}
   ReplicaOrderField: {model: github.com/99designs/gqlgen/graphql.String}
   RouteOrderField: {model: github.com/99designs/gqlgen/graphql.String}
   AutoScalingRuleOrderField: {model: github.com/99designs/gqlgen/graphql.String}
   AccessTokenOrderField: {model: github.com/99designs/gqlgen/graphql.String}
-  OrderDirection: {model: infergate/internal/store.Direction}
+  OrderDirection: {model: infergate/internal/store/query.Direction}
 
   # Values
   SourceRef: {model: infergate/internal/spec.SourceRef}

@@ -15,27 +15,27 @@ import (
 	"infergate/internal/engine"
 	"infergate/internal/service"
 	"infergate/internal/spec"
-	"infergate/internal/store"
+	"infergate/internal/store/query"
 )
 
 type secretFields struct{ *resolver }
 
-func (query) RuntimeVariants(context.Context) (variants []*model.RuntimeVariant, _ error) {
+func (queryResolver) RuntimeVariants(context.Context) (variants []*model.RuntimeVariant, _ error) {
 	for _, e := range engine.All() {
 		variants = append(variants, &model.RuntimeVariant{Engine: e})
 	}
 	return variants, nil
 }
 
-func (query) ManagedComponents(context.Context) (components []*model.ManagedComponent, _ error) {
+func (queryResolver) ManagedComponents(context.Context) (components []*model.ManagedComponent, _ error) {
 	for _, c := range deployer.Components() {
 		components = append(components, &model.ManagedComponent{Component: c})
 	}
 	return components, nil
 }
 
-func (q query) ResourceGroups(ctx context.Context) (groups []*model.ResourceGroup, _ error) {
-	own, err := store.Projects.All(ctx, q.view(ctx))
+func (q queryResolver) ResourceGroups(ctx context.Context) (groups []*model.ResourceGroup, _ error) {
+	own, err := query.Projects.All(ctx, q.view(ctx))
 	for _, g := range q.Config.Groups {
 		if access.From(ctx).Is(spec.Admin) || slices.ContainsFunc(own, func(p *ent.Project) bool { return g.OpenTo(p.Name) }) {
 			groups = append(groups, resourceGroup(g))
@@ -59,43 +59,43 @@ func resourceGroup(g config.Group) *model.ResourceGroup {
 	return group
 }
 
-func (q query) RevisionPresets(ctx context.Context, filter map[string]any,
+func (q queryResolver) RevisionPresets(ctx context.Context, filter map[string]any,
 	first *int, after *string, last *int, before *string, limit, offset *int,
 ) (*model.PresetConnection, error) {
 	return presets.list(ctx, q.resolver, listing{filter: filter, paging: paging(first, after, last, before, limit, offset)})
 }
 
-func (m mutation) UpsertRevisionPreset(ctx context.Context, input service.Preset) (*model.RevisionPresetPayload, error) {
+func (m mutationResolver) UpsertRevisionPreset(ctx context.Context, input service.Preset) (*model.RevisionPresetPayload, error) {
 	row, err := m.Service.UpsertPreset(ctx, input)
 	return &model.RevisionPresetPayload{Preset: presets.alone(ctx, m.resolver, row)}, err
 }
 
-func (m mutation) DeleteRevisionPreset(ctx context.Context, input model.Ref) (*model.DeletedPayload, error) {
+func (m mutationResolver) DeleteRevisionPreset(ctx context.Context, input model.Ref) (*model.DeletedPayload, error) {
 	return deleted(m.Service.DeletePreset(ctx, input.ID))
 }
 
-func (q query) ContainerImages(ctx context.Context, filter map[string]any,
+func (q queryResolver) ContainerImages(ctx context.Context, filter map[string]any,
 	first *int, after *string, last *int, before *string, limit, offset *int,
 ) (*model.ImageConnection, error) {
 	return images.list(ctx, q.resolver, listing{filter: filter, paging: paging(first, after, last, before, limit, offset)})
 }
 
-func (q query) Vfolders(ctx context.Context, filter map[string]any,
+func (q queryResolver) Vfolders(ctx context.Context, filter map[string]any,
 	first *int, after *string, last *int, before *string, limit, offset *int,
 ) (*model.FolderConnection, error) {
 	return folders.list(ctx, q.resolver, listing{filter: filter, paging: paging(first, after, last, before, limit, offset)})
 }
 
-func (m mutation) CreateVFolder(ctx context.Context, input service.NewFolder) (*model.VFolderPayload, error) {
+func (m mutationResolver) CreateVFolder(ctx context.Context, input service.NewFolder) (*model.VFolderPayload, error) {
 	row, err := m.Service.CreateFolder(ctx, input)
 	return &model.VFolderPayload{VFolder: folders.alone(ctx, m.resolver, row)}, err
 }
 
-func (m mutation) DeleteVFolder(ctx context.Context, input model.Ref) (*model.DeletedPayload, error) {
+func (m mutationResolver) DeleteVFolder(ctx context.Context, input model.Ref) (*model.DeletedPayload, error) {
 	return deleted(m.Service.DeleteFolder(ctx, input.ID))
 }
 
-func (q query) ProjectSecrets(ctx context.Context, projectID *string,
+func (q queryResolver) ProjectSecrets(ctx context.Context, projectID *string,
 	first *int, after *string, last *int, before *string, limit, offset *int,
 ) (*model.SecretConnection, error) {
 	return secrets.list(ctx, q.resolver, listing{filter: map[string]any{"projectId": projectID}, paging: paging(first, after, last, before, limit, offset)})
@@ -103,11 +103,11 @@ func (q query) ProjectSecrets(ctx context.Context, projectID *string,
 
 func (f secretFields) UsedBy(ctx context.Context, s *model.Secret) ([]*model.Deployment, error) {
 	users, err := model.Once(s.Cohort, field(ctx), func() (map[uuid.UUID][]*model.Deployment, error) {
-		active, err := store.ActiveRevisions(ctx, f.view(ctx), each(s.Cohort.Rows, func(s *ent.Secret) uuid.UUID { return s.ProjectID })...)
+		active, err := query.ActiveRevisions(ctx, f.view(ctx), each(s.Cohort.Rows, func(s *ent.Secret) uuid.UUID { return s.ProjectID })...)
 		users := map[uuid.UUID][]*model.Deployment{}
 		cohort := &model.Cohort[ent.Deployment]{Reader: s.Cohort.Reader}
 		for _, secret := range s.Cohort.Rows {
-			for _, row := range active.Using(store.UsesSecret(secret)) {
+			for _, row := range active.Using(query.UsesSecret(secret)) {
 				cohort.Rows = append(cohort.Rows, row)
 				users[secret.ID] = append(users[secret.ID], deployments.node(row, cohort))
 			}
@@ -117,11 +117,11 @@ func (f secretFields) UsedBy(ctx context.Context, s *model.Secret) ([]*model.Dep
 	return users[s.ID], err
 }
 
-func (m mutation) SetProjectSecret(ctx context.Context, input service.Secret) (*model.ProjectSecretPayload, error) {
+func (m mutationResolver) SetProjectSecret(ctx context.Context, input service.Secret) (*model.ProjectSecretPayload, error) {
 	row, err := m.Service.SetSecret(ctx, input)
 	return &model.ProjectSecretPayload{Secret: secrets.alone(ctx, m.resolver, row)}, err
 }
 
-func (m mutation) DeleteProjectSecret(ctx context.Context, input model.Ref) (*model.DeletedPayload, error) {
+func (m mutationResolver) DeleteProjectSecret(ctx context.Context, input model.Ref) (*model.DeletedPayload, error) {
 	return deleted(m.Service.DeleteSecret(ctx, input.ID))
 }

@@ -6,7 +6,7 @@ import (
 	"github.com/99designs/gqlgen/graphql"
 	"github.com/vektah/gqlparser/v2/ast"
 
-	"infergate/internal/store"
+	"infergate/internal/store/query"
 )
 
 // columns has the one column that each of a node's lighter fields needs. A page that asks only for those is spared
@@ -37,11 +37,11 @@ var (
 )
 
 // needed returns what the connection that is being resolved needs of each row, or nil for all of it.
-func (c columns) needed(ctx context.Context) *store.Selection {
+func (c columns) needed(ctx context.Context) *query.Selection {
 	if c == nil || field(ctx).merged {
 		return nil
 	}
-	needed := &store.Selection{Columns: []string{c[always]}}
+	needed := &query.Selection{Columns: []string{c[always]}}
 	operation := graphql.GetOperationContext(ctx)
 	var visit func(selections ast.SelectionSet, inNode bool) bool
 	visit = func(selections ast.SelectionSet, inNode bool) bool {

@@ -9,24 +9,24 @@ import (
 
 	"infergate/ent"
 	"infergate/graph/model"
-	"infergate/internal/store"
+	"infergate/internal/store/query"
 )
 
 // listing is the arguments of a connection, as gqlgen gives them.
 type listing struct {
 	filter map[string]any
-	order  []*store.Order
+	order  []*query.Order
 	ended  *bool
-	paging store.Paging
+	paging query.Paging
 }
 
-func paging(first *int, after *string, last *int, before *string, limit, offset *int) store.Paging {
-	return store.Paging{First: first, After: after, Last: last, Before: before, Limit: limit, Offset: offset}
+func paging(first *int, after *string, last *int, before *string, limit, offset *int) query.Paging {
+	return query.Paging{First: first, After: after, Last: last, Before: before, Limit: limit, Offset: offset}
 }
 
-func (l listing) query() store.Query {
-	q := store.Query{Paging: l.paging, IncludeEnded: l.ended}
-	q.Filter, _ = plain(reflect.ValueOf(l.filter)).(store.Filter)
+func (l listing) args() query.Args {
+	q := query.Args{Paging: l.paging, IncludeEnded: l.ended}
+	q.Filter, _ = plain(reflect.ValueOf(l.filter)).(query.Filter)
 	for _, order := range l.order {
 		q.Order = append(q.Order, *order)
 	}
@@ -41,7 +41,7 @@ func plain(v reflect.Value) any {
 			return plain(v.Elem())
 		}
 	case reflect.Map:
-		object := store.Filter{}
+		object := query.Filter{}
 		for entry := v.MapRange(); entry.Next(); {
 			object[entry.Key().String()] = plain(entry.Value())
 		}
@@ -86,9 +86,9 @@ func deploymentID(d *ent.Deployment) uuid.UUID { return d.ID }
 
 // connections reads a page for each parent, and returns the way to its connection.
 func (k kind[T, N]) connections(ctx context.Context, r *resolver, l listing, parents []uuid.UUID) (func(uuid.UUID) *model.Connection[N], error) {
-	query := l.query()
-	query.Only = k.light.needed(ctx)
-	list, err := k.table.List(ctx, r.view(ctx), query, parents...)
+	args := l.args()
+	args.Select = k.light.needed(ctx)
+	list, err := k.table.List(ctx, r.view(ctx), args, parents...)
 	if err != nil {
 		return nil, err
 	}
@@ -101,7 +101,7 @@ func (k kind[T, N]) connections(ctx context.Context, r *resolver, l listing, par
 		cohort.Rows = append(cohort.Rows, page.Rows...)
 	}
 	counts := sync.OnceValues(func() (map[uuid.UUID]int, error) { return list.Counts(ctx) })
-	behind := sync.OnceValues(func() (map[uuid.UUID]bool, error) { return list.Behind(ctx) })
+	skipped := sync.OnceValues(func() (map[uuid.UUID]bool, error) { return list.Skipped(ctx) })
 
 	return func(parent uuid.UUID) *model.Connection[N] {
 		page := pages[parent]
@@ -109,7 +109,7 @@ func (k kind[T, N]) connections(ctx context.Context, r *resolver, l listing, par
 			Cursor:      func(i int) string { return list.Cursor(page.Rows[i]) },
 			Count:       entry(counts, parent),
 			HasNext:     func() (bool, error) { return page.More, nil },
-			HasPrevious: entry(behind, parent),
+			HasPrevious: entry(skipped, parent),
 		}
 		if list.Backward() {
 			c.HasNext, c.HasPrevious = c.HasPrevious, c.HasNext

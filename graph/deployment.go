@@ -8,29 +8,29 @@ import (
 	"infergate/graph/model"
 	"infergate/internal/service"
 	"infergate/internal/spec"
-	"infergate/internal/store"
+	"infergate/internal/store/query"
 )
 
 type deploymentFields struct{ *resolver }
 
-func (q query) Deployment(ctx context.Context, id string) (*model.Deployment, error) {
+func (q queryResolver) Deployment(ctx context.Context, id string) (*model.Deployment, error) {
 	return deployments.find(ctx, q.resolver, id)
 }
 
-func (q query) Deployments(ctx context.Context, filter map[string]any, orderBy []*store.Order, includeDestroyed *bool,
+func (q queryResolver) Deployments(ctx context.Context, filter map[string]any, orderBy []*query.Order, includeDestroyed *bool,
 	first *int, after *string, last *int, before *string, limit, offset *int,
 ) (*model.DeploymentConnection, error) {
 	return deployments.list(ctx, q.resolver, listing{filter: filter, order: orderBy, ended: includeDestroyed, paging: paging(first, after, last, before, limit, offset)})
 }
 
-func (q query) PlanDeployment(ctx context.Context, input spec.Deployment) (*service.Plan, error) {
+func (q queryResolver) PlanDeployment(ctx context.Context, input spec.Deployment) (*service.Plan, error) {
 	plan, err := q.Service.PlanDeployment(ctx, input)
 	return &plan, err
 }
 
 func (f deploymentFields) ReplicaState(ctx context.Context, d *model.Deployment) (*model.ReplicaState, error) {
 	states, err := model.Once(d.Cohort, field(ctx), func() (map[uuid.UUID]model.ReplicaState, error) {
-		rows, err := store.LiveReplicas(ctx, f.view(ctx), each(d.Cohort.Rows, deploymentID)...)
+		rows, err := query.LiveReplicas(ctx, f.view(ctx), each(d.Cohort.Rows, deploymentID)...)
 		states := map[uuid.UUID]model.ReplicaState{}
 		for _, row := range rows {
 			state := states[row.DeploymentID]
@@ -43,40 +43,40 @@ func (f deploymentFields) ReplicaState(ctx context.Context, d *model.Deployment)
 }
 
 // payload returns the way from what the service returns to a mutation's answer.
-func (m mutation) payload(ctx context.Context) func(service.Outcome, error) (*model.DeploymentPayload, error) {
+func (m mutationResolver) payload(ctx context.Context) func(service.Outcome, error) (*model.DeploymentPayload, error) {
 	return func(o service.Outcome, err error) (*model.DeploymentPayload, error) {
 		return &model.DeploymentPayload{Deployment: deployments.alone(ctx, m.resolver, o.Deployment), Changed: o.Changed, Warnings: o.Warnings}, err
 	}
 }
 
-func (m mutation) CreateDeployment(ctx context.Context, input spec.Deployment) (*model.DeploymentPayload, error) {
+func (m mutationResolver) CreateDeployment(ctx context.Context, input spec.Deployment) (*model.DeploymentPayload, error) {
 	return m.payload(ctx)(m.Service.CreateDeployment(ctx, input))
 }
 
-func (m mutation) ApplyDeployment(ctx context.Context, input spec.Deployment) (*model.DeploymentPayload, error) {
+func (m mutationResolver) ApplyDeployment(ctx context.Context, input spec.Deployment) (*model.DeploymentPayload, error) {
 	return m.payload(ctx)(m.Service.ApplyDeployment(ctx, input))
 }
 
-func (m mutation) UpdateDeployment(ctx context.Context, input model.DeploymentUpdate) (*model.DeploymentPayload, error) {
+func (m mutationResolver) UpdateDeployment(ctx context.Context, input model.DeploymentUpdate) (*model.DeploymentPayload, error) {
 	return m.payload(ctx)(m.Service.UpdateDeployment(ctx, input.Request()))
 }
 
-func (m mutation) ScaleDeployment(ctx context.Context, input service.Scale) (*model.DeploymentPayload, error) {
+func (m mutationResolver) ScaleDeployment(ctx context.Context, input service.Scale) (*model.DeploymentPayload, error) {
 	return m.payload(ctx)(m.Service.ScaleDeployment(ctx, input))
 }
 
-func (m mutation) ReplaceDeploymentOptions(ctx context.Context, input service.NewOptions) (*model.DeploymentPayload, error) {
+func (m mutationResolver) ReplaceDeploymentOptions(ctx context.Context, input service.NewOptions) (*model.DeploymentPayload, error) {
 	return m.payload(ctx)(m.Service.ReplaceOptions(ctx, input))
 }
 
-func (m mutation) StopDeployment(ctx context.Context, input model.Ref) (*model.DeploymentPayload, error) {
+func (m mutationResolver) StopDeployment(ctx context.Context, input model.Ref) (*model.DeploymentPayload, error) {
 	return m.payload(ctx)(m.Service.StopDeployment(ctx, input.ID))
 }
 
-func (m mutation) ActivateDeployment(ctx context.Context, input model.Ref) (*model.DeploymentPayload, error) {
+func (m mutationResolver) ActivateDeployment(ctx context.Context, input model.Ref) (*model.DeploymentPayload, error) {
 	return m.payload(ctx)(m.Service.ActivateDeployment(ctx, input.ID))
 }
 
-func (m mutation) DeleteDeployment(ctx context.Context, input model.Ref) (*model.DeploymentPayload, error) {
+func (m mutationResolver) DeleteDeployment(ctx context.Context, input model.Ref) (*model.DeploymentPayload, error) {
 	return m.payload(ctx)(m.Service.DeleteDeployment(ctx, input.ID))
 }

@@ -11,7 +11,7 @@ import (
 
 type eventFields struct{ *resolver }
 
-func (q query) DeploymentEvents(ctx context.Context, filter map[string]any,
+func (q queryResolver) DeploymentEvents(ctx context.Context, filter map[string]any,
 	first *int, after *string, last *int, before *string, limit, offset *int,
 ) (*model.EventConnection, error) {
 	return events.list(ctx, q.resolver, listing{filter: filter, paging: paging(first, after, last, before, limit, offset)})

@@ -12,7 +12,7 @@ import (
 	"infergate/internal/access"
 	"infergate/internal/service"
 	"infergate/internal/spec"
-	"infergate/internal/store"
+	"infergate/internal/store/query"
 )
 
 type (
@@ -21,33 +21,33 @@ type (
 	keyFields     struct{ *resolver }
 )
 
-func (query) Viewer(ctx context.Context) (*model.Viewer, error) {
+func (queryResolver) Viewer(ctx context.Context) (*model.Viewer, error) {
 	caller := access.From(ctx)
 	return &model.Viewer{UserID: caller.UserID, Name: caller.Name, Role: caller.Role}, nil
 }
 
 func (f viewerFields) Projects(ctx context.Context, _ *model.Viewer) ([]*model.Project, error) {
-	rows, err := store.Projects.All(ctx, f.view(ctx))
+	rows, err := query.Projects.All(ctx, f.view(ctx))
 	slices.SortFunc(rows, func(a, b *ent.Project) int { return strings.Compare(a.Name, b.Name) })
 	return projects.nodes(ctx, f.resolver, rows), err
 }
 
-func (q query) Projects(ctx context.Context, filter map[string]any,
+func (q queryResolver) Projects(ctx context.Context, filter map[string]any,
 	first *int, after *string, last *int, before *string, limit, offset *int,
 ) (*model.ProjectConnection, error) {
 	return projects.list(ctx, q.resolver, listing{filter: filter, paging: paging(first, after, last, before, limit, offset)})
 }
 
-func (m mutation) CreateProject(ctx context.Context, input service.NewProject) (*model.ProjectPayload, error) {
+func (m mutationResolver) CreateProject(ctx context.Context, input service.NewProject) (*model.ProjectPayload, error) {
 	row, err := m.Service.CreateProject(ctx, input)
 	return &model.ProjectPayload{Project: projects.alone(ctx, m.resolver, row)}, err
 }
 
-func (m mutation) DeleteProject(ctx context.Context, input model.Ref) (*model.DeletedPayload, error) {
+func (m mutationResolver) DeleteProject(ctx context.Context, input model.Ref) (*model.DeletedPayload, error) {
 	return deleted(m.Service.DeleteProject(ctx, input.ID))
 }
 
-func (q query) APIKeys(ctx context.Context, projectID *string,
+func (q queryResolver) APIKeys(ctx context.Context, projectID *string,
 	first *int, after *string, last *int, before *string, limit, offset *int,
 ) (*model.KeyConnection, error) {
 	if err := access.From(ctx).Require(spec.Admin, "list API keys"); err != nil {
@@ -60,11 +60,11 @@ func (f keyFields) Project(ctx context.Context, k *model.Key) (*model.Project, e
 	return linked(ctx, f.resolver, projects, k.Cohort, k.Key, func(k *ent.Key) uuid.UUID { return k.ProjectID })
 }
 
-func (m mutation) CreateAPIKey(ctx context.Context, input service.NewKey) (*model.CreateAPIKeyPayload, error) {
+func (m mutationResolver) CreateAPIKey(ctx context.Context, input service.NewKey) (*model.CreateAPIKeyPayload, error) {
 	issued, err := m.Service.CreateKey(ctx, input)
 	return &model.CreateAPIKeyPayload{APIKey: keys.alone(ctx, m.resolver, issued.APIKey), Key: issued.Key}, err
 }
 
-func (m mutation) DeleteAPIKey(ctx context.Context, input model.Ref) (*model.DeletedPayload, error) {
+func (m mutationResolver) DeleteAPIKey(ctx context.Context, input model.Ref) (*model.DeletedPayload, error) {
 	return deleted(m.Service.DeleteKey(ctx, input.ID))
 }

@@ -12,17 +12,17 @@ import (
 	"infergate/ent"
 	"infergate/graph/model"
 	"infergate/internal/fault"
-	"infergate/internal/store"
+	"infergate/internal/store/query"
 )
 
 // kind pairs a table of rows T with the nodes N that the API makes of them.
 type kind[T, N any] struct {
-	table *store.Table[T]
+	table *query.Table[T]
 	node  func(*T, *model.Cohort[T]) *N
 	light columns
 }
 
-func kindOf[T, N any](table *store.Table[T], node func(*T, *model.Cohort[T]) *N) kind[T, N] {
+func kindOf[T, N any](table *query.Table[T], node func(*T, *model.Cohort[T]) *N) kind[T, N] {
 	return kind[T, N]{table: table, node: node}
 }
 
@@ -32,47 +32,47 @@ func (k kind[T, N]) with(light columns) kind[T, N] {
 }
 
 var (
-	deployments = kindOf(store.Deployments, func(row *ent.Deployment, c *model.Cohort[ent.Deployment]) *model.Deployment {
+	deployments = kindOf(query.Deployments, func(row *ent.Deployment, c *model.Cohort[ent.Deployment]) *model.Deployment {
 		return &model.Deployment{Deployment: row, Cohort: c}
 	}).with(deploymentColumns)
-	policies = kindOf(store.Policies, func(row *ent.Deployment, c *model.Cohort[ent.Deployment]) *model.Policy {
+	policies = kindOf(query.Policies, func(row *ent.Deployment, c *model.Cohort[ent.Deployment]) *model.Policy {
 		return deployments.node(row, c).Policy()
 	})
-	revisions = kindOf(store.Revisions, func(row *ent.Revision, c *model.Cohort[ent.Revision]) *model.Revision {
+	revisions = kindOf(query.Revisions, func(row *ent.Revision, c *model.Cohort[ent.Revision]) *model.Revision {
 		return &model.Revision{Revision: row, Cohort: c}
 	}).with(revisionColumns)
-	replicas = kindOf(store.Replicas, func(row *ent.Replica, c *model.Cohort[ent.Replica]) *model.Replica {
+	replicas = kindOf(query.Replicas, func(row *ent.Replica, c *model.Cohort[ent.Replica]) *model.Replica {
 		return &model.Replica{Replica: row, Cohort: c}
 	}).with(replicaColumns)
-	routes = kindOf(store.Routes, replicas.node).with(replicaColumns)
-	rules  = kindOf(store.Rules, func(row *ent.Rule, c *model.Cohort[ent.Rule]) *model.Rule {
+	routes = kindOf(query.Routes, replicas.node).with(replicaColumns)
+	rules  = kindOf(query.Rules, func(row *ent.Rule, c *model.Cohort[ent.Rule]) *model.Rule {
 		return &model.Rule{Rule: row, Cohort: c}
 	})
-	events = kindOf(store.Events, func(row *ent.Event, c *model.Cohort[ent.Event]) *model.Event {
+	events = kindOf(query.Events, func(row *ent.Event, c *model.Cohort[ent.Event]) *model.Event {
 		return &model.Event{Event: row, Cohort: c}
 	})
-	tokens = kindOf(store.AccessTokens, func(row *ent.AccessToken, c *model.Cohort[ent.AccessToken]) *model.AccessToken {
+	tokens = kindOf(query.AccessTokens, func(row *ent.AccessToken, c *model.Cohort[ent.AccessToken]) *model.AccessToken {
 		return &model.AccessToken{AccessToken: row, Cohort: c}
 	})
-	captures = kindOf(store.Captures, func(row *ent.Capture, _ *model.Cohort[ent.Capture]) *model.Capture {
+	captures = kindOf(query.Captures, func(row *ent.Capture, _ *model.Cohort[ent.Capture]) *model.Capture {
 		return &model.Capture{Capture: row}
 	})
-	presets = kindOf(store.Presets, func(row *ent.Preset, c *model.Cohort[ent.Preset]) *model.Preset {
+	presets = kindOf(query.Presets, func(row *ent.Preset, c *model.Cohort[ent.Preset]) *model.Preset {
 		return &model.Preset{Preset: row, Cohort: c}
 	})
-	images = kindOf(store.Images, func(row *ent.Image, _ *model.Cohort[ent.Image]) *model.Image {
+	images = kindOf(query.Images, func(row *ent.Image, _ *model.Cohort[ent.Image]) *model.Image {
 		return &model.Image{Image: row}
 	})
-	folders = kindOf(store.Folders, func(row *ent.Folder, _ *model.Cohort[ent.Folder]) *model.Folder {
+	folders = kindOf(query.Folders, func(row *ent.Folder, _ *model.Cohort[ent.Folder]) *model.Folder {
 		return &model.Folder{Folder: row}
 	})
-	secrets = kindOf(store.Secrets, func(row *ent.Secret, c *model.Cohort[ent.Secret]) *model.Secret {
+	secrets = kindOf(query.Secrets, func(row *ent.Secret, c *model.Cohort[ent.Secret]) *model.Secret {
 		return &model.Secret{Secret: row, Cohort: c}
 	})
-	projects = kindOf(store.Projects, func(row *ent.Project, _ *model.Cohort[ent.Project]) *model.Project {
+	projects = kindOf(query.Projects, func(row *ent.Project, _ *model.Cohort[ent.Project]) *model.Project {
 		return &model.Project{Project: row}
 	})
-	keys = kindOf(store.Keys, func(row *ent.Key, c *model.Cohort[ent.Key]) *model.Key {
+	keys = kindOf(query.Keys, func(row *ent.Key, c *model.Cohort[ent.Key]) *model.Key {
 		return &model.Key{Key: row, Cohort: c}
 	})
 )

@@ -9,28 +9,28 @@ import (
 	"infergate/graph/model"
 	"infergate/internal/platform"
 	"infergate/internal/service"
-	"infergate/internal/store"
+	"infergate/internal/store/query"
 )
 
 type replicaFields struct{ *resolver }
 
-func (q query) Replica(ctx context.Context, id string) (*model.Replica, error) {
+func (q queryResolver) Replica(ctx context.Context, id string) (*model.Replica, error) {
 	return replicas.find(ctx, q.resolver, id)
 }
 
-func (q query) Replicas(ctx context.Context, filter map[string]any, orderBy []*store.Order, includeTerminated *bool,
+func (q queryResolver) Replicas(ctx context.Context, filter map[string]any, orderBy []*query.Order, includeTerminated *bool,
 	first *int, after *string, last *int, before *string, limit, offset *int,
 ) (*model.ReplicaConnection, error) {
 	return replicas.list(ctx, q.resolver, listing{filter: filter, order: orderBy, ended: includeTerminated, paging: paging(first, after, last, before, limit, offset)})
 }
 
-func (q query) Routes(ctx context.Context, filter map[string]any, orderBy []*store.Order,
+func (q queryResolver) Routes(ctx context.Context, filter map[string]any, orderBy []*query.Order,
 	first *int, after *string, last *int, before *string, limit, offset *int,
 ) (*model.ReplicaConnection, error) {
 	return routes.list(ctx, q.resolver, listing{filter: filter, order: orderBy, paging: paging(first, after, last, before, limit, offset)})
 }
 
-func (f deploymentFields) Replicas(ctx context.Context, d *model.Deployment, filter map[string]any, orderBy []*store.Order, includeTerminated *bool,
+func (f deploymentFields) Replicas(ctx context.Context, d *model.Deployment, filter map[string]any, orderBy []*query.Order, includeTerminated *bool,
 	first *int, after *string, last *int, before *string, limit, offset *int,
 ) (*model.ReplicaConnection, error) {
 	return replicas.listOf(ctx, f.resolver, d, listing{filter: filter, order: orderBy, ended: includeTerminated, paging: paging(first, after, last, before, limit, offset)})
@@ -49,15 +49,15 @@ func (f replicaFields) Logs(ctx context.Context, r *model.Replica, tail int, tim
 	return &text, err
 }
 
-func (m mutation) SyncReplicas(ctx context.Context, input model.Sync) (*model.DeploymentPayload, error) {
+func (m mutationResolver) SyncReplicas(ctx context.Context, input model.Sync) (*model.DeploymentPayload, error) {
 	return m.payload(ctx)(m.Service.SyncReplicas(ctx, input.ModelDeploymentID))
 }
 
-func (m mutation) RestartReplica(ctx context.Context, input model.Ref) (*model.DeploymentPayload, error) {
+func (m mutationResolver) RestartReplica(ctx context.Context, input model.Ref) (*model.DeploymentPayload, error) {
 	return m.payload(ctx)(m.Service.RestartReplica(ctx, input.ID))
 }
 
-func (m mutation) UpdateRouteTrafficStatus(ctx context.Context, input service.Switch) (*model.RoutePayload, error) {
+func (m mutationResolver) UpdateRouteTrafficStatus(ctx context.Context, input service.Switch) (*model.RoutePayload, error) {
 	row, err := m.Service.SwitchTraffic(ctx, input)
 	return &model.RoutePayload{Route: replicas.alone(ctx, m.resolver, row)}, err
 }

@@ -12,22 +12,22 @@ import (
 	"infergate/internal/fault"
 	"infergate/internal/service"
 	"infergate/internal/spec"
-	"infergate/internal/store"
+	"infergate/internal/store/query"
 )
 
 type revisionFields struct{ *resolver }
 
-func (q query) Revision(ctx context.Context, id string) (*model.Revision, error) {
+func (q queryResolver) Revision(ctx context.Context, id string) (*model.Revision, error) {
 	return revisions.find(ctx, q.resolver, id)
 }
 
-func (q query) Revisions(ctx context.Context, filter map[string]any, orderBy []*store.Order,
+func (q queryResolver) Revisions(ctx context.Context, filter map[string]any, orderBy []*query.Order,
 	first *int, after *string, last *int, before *string, limit, offset *int,
 ) (*model.RevisionConnection, error) {
 	return revisions.list(ctx, q.resolver, listing{filter: filter, order: orderBy, paging: paging(first, after, last, before, limit, offset)})
 }
 
-func (f deploymentFields) Revisions(ctx context.Context, d *model.Deployment, filter map[string]any, orderBy []*store.Order,
+func (f deploymentFields) Revisions(ctx context.Context, d *model.Deployment, filter map[string]any, orderBy []*query.Order,
 	first *int, after *string, last *int, before *string, limit, offset *int,
 ) (*model.RevisionConnection, error) {
 	return revisions.listOf(ctx, f.resolver, d, listing{filter: filter, order: orderBy, paging: paging(first, after, last, before, limit, offset)})
@@ -89,12 +89,12 @@ func (f revisionFields) comparedWith(ctx context.Context, r *model.Revision, sin
 	if since != nil {
 		var err error
 		if number, err = strconv.Atoi(*since); err != nil {
-			other, err := model.Once(r.Cohort, field(ctx), func() (*ent.Revision, error) { return store.Revisions.Find(ctx, f.view(ctx), *since) })
+			other, err := model.Once(r.Cohort, field(ctx), func() (*ent.Revision, error) { return query.Revisions.Find(ctx, f.view(ctx), *since) })
 			return other, fault.Under("since", err)
 		}
 	}
 	history, err := model.Once(r.Cohort, "history", func() (map[uuid.UUID][]*ent.Revision, error) {
-		rows, err := store.Revisions.Of(ctx, f.view(ctx), each(r.Cohort.Rows, revisionOwner)...)
+		rows, err := query.Revisions.Of(ctx, f.view(ctx), each(r.Cohort.Rows, revisionOwner)...)
 		history := map[uuid.UUID][]*ent.Revision{}
 		for _, row := range rows {
 			history[row.DeploymentID] = append(history[row.DeploymentID], row)
@@ -116,15 +116,15 @@ func (f revisionFields) comparedWith(ctx context.Context, r *model.Revision, sin
 	return found, err
 }
 
-func (m mutation) AddRevision(ctx context.Context, input service.NewRevision) (*model.RevisionPayload, error) {
+func (m mutationResolver) AddRevision(ctx context.Context, input service.NewRevision) (*model.RevisionPayload, error) {
 	row, warnings, err := m.Service.AddRevision(ctx, input)
 	return &model.RevisionPayload{Revision: revisions.alone(ctx, m.resolver, row), Warnings: warnings}, err
 }
 
-func (m mutation) ActivateRevision(ctx context.Context, input service.Activation) (*model.DeploymentPayload, error) {
+func (m mutationResolver) ActivateRevision(ctx context.Context, input service.Activation) (*model.DeploymentPayload, error) {
 	return m.payload(ctx)(m.Service.ActivateRevision(ctx, input))
 }
 
-func (m mutation) SetEnvironment(ctx context.Context, input service.Environment) (*model.DeploymentPayload, error) {
+func (m mutationResolver) SetEnvironment(ctx context.Context, input service.Environment) (*model.DeploymentPayload, error) {
 	return m.payload(ctx)(m.Service.SetEnvironment(ctx, input))
 }

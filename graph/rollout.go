@@ -30,29 +30,29 @@ func (f rolloutFields) end(ctx context.Context, r *model.Rollout, revision func(
 	})
 }
 
-func (q query) DeploymentPolicies(ctx context.Context, filter map[string]any,
+func (q queryResolver) DeploymentPolicies(ctx context.Context, filter map[string]any,
 	first *int, after *string, last *int, before *string, limit, offset *int,
 ) (*model.PolicyConnection, error) {
 	return policies.list(ctx, q.resolver, listing{filter: filter, paging: paging(first, after, last, before, limit, offset)})
 }
 
-func (m mutation) UpsertDeploymentPolicy(ctx context.Context, input service.Policy) (*model.DeploymentPolicyPayload, error) {
+func (m mutationResolver) UpsertDeploymentPolicy(ctx context.Context, input service.Policy) (*model.DeploymentPolicyPayload, error) {
 	row, err := m.Service.UpsertPolicy(ctx, input)
 	return &model.DeploymentPolicyPayload{Policy: policies.alone(ctx, m.resolver, row)}, err
 }
 
-func (m mutation) PromoteRollout(ctx context.Context, input model.Ref) (*model.DeploymentPayload, error) {
+func (m mutationResolver) PromoteRollout(ctx context.Context, input model.Ref) (*model.DeploymentPayload, error) {
 	return m.payload(ctx)(m.Service.PromoteRollout(ctx, input.ID))
 }
 
-func (m mutation) AbortRollout(ctx context.Context, input model.Ref) (*model.DeploymentPayload, error) {
+func (m mutationResolver) AbortRollout(ctx context.Context, input model.Ref) (*model.DeploymentPayload, error) {
 	return m.payload(ctx)(m.Service.AbortRollout(ctx, input.ID))
 }
 
-func (m mutation) RestartDeployment(ctx context.Context, input model.Ref) (*model.DeploymentPayload, error) {
+func (m mutationResolver) RestartDeployment(ctx context.Context, input model.Ref) (*model.DeploymentPayload, error) {
 	return m.payload(ctx)(m.Service.RestartDeployment(ctx, input.ID))
 }
 
-func (m mutation) ReloadWeights(ctx context.Context, input model.Ref) (*model.DeploymentPayload, error) {
+func (m mutationResolver) ReloadWeights(ctx context.Context, input model.Ref) (*model.DeploymentPayload, error) {
 	return m.payload(ctx)(m.Service.ReloadWeights(ctx, input.ID))
 }

@@ -8,18 +8,18 @@ import (
 	"infergate/ent"
 	"infergate/graph/model"
 	"infergate/internal/service"
-	"infergate/internal/store"
+	"infergate/internal/store/query"
 )
 
 type ruleFields struct{ *resolver }
 
-func (q query) AutoScalingRules(ctx context.Context, filter map[string]any, orderBy []*store.Order,
+func (q queryResolver) AutoScalingRules(ctx context.Context, filter map[string]any, orderBy []*query.Order,
 	first *int, after *string, last *int, before *string, limit, offset *int,
 ) (*model.RuleConnection, error) {
 	return rules.list(ctx, q.resolver, listing{filter: filter, order: orderBy, paging: paging(first, after, last, before, limit, offset)})
 }
 
-func (f deploymentFields) AutoScalingRules(ctx context.Context, d *model.Deployment, filter map[string]any, orderBy []*store.Order,
+func (f deploymentFields) AutoScalingRules(ctx context.Context, d *model.Deployment, filter map[string]any, orderBy []*query.Order,
 	first *int, after *string, last *int, before *string, limit, offset *int,
 ) (*model.RuleConnection, error) {
 	return rules.listOf(ctx, f.resolver, d, listing{filter: filter, order: orderBy, paging: paging(first, after, last, before, limit, offset)})
@@ -29,21 +29,21 @@ func (f ruleFields) Deployment(ctx context.Context, r *model.Rule) (*model.Deplo
 	return linked(ctx, f.resolver, deployments, r.Cohort, r.Rule, func(r *ent.Rule) uuid.UUID { return r.DeploymentID })
 }
 
-func (m mutation) CreateAutoScalingRule(ctx context.Context, input service.NewRule) (*model.AutoScalingRulePayload, error) {
+func (m mutationResolver) CreateAutoScalingRule(ctx context.Context, input service.NewRule) (*model.AutoScalingRulePayload, error) {
 	row, err := m.Service.CreateRule(ctx, input)
 	return &model.AutoScalingRulePayload{Rule: rules.alone(ctx, m.resolver, row)}, err
 }
 
-func (m mutation) UpdateAutoScalingRule(ctx context.Context, input model.RuleUpdate) (*model.AutoScalingRulePayload, error) {
+func (m mutationResolver) UpdateAutoScalingRule(ctx context.Context, input model.RuleUpdate) (*model.AutoScalingRulePayload, error) {
 	row, err := m.Service.UpdateRule(ctx, input.Request())
 	return &model.AutoScalingRulePayload{Rule: rules.alone(ctx, m.resolver, row)}, err
 }
 
-func (m mutation) DeleteAutoScalingRule(ctx context.Context, input model.Ref) (*model.DeletedPayload, error) {
+func (m mutationResolver) DeleteAutoScalingRule(ctx context.Context, input model.Ref) (*model.DeletedPayload, error) {
 	return deleted(m.Service.DeleteRules(ctx, service.One(input.ID)))
 }
 
-func (m mutation) BulkDeleteAutoScalingRules(ctx context.Context, input model.Refs) (*model.DeletedPayload, error) {
+func (m mutationResolver) BulkDeleteAutoScalingRules(ctx context.Context, input model.Refs) (*model.DeletedPayload, error) {
 	return deleted(m.Service.DeleteRules(ctx, service.Many(input.IDs)))
 }
 

@@ -14,6 +14,7 @@ import (
 	"infergate/internal/feed"
 	"infergate/internal/service"
 	"infergate/internal/store"
+	"infergate/internal/store/query"
 )
 
 // Deps is what the resolvers work with.
@@ -35,8 +36,8 @@ func NewSchema(deps Deps) graphql.ExecutableSchema {
 type resolver struct{ Deps }
 
 // view is the only way from here to the store's tables.
-func (r *resolver) view(ctx context.Context) store.View {
-	return r.Store.As(access.From(ctx).Scope()).At(r.Config.PublicURL)
+func (r *resolver) view(ctx context.Context) query.View {
+	return query.NewView(r.Store, access.From(ctx).Scope()).WithPublicURL(r.Config.PublicURL)
 }
 
 func (r *resolver) reader(ctx context.Context) model.Reader {
@@ -44,15 +45,15 @@ func (r *resolver) reader(ctx context.Context) model.Reader {
 }
 
 type (
-	root         struct{ *resolver }
-	query        struct{ *resolver }
-	mutation     struct{ *resolver }
-	subscription struct{ *resolver }
+	root                 struct{ *resolver }
+	queryResolver        struct{ *resolver }
+	mutationResolver     struct{ *resolver }
+	subscriptionResolver struct{ *resolver }
 )
 
-func (r root) Query() generated.QueryResolver                     { return query(r) }
-func (r root) Mutation() generated.MutationResolver               { return mutation(r) }
-func (r root) Subscription() generated.SubscriptionResolver       { return subscription(r) }
+func (r root) Query() generated.QueryResolver                     { return queryResolver(r) }
+func (r root) Mutation() generated.MutationResolver               { return mutationResolver(r) }
+func (r root) Subscription() generated.SubscriptionResolver       { return subscriptionResolver(r) }
 func (r root) ModelDeployment() generated.ModelDeploymentResolver { return deploymentFields(r) }
 func (r root) ModelRevision() generated.ModelRevisionResolver     { return revisionFields(r) }
 func (r root) ModelReplica() generated.ModelReplicaResolver       { return replicaFields(r) }

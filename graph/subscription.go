@@ -17,6 +17,7 @@ import (
 	"infergate/internal/fault"
 	"infergate/internal/service"
 	"infergate/internal/store"
+	"infergate/internal/store/query"
 )
 
 // While the database is down, a subscription tries again every rereadDelay, and ends after outageTimeout.
@@ -117,17 +118,17 @@ func send[N any](ctx context.Context, out chan<- *N, node *N) bool {
 	}
 }
 
-func (s subscription) DeploymentChanged(ctx context.Context, ref *string) (<-chan *model.Deployment, error) {
+func (s subscriptionResolver) DeploymentChanged(ctx context.Context, ref *string) (<-chan *model.Deployment, error) {
 	var only uuid.UUID
 	if ref != nil {
-		row, err := store.Deployments.Find(ctx, s.view(ctx), *ref)
+		row, err := query.Deployments.Find(ctx, s.view(ctx), *ref)
 		if err != nil {
 			return nil, fault.Under("id", err)
 		}
 		only = row.ID
 	}
 	return watch(ctx, s.resolver, only, func(changed []uuid.UUID) ([]*model.Deployment, bool, error) {
-		rows, err := store.Deployments.Get(ctx, s.view(ctx), changed...)
+		rows, err := query.Deployments.Get(ctx, s.view(ctx), changed...)
 		// Each is an answer of its own, which must not show what was loaded for an earlier one.
 		var nodes []*model.Deployment
 		for _, row := range rows {
@@ -142,18 +143,18 @@ func gone(rows []*ent.Deployment) bool {
 	return len(rows) == 0 || rows[0].DestroyedAt != nil
 }
 
-func (s subscription) ReplicaChanged(ctx context.Context, ref string) (<-chan *model.Replica, error) {
-	d, err := store.Deployments.Find(ctx, s.view(ctx), ref)
+func (s subscriptionResolver) ReplicaChanged(ctx context.Context, ref string) (<-chan *model.Replica, error) {
+	d, err := query.Deployments.Find(ctx, s.view(ctx), ref)
 	if err != nil {
 		return nil, fault.Under("deploymentId", err)
 	}
 	var sent map[uuid.UUID]string
 	return watch(ctx, s.resolver, d.ID, func([]uuid.UUID) ([]*model.Replica, bool, error) {
-		owners, err := store.Deployments.Get(ctx, s.view(ctx), d.ID)
+		owners, err := query.Deployments.Get(ctx, s.view(ctx), d.ID)
 		if err != nil {
 			return nil, false, err
 		}
-		rows, err := store.Replicas.Of(ctx, s.view(ctx), d.ID)
+		rows, err := query.Replicas.Of(ctx, s.view(ctx), d.ID)
 		if err != nil {
 			return nil, false, err
 		}
@@ -177,8 +178,8 @@ func appearance(r *ent.Replica) string {
 	return string(text)
 }
 
-func (s subscription) ReplicaLogs(ctx context.Context, ref string, tail int) (<-chan *service.LogLine, error) {
-	row, err := store.Replicas.Find(ctx, s.view(ctx), ref)
+func (s subscriptionResolver) ReplicaLogs(ctx context.Context, ref string, tail int) (<-chan *service.LogLine, error) {
+	row, err := query.Replicas.Find(ctx, s.view(ctx), ref)
 	if err != nil {
 		return nil, fault.Under("replicaId", err)
 	}

@@ -8,18 +8,18 @@ import (
 	"infergate/ent"
 	"infergate/graph/model"
 	"infergate/internal/service"
-	"infergate/internal/store"
+	"infergate/internal/store/query"
 )
 
 type tokenFields struct{ *resolver }
 
-func (q query) AccessTokens(ctx context.Context, filter map[string]any, orderBy []*store.Order,
+func (q queryResolver) AccessTokens(ctx context.Context, filter map[string]any, orderBy []*query.Order,
 	first *int, after *string, last *int, before *string, limit, offset *int,
 ) (*model.AccessTokenConnection, error) {
 	return tokens.list(ctx, q.resolver, listing{filter: filter, order: orderBy, paging: paging(first, after, last, before, limit, offset)})
 }
 
-func (f deploymentFields) AccessTokens(ctx context.Context, d *model.Deployment, filter map[string]any, orderBy []*store.Order,
+func (f deploymentFields) AccessTokens(ctx context.Context, d *model.Deployment, filter map[string]any, orderBy []*query.Order,
 	first *int, after *string, last *int, before *string, limit, offset *int,
 ) (*model.AccessTokenConnection, error) {
 	return tokens.listOf(ctx, f.resolver, d, listing{filter: filter, order: orderBy, paging: paging(first, after, last, before, limit, offset)})
@@ -29,15 +29,15 @@ func (f tokenFields) Deployment(ctx context.Context, t *model.AccessToken) (*mod
 	return linked(ctx, f.resolver, deployments, t.Cohort, t.AccessToken, func(t *ent.AccessToken) uuid.UUID { return t.DeploymentID })
 }
 
-func (m mutation) CreateAccessToken(ctx context.Context, input service.NewToken) (*model.CreateAccessTokenPayload, error) {
+func (m mutationResolver) CreateAccessToken(ctx context.Context, input service.NewToken) (*model.CreateAccessTokenPayload, error) {
 	issued, err := m.Service.CreateAccessToken(ctx, input)
 	return &model.CreateAccessTokenPayload{AccessToken: tokens.alone(ctx, m.resolver, issued.AccessToken), Token: issued.Token}, err
 }
 
-func (m mutation) DeleteAccessToken(ctx context.Context, input model.Ref) (*model.DeletedPayload, error) {
+func (m mutationResolver) DeleteAccessToken(ctx context.Context, input model.Ref) (*model.DeletedPayload, error) {
 	return deleted(m.Service.DeleteAccessTokens(ctx, service.One(input.ID)))
 }
 
-func (m mutation) BulkDeleteAccessTokens(ctx context.Context, input model.Refs) (*model.DeletedPayload, error) {
+func (m mutationResolver) BulkDeleteAccessTokens(ctx context.Context, input model.Refs) (*model.DeletedPayload, error) {
 	return deleted(m.Service.DeleteAccessTokens(ctx, service.Many(input.IDs)))
 }

@@ -13,7 +13,7 @@ import (
 	"infergate/internal/fault"
 	"infergate/internal/service"
 	"infergate/internal/spec"
-	"infergate/internal/store"
+	"infergate/internal/store/query"
 	"infergate/internal/traffic/usage"
 	"math"
 	"strconv"
@@ -83,10 +83,10 @@ type ModelDeploymentResolver interface {
 	CurrentRevision(ctx context.Context, obj *model.Deployment) (*model.Revision, error)
 	LatestRevision(ctx context.Context, obj *model.Deployment) (*model.Revision, error)
 
-	Revisions(ctx context.Context, obj *model.Deployment, filter map[string]any, orderBy []*store.Order, first *int, after *string, last *int, before *string, limit *int, offset *int) (*model.Connection[model.Revision], error)
-	Replicas(ctx context.Context, obj *model.Deployment, filter map[string]any, orderBy []*store.Order, includeTerminated *bool, first *int, after *string, last *int, before *string, limit *int, offset *int) (*model.Connection[model.Replica], error)
-	AutoScalingRules(ctx context.Context, obj *model.Deployment, filter map[string]any, orderBy []*store.Order, first *int, after *string, last *int, before *string, limit *int, offset *int) (*model.Connection[model.Rule], error)
-	AccessTokens(ctx context.Context, obj *model.Deployment, filter map[string]any, orderBy []*store.Order, first *int, after *string, last *int, before *string, limit *int, offset *int) (*model.Connection[model.AccessToken], error)
+	Revisions(ctx context.Context, obj *model.Deployment, filter map[string]any, orderBy []*query.Order, first *int, after *string, last *int, before *string, limit *int, offset *int) (*model.Connection[model.Revision], error)
+	Replicas(ctx context.Context, obj *model.Deployment, filter map[string]any, orderBy []*query.Order, includeTerminated *bool, first *int, after *string, last *int, before *string, limit *int, offset *int) (*model.Connection[model.Replica], error)
+	AutoScalingRules(ctx context.Context, obj *model.Deployment, filter map[string]any, orderBy []*query.Order, first *int, after *string, last *int, before *string, limit *int, offset *int) (*model.Connection[model.Rule], error)
+	AccessTokens(ctx context.Context, obj *model.Deployment, filter map[string]any, orderBy []*query.Order, first *int, after *string, last *int, before *string, limit *int, offset *int) (*model.Connection[model.AccessToken], error)
 	Events(ctx context.Context, obj *model.Deployment, filter map[string]any, first *int, after *string, last *int, before *string, limit *int, offset *int) (*model.Connection[model.Event], error)
 	RequestCaptures(ctx context.Context, obj *model.Deployment, filter map[string]any, first *int, after *string, last *int, before *string, limit *int, offset *int) (*model.Connection[model.Capture], error)
 	Usage(ctx context.Context, obj *model.Deployment, from time.Time, to *time.Time, stepSeconds *int, accessTokenID *string, apiKeyID *string, revisionID *string) ([]*usage.Point, error)
@@ -154,15 +154,15 @@ type QueryResolver interface {
 	Node(ctx context.Context, id string) (model.Node, error)
 	Viewer(ctx context.Context) (*model.Viewer, error)
 	Deployment(ctx context.Context, id string) (*model.Deployment, error)
-	Deployments(ctx context.Context, filter map[string]any, orderBy []*store.Order, includeDestroyed *bool, first *int, after *string, last *int, before *string, limit *int, offset *int) (*model.Connection[model.Deployment], error)
+	Deployments(ctx context.Context, filter map[string]any, orderBy []*query.Order, includeDestroyed *bool, first *int, after *string, last *int, before *string, limit *int, offset *int) (*model.Connection[model.Deployment], error)
 	PlanDeployment(ctx context.Context, input spec.Deployment) (*service.Plan, error)
 	Revision(ctx context.Context, id string) (*model.Revision, error)
-	Revisions(ctx context.Context, filter map[string]any, orderBy []*store.Order, first *int, after *string, last *int, before *string, limit *int, offset *int) (*model.Connection[model.Revision], error)
+	Revisions(ctx context.Context, filter map[string]any, orderBy []*query.Order, first *int, after *string, last *int, before *string, limit *int, offset *int) (*model.Connection[model.Revision], error)
 	Replica(ctx context.Context, id string) (*model.Replica, error)
-	Replicas(ctx context.Context, filter map[string]any, orderBy []*store.Order, includeTerminated *bool, first *int, after *string, last *int, before *string, limit *int, offset *int) (*model.Connection[model.Replica], error)
-	Routes(ctx context.Context, filter map[string]any, orderBy []*store.Order, first *int, after *string, last *int, before *string, limit *int, offset *int) (*model.Connection[model.Replica], error)
-	AutoScalingRules(ctx context.Context, filter map[string]any, orderBy []*store.Order, first *int, after *string, last *int, before *string, limit *int, offset *int) (*model.Connection[model.Rule], error)
-	AccessTokens(ctx context.Context, filter map[string]any, orderBy []*store.Order, first *int, after *string, last *int, before *string, limit *int, offset *int) (*model.Connection[model.AccessToken], error)
+	Replicas(ctx context.Context, filter map[string]any, orderBy []*query.Order, includeTerminated *bool, first *int, after *string, last *int, before *string, limit *int, offset *int) (*model.Connection[model.Replica], error)
+	Routes(ctx context.Context, filter map[string]any, orderBy []*query.Order, first *int, after *string, last *int, before *string, limit *int, offset *int) (*model.Connection[model.Replica], error)
+	AutoScalingRules(ctx context.Context, filter map[string]any, orderBy []*query.Order, first *int, after *string, last *int, before *string, limit *int, offset *int) (*model.Connection[model.Rule], error)
+	AccessTokens(ctx context.Context, filter map[string]any, orderBy []*query.Order, first *int, after *string, last *int, before *string, limit *int, offset *int) (*model.Connection[model.AccessToken], error)
 	DeploymentPolicies(ctx context.Context, filter map[string]any, first *int, after *string, last *int, before *string, limit *int, offset *int) (*model.Connection[model.Policy], error)
 	DeploymentEvents(ctx context.Context, filter map[string]any, first *int, after *string, last *int, before *string, limit *int, offset *int) (*model.Connection[model.Event], error)
 	RuntimeVariants(ctx context.Context) ([]*model.RuntimeVariant, error)
@@ -4653,8 +4653,8 @@ func (ec *executionContext) field_ModelDeployment_accessTokens_args(ctx context.
 	}
 	args["filter"] = arg0
 	arg1, err := graphql.ProcessArgField(ctx, rawArgs, "orderBy",
-		func(ctx context.Context, v any) ([]*store.Order, error) {
-			return ec.unmarshalOAccessTokenOrder2ᚕᚖinfergateᚋinternalᚋstoreᚐOrderᚄ(ctx, v)
+		func(ctx context.Context, v any) ([]*query.Order, error) {
+			return ec.unmarshalOAccessTokenOrder2ᚕᚖinfergateᚋinternalᚋstoreᚋqueryᚐOrderᚄ(ctx, v)
 		})
 	if err != nil {
 		return nil, err
@@ -4723,8 +4723,8 @@ func (ec *executionContext) field_ModelDeployment_autoScalingRules_args(ctx cont
 	}
 	args["filter"] = arg0
 	arg1, err := graphql.ProcessArgField(ctx, rawArgs, "orderBy",
-		func(ctx context.Context, v any) ([]*store.Order, error) {
-			return ec.unmarshalOAutoScalingRuleOrder2ᚕᚖinfergateᚋinternalᚋstoreᚐOrderᚄ(ctx, v)
+		func(ctx context.Context, v any) ([]*query.Order, error) {
+			return ec.unmarshalOAutoScalingRuleOrder2ᚕᚖinfergateᚋinternalᚋstoreᚋqueryᚐOrderᚄ(ctx, v)
 		})
 	if err != nil {
 		return nil, err
@@ -4855,8 +4855,8 @@ func (ec *executionContext) field_ModelDeployment_replicas_args(ctx context.Cont
 	}
 	args["filter"] = arg0
 	arg1, err := graphql.ProcessArgField(ctx, rawArgs, "orderBy",
-		func(ctx context.Context, v any) ([]*store.Order, error) {
-			return ec.unmarshalOReplicaOrder2ᚕᚖinfergateᚋinternalᚋstoreᚐOrderᚄ(ctx, v)
+		func(ctx context.Context, v any) ([]*query.Order, error) {
+			return ec.unmarshalOReplicaOrder2ᚕᚖinfergateᚋinternalᚋstoreᚋqueryᚐOrderᚄ(ctx, v)
 		})
 	if err != nil {
 		return nil, err
@@ -4995,8 +4995,8 @@ func (ec *executionContext) field_ModelDeployment_revisions_args(ctx context.Con
 	}
 	args["filter"] = arg0
 	arg1, err := graphql.ProcessArgField(ctx, rawArgs, "orderBy",
-		func(ctx context.Context, v any) ([]*store.Order, error) {
-			return ec.unmarshalORevisionOrder2ᚕᚖinfergateᚋinternalᚋstoreᚐOrderᚄ(ctx, v)
+		func(ctx context.Context, v any) ([]*query.Order, error) {
+			return ec.unmarshalORevisionOrder2ᚕᚖinfergateᚋinternalᚋstoreᚋqueryᚐOrderᚄ(ctx, v)
 		})
 	if err != nil {
 		return nil, err
@@ -5741,8 +5741,8 @@ func (ec *executionContext) field_Query_accessTokens_args(ctx context.Context, r
 	}
 	args["filter"] = arg0
 	arg1, err := graphql.ProcessArgField(ctx, rawArgs, "orderBy",
-		func(ctx context.Context, v any) ([]*store.Order, error) {
-			return ec.unmarshalOAccessTokenOrder2ᚕᚖinfergateᚋinternalᚋstoreᚐOrderᚄ(ctx, v)
+		func(ctx context.Context, v any) ([]*query.Order, error) {
+			return ec.unmarshalOAccessTokenOrder2ᚕᚖinfergateᚋinternalᚋstoreᚋqueryᚐOrderᚄ(ctx, v)
 		})
 	if err != nil {
 		return nil, err
@@ -5873,8 +5873,8 @@ func (ec *executionContext) field_Query_autoScalingRules_args(ctx context.Contex
 	}
 	args["filter"] = arg0
 	arg1, err := graphql.ProcessArgField(ctx, rawArgs, "orderBy",
-		func(ctx context.Context, v any) ([]*store.Order, error) {
-			return ec.unmarshalOAutoScalingRuleOrder2ᚕᚖinfergateᚋinternalᚋstoreᚐOrderᚄ(ctx, v)
+		func(ctx context.Context, v any) ([]*query.Order, error) {
+			return ec.unmarshalOAutoScalingRuleOrder2ᚕᚖinfergateᚋinternalᚋstoreᚋqueryᚐOrderᚄ(ctx, v)
 		})
 	if err != nil {
 		return nil, err
@@ -6143,8 +6143,8 @@ func (ec *executionContext) field_Query_deployments_args(ctx context.Context, ra
 	}
 	args["filter"] = arg0
 	arg1, err := graphql.ProcessArgField(ctx, rawArgs, "orderBy",
-		func(ctx context.Context, v any) ([]*store.Order, error) {
-			return ec.unmarshalODeploymentOrder2ᚕᚖinfergateᚋinternalᚋstoreᚐOrderᚄ(ctx, v)
+		func(ctx context.Context, v any) ([]*query.Order, error) {
+			return ec.unmarshalODeploymentOrder2ᚕᚖinfergateᚋinternalᚋstoreᚋqueryᚐOrderᚄ(ctx, v)
 		})
 	if err != nil {
 		return nil, err
@@ -6387,8 +6387,8 @@ func (ec *executionContext) field_Query_replicas_args(ctx context.Context, rawAr
 	}
 	args["filter"] = arg0
 	arg1, err := graphql.ProcessArgField(ctx, rawArgs, "orderBy",
-		func(ctx context.Context, v any) ([]*store.Order, error) {
-			return ec.unmarshalOReplicaOrder2ᚕᚖinfergateᚋinternalᚋstoreᚐOrderᚄ(ctx, v)
+		func(ctx context.Context, v any) ([]*query.Order, error) {
+			return ec.unmarshalOReplicaOrder2ᚕᚖinfergateᚋinternalᚋstoreᚋqueryᚐOrderᚄ(ctx, v)
 		})
 	if err != nil {
 		return nil, err
@@ -6541,8 +6541,8 @@ func (ec *executionContext) field_Query_revisions_args(ctx context.Context, rawA
 	}
 	args["filter"] = arg0
 	arg1, err := graphql.ProcessArgField(ctx, rawArgs, "orderBy",
-		func(ctx context.Context, v any) ([]*store.Order, error) {
-			return ec.unmarshalORevisionOrder2ᚕᚖinfergateᚋinternalᚋstoreᚐOrderᚄ(ctx, v)
+		func(ctx context.Context, v any) ([]*query.Order, error) {
+			return ec.unmarshalORevisionOrder2ᚕᚖinfergateᚋinternalᚋstoreᚋqueryᚐOrderᚄ(ctx, v)
 		})
 	if err != nil {
 		return nil, err
@@ -6611,8 +6611,8 @@ func (ec *executionContext) field_Query_routes_args(ctx context.Context, rawArgs
 	}
 	args["filter"] = arg0
 	arg1, err := graphql.ProcessArgField(ctx, rawArgs, "orderBy",
-		func(ctx context.Context, v any) ([]*store.Order, error) {
-			return ec.unmarshalORouteOrder2ᚕᚖinfergateᚋinternalᚋstoreᚐOrderᚄ(ctx, v)
+		func(ctx context.Context, v any) ([]*query.Order, error) {
+			return ec.unmarshalORouteOrder2ᚕᚖinfergateᚋinternalᚋstoreᚋqueryᚐOrderᚄ(ctx, v)
 		})
 	if err != nil {
 		return nil, err
@@ -11132,7 +11132,7 @@ func (ec *executionContext) _ModelDeployment_revisions(ctx context.Context, fiel
 		},
 		func(ctx context.Context) (any, error) {
 			fc := graphql.GetFieldContext(ctx)
-			return ec.Resolvers.ModelDeployment().Revisions(ctx, obj, fc.Args["filter"].(map[string]any), fc.Args["orderBy"].([]*store.Order), fc.Args["first"].(*int), fc.Args["after"].(*string), fc.Args["last"].(*int), fc.Args["before"].(*string), fc.Args["limit"].(*int), fc.Args["offset"].(*int))
+			return ec.Resolvers.ModelDeployment().Revisions(ctx, obj, fc.Args["filter"].(map[string]any), fc.Args["orderBy"].([]*query.Order), fc.Args["first"].(*int), fc.Args["after"].(*string), fc.Args["last"].(*int), fc.Args["before"].(*string), fc.Args["limit"].(*int), fc.Args["offset"].(*int))
 		},
 		nil,
 		func(ctx context.Context, selections ast.SelectionSet, v *model.Connection[model.Revision]) graphql.Marshaler {
@@ -11176,7 +11176,7 @@ func (ec *executionContext) _ModelDeployment_replicas(ctx context.Context, field
 		},
 		func(ctx context.Context) (any, error) {
 			fc := graphql.GetFieldContext(ctx)
-			return ec.Resolvers.ModelDeployment().Replicas(ctx, obj, fc.Args["filter"].(map[string]any), fc.Args["orderBy"].([]*store.Order), fc.Args["includeTerminated"].(*bool), fc.Args["first"].(*int), fc.Args["after"].(*string), fc.Args["last"].(*int), fc.Args["before"].(*string), fc.Args["limit"].(*int), fc.Args["offset"].(*int))
+			return ec.Resolvers.ModelDeployment().Replicas(ctx, obj, fc.Args["filter"].(map[string]any), fc.Args["orderBy"].([]*query.Order), fc.Args["includeTerminated"].(*bool), fc.Args["first"].(*int), fc.Args["after"].(*string), fc.Args["last"].(*int), fc.Args["before"].(*string), fc.Args["limit"].(*int), fc.Args["offset"].(*int))
 		},
 		nil,
 		func(ctx context.Context, selections ast.SelectionSet, v *model.Connection[model.Replica]) graphql.Marshaler {
@@ -11220,7 +11220,7 @@ func (ec *executionContext) _ModelDeployment_autoScalingRules(ctx context.Contex
 		},
 		func(ctx context.Context) (any, error) {
 			fc := graphql.GetFieldContext(ctx)
-			return ec.Resolvers.ModelDeployment().AutoScalingRules(ctx, obj, fc.Args["filter"].(map[string]any), fc.Args["orderBy"].([]*store.Order), fc.Args["first"].(*int), fc.Args["after"].(*string), fc.Args["last"].(*int), fc.Args["before"].(*string), fc.Args["limit"].(*int), fc.Args["offset"].(*int))
+			return ec.Resolvers.ModelDeployment().AutoScalingRules(ctx, obj, fc.Args["filter"].(map[string]any), fc.Args["orderBy"].([]*query.Order), fc.Args["first"].(*int), fc.Args["after"].(*string), fc.Args["last"].(*int), fc.Args["before"].(*string), fc.Args["limit"].(*int), fc.Args["offset"].(*int))
 		},
 		nil,
 		func(ctx context.Context, selections ast.SelectionSet, v *model.Connection[model.Rule]) graphql.Marshaler {
@@ -11264,7 +11264,7 @@ func (ec *executionContext) _ModelDeployment_accessTokens(ctx context.Context, f
 		},
 		func(ctx context.Context) (any, error) {
 			fc := graphql.GetFieldContext(ctx)
-			return ec.Resolvers.ModelDeployment().AccessTokens(ctx, obj, fc.Args["filter"].(map[string]any), fc.Args["orderBy"].([]*store.Order), fc.Args["first"].(*int), fc.Args["after"].(*string), fc.Args["last"].(*int), fc.Args["before"].(*string), fc.Args["limit"].(*int), fc.Args["offset"].(*int))
+			return ec.Resolvers.ModelDeployment().AccessTokens(ctx, obj, fc.Args["filter"].(map[string]any), fc.Args["orderBy"].([]*query.Order), fc.Args["first"].(*int), fc.Args["after"].(*string), fc.Args["last"].(*int), fc.Args["before"].(*string), fc.Args["limit"].(*int), fc.Args["offset"].(*int))
 		},
 		nil,
 		func(ctx context.Context, selections ast.SelectionSet, v *model.Connection[model.AccessToken]) graphql.Marshaler {
@@ -11400,7 +11400,7 @@ func (ec *executionContext) _ModelDeployment_usage(ctx context.Context, field gr
 		},
 		nil,
 		func(ctx context.Context, selections ast.SelectionSet, v []*usage.Point) graphql.Marshaler {
-			return ec.marshalOUsagePoint2ᚕᚖinfergateᚋinternalᚋusageᚐPointᚄ(ctx, selections, v)
+			return ec.marshalOUsagePoint2ᚕᚖinfergateᚋinternalᚋtrafficᚋusageᚐPointᚄ(ctx, selections, v)
 		},
 		true,
 		false,
@@ -14837,7 +14837,7 @@ func (ec *executionContext) _Project_usage(ctx context.Context, field graphql.Co
 		},
 		nil,
 		func(ctx context.Context, selections ast.SelectionSet, v []*usage.Point) graphql.Marshaler {
-			return ec.marshalOUsagePoint2ᚕᚖinfergateᚋinternalᚋusageᚐPointᚄ(ctx, selections, v)
+			return ec.marshalOUsagePoint2ᚕᚖinfergateᚋinternalᚋtrafficᚋusageᚐPointᚄ(ctx, selections, v)
 		},
 		true,
 		false,
@@ -15533,7 +15533,7 @@ func (ec *executionContext) _Query_deployments(ctx context.Context, field graphq
 		},
 		func(ctx context.Context) (any, error) {
 			fc := graphql.GetFieldContext(ctx)
-			return ec.Resolvers.Query().Deployments(ctx, fc.Args["filter"].(map[string]any), fc.Args["orderBy"].([]*store.Order), fc.Args["includeDestroyed"].(*bool), fc.Args["first"].(*int), fc.Args["after"].(*string), fc.Args["last"].(*int), fc.Args["before"].(*string), fc.Args["limit"].(*int), fc.Args["offset"].(*int))
+			return ec.Resolvers.Query().Deployments(ctx, fc.Args["filter"].(map[string]any), fc.Args["orderBy"].([]*query.Order), fc.Args["includeDestroyed"].(*bool), fc.Args["first"].(*int), fc.Args["after"].(*string), fc.Args["last"].(*int), fc.Args["before"].(*string), fc.Args["limit"].(*int), fc.Args["offset"].(*int))
 		},
 		nil,
 		func(ctx context.Context, selections ast.SelectionSet, v *model.Connection[model.Deployment]) graphql.Marshaler {
@@ -15665,7 +15665,7 @@ func (ec *executionContext) _Query_revisions(ctx context.Context, field graphql.
 		},
 		func(ctx context.Context) (any, error) {
 			fc := graphql.GetFieldContext(ctx)
-			return ec.Resolvers.Query().Revisions(ctx, fc.Args["filter"].(map[string]any), fc.Args["orderBy"].([]*store.Order), fc.Args["first"].(*int), fc.Args["after"].(*string), fc.Args["last"].(*int), fc.Args["before"].(*string), fc.Args["limit"].(*int), fc.Args["offset"].(*int))
+			return ec.Resolvers.Query().Revisions(ctx, fc.Args["filter"].(map[string]any), fc.Args["orderBy"].([]*query.Order), fc.Args["first"].(*int), fc.Args["after"].(*string), fc.Args["last"].(*int), fc.Args["before"].(*string), fc.Args["limit"].(*int), fc.Args["offset"].(*int))
 		},
 		nil,
 		func(ctx context.Context, selections ast.SelectionSet, v *model.Connection[model.Revision]) graphql.Marshaler {
@@ -15753,7 +15753,7 @@ func (ec *executionContext) _Query_replicas(ctx context.Context, field graphql.C
 		},
 		func(ctx context.Context) (any, error) {
 			fc := graphql.GetFieldContext(ctx)
-			return ec.Resolvers.Query().Replicas(ctx, fc.Args["filter"].(map[string]any), fc.Args["orderBy"].([]*store.Order), fc.Args["includeTerminated"].(*bool), fc.Args["first"].(*int), fc.Args["after"].(*string), fc.Args["last"].(*int), fc.Args["before"].(*string), fc.Args["limit"].(*int), fc.Args["offset"].(*int))
+			return ec.Resolvers.Query().Replicas(ctx, fc.Args["filter"].(map[string]any), fc.Args["orderBy"].([]*query.Order), fc.Args["includeTerminated"].(*bool), fc.Args["first"].(*int), fc.Args["after"].(*string), fc.Args["last"].(*int), fc.Args["before"].(*string), fc.Args["limit"].(*int), fc.Args["offset"].(*int))
 		},
 		nil,
 		func(ctx context.Context, selections ast.SelectionSet, v *model.Connection[model.Replica]) graphql.Marshaler {
@@ -15797,7 +15797,7 @@ func (ec *executionContext) _Query_routes(ctx context.Context, field graphql.Col
 		},
 		func(ctx context.Context) (any, error) {
 			fc := graphql.GetFieldContext(ctx)
-			return ec.Resolvers.Query().Routes(ctx, fc.Args["filter"].(map[string]any), fc.Args["orderBy"].([]*store.Order), fc.Args["first"].(*int), fc.Args["after"].(*string), fc.Args["last"].(*int), fc.Args["before"].(*string), fc.Args["limit"].(*int), fc.Args["offset"].(*int))
+			return ec.Resolvers.Query().Routes(ctx, fc.Args["filter"].(map[string]any), fc.Args["orderBy"].([]*query.Order), fc.Args["first"].(*int), fc.Args["after"].(*string), fc.Args["last"].(*int), fc.Args["before"].(*string), fc.Args["limit"].(*int), fc.Args["offset"].(*int))
 		},
 		nil,
 		func(ctx context.Context, selections ast.SelectionSet, v *model.Connection[model.Replica]) graphql.Marshaler {
@@ -15841,7 +15841,7 @@ func (ec *executionContext) _Query_autoScalingRules(ctx context.Context, field g
 		},
 		func(ctx context.Context) (any, error) {
 			fc := graphql.GetFieldContext(ctx)
-			return ec.Resolvers.Query().AutoScalingRules(ctx, fc.Args["filter"].(map[string]any), fc.Args["orderBy"].([]*store.Order), fc.Args["first"].(*int), fc.Args["after"].(*string), fc.Args["last"].(*int), fc.Args["before"].(*string), fc.Args["limit"].(*int), fc.Args["offset"].(*int))
+			return ec.Resolvers.Query().AutoScalingRules(ctx, fc.Args["filter"].(map[string]any), fc.Args["orderBy"].([]*query.Order), fc.Args["first"].(*int), fc.Args["after"].(*string), fc.Args["last"].(*int), fc.Args["before"].(*string), fc.Args["limit"].(*int), fc.Args["offset"].(*int))
 		},
 		nil,
 		func(ctx context.Context, selections ast.SelectionSet, v *model.Connection[model.Rule]) graphql.Marshaler {
@@ -15885,7 +15885,7 @@ func (ec *executionContext) _Query_accessTokens(ctx context.Context, field graph
 		},
 		func(ctx context.Context) (any, error) {
 			fc := graphql.GetFieldContext(ctx)
-			return ec.Resolvers.Query().AccessTokens(ctx, fc.Args["filter"].(map[string]any), fc.Args["orderBy"].([]*store.Order), fc.Args["first"].(*int), fc.Args["after"].(*string), fc.Args["last"].(*int), fc.Args["before"].(*string), fc.Args["limit"].(*int), fc.Args["offset"].(*int))
+			return ec.Resolvers.Query().AccessTokens(ctx, fc.Args["filter"].(map[string]any), fc.Args["orderBy"].([]*query.Order), fc.Args["first"].(*int), fc.Args["after"].(*string), fc.Args["last"].(*int), fc.Args["before"].(*string), fc.Args["limit"].(*int), fc.Args["offset"].(*int))
 		},
 		nil,
 		func(ctx context.Context, selections ast.SelectionSet, v *model.Connection[model.AccessToken]) graphql.Marshaler {
@@ -20302,8 +20302,8 @@ func UnmarshalAccessTokenFilter(ctx context.Context, raw any) (map[string]any, e
 	return out, err
 }
 
-func (ec *executionContext) unmarshalInputAccessTokenOrder(ctx context.Context, obj any) (store.Order, error) {
-	var it store.Order
+func (ec *executionContext) unmarshalInputAccessTokenOrder(ctx context.Context, obj any) (query.Order, error) {
+	var it query.Order
 	if obj == nil {
 		return it, nil
 	}
@@ -20333,7 +20333,7 @@ func (ec *executionContext) unmarshalInputAccessTokenOrder(ctx context.Context, 
 			it.Field = data
 		case "direction":
 			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("direction"))
-			data, err := ec.unmarshalNOrderDirection2infergateᚋinternalᚋstoreᚐDirection(ctx, v)
+			data, err := ec.unmarshalNOrderDirection2infergateᚋinternalᚋstoreᚋqueryᚐDirection(ctx, v)
 			if err != nil {
 				return it, err
 			}
@@ -20349,8 +20349,8 @@ func (ec *executionContext) unmarshalInputAccessTokenOrder(ctx context.Context, 
 //
 // ctx must come from a gqlgen request; outside one there is no unmarshaler to use
 // and the returned error says so.
-func UnmarshalAccessTokenOrder(ctx context.Context, raw any) (store.Order, error) {
-	var out store.Order
+func UnmarshalAccessTokenOrder(ctx context.Context, raw any) (query.Order, error) {
+	var out query.Order
 	err := graphql.UnmarshalNamedInputFromContext(ctx, "AccessTokenOrder", raw, &out)
 	return out, err
 }
@@ -20727,8 +20727,8 @@ func UnmarshalAutoScalingRuleInput(ctx context.Context, raw any) (spec.Rule, err
 	return out, err
 }
 
-func (ec *executionContext) unmarshalInputAutoScalingRuleOrder(ctx context.Context, obj any) (store.Order, error) {
-	var it store.Order
+func (ec *executionContext) unmarshalInputAutoScalingRuleOrder(ctx context.Context, obj any) (query.Order, error) {
+	var it query.Order
 	if obj == nil {
 		return it, nil
 	}
@@ -20758,7 +20758,7 @@ func (ec *executionContext) unmarshalInputAutoScalingRuleOrder(ctx context.Conte
 			it.Field = data
 		case "direction":
 			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("direction"))
-			data, err := ec.unmarshalNOrderDirection2infergateᚋinternalᚋstoreᚐDirection(ctx, v)
+			data, err := ec.unmarshalNOrderDirection2infergateᚋinternalᚋstoreᚋqueryᚐDirection(ctx, v)
 			if err != nil {
 				return it, err
 			}
@@ -20774,8 +20774,8 @@ func (ec *executionContext) unmarshalInputAutoScalingRuleOrder(ctx context.Conte
 //
 // ctx must come from a gqlgen request; outside one there is no unmarshaler to use
 // and the returned error says so.
-func UnmarshalAutoScalingRuleOrder(ctx context.Context, raw any) (store.Order, error) {
-	var out store.Order
+func UnmarshalAutoScalingRuleOrder(ctx context.Context, raw any) (query.Order, error) {
+	var out query.Order
 	err := graphql.UnmarshalNamedInputFromContext(ctx, "AutoScalingRuleOrder", raw, &out)
 	return out, err
 }
@@ -22330,8 +22330,8 @@ func UnmarshalDeploymentOptionsInput(ctx context.Context, raw any) (spec.Options
 	return out, err
 }
 
-func (ec *executionContext) unmarshalInputDeploymentOrder(ctx context.Context, obj any) (store.Order, error) {
-	var it store.Order
+func (ec *executionContext) unmarshalInputDeploymentOrder(ctx context.Context, obj any) (query.Order, error) {
+	var it query.Order
 	if obj == nil {
 		return it, nil
 	}
@@ -22361,7 +22361,7 @@ func (ec *executionContext) unmarshalInputDeploymentOrder(ctx context.Context, o
 			it.Field = data
 		case "direction":
 			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("direction"))
-			data, err := ec.unmarshalNOrderDirection2infergateᚋinternalᚋstoreᚐDirection(ctx, v)
+			data, err := ec.unmarshalNOrderDirection2infergateᚋinternalᚋstoreᚋqueryᚐDirection(ctx, v)
 			if err != nil {
 				return it, err
 			}
@@ -22377,8 +22377,8 @@ func (ec *executionContext) unmarshalInputDeploymentOrder(ctx context.Context, o
 //
 // ctx must come from a gqlgen request; outside one there is no unmarshaler to use
 // and the returned error says so.
-func UnmarshalDeploymentOrder(ctx context.Context, raw any) (store.Order, error) {
-	var out store.Order
+func UnmarshalDeploymentOrder(ctx context.Context, raw any) (query.Order, error) {
+	var out query.Order
 	err := graphql.UnmarshalNamedInputFromContext(ctx, "DeploymentOrder", raw, &out)
 	return out, err
 }
@@ -24161,8 +24161,8 @@ func UnmarshalReplicaFilter(ctx context.Context, raw any) (map[string]any, error
 	return out, err
 }
 
-func (ec *executionContext) unmarshalInputReplicaOrder(ctx context.Context, obj any) (store.Order, error) {
-	var it store.Order
+func (ec *executionContext) unmarshalInputReplicaOrder(ctx context.Context, obj any) (query.Order, error) {
+	var it query.Order
 	if obj == nil {
 		return it, nil
 	}
@@ -24192,7 +24192,7 @@ func (ec *executionContext) unmarshalInputReplicaOrder(ctx context.Context, obj 
 			it.Field = data
 		case "direction":
 			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("direction"))
-			data, err := ec.unmarshalNOrderDirection2infergateᚋinternalᚋstoreᚐDirection(ctx, v)
+			data, err := ec.unmarshalNOrderDirection2infergateᚋinternalᚋstoreᚋqueryᚐDirection(ctx, v)
 			if err != nil {
 				return it, err
 			}
@@ -24208,8 +24208,8 @@ func (ec *executionContext) unmarshalInputReplicaOrder(ctx context.Context, obj 
 //
 // ctx must come from a gqlgen request; outside one there is no unmarshaler to use
 // and the returned error says so.
-func UnmarshalReplicaOrder(ctx context.Context, raw any) (store.Order, error) {
-	var out store.Order
+func UnmarshalReplicaOrder(ctx context.Context, raw any) (query.Order, error) {
+	var out query.Order
 	err := graphql.UnmarshalNamedInputFromContext(ctx, "ReplicaOrder", raw, &out)
 	return out, err
 }
@@ -24812,8 +24812,8 @@ func UnmarshalRevisionFilter(ctx context.Context, raw any) (map[string]any, erro
 	return out, err
 }
 
-func (ec *executionContext) unmarshalInputRevisionOrder(ctx context.Context, obj any) (store.Order, error) {
-	var it store.Order
+func (ec *executionContext) unmarshalInputRevisionOrder(ctx context.Context, obj any) (query.Order, error) {
+	var it query.Order
 	if obj == nil {
 		return it, nil
 	}
@@ -24843,7 +24843,7 @@ func (ec *executionContext) unmarshalInputRevisionOrder(ctx context.Context, obj
 			it.Field = data
 		case "direction":
 			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("direction"))
-			data, err := ec.unmarshalNOrderDirection2infergateᚋinternalᚋstoreᚐDirection(ctx, v)
+			data, err := ec.unmarshalNOrderDirection2infergateᚋinternalᚋstoreᚋqueryᚐDirection(ctx, v)
 			if err != nil {
 				return it, err
 			}
@@ -24859,8 +24859,8 @@ func (ec *executionContext) unmarshalInputRevisionOrder(ctx context.Context, obj
 //
 // ctx must come from a gqlgen request; outside one there is no unmarshaler to use
 // and the returned error says so.
-func UnmarshalRevisionOrder(ctx context.Context, raw any) (store.Order, error) {
-	var out store.Order
+func UnmarshalRevisionOrder(ctx context.Context, raw any) (query.Order, error) {
+	var out query.Order
 	err := graphql.UnmarshalNamedInputFromContext(ctx, "RevisionOrder", raw, &out)
 	return out, err
 }
@@ -25059,8 +25059,8 @@ func UnmarshalRouteFilter(ctx context.Context, raw any) (map[string]any, error) 
 	return out, err
 }
 
-func (ec *executionContext) unmarshalInputRouteOrder(ctx context.Context, obj any) (store.Order, error) {
-	var it store.Order
+func (ec *executionContext) unmarshalInputRouteOrder(ctx context.Context, obj any) (query.Order, error) {
+	var it query.Order
 	if obj == nil {
 		return it, nil
 	}
@@ -25090,7 +25090,7 @@ func (ec *executionContext) unmarshalInputRouteOrder(ctx context.Context, obj an
 			it.Field = data
 		case "direction":
 			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("direction"))
-			data, err := ec.unmarshalNOrderDirection2infergateᚋinternalᚋstoreᚐDirection(ctx, v)
+			data, err := ec.unmarshalNOrderDirection2infergateᚋinternalᚋstoreᚋqueryᚐDirection(ctx, v)
 			if err != nil {
 				return it, err
 			}
@@ -25106,8 +25106,8 @@ func (ec *executionContext) unmarshalInputRouteOrder(ctx context.Context, obj an
 //
 // ctx must come from a gqlgen request; outside one there is no unmarshaler to use
 // and the returned error says so.
-func UnmarshalRouteOrder(ctx context.Context, raw any) (store.Order, error) {
-	var out store.Order
+func UnmarshalRouteOrder(ctx context.Context, raw any) (query.Order, error) {
+	var out query.Order
 	err := graphql.UnmarshalNamedInputFromContext(ctx, "RouteOrder", raw, &out)
 	return out, err
 }
@@ -31519,7 +31519,7 @@ func (ec *executionContext) unmarshalNAccessTokenFilter2map(ctx context.Context,
 	return res, graphql.ErrorOnPath(ctx, err)
 }
 
-func (ec *executionContext) unmarshalNAccessTokenOrder2ᚖinfergateᚋinternalᚋstoreᚐOrder(ctx context.Context, v any) (*store.Order, error) {
+func (ec *executionContext) unmarshalNAccessTokenOrder2ᚖinfergateᚋinternalᚋstoreᚋqueryᚐOrder(ctx context.Context, v any) (*query.Order, error) {
 	res, err := ec.unmarshalInputAccessTokenOrder(ctx, v)
 	return &res, graphql.ErrorOnPath(ctx, err)
 }
@@ -31685,7 +31685,7 @@ func (ec *executionContext) unmarshalNAutoScalingRuleInput2infergateᚋinternal�
 	return res, graphql.ErrorOnPath(ctx, err)
 }
 
-func (ec *executionContext) unmarshalNAutoScalingRuleOrder2ᚖinfergateᚋinternalᚋstoreᚐOrder(ctx context.Context, v any) (*store.Order, error) {
+func (ec *executionContext) unmarshalNAutoScalingRuleOrder2ᚖinfergateᚋinternalᚋstoreᚋqueryᚐOrder(ctx context.Context, v any) (*query.Order, error) {
 	res, err := ec.unmarshalInputAutoScalingRuleOrder(ctx, v)
 	return &res, graphql.ErrorOnPath(ctx, err)
 }
@@ -32021,7 +32021,7 @@ func (ec *executionContext) unmarshalNDeploymentOptionsInput2infergateᚋinterna
 	return res, graphql.ErrorOnPath(ctx, err)
 }
 
-func (ec *executionContext) unmarshalNDeploymentOrder2ᚖinfergateᚋinternalᚋstoreᚐOrder(ctx context.Context, v any) (*store.Order, error) {
+func (ec *executionContext) unmarshalNDeploymentOrder2ᚖinfergateᚋinternalᚋstoreᚋqueryᚐOrder(ctx context.Context, v any) (*query.Order, error) {
 	res, err := ec.unmarshalInputDeploymentOrder(ctx, v)
 	return &res, graphql.ErrorOnPath(ctx, err)
 }
@@ -32674,13 +32674,13 @@ func (ec *executionContext) marshalNNetworkAccess2infergateᚋgraphᚋmodelᚐNe
 	return ec._NetworkAccess(ctx, sel, &v)
 }
 
-func (ec *executionContext) unmarshalNOrderDirection2infergateᚋinternalᚋstoreᚐDirection(ctx context.Context, v any) (store.Direction, error) {
+func (ec *executionContext) unmarshalNOrderDirection2infergateᚋinternalᚋstoreᚋqueryᚐDirection(ctx context.Context, v any) (query.Direction, error) {
 	tmp, err := graphql.UnmarshalString(v)
-	res := store.Direction(tmp)
+	res := query.Direction(tmp)
 	return res, graphql.ErrorOnPath(ctx, err)
 }
 
-func (ec *executionContext) marshalNOrderDirection2infergateᚋinternalᚋstoreᚐDirection(ctx context.Context, sel ast.SelectionSet, v store.Direction) graphql.Marshaler {
+func (ec *executionContext) marshalNOrderDirection2infergateᚋinternalᚋstoreᚋqueryᚐDirection(ctx context.Context, sel ast.SelectionSet, v query.Direction) graphql.Marshaler {
 	_ = sel
 	res := graphql.MarshalString(string(v))
 	if res == graphql.Null {
@@ -32853,7 +32853,7 @@ func (ec *executionContext) unmarshalNReplicaFilter2map(ctx context.Context, v a
 	return res, graphql.ErrorOnPath(ctx, err)
 }
 
-func (ec *executionContext) unmarshalNReplicaOrder2ᚖinfergateᚋinternalᚋstoreᚐOrder(ctx context.Context, v any) (*store.Order, error) {
+func (ec *executionContext) unmarshalNReplicaOrder2ᚖinfergateᚋinternalᚋstoreᚋqueryᚐOrder(ctx context.Context, v any) (*query.Order, error) {
 	res, err := ec.unmarshalInputReplicaOrder(ctx, v)
 	return &res, graphql.ErrorOnPath(ctx, err)
 }
@@ -33069,7 +33069,7 @@ func (ec *executionContext) unmarshalNRevisionFilter2map(ctx context.Context, v 
 	return res, graphql.ErrorOnPath(ctx, err)
 }
 
-func (ec *executionContext) unmarshalNRevisionOrder2ᚖinfergateᚋinternalᚋstoreᚐOrder(ctx context.Context, v any) (*store.Order, error) {
+func (ec *executionContext) unmarshalNRevisionOrder2ᚖinfergateᚋinternalᚋstoreᚋqueryᚐOrder(ctx context.Context, v any) (*query.Order, error) {
 	res, err := ec.unmarshalInputRevisionOrder(ctx, v)
 	return &res, graphql.ErrorOnPath(ctx, err)
 }
@@ -33164,7 +33164,7 @@ func (ec *executionContext) unmarshalNRouteFilter2map(ctx context.Context, v any
 	return res, graphql.ErrorOnPath(ctx, err)
 }
 
-func (ec *executionContext) unmarshalNRouteOrder2ᚖinfergateᚋinternalᚋstoreᚐOrder(ctx context.Context, v any) (*store.Order, error) {
+func (ec *executionContext) unmarshalNRouteOrder2ᚖinfergateᚋinternalᚋstoreᚋqueryᚐOrder(ctx context.Context, v any) (*query.Order, error) {
 	res, err := ec.unmarshalInputRouteOrder(ctx, v)
 	return &res, graphql.ErrorOnPath(ctx, err)
 }
@@ -33354,7 +33354,7 @@ func (ec *executionContext) unmarshalNUpsertRevisionPresetInput2infergateᚋinte
 	return res, graphql.ErrorOnPath(ctx, err)
 }
 
-func (ec *executionContext) marshalNUsagePoint2ᚖinfergateᚋinternalᚋusageᚐPoint(ctx context.Context, sel ast.SelectionSet, v *usage.Point) graphql.Marshaler {
+func (ec *executionContext) marshalNUsagePoint2ᚖinfergateᚋinternalᚋtrafficᚋusageᚐPoint(ctx context.Context, sel ast.SelectionSet, v *usage.Point) graphql.Marshaler {
 	if v == nil {
 		graphql.AddInvalidNullError(ctx, "UsagePoint!")
 		return graphql.Null
@@ -33654,16 +33654,16 @@ func (ec *executionContext) unmarshalOAccessTokenFilter2ᚕmapᚄ(ctx context.Co
 	return res, nil
 }
 
-func (ec *executionContext) unmarshalOAccessTokenOrder2ᚕᚖinfergateᚋinternalᚋstoreᚐOrderᚄ(ctx context.Context, v any) ([]*store.Order, error) {
+func (ec *executionContext) unmarshalOAccessTokenOrder2ᚕᚖinfergateᚋinternalᚋstoreᚋqueryᚐOrderᚄ(ctx context.Context, v any) ([]*query.Order, error) {
 	if v == nil {
 		return nil, nil
 	}
 	vSlice := graphql.CoerceList(v)
 	var err error
-	res := make([]*store.Order, len(vSlice))
+	res := make([]*query.Order, len(vSlice))
 	for i := range vSlice {
 		ctx := graphql.WithPathContext(ctx, graphql.NewPathWithIndex(i))
-		res[i], err = ec.unmarshalNAccessTokenOrder2ᚖinfergateᚋinternalᚋstoreᚐOrder(ctx, vSlice[i])
+		res[i], err = ec.unmarshalNAccessTokenOrder2ᚖinfergateᚋinternalᚋstoreᚋqueryᚐOrder(ctx, vSlice[i])
 		if err != nil {
 			return nil, err
 		}
@@ -33737,16 +33737,16 @@ func (ec *executionContext) unmarshalOAutoScalingRuleInput2ᚕinfergateᚋintern
 	return res, nil
 }
 
-func (ec *executionContext) unmarshalOAutoScalingRuleOrder2ᚕᚖinfergateᚋinternalᚋstoreᚐOrderᚄ(ctx context.Context, v any) ([]*store.Order, error) {
+func (ec *executionContext) unmarshalOAutoScalingRuleOrder2ᚕᚖinfergateᚋinternalᚋstoreᚋqueryᚐOrderᚄ(ctx context.Context, v any) ([]*query.Order, error) {
 	if v == nil {
 		return nil, nil
 	}
 	vSlice := graphql.CoerceList(v)
 	var err error
-	res := make([]*store.Order, len(vSlice))
+	res := make([]*query.Order, len(vSlice))
 	for i := range vSlice {
 		ctx := graphql.WithPathContext(ctx, graphql.NewPathWithIndex(i))
-		res[i], err = ec.unmarshalNAutoScalingRuleOrder2ᚖinfergateᚋinternalᚋstoreᚐOrder(ctx, vSlice[i])
+		res[i], err = ec.unmarshalNAutoScalingRuleOrder2ᚖinfergateᚋinternalᚋstoreᚋqueryᚐOrder(ctx, vSlice[i])
 		if err != nil {
 			return nil, err
 		}
@@ -34020,16 +34020,16 @@ func (ec *executionContext) unmarshalODeploymentOptionsInput2infergateᚋinterna
 	return res, graphql.ErrorOnPath(ctx, err)
 }
 
-func (ec *executionContext) unmarshalODeploymentOrder2ᚕᚖinfergateᚋinternalᚋstoreᚐOrderᚄ(ctx context.Context, v any) ([]*store.Order, error) {
+func (ec *executionContext) unmarshalODeploymentOrder2ᚕᚖinfergateᚋinternalᚋstoreᚋqueryᚐOrderᚄ(ctx context.Context, v any) ([]*query.Order, error) {
 	if v == nil {
 		return nil, nil
 	}
 	vSlice := graphql.CoerceList(v)
 	var err error
-	res := make([]*store.Order, len(vSlice))
+	res := make([]*query.Order, len(vSlice))
 	for i := range vSlice {
 		ctx := graphql.WithPathContext(ctx, graphql.NewPathWithIndex(i))
-		res[i], err = ec.unmarshalNDeploymentOrder2ᚖinfergateᚋinternalᚋstoreᚐOrder(ctx, vSlice[i])
+		res[i], err = ec.unmarshalNDeploymentOrder2ᚖinfergateᚋinternalᚋstoreᚋqueryᚐOrder(ctx, vSlice[i])
 		if err != nil {
 			return nil, err
 		}
@@ -34665,16 +34665,16 @@ func (ec *executionContext) unmarshalOReplicaFilter2ᚕmapᚄ(ctx context.Contex
 	return res, nil
 }
 
-func (ec *executionContext) unmarshalOReplicaOrder2ᚕᚖinfergateᚋinternalᚋstoreᚐOrderᚄ(ctx context.Context, v any) ([]*store.Order, error) {
+func (ec *executionContext) unmarshalOReplicaOrder2ᚕᚖinfergateᚋinternalᚋstoreᚋqueryᚐOrderᚄ(ctx context.Context, v any) ([]*query.Order, error) {
 	if v == nil {
 		return nil, nil
 	}
 	vSlice := graphql.CoerceList(v)
 	var err error
-	res := make([]*store.Order, len(vSlice))
+	res := make([]*query.Order, len(vSlice))
 	for i := range vSlice {
 		ctx := graphql.WithPathContext(ctx, graphql.NewPathWithIndex(i))
-		res[i], err = ec.unmarshalNReplicaOrder2ᚖinfergateᚋinternalᚋstoreᚐOrder(ctx, vSlice[i])
+		res[i], err = ec.unmarshalNReplicaOrder2ᚖinfergateᚋinternalᚋstoreᚋqueryᚐOrder(ctx, vSlice[i])
 		if err != nil {
 			return nil, err
 		}
@@ -34841,16 +34841,16 @@ func (ec *executionContext) unmarshalORevisionFilter2ᚕmapᚄ(ctx context.Conte
 	return res, nil
 }
 
-func (ec *executionContext) unmarshalORevisionOrder2ᚕᚖinfergateᚋinternalᚋstoreᚐOrderᚄ(ctx context.Context, v any) ([]*store.Order, error) {
+func (ec *executionContext) unmarshalORevisionOrder2ᚕᚖinfergateᚋinternalᚋstoreᚋqueryᚐOrderᚄ(ctx context.Context, v any) ([]*query.Order, error) {
 	if v == nil {
 		return nil, nil
 	}
 	vSlice := graphql.CoerceList(v)
 	var err error
-	res := make([]*store.Order, len(vSlice))
+	res := make([]*query.Order, len(vSlice))
 	for i := range vSlice {
 		ctx := graphql.WithPathContext(ctx, graphql.NewPathWithIndex(i))
-		res[i], err = ec.unmarshalNRevisionOrder2ᚖinfergateᚋinternalᚋstoreᚐOrder(ctx, vSlice[i])
+		res[i], err = ec.unmarshalNRevisionOrder2ᚖinfergateᚋinternalᚋstoreᚋqueryᚐOrder(ctx, vSlice[i])
 		if err != nil {
 			return nil, err
 		}
@@ -34928,16 +34928,16 @@ func (ec *executionContext) unmarshalORouteFilter2ᚕmapᚄ(ctx context.Context,
 	return res, nil
 }
 
-func (ec *executionContext) unmarshalORouteOrder2ᚕᚖinfergateᚋinternalᚋstoreᚐOrderᚄ(ctx context.Context, v any) ([]*store.Order, error) {
+func (ec *executionContext) unmarshalORouteOrder2ᚕᚖinfergateᚋinternalᚋstoreᚋqueryᚐOrderᚄ(ctx context.Context, v any) ([]*query.Order, error) {
 	if v == nil {
 		return nil, nil
 	}
 	vSlice := graphql.CoerceList(v)
 	var err error
-	res := make([]*store.Order, len(vSlice))
+	res := make([]*query.Order, len(vSlice))
 	for i := range vSlice {
 		ctx := graphql.WithPathContext(ctx, graphql.NewPathWithIndex(i))
-		res[i], err = ec.unmarshalNRouteOrder2ᚖinfergateᚋinternalᚋstoreᚐOrder(ctx, vSlice[i])
+		res[i], err = ec.unmarshalNRouteOrder2ᚖinfergateᚋinternalᚋstoreᚋqueryᚐOrder(ctx, vSlice[i])
 		if err != nil {
 			return nil, err
 		}
@@ -35155,14 +35155,14 @@ func (ec *executionContext) unmarshalOUUIDFilter2map(ctx context.Context, v any)
 	return res, graphql.ErrorOnPath(ctx, err)
 }
 
-func (ec *executionContext) marshalOUsagePoint2ᚕᚖinfergateᚋinternalᚋusageᚐPointᚄ(ctx context.Context, sel ast.SelectionSet, v []*usage.Point) graphql.Marshaler {
+func (ec *executionContext) marshalOUsagePoint2ᚕᚖinfergateᚋinternalᚋtrafficᚋusageᚐPointᚄ(ctx context.Context, sel ast.SelectionSet, v []*usage.Point) graphql.Marshaler {
 	if v == nil {
 		return graphql.Null
 	}
 	ret := marshalInTurn(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
-		return ec.marshalNUsagePoint2ᚖinfergateᚋinternalᚋusageᚐPoint(ctx, sel, v[i])
+		return ec.marshalNUsagePoint2ᚖinfergateᚋinternalᚋtrafficᚋusageᚐPoint(ctx, sel, v[i])
 	})
 
 	for _, e := range ret {

@@ -14,7 +14,7 @@ import (
 	"github.com/vektah/gqlparser/v2/ast"
 	"github.com/vektah/gqlparser/v2/gqlerror"
 
-	"infergate/graph/guard"
+	"infergate/graph/limits"
 	"infergate/internal/fault"
 )
 
@@ -43,7 +43,7 @@ func newRunner(schema graphql.ExecutableSchema, options Options) *runner {
 	if len(options.Renamed) > 0 {
 		r.Use(newAliases(options.Renamed))
 	}
-	r.Use(guard.New(schema.Schema(), options.Limits))
+	r.Use(limits.New(schema.Schema(), options.Limits))
 	return r
 }
 
@@ -158,7 +158,7 @@ type documentCache struct {
 }
 
 func (d documentCache) Add(ctx context.Context, query string, doc *ast.QueryDocument) {
-	guard.KeepNumbers(doc)
+	limits.KeepNumbers(doc)
 	if len(query) <= longestCachedQuery {
 		d.Cache.Add(ctx, query, doc)
 	}

@@ -9,7 +9,7 @@ import (
 
 	"infergate/internal/fault"
 	"infergate/internal/spec"
-	"infergate/internal/store"
+	"infergate/internal/store/query"
 )
 
 // users is the namespace of user IDs.
@@ -45,8 +45,8 @@ func From(ctx context.Context) Caller {
 }
 
 // Scope returns what the caller may see.
-func (c Caller) Scope() store.Scope {
-	return store.Scope{Role: c.Role, Projects: c.Projects}
+func (c Caller) Scope() query.Scope {
+	return query.Scope{Role: c.Role, Projects: c.Projects}
 }
 
 // In reports whether the caller may read and call a project's deployments.

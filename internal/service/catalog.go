@@ -14,7 +14,7 @@ import (
 	"infergate/internal/engine"
 	"infergate/internal/fault"
 	"infergate/internal/spec"
-	"infergate/internal/store"
+	"infergate/internal/store/query"
 )
 
 var (
@@ -85,7 +85,7 @@ func (r reading) checkPreset(ctx context.Context, layer spec.Revision) (spec.Rev
 
 // DeletePreset deletes a preset. Revisions have their own copy of it.
 func (s *Service) DeletePreset(ctx context.Context, ref string) ([]uuid.UUID, error) {
-	return deleteAll(ctx, s, managePresets, store.Presets, One(ref), func(w writing, row *ent.Preset) error {
+	return deleteAll(ctx, s, managePresets, query.Presets, One(ref), func(w writing, row *ent.Preset) error {
 		return w.tx.Preset.DeleteOne(row).Exec(ctx)
 	})
 }
@@ -128,7 +128,7 @@ func (s *Service) CreateFolder(ctx context.Context, in NewFolder) (*ent.Folder, 
 
 // DeleteFolder forgets a folder that no deployment uses. Its files stay.
 func (s *Service) DeleteFolder(ctx context.Context, ref string) ([]uuid.UUID, error) {
-	return deleteAll(ctx, s, manageFolders, store.Folders, One(ref), func(w writing, row *ent.Folder) error {
+	return deleteAll(ctx, s, manageFolders, query.Folders, One(ref), func(w writing, row *ent.Folder) error {
 		var p fault.Problems
 		if privileged(row.URI) {
 			w.require(&p, "id", nameStorage)
@@ -148,7 +148,7 @@ func privileged(uri string) bool {
 
 // unused refuses to delete something that a deployment's revisions in use depend on.
 func (r reading) unused(ctx context.Context, project uuid.UUID, noun string, uses func(*ent.Revision) bool) error {
-	active, err := store.ActiveRevisions(ctx, r.view, project)
+	active, err := query.ActiveRevisions(ctx, r.view, project)
 	if err != nil {
 		return err
 	}
@@ -193,11 +193,11 @@ func (s *Service) SetSecret(ctx context.Context, in Secret) (*ent.Secret, error)
 		case err != nil:
 			return nil, fmt.Errorf("read the secret: %w", err)
 		}
-		active, err := store.ActiveRevisions(ctx, w.view, project.ID)
+		active, err := query.ActiveRevisions(ctx, w.view, project.ID)
 		if err != nil {
 			return nil, err
 		}
-		for _, row := range active.Using(store.UsesSecret(old)) {
+		for _, row := range active.Using(query.UsesSecret(old)) {
 			if err := w.record(ctx, row, "SecretChanged", "Set the secret %q. Replicas get it as they next start.", name); err != nil {
 				return nil, err
 			}
@@ -208,8 +208,8 @@ func (s *Service) SetSecret(ctx context.Context, in Secret) (*ent.Secret, error)
 
 // DeleteSecret deletes a secret that no deployment uses.
 func (s *Service) DeleteSecret(ctx context.Context, ref string) ([]uuid.UUID, error) {
-	return deleteAll(ctx, s, manageSecrets, store.Secrets, One(ref), func(w writing, row *ent.Secret) error {
-		if err := w.unused(ctx, row.ProjectID, "secret", store.UsesSecret(row)); err != nil {
+	return deleteAll(ctx, s, manageSecrets, query.Secrets, One(ref), func(w writing, row *ent.Secret) error {
+		if err := w.unused(ctx, row.ProjectID, "secret", query.UsesSecret(row)); err != nil {
 			return err
 		}
 		return w.tx.Secret.DeleteOne(row).Exec(ctx)

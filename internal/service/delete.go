@@ -7,7 +7,7 @@ import (
 	"github.com/google/uuid"
 
 	"infergate/internal/fault"
-	"infergate/internal/store"
+	"infergate/internal/store/query"
 )
 
 // Refs are the IDs or names that a deletion was given.
@@ -27,7 +27,7 @@ func Many(refs []string) Refs {
 }
 
 // deleteAll removes every row that is referred to, or none, and returns their IDs.
-func deleteAll[T any](ctx context.Context, s *Service, needs right, table *store.Table[T], refs Refs, remove func(writing, *T) error) ([]uuid.UUID, error) {
+func deleteAll[T any](ctx context.Context, s *Service, needs right, table *query.Table[T], refs Refs, remove func(writing, *T) error) ([]uuid.UUID, error) {
 	return write(ctx, s, needs, func(w writing) ([]uuid.UUID, error) {
 		var p fault.Problems
 		var rows []*T

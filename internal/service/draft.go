@@ -163,7 +163,7 @@ func (s *Service) rehearse(ctx context.Context, needs right, makeDraft drafter) 
 	}
 	var d *draft
 	err = r.Store.Consistent(ctx, func(client *ent.Client) (err error) {
-		r.view, r.db = r.view.On(client), client
+		r.view, r.db = r.view.WithClient(client), client
 		d, err = makeDraft(r)
 		return err
 	})

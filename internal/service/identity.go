@@ -20,6 +20,7 @@ import (
 	"infergate/internal/fault"
 	"infergate/internal/spec"
 	"infergate/internal/store"
+	"infergate/internal/store/query"
 )
 
 var (
@@ -55,7 +56,7 @@ func (s *Service) CreateProject(ctx context.Context, in NewProject) (*ent.Projec
 
 // DeleteProject deletes a project that holds nothing but history, which goes with it.
 func (s *Service) DeleteProject(ctx context.Context, ref string) ([]uuid.UUID, error) {
-	return deleteAll(ctx, s, manageProjects, store.Projects, One(ref), func(w writing, row *ent.Project) error {
+	return deleteAll(ctx, s, manageProjects, query.Projects, One(ref), func(w writing, row *ent.Project) error {
 		if row.ID == w.Store.DefaultProject() {
 			return fault.At(fault.Conflict, "id", "is the project %q, which every installation keeps", row.Name)
 		}
@@ -144,12 +145,12 @@ func (w writing) newKey(text, user string, role spec.CallerRole) *ent.KeyCreate 
 
 // DeleteKey revokes an API key. That of a deployment's replicas is replaced by a new one.
 func (s *Service) DeleteKey(ctx context.Context, ref string) ([]uuid.UUID, error) {
-	return deleteAll(ctx, s, manageKeys, store.Keys, One(ref), func(w writing, row *ent.Key) error {
+	return deleteAll(ctx, s, manageKeys, query.Keys, One(ref), func(w writing, row *ent.Key) error {
 		w.tx.TouchAccess()
 		if err := w.tx.Key.DeleteOne(row).Exec(ctx); err != nil || row.Hash != store.Hash(w.Store.Credential(row.ID)) {
 			return err
 		}
-		active, err := store.ActiveRevisions(ctx, w.view, row.ProjectID)
+		active, err := query.ActiveRevisions(ctx, w.view, row.ProjectID)
 		if err != nil {
 			return err
 		}

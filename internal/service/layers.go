@@ -16,7 +16,7 @@ import (
 	"infergate/internal/engine"
 	"infergate/internal/fault"
 	"infergate/internal/spec"
-	"infergate/internal/store"
+	"infergate/internal/store/query"
 )
 
 // draftRevision is a revision that has been built, and not stored.
@@ -74,7 +74,7 @@ func (r reading) buildRevision(ctx context.Context, d *draft, l layers) (*draftR
 	// Where something that it refers to is missing, what would be said of the rest is mostly about that.
 	missing := r.resolveImage(ctx, &l.input)
 	if ref := l.input.PresetID; ref != nil {
-		preset, err := find(ctx, r.view, store.Presets, "revisionPresetId", *ref)
+		preset, err := find(ctx, r.view, query.Presets, "revisionPresetId", *ref)
 		if p.Merge("", err); err != nil {
 			p.Merge("", missing)
 			return nil, p.Err()
@@ -150,7 +150,7 @@ func (r reading) resolveImage(ctx context.Context, layer *spec.Revision) error {
 	if layer.Image.ID == nil {
 		return nil
 	}
-	image, err := find(ctx, r.view, store.Images, "image.id", *layer.Image.ID)
+	image, err := find(ctx, r.view, query.Images, "image.id", *layer.Image.ID)
 	if err == nil {
 		layer.Image = spec.Image{Reference: &image.Reference}
 	}
@@ -162,7 +162,7 @@ func (r reading) resolveFolders(ctx context.Context, project uuid.UUID, revision
 	var p fault.Problems
 	folders := map[string]deployer.Folder{}
 	resolve := func(at fault.Path, ref *string) {
-		row, err := find(ctx, r.view.Within(project), store.Folders, at, *ref)
+		row, err := find(ctx, r.view.Within(project), query.Folders, at, *ref)
 		if p.Merge("", err); err == nil {
 			*ref = row.ID.String()
 			folders[*ref] = deployer.Folder{Name: row.Name, URI: row.URI, Permission: row.Permission}

@@ -12,11 +12,12 @@ import (
 	"infergate/internal/fault"
 	"infergate/internal/spec"
 	"infergate/internal/store"
+	"infergate/internal/store/query"
 )
 
 // liveDeployment returns the deployment that a field refers to, unless it was deleted.
 func (r reading) liveDeployment(ctx context.Context, at fault.Path, ref string) (*ent.Deployment, error) {
-	row, err := find(ctx, r.view, store.Deployments, at, ref)
+	row, err := find(ctx, r.view, query.Deployments, at, ref)
 	if err == nil && !row.Live {
 		return nil, fault.At(fault.Conflict, at, "is the deployment %q, which was deleted; create a new one", row.Name)
 	}
@@ -74,7 +75,7 @@ func (s *Service) SyncReplicas(ctx context.Context, ref string) (Outcome, error)
 
 // replaceFailing marks the replicas that wait out their platform's back-off, which only a new replica is free of.
 func (w writing) replaceFailing(ctx context.Context, row *ent.Deployment) (marked bool, err error) {
-	replicas, err := store.LiveReplicas(ctx, w.view, row.ID)
+	replicas, err := query.LiveReplicas(ctx, w.view, row.ID)
 	for _, r := range replicas {
 		failing := (r.Status == spec.Provisioning || r.Status == spec.Running) && r.Health != spec.Healthy && r.StatusMessage != ""
 		if err == nil && failing && row.Source == nil && !r.Stale && !r.Notes.NoRoom && !r.Notes.Reloading {
@@ -87,7 +88,7 @@ func (w writing) replaceFailing(ctx context.Context, row *ent.Deployment) (marke
 // DeleteDeployment has all that a deployment runs removed. Its name and domain are free at once.
 func (s *Service) DeleteDeployment(ctx context.Context, ref string) (Outcome, error) {
 	return write(ctx, s, changeDeployments, func(w writing) (Outcome, error) {
-		row, err := find(ctx, w.view, store.Deployments, "id", ref)
+		row, err := find(ctx, w.view, query.Deployments, "id", ref)
 		if fault.CodeOf(err) == fault.NotFound {
 			row, err = w.lastDeleted(ctx, ref, err)
 		}
@@ -110,11 +111,11 @@ func (s *Service) DeleteDeployment(ctx context.Context, ref string) (Outcome, er
 
 // lastDeleted returns the deployment that last had a name, so that deleting by name can be repeated.
 func (r reading) lastDeleted(ctx context.Context, name string, notFound error) (*ent.Deployment, error) {
-	query := r.db.Deployment.Query().Where(deployment.Name(strings.TrimSpace(name))).Order(ent.Desc(deployment.FieldUpdatedAt))
+	named := r.db.Deployment.Query().Where(deployment.Name(strings.TrimSpace(name))).Order(ent.Desc(deployment.FieldUpdatedAt))
 	if !r.caller.Is(spec.Admin) {
-		query.Where(deployment.ProjectIDIn(r.caller.Projects...))
+		named.Where(deployment.ProjectIDIn(r.caller.Projects...))
 	}
-	row, err := query.First(ctx)
+	row, err := named.First(ctx)
 	if ent.IsNotFound(err) {
 		return nil, notFound
 	}

@@ -16,6 +16,7 @@ import (
 	"infergate/internal/platform"
 	"infergate/internal/spec"
 	"infergate/internal/store"
+	"infergate/internal/store/query"
 )
 
 // LogLine is one line of a replica's output.
@@ -101,7 +102,7 @@ func (s *Service) openLogs(ctx context.Context, replica *ent.Replica, options pl
 	if replica.TerminatedAt != nil {
 		return keptLines(replica, options)
 	}
-	row, err := store.Deployments.Find(ctx, r.view, replica.DeploymentID.String())
+	row, err := query.Deployments.Find(ctx, r.view, replica.DeploymentID.String())
 	if err != nil {
 		return nil, err
 	}
@@ -113,7 +114,7 @@ func (s *Service) openLogs(ctx context.Context, replica *ent.Replica, options pl
 	switch {
 	case fault.CodeOf(err) == fault.NotFound:
 		// It has ended, and the row may have its lines by now.
-		if replica, err = store.Replicas.Find(ctx, r.view, replica.ID.String()); err != nil {
+		if replica, err = query.Replicas.Find(ctx, r.view, replica.ID.String()); err != nil {
 			return nil, err
 		}
 		return keptLines(replica, options)

@@ -13,6 +13,7 @@ import (
 	"infergate/internal/rollout"
 	"infergate/internal/spec"
 	"infergate/internal/store"
+	"infergate/internal/store/query"
 )
 
 // PromoteRollout moves a waiting rollout on by one step.
@@ -87,7 +88,7 @@ func runs(row *ent.Deployment) error {
 
 // liveReplica returns the replica that a field refers to, unless it has ended, and its deployment.
 func (r reading) liveReplica(ctx context.Context, at fault.Path, ref string) (*ent.Replica, *ent.Deployment, error) {
-	replica, err := find(ctx, r.view, store.Replicas, at, ref)
+	replica, err := find(ctx, r.view, query.Replicas, at, ref)
 	if err != nil {
 		return nil, nil, err
 	}

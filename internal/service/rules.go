@@ -15,6 +15,7 @@ import (
 	"infergate/internal/fault"
 	"infergate/internal/spec"
 	"infergate/internal/store"
+	"infergate/internal/store/query"
 )
 
 // draftRule is a rule that a deployment is to have.
@@ -59,7 +60,7 @@ type RuleUpdate struct {
 func (s *Service) UpdateRule(ctx context.Context, in RuleUpdate) (*ent.Rule, error) {
 	var row *ent.Rule
 	c, err := s.change(ctx, nil, func(r reading) (d *draft, err error) {
-		if row, err = find(ctx, r.view, store.Rules, "id", in.ID); err != nil {
+		if row, err = find(ctx, r.view, query.Rules, "id", in.ID); err != nil {
 			return nil, err
 		}
 		if d, err = r.draftOf(ctx, "id", row.DeploymentID.String()); err != nil {
@@ -86,7 +87,7 @@ func (s *Service) UpdateRule(ctx context.Context, in RuleUpdate) (*ent.Rule, err
 
 // DeleteRules deletes all of the autoscaling rules, or none.
 func (s *Service) DeleteRules(ctx context.Context, refs Refs) ([]uuid.UUID, error) {
-	return deleteAll(ctx, s, changeDeployments, store.Rules, refs, func(w writing, row *ent.Rule) error {
+	return deleteAll(ctx, s, changeDeployments, query.Rules, refs, func(w writing, row *ent.Rule) error {
 		if err := w.tx.Rule.DeleteOne(row).Exec(ctx); err != nil {
 			return err
 		}

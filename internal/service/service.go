@@ -15,6 +15,7 @@ import (
 	"infergate/internal/platform"
 	"infergate/internal/spec"
 	"infergate/internal/store"
+	"infergate/internal/store/query"
 )
 
 // catchUpTimeout bounds how long a write waits for this instance to act on it.
@@ -66,7 +67,7 @@ func assign[T any](field, given *T) {
 type reading struct {
 	Deps
 	caller access.Caller
-	view   store.View
+	view   query.View
 	// db sees every project. It is for rows of something that view has shown, and for what has to be unique.
 	db *ent.Client
 }
@@ -87,7 +88,7 @@ var changeDeployments = right{spec.Member, "change deployments"}
 
 func (s *Service) read(ctx context.Context, needs right) (reading, error) {
 	caller := access.From(ctx)
-	r := reading{Deps: s.deps, caller: caller, view: s.deps.Store.As(caller.Scope()), db: s.deps.Store.Read()}
+	r := reading{Deps: s.deps, caller: caller, view: query.NewView(s.deps.Store, caller.Scope()), db: s.deps.Store.Read()}
 	return r, caller.Require(needs.role, needs.action)
 }
 
@@ -98,7 +99,7 @@ func write[T any](ctx context.Context, s *Service, needs right, do func(writing)
 		return result, err
 	}
 	err = r.Store.Write(ctx, func(tx *store.Tx) (err error) {
-		r.view, r.db = tx.As(r.caller.Scope()), tx.Client
+		r.view, r.db = r.view.WithClient(tx.Client), tx.Client
 		result, err = do(writing{r, tx})
 		return err
 	})
@@ -116,7 +117,7 @@ func write[T any](ctx context.Context, s *Service, needs right, do func(writing)
 }
 
 // find is Table.Find for the reference in a field of the input.
-func find[T any](ctx context.Context, view store.View, table *store.Table[T], at fault.Path, ref string) (*T, error) {
+func find[T any](ctx context.Context, view query.View, table *query.Table[T], at fault.Path, ref string) (*T, error) {
 	row, err := table.Find(ctx, view, ref)
 	if code := fault.CodeOf(err); code == fault.NotFound || code == fault.BadInput {
 		return nil, fault.Under(at, err)
@@ -133,11 +134,11 @@ func (r reading) require(p *fault.Problems, at fault.Path, needs right) {
 func (r reading) project(ctx context.Context, at fault.Path, ref *string) (*ent.Project, error) {
 	switch {
 	case ref != nil:
-		return find(ctx, r.view, store.Projects, at, *ref)
+		return find(ctx, r.view, query.Projects, at, *ref)
 	case r.caller.Role == spec.Admin:
 		return r.db.Project.Get(ctx, r.Store.DefaultProject())
 	case len(r.caller.Projects) == 1:
-		return find(ctx, r.view, store.Projects, at, r.caller.Projects[0].String())
+		return find(ctx, r.view, query.Projects, at, r.caller.Projects[0].String())
 	}
 	return nil, fault.At(fault.BadInput, at, "is missing, and you are in %d projects; name one of `viewer { projects }`", len(r.caller.Projects))
 }

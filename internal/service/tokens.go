@@ -16,6 +16,7 @@ import (
 	"infergate/internal/fault"
 	"infergate/internal/spec"
 	"infergate/internal/store"
+	"infergate/internal/store/query"
 )
 
 var manageTokens = right{spec.Member, "manage access tokens"}
@@ -119,7 +120,7 @@ func prefix(credential string) string {
 
 // DeleteAccessTokens revokes all of the tokens, or none.
 func (s *Service) DeleteAccessTokens(ctx context.Context, refs Refs) ([]uuid.UUID, error) {
-	return deleteAll(ctx, s, manageTokens, store.AccessTokens, refs, func(w writing, token *ent.AccessToken) error {
+	return deleteAll(ctx, s, manageTokens, query.AccessTokens, refs, func(w writing, token *ent.AccessToken) error {
 		if err := w.tx.AccessToken.DeleteOne(token).Exec(ctx); err != nil {
 			return err
 		}

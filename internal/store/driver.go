@@ -21,12 +21,12 @@ import (
 
 // newClient returns an Ent client over a pool or a transaction.
 func (s *Store) newClient(db entsql.ExecQuerier) *ent.Client {
-	client := ent.NewClient(ent.Driver(entDriver{entsql.Conn{ExecQuerier: conduit{db, s}}, s.dialect}))
+	client := ent.NewClient(ent.Driver(entDriver{entsql.Conn{ExecQuerier: statementRunner{db, s}}, s.dialect}))
 	client.Deployment.Use(deriveColumns)
 	return client
 }
 
-// entDriver leaves transactions to the store.
+// entDriver keeps Ent from starting transactions, as the store starts them itself.
 type entDriver struct {
 	entsql.Conn
 	dialect string
@@ -36,40 +36,40 @@ func (d entDriver) Tx(context.Context) (dialect.Tx, error) { return dialect.NopT
 func (d entDriver) Dialect() string                        { return d.dialect }
 func (entDriver) Close() error                             { return nil }
 
-// conduit is what every statement passes through.
-type conduit struct {
+// statementRunner sends every statement. It counts them, normalizes their times and marks outages.
+type statementRunner struct {
 	db    entsql.ExecQuerier
 	store *Store
 }
 
-func (c conduit) ExecContext(ctx context.Context, query string, args ...any) (sql.Result, error) {
+func (c statementRunner) ExecContext(ctx context.Context, query string, args ...any) (sql.Result, error) {
 	c.store.statements.Add(1)
 	result, err := c.db.ExecContext(ctx, query, normalize(args)...)
-	return result, explain(err)
+	return result, MarkOutage(err)
 }
 
-func (c conduit) QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error) {
+func (c statementRunner) QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error) {
 	c.store.statements.Add(1)
 	rows, err := c.db.QueryContext(ctx, query, normalize(args)...)
-	return rows, explain(err)
+	return rows, MarkOutage(err)
 }
 
 // normalize gives all times one form: SQLite compares them as text, and PostgreSQL keeps microseconds.
 func normalize(args []any) []any {
 	for i, arg := range args {
 		if t, ok := arg.(time.Time); ok {
-			args[i] = stored(t)
+			args[i] = storedTime(t)
 		}
 	}
 	return args
 }
 
-func stored(t time.Time) time.Time {
+func storedTime(t time.Time) time.Time {
 	return t.UTC().Truncate(time.Microsecond)
 }
 
-// explain marks the errors that mean an outage, so that callers know to try again.
-func explain(err error) error {
+// MarkOutage gives an error that means an outage the code UNAVAILABLE, so that callers know to try again.
+func MarkOutage(err error) error {
 	if !isOutage(err) {
 		return err
 	}

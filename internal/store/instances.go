@@ -123,7 +123,7 @@ type AdvisoryLock struct{ conn *sql.Conn }
 func (s *Store) TryAdvisoryLock(ctx context.Context, exclusive bool) (*AdvisoryLock, error) {
 	conn, err := s.reads.Conn(ctx)
 	if err != nil {
-		return nil, explain(err)
+		return nil, MarkOutage(err)
 	}
 	lock, query := &AdvisoryLock{conn}, "SELECT pg_try_advisory_lock_shared($1)"
 	if exclusive {
@@ -132,7 +132,7 @@ func (s *Store) TryAdvisoryLock(ctx context.Context, exclusive bool) (*AdvisoryL
 	var taken bool
 	if err := conn.QueryRowContext(ctx, query, instanceLock).Scan(&taken); err != nil {
 		lock.Close()
-		return nil, fmt.Errorf("claim the database: %w", explain(err))
+		return nil, fmt.Errorf("claim the database: %w", MarkOutage(err))
 	}
 	if !taken {
 		lock.Close()

@@ -14,9 +14,9 @@ const (
 	maxPrepared = 4096
 )
 
-// preparing makes PostgreSQL connections that keep their statements prepared, as SQLite's do. To parse and plan
+// preparingConnector makes PostgreSQL connections that keep their statements prepared, as SQLite's do. To parse and plan
 // one costs more than to run it, and takes a round trip of its own.
-type preparing struct{ driver.Connector }
+type preparingConnector struct{ driver.Connector }
 
 // pqConn is all that database/sql finds in a connection of lib/pq, and pqStmt in a statement.
 type (
@@ -38,7 +38,7 @@ type (
 	}
 )
 
-func (p preparing) Connect(ctx context.Context) (driver.Conn, error) {
+func (p preparingConnector) Connect(ctx context.Context) (driver.Conn, error) {
 	conn, err := p.Connector.Connect(ctx)
 	if err != nil {
 		return nil, err

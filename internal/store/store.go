@@ -1,7 +1,7 @@
 // Package store keeps Infergate's state in SQLite or PostgreSQL, with the same results on both.
 //
-// Callers' reads go through a View, which sees only their projects. Writes go through Store.Write, one at
-// a time across the installation, and each is numbered so that other parts can follow along.
+// Writes go through Store.Write, one at a time across the installation, and each is numbered so that other
+// parts can follow along. Package query reads for callers, within their projects.
 package store
 
 import (
@@ -53,14 +53,14 @@ type Store struct {
 	installation   uuid.UUID
 	defaultProject uuid.UUID
 
-	turn       chan struct{}
+	writeTurn  chan struct{}
 	committed  chan struct{}
 	statements atomic.Int64
 }
 
 // Open connects to the database, and brings it up to this release's format.
 func Open(ctx context.Context, o Options) (*Store, error) {
-	s := &Store{turn: make(chan struct{}, 1), committed: make(chan struct{}, 1)}
+	s := &Store{writeTurn: make(chan struct{}, 1), committed: make(chan struct{}, 1)}
 	var err error
 	if s.vault, err = newVault(o.EncryptionKey); err != nil {
 		return nil, err
@@ -95,7 +95,7 @@ func (s *Store) openPostgres(address string) error {
 	if err != nil {
 		return fmt.Errorf("set up the database: %w", err)
 	}
-	s.dialect, s.reads, s.writes = dialect.Postgres, sql.OpenDB(preparing{connector}), sql.OpenDB(preparing{connector})
+	s.dialect, s.reads, s.writes = dialect.Postgres, sql.OpenDB(preparingConnector{connector}), sql.OpenDB(preparingConnector{connector})
 	s.writes.SetMaxOpenConns(writePoolSize)
 	s.writes.SetMaxIdleConns(writePoolSize)
 	return nil
@@ -135,7 +135,7 @@ func (s *Store) Close() error {
 
 // Ping fails if the database cannot be reached.
 func (s *Store) Ping(ctx context.Context) error {
-	return explain(s.reads.PingContext(ctx))
+	return MarkOutage(s.reads.PingContext(ctx))
 }
 
 // Shared reports whether other instances can use the database too.
@@ -151,14 +151,14 @@ func (s *Store) DefaultProject() uuid.UUID { return s.defaultProject }
 func (s *Store) Statements() int64 { return s.statements.Load() }
 
 // Read returns a client that reads every project's rows, for the server's own work. What a caller asks for
-// is read through As.
+// is read through a query.View.
 func (s *Store) Read() *ent.Client { return s.client }
 
 // Consistent is Read with all of read's queries seeing the same moment.
 func (s *Store) Consistent(ctx context.Context, read func(*ent.Client) error) error {
 	tx, err := s.reads.BeginTx(ctx, &sql.TxOptions{Isolation: sql.LevelRepeatableRead, ReadOnly: true})
 	if err != nil {
-		return explain(err)
+		return MarkOutage(err)
 	}
 	defer tx.Rollback() //nolint:errcheck // Nothing was written.
 	return read(s.newClient(tx))

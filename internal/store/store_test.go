@@ -20,6 +20,7 @@ import (
 	"infergate/internal/fault"
 	"infergate/internal/spec"
 	"infergate/internal/store"
+	"infergate/internal/store/query"
 	"infergate/internal/store/storetest"
 )
 
@@ -168,21 +169,21 @@ func TestANameIsLookedUpInTheCallersProjects(t *testing.T) {
 			}
 			return nil
 		}))
-		admin, red := s.As(store.Scope{Role: spec.Admin}), s.As(store.Scope{Role: spec.Member, Projects: []uuid.UUID{rows[0].ProjectID}})
+		admin, red := query.NewView(s, query.Scope{Role: spec.Admin}), query.NewView(s, query.Scope{Role: spec.Member, Projects: []uuid.UUID{rows[0].ProjectID}})
 
-		found, err := store.Deployments.Find(ctx, red, " twin ")
+		found, err := query.Deployments.Find(ctx, red, " twin ")
 		require.NoError(t, err)
 		assert.Equal(t, rows[0].ID, found.ID)
-		_, err = store.Deployments.Find(ctx, red, rows[1].ID.String())
+		_, err = query.Deployments.Find(ctx, red, rows[1].ID.String())
 		assert.Equal(t, fault.NotFound, fault.CodeOf(err))
-		_, err = store.Deployments.Find(ctx, s.As(store.Scope{}), "twin")
+		_, err = query.Deployments.Find(ctx, query.NewView(s, query.Scope{}), "twin")
 		assert.Equal(t, fault.NotFound, fault.CodeOf(err))
 
-		_, err = store.Deployments.Find(ctx, admin, "twin")
+		_, err = query.Deployments.Find(ctx, admin, "twin")
 		require.ErrorContains(t, err, rows[0].ID.String())
 		require.ErrorContains(t, err, rows[1].ID.String())
 		home := add(t, s, "twin")
-		found, err = store.Deployments.Find(ctx, admin, "twin")
+		found, err = query.Deployments.Find(ctx, admin, "twin")
 		require.NoError(t, err)
 		assert.Equal(t, home.ID, found.ID)
 	})

@@ -11,6 +11,7 @@ import (
 	"github.com/google/uuid"
 
 	"infergate/ent"
+	"infergate/ent/deployment"
 )
 
 // Channel is where PostgreSQL announces each change.
@@ -37,10 +38,10 @@ type Tx struct {
 func (s *Store) Write(ctx context.Context, write func(*Tx) error) error {
 	// Waiting here, and not in the database, leaves the connections to readers.
 	select {
-	case s.turn <- struct{}{}:
-		defer func() { <-s.turn }()
+	case s.writeTurn <- struct{}{}:
+		defer func() { <-s.writeTurn }()
 	case <-ctx.Done():
-		return explain(context.Cause(ctx))
+		return MarkOutage(context.Cause(ctx))
 	}
 	tx := &Tx{store: s}
 	err := s.WriteWithoutLock(ctx, func(client *ent.Client) error {
@@ -67,13 +68,13 @@ func (s *Store) Write(ctx context.Context, write func(*Tx) error) error {
 func (s *Store) WriteWithoutLock(ctx context.Context, write func(*ent.Client) error) error {
 	tx, err := s.writes.BeginTx(ctx, nil)
 	if err != nil {
-		return explain(err)
+		return MarkOutage(err)
 	}
 	defer tx.Rollback() //nolint:errcheck // It fails after a commit, and otherwise write's error matters more.
 	if err := write(s.newClient(tx)); err != nil {
-		return explain(err)
+		return MarkOutage(err)
 	}
-	return explain(tx.Commit())
+	return MarkOutage(tx.Commit())
 }
 
 // Touch says that a deployment has changed, or a row that belongs to it.
@@ -100,7 +101,7 @@ func (tx *Tx) lock(ctx context.Context) error {
 		return fmt.Errorf("take the write lock: %w", err)
 	}
 	tx.Change++
-	tx.Now = stored(time.Now())
+	tx.Now = storedTime(time.Now())
 	return nil
 }
 
@@ -108,20 +109,18 @@ func (tx *Tx) publish(ctx context.Context) error {
 	if !tx.changed() {
 		return nil
 	}
-	db := grammar(tx.store.dialect)
-	number := clause("UPDATE installations SET change = ?", tx.Change)
+	if err := tx.Deployment.Update().Where(deployment.IDIn(tx.touched...)).SetChange(tx.Change).Exec(ctx); err != nil {
+		return fmt.Errorf("mark the changed deployments: %w", err)
+	}
+	statement := "UPDATE installations SET change = $1"
 	if tx.access {
-		number = clause("?, access_change = ?", number, tx.Change)
+		statement += ", access_change = $1"
 	}
 	if tx.store.Shared() {
-		number = clause("? RETURNING pg_notify(?, '')", number, Channel)
+		statement += " RETURNING pg_notify('" + Channel + "', '')"
 	}
-	mark := clause("UPDATE deployments SET change = ? WHERE ?", tx.Change, in(db, clause("id"), tx.touched))
-	for _, statement := range []fragment{mark, number} {
-		text, args := db.render(statement)
-		if _, err := tx.ExecContext(ctx, text, args...); err != nil {
-			return fmt.Errorf("number the change: %w", err)
-		}
+	if _, err := tx.ExecContext(ctx, statement, tx.Change); err != nil {
+		return fmt.Errorf("number the change: %w", err)
 	}
 	return nil
 }

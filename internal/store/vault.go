@@ -61,6 +61,12 @@ func (s *Store) Seal(project uuid.UUID, name, value string) []byte {
 	return s.vault.seal(value, secretLabel(project, name))
 }
 
+// Hash returns what is stored of an access token or an API key. They are long, so a fast hash will do.
+func Hash(credential string) string {
+	sum := sha256.Sum256([]byte(credential))
+	return hex.EncodeToString(sum[:])
+}
+
 // Credential returns the text of the replicas' API key with this ID. It is derived, so that only its hash is stored.
 func (s *Store) Credential(id uuid.UUID) string {
 	mac := hmac.New(sha256.New, s.vault.signing)

@@ -1,4 +1,4 @@
-package store
+package query
 
 import (
 	"context"
@@ -13,6 +13,7 @@ import (
 	"infergate/ent"
 	"infergate/internal/fault"
 	"infergate/internal/spec"
+	"infergate/internal/store"
 )
 
 // Table is one kind of row that callers can read: who sees it, and how it is found, filtered and sorted.
@@ -20,30 +21,32 @@ type Table[T any] struct {
 	// name is the table's in SQL, and noun is a row's in messages.
 	name, noun string
 	load       loadFunc[T]
-	// identify returns the row's ID, and those of its deployment and project if it has them.
-	identify func(*T) identity
-	visible  visibility
+	// ids returns the row's ID, and those of its deployment and project if it has them.
+	ids     func(*T) rowIDs
+	visible visibility
 
 	// idColumn is "id" if it is empty.
 	idColumn string
-	// only leaves rows out for good; named says which rows answer to their name. Each is SQL, or empty.
-	only, named string
+	// only is an SQL condition on every read, or empty.
+	only string
+	// named is an SQL condition on the rows that can be found by name. It is empty if none can.
+	named string
 	// expires is the column of the time from which a row is not shown, though it has yet to be deleted.
 	expires string
-	// ended is which rows are listed only on request.
-	ended ending
+	// ended describes the rows that are listed only on request.
+	ended endedRows
 
 	fields fields
 	orders map[string]sortKey[T]
 }
 
-type identity struct{ id, deployment, project uuid.UUID }
+type rowIDs struct{ id, deployment, project uuid.UUID }
 
-// ending describes rows whose life is over. A filter asks for them by naming the status, or by testing the field.
-type ending struct{ status, field string }
+// endedRows describes rows whose life is over. A filter asks for them by naming the status, or by testing the field.
+type endedRows struct{ status, field string }
 
 // ID returns a row's ID.
-func (t *Table[T]) ID(row *T) uuid.UUID { return t.identify(row).id }
+func (t *Table[T]) ID(row *T) uuid.UUID { return t.ids(row).id }
 
 func (t *Table[T]) column(name string) string { return t.name + "." + name }
 
@@ -54,19 +57,19 @@ func (t *Table[T]) id() string {
 	return t.column("id")
 }
 
-// seen is the condition on every query of the table.
-func (t *Table[T]) seen(v View) fragment {
+// visibleRows is the condition on every query of the table.
+func (t *Table[T]) visibleRows(v View) fragment {
 	var fresh fragment
 	if t.expires != "" {
 		fresh = clause(t.expires+" > ?", time.Now())
 	}
-	return join("AND", v.sees(t.visible), clause(t.only), fresh)
+	return join("AND", v.restrict(t.visible), clause(t.only), fresh)
 }
 
 func (t *Table[T]) where(ctx context.Context, v View, condition fragment) ([]*T, error) {
-	rows, err := t.load(ctx, v.client, nil, func(s *entsql.Selector) { s.Where(join("AND", t.seen(v), condition).predicate()) })
+	rows, err := t.load(ctx, v.client, nil, func(s *entsql.Selector) { s.Where(join("AND", t.visibleRows(v), condition).predicate()) })
 	if err != nil {
-		return nil, fmt.Errorf("read %s: %w", t.name, explain(err))
+		return nil, fmt.Errorf("read %s: %w", t.name, store.MarkOutage(err))
 	}
 	return rows, nil
 }
@@ -76,12 +79,12 @@ func (t *Table[T]) Get(ctx context.Context, v View, ids ...uuid.UUID) ([]*T, err
 	if len(ids) == 0 {
 		return nil, nil
 	}
-	return t.where(ctx, v, in(v.db, clause(t.id()), ids))
+	return t.where(ctx, v, in(v.dialect, clause(t.id()), ids))
 }
 
 // Of returns all the rows of some deployments that the caller sees, in no order.
 func (t *Table[T]) Of(ctx context.Context, v View, deployments ...uuid.UUID) ([]*T, error) {
-	return t.where(ctx, v, in(v.db, clause(t.column("deployment_id")), deployments))
+	return t.where(ctx, v, in(v.dialect, clause(t.column("deployment_id")), deployments))
 }
 
 // All returns every row that the caller sees, in no order.
@@ -121,7 +124,7 @@ func (t *Table[T]) byName(ctx context.Context, v View, name string) ([]*T, error
 	}
 	var ids []string
 	for _, row := range rows {
-		if v.scope.Role == spec.Admin && t.identify(row).project == v.store.defaultProject {
+		if v.scope.Role == spec.Admin && t.ids(row).project == v.defaultProject {
 			return []*T{row}, nil
 		}
 		ids = append(ids, t.ID(row).String())

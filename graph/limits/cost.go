@@ -1,4 +1,4 @@
-package guard
+package limits
 
 import (
 	"strings"
@@ -46,21 +46,21 @@ func (c cost) times(n int) cost {
 	return c
 }
 
-func (g Guard) checkCost(c cost) error {
+func (c Checker) checkCost(total cost) error {
 	const over = fault.LimitExceeded
-	switch l := g.limits; {
-	case c.depth > l.Depth:
-		return fault.New(over, "the query is %d fields deep, and the limit is %d (limits.depth)", c.depth, l.Depth)
-	case c.aliases > float64(l.Aliases):
-		return fault.New(over, "the query has %.15g aliases, and the limit is %d (limits.aliases)", c.aliases, l.Aliases)
-	case c.nodes > float64(l.Nodes):
+	switch l := c.limits; {
+	case total.depth > l.Depth:
+		return fault.New(over, "the query is %d fields deep, and the limit is %d (limits.depth)", total.depth, l.Depth)
+	case total.aliases > float64(l.Aliases):
+		return fault.New(over, "the query has %.15g aliases, and the limit is %d (limits.aliases)", total.aliases, l.Aliases)
+	case total.nodes > float64(l.Nodes):
 		return fault.New(over, "the query could return %.15g nodes, and the limit is %d (limits.nodes); "+
-			"the sizes of nested pages multiply, so ask for smaller ones", c.nodes, l.Nodes)
-	case c.objects > float64(l.Nodes)*objectsPerNode:
+			"the sizes of nested pages multiply, so ask for smaller ones", total.nodes, l.Nodes)
+	case total.objects > float64(l.Nodes)*objectsPerNode:
 		return fault.New(over, "the query could return %.15g objects, and the limit is %d for each of %d nodes (limits.nodes); "+
-			"follow fewer links", c.objects, objectsPerNode, l.Nodes)
-	case c.logs > float64(l.LogFields):
-		return g.tooManyLogs()
+			"follow fewer links", total.objects, objectsPerNode, l.Nodes)
+	case total.logs > float64(l.LogFields):
+		return c.tooManyLogs()
 	}
 	return nil
 }

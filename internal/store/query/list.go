@@ -1,8 +1,7 @@
-package store
+package query
 
 import (
 	"context"
-	"database/sql"
 	"fmt"
 	"slices"
 	"strings"
@@ -11,17 +10,18 @@ import (
 	"github.com/google/uuid"
 
 	"infergate/ent"
+	"infergate/internal/store"
 )
 
-// Query has a connection's arguments.
-type Query struct {
+// Args are the arguments of a connection.
+type Args struct {
 	Filter Filter
 	Order  []Order
 	Paging Paging
 	// IncludeEnded lists destroyed deployments or terminated replicas. If it is nil, the filter decides.
 	IncludeEnded *bool
-	// Only, unless it is nil, narrows what is read of each row.
-	Only *Selection
+	// Select, unless it is nil, narrows what is read of each row.
+	Select *Selection
 }
 
 // Selection is the part of each row that a caller will use, besides its ID.
@@ -33,8 +33,8 @@ type Selection struct {
 	Count bool
 }
 
-// Listing is a Query of one table: of all its rows, or of those of each of some deployments. Its methods take
-// one statement each, however many deployments there are. They answer by deployment, or under Nil for all rows.
+// Listing is a checked query of one table, either of all its rows or of each given deployment's rows. Its methods take
+// one statement each, however many deployments there are. Their maps are keyed by deployment, or by uuid.Nil for all rows.
 type Listing[T any] struct {
 	table       *Table[T]
 	view        View
@@ -43,8 +43,8 @@ type Listing[T any] struct {
 	order       ordering[T]
 	window      window
 	columns     []string
-	// ahead is true of the rows past the cursor. It is empty without one.
-	ahead fragment
+	// afterCursor is true of the rows past the cursor. It is empty without one.
+	afterCursor fragment
 	// counting has Pages count the rows too, into counted.
 	counting bool
 	counted  map[uuid.UUID]int
@@ -58,10 +58,10 @@ type Page[T any] struct {
 }
 
 // List checks a query, and returns its listing: of each of the distinct deployments, or of all rows if there are none.
-func (t *Table[T]) List(ctx context.Context, v View, q Query, deployments ...uuid.UUID) (*Listing[T], error) {
+func (t *Table[T]) List(ctx context.Context, v View, q Args, deployments ...uuid.UUID) (*Listing[T], error) {
 	l := &Listing[T]{table: t, view: v, deployments: deployments}
 	c := &compiler{ctx: ctx, view: v}
-	conditions := []fragment{t.seen(v), c.compile(t.fields, "filter", q.Filter)}
+	conditions := []fragment{t.visibleRows(v), c.compile(t.fields, "filter", q.Filter)}
 	if t.ended.status != "" && !t.includesEnded(q) && !t.ended.ruledOutBy(q.Filter) {
 		conditions = append(conditions, clause(t.column("status")+" <> '"+t.ended.status+"'"))
 	}
@@ -74,12 +74,13 @@ func (t *Table[T]) List(ctx context.Context, v View, q Query, deployments ...uui
 	c.problems.Merge("", err)
 	if l.window.cursor != nil && err == nil {
 		position, err := l.order.position(*l.window.cursor)
-		if c.problems.Merge(l.window.cursorName, err); err == nil {
-			l.ahead = l.travel().beyond(position)
+		c.problems.Merge(l.window.cursorName, err)
+		if err == nil {
+			l.afterCursor = l.pagingOrder().after(position)
 		}
 	}
-	if q.Only != nil {
-		l.columns, l.counting = t.columns(*q.Only, l.order), q.Only.Count && len(deployments) == 0
+	if q.Select != nil {
+		l.columns, l.counting = t.columns(*q.Select, l.order), q.Select.Count && len(deployments) == 0
 	}
 	return l, c.problems.Err()
 }
@@ -95,7 +96,7 @@ func (t *Table[T]) columns(only Selection, order ordering[T]) []string {
 	return slices.Compact(all)
 }
 
-func (t *Table[T]) includesEnded(q Query) bool {
+func (t *Table[T]) includesEnded(q Args) bool {
 	if q.IncludeEnded != nil {
 		return *q.IncludeEnded
 	}
@@ -108,8 +109,8 @@ func (l *Listing[T]) Backward() bool { return l.window.backward }
 // Cursor returns the position of a row.
 func (l *Listing[T]) Cursor(row *T) string { return l.order.cursor(row) }
 
-// travel is the order in which paging meets the rows.
-func (l *Listing[T]) travel() ordering[T] {
+// pagingOrder is the order in which paging meets the rows.
+func (l *Listing[T]) pagingOrder() ordering[T] {
 	if l.window.backward {
 		return l.order.reversed()
 	}
@@ -125,20 +126,20 @@ func (l *Listing[T]) ofDeployments() fragment {
 	case 1:
 		return clause("? = ?", parent, l.deployments[0])
 	}
-	return in(l.view.db, parent, l.deployments)
+	return in(l.view.dialect, parent, l.deployments)
 }
 
 // Pages reads the rows.
 func (l *Listing[T]) Pages(ctx context.Context) (map[uuid.UUID]Page[T], error) {
-	t, w, order := l.table, l.window, l.travel().String()
+	t, w, order := l.table, l.window, l.pagingOrder().String()
 	// One row more than the size shows whether there are more.
 	limit := w.size + 1
 	rows, err := t.load(ctx, l.view.client, l.columns, func(s *entsql.Selector) {
 		if len(l.deployments) > 1 {
-			page := clause(fmt.Sprintf("? ORDER BY %s LIMIT %d OFFSET %d", order, limit, w.offset), join("AND", l.matching, l.ahead))
-			s.FromExpr(l.view.db.ofEach(l.deployments, t.name, page).predicate())
+			page := clause(fmt.Sprintf("? ORDER BY %s LIMIT %d OFFSET %d", order, limit, w.offset), join("AND", l.matching, l.afterCursor))
+			s.FromExpr(l.view.dialect.pagePerDeployment(l.deployments, t.name, page).predicate())
 		} else {
-			s.Where(join("AND", l.matching, l.ofDeployments(), l.ahead).predicate()).Limit(limit).Offset(w.offset)
+			s.Where(join("AND", l.matching, l.ofDeployments(), l.afterCursor).predicate()).Limit(limit).Offset(w.offset)
 		}
 		if l.counting {
 			s.AppendSelectExprAs(clause("SELECT count(*) FROM "+t.name+" WHERE ?", l.matching).predicate(), totalColumn)
@@ -146,7 +147,7 @@ func (l *Listing[T]) Pages(ctx context.Context) (map[uuid.UUID]Page[T], error) {
 		s.OrderExpr(entsql.Raw(order))
 	})
 	if err != nil {
-		return nil, fmt.Errorf("list %s: %w", t.name, explain(err))
+		return nil, fmt.Errorf("list %s: %w", t.name, store.MarkOutage(err))
 	}
 	if l.counting && len(rows) > 0 {
 		l.counted = map[uuid.UUID]int{uuid.Nil: total(rows[0])}
@@ -155,10 +156,11 @@ func (l *Listing[T]) Pages(ctx context.Context) (map[uuid.UUID]Page[T], error) {
 	for _, row := range rows {
 		var parent uuid.UUID
 		if len(l.deployments) > 0 {
-			parent = t.identify(row).deployment
+			parent = t.ids(row).deployment
 		}
 		page := pages[parent]
-		if page.More = len(page.Rows) == w.size; !page.More {
+		page.More = len(page.Rows) == w.size
+		if !page.More {
 			page.Rows = append(page.Rows, row)
 		}
 		pages[parent] = page
@@ -189,40 +191,43 @@ func total(row any) int {
 	return int(value.(int64))
 }
 
-// Behind reports whether paging has passed any row, by its cursor or its offset.
-func (l *Listing[T]) Behind(ctx context.Context) (map[uuid.UUID]bool, error) {
-	passed := map[uuid.UUID]bool{}
-	if l.ahead.text == "" && l.window.offset == 0 {
-		return passed, nil
+// Skipped reports whether the cursor or the offset has skipped any row.
+func (l *Listing[T]) Skipped(ctx context.Context) (map[uuid.UUID]bool, error) {
+	skipped := map[uuid.UUID]bool{}
+	if l.afterCursor.text == "" && l.window.offset == 0 {
+		return skipped, nil
 	}
 	limit := ""
 	if len(l.deployments) < 2 {
 		limit = " LIMIT 1"
 	}
-	counts, err := l.count(ctx, join("AND", l.matching, not(l.ahead)), limit)
+	counts, err := l.count(ctx, join("AND", l.matching, not(l.afterCursor)), limit)
 	for parent, count := range counts {
-		passed[parent] = count > 0
+		skipped[parent] = count > 0
 	}
-	return passed, err
+	return skipped, err
 }
 
 func (l *Listing[T]) count(ctx context.Context, condition fragment, limit string) (map[uuid.UUID]int, error) {
 	condition = join("AND", condition, l.ofDeployments())
-	query := clause("SELECT NULL, count(*) FROM (SELECT 1 FROM "+l.table.name+" WHERE ?"+limit+") AS matching", condition)
+	statement := clause("SELECT NULL, count(*) FROM (SELECT 1 FROM "+l.table.name+" WHERE ?"+limit+") AS matching", condition)
 	if len(l.deployments) > 0 {
-		query = clause("SELECT deployment_id, count(*) FROM (SELECT deployment_id FROM "+l.table.name+" WHERE ?"+limit+") AS matching GROUP BY 1", condition)
+		statement = clause("SELECT deployment_id, count(*) FROM (SELECT deployment_id FROM "+l.table.name+" WHERE ?"+limit+") AS matching GROUP BY 1", condition)
 	}
+	text, args := l.view.dialect.render(statement)
+	rows, err := l.view.client.QueryContext(ctx, text, args...)
+	if err != nil {
+		return nil, fmt.Errorf("count %s: %w", l.table.name, err)
+	}
+	defer rows.Close()
 	counts := map[uuid.UUID]int{}
-	text, args := l.view.db.render(query)
-	err := scan(ctx, l.view.client, text, args, func(rows *sql.Rows) error {
+	for rows.Next() {
 		var parent uuid.UUID
 		var count int
-		err := rows.Scan(&parent, &count)
+		if err := rows.Scan(&parent, &count); err != nil {
+			return nil, fmt.Errorf("count %s: %w", l.table.name, err)
+		}
 		counts[parent] = count
-		return err
-	})
-	if err != nil {
-		return nil, fmt.Errorf("count %s: %w", l.table.name, explain(err))
 	}
-	return counts, nil
+	return counts, store.MarkOutage(rows.Err())
 }

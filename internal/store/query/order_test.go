@@ -1,9 +1,10 @@
-package store
+package query
 
 import (
 	"encoding/base64"
 	"testing"
 	"time"
+	"unicode"
 
 	"github.com/google/uuid"
 	"github.com/stretchr/testify/require"
@@ -11,11 +12,12 @@ import (
 	"infergate/ent"
 	"infergate/internal/fault"
 	"infergate/internal/spec"
+	"infergate/internal/store"
 )
 
 // FuzzCursor holds that any cursor is either refused as bad input, or one that the database takes.
 func FuzzCursor(f *testing.F) {
-	s, err := Open(f.Context(), Options{Dir: f.TempDir(), EncryptionKey: "a key for tests"})
+	s, err := store.Open(f.Context(), store.Options{Dir: f.TempDir(), EncryptionKey: "a key for tests"})
 	require.NoError(f, err)
 	f.Cleanup(func() { require.NoError(f, s.Close()) })
 	orders := []Order{{"TAG", Ascending}, {"CREATED_AT", Descending}, {"NAME", Ascending}}
@@ -39,7 +41,7 @@ func FuzzCursor(f *testing.F) {
 		if encode {
 			cursor = base64.RawURLEncoding.EncodeToString(content)
 		}
-		list, err := Deployments.List(t.Context(), s.As(Scope{Role: spec.Admin}), Query{Order: orders, Paging: Paging{After: &cursor}})
+		list, err := Deployments.List(t.Context(), NewView(s, Scope{Role: spec.Admin}), Args{Order: orders, Paging: Paging{After: &cursor}})
 		if err != nil {
 			require.Equal(t, fault.BadInput, fault.CodeOf(err))
 			require.NotEqual(t, valid, content)
@@ -47,7 +49,7 @@ func FuzzCursor(f *testing.F) {
 		}
 		_, err = list.Pages(t.Context())
 		require.NoError(t, err)
-		for _, arg := range list.ahead.args {
+		for _, arg := range list.afterCursor.args {
 			if at, ok := arg.(time.Time); ok {
 				require.True(t, at.UTC().Year() >= 1 && at.UTC().Year() <= 9999, "PostgreSQL would refuse %v", at)
 			} else if text, ok := arg.(string); ok {
@@ -59,7 +61,16 @@ func FuzzCursor(f *testing.F) {
 
 func TestFoldingIsIdempotent(t *testing.T) {
 	// PostgreSQL is told only of letters that fold to part of a needle, which holds only if a folded letter stays as it is.
-	for r, folded := range foldings() {
-		require.Equal(t, folded, fold(folded), "%U", r)
+	for _, letter := range foldedLetters() {
+		require.Equal(t, letter.to, store.Fold(letter.to), "%+q", letter.from)
 	}
+}
+
+func TestEveryCaseOfALetterFoldsAlike(t *testing.T) {
+	for r := range rune(unicode.MaxRune) {
+		if other := unicode.SimpleFold(r); other != r {
+			require.Equal(t, store.Fold(string(r)), store.Fold(string(other)), "%U", r)
+		}
+	}
+	require.Equal(t, "strasse σοφοσ", store.Fold("Straße ΣΟΦΟς"))
 }

@@ -1,4 +1,4 @@
-package store
+package query
 
 import (
 	"context"
@@ -13,6 +13,7 @@ import (
 
 	"infergate/internal/fault"
 	"infergate/internal/spec"
+	"infergate/internal/store"
 )
 
 // A subject applies a comparison to what a field stands for, and is false where that is missing.
@@ -31,7 +32,7 @@ func nullable(name string) subject {
 // anyItem is true if it is for any string of a JSON list.
 func anyItem(name string) subject {
 	return func(c *compiler, compare func(fragment) fragment) fragment {
-		return clause("EXISTS (SELECT 1 FROM "+c.view.db.items(name)+" WHERE ?)", compare(clause("item.value")))
+		return clause("EXISTS (SELECT 1 FROM "+c.view.dialect.items(name)+" WHERE ?)", compare(clause("item.value")))
 	}
 }
 
@@ -39,8 +40,8 @@ func anyItem(name string) subject {
 type comparison func(c *compiler, at fault.Path, operator string, operand any) func(value fragment) fragment
 
 // operators tests an object such as {contains: "a", iNotEquals: "b"}. A negative operator is the negation
-// of its positive one, which is what keeps logic to two values.
-func operators(of subject, compare comparison) test {
+// of its positive one, so a row with NULL matches exactly one of the two.
+func operators(of subject, compare comparison) fieldFilter {
 	return func(c *compiler, at fault.Path, value any) fragment {
 		object := as[Filter](c, at, value)
 		var conditions []fragment
@@ -69,8 +70,8 @@ func positive(name string) (operator string, negative bool) {
 	return prefix + operator, negative
 }
 
-// bare tests a field that takes its operand directly: a value to equal, or a list to be in.
-func bare(of subject, compare comparison) test {
+// direct tests a field that takes its operand directly: a value to equal, or a list to be in.
+func direct(of subject, compare comparison) fieldFilter {
 	return func(c *compiler, at fault.Path, value any) fragment {
 		if _, list := value.([]any); list {
 			return of(c, compare(c, at, "in", value))
@@ -79,9 +80,9 @@ func bare(of subject, compare comparison) test {
 	}
 }
 
-// texts compares strings and enums. No operator is a pattern, so % and _ need no escaping.
-func texts(c *compiler, at fault.Path, operator string, operand any) func(fragment) fragment {
-	db := c.view.db
+// compareText compares strings and enums. No operator is a pattern, so % and _ need no escaping.
+func compareText(c *compiler, at fault.Path, operator string, operand any) func(fragment) fragment {
+	dialect := c.view.dialect
 	operator, caseless := strings.CutPrefix(operator, "i ")
 	if operator != "in" {
 		operand = []any{operand}
@@ -89,18 +90,18 @@ func texts(c *compiler, at fault.Path, operator string, operand any) func(fragme
 	needles := items[string](c, at, operand)
 	if caseless {
 		for i, needle := range needles {
-			needles[i] = fold(needle)
+			needles[i] = store.Fold(needle)
 		}
 	}
 	return func(value fragment) fragment {
 		if caseless {
-			value = db.fold(value, needles...)
+			value = dialect.fold(value, needles...)
 		}
 		switch operator {
 		case "in":
-			return in(db, value, needles)
+			return in(dialect, value, needles)
 		case "contains":
-			return db.contains(value, needles[0])
+			return dialect.contains(value, needles[0])
 		case "startswith":
 			return clause("substr(?, 1, ?) = ?", value, utf8.RuneCountInString(needles[0]), needles[0])
 		case "endswith":
@@ -112,23 +113,23 @@ func texts(c *compiler, at fault.Path, operator string, operand any) func(fragme
 
 var signs = map[string]string{"equals": "=", "greaterthan": ">", "greaterthanorequal": ">=", "lessthan": "<", "lessthanorequal": "<="}
 
-// numbers compares integers and booleans.
-func numbers(c *compiler, at fault.Path, operator string, operand any) func(fragment) fragment {
+// compareNumbers compares integers and booleans.
+func compareNumbers(c *compiler, at fault.Path, operator string, operand any) func(fragment) fragment {
 	return func(value fragment) fragment {
 		if operator == "in" {
-			return in(c.view.db, value, items[int](c, at, operand))
+			return in(c.view.dialect, value, items[int](c, at, operand))
 		}
 		return clause("? "+signs[operator]+" ?", value, operand)
 	}
 }
 
-// times compares stored times, which are whole microseconds, with one that may fall between two.
-func times(c *compiler, at fault.Path, operator string, operand any) func(fragment) fragment {
+// compareTimes compares stored times, which are whole microseconds, with one that may fall between two.
+func compareTimes(c *compiler, at fault.Path, operator string, operand any) func(fragment) fragment {
 	if operator == "isnull" {
 		return func(fragment) fragment { return always }
 	}
 	t := as[time.Time](c, at, operand)
-	exact := stored(t).Equal(t)
+	exact := t.Truncate(time.Microsecond).Equal(t)
 	return func(value fragment) fragment {
 		switch {
 		case operator == "after":
@@ -144,13 +145,13 @@ func times(c *compiler, at fault.Path, operator string, operand any) func(fragme
 	}
 }
 
-// A namer finds the ID that a name means.
-type namer interface {
+// A nameResolver finds the ID that a name means.
+type nameResolver interface {
 	resolve(ctx context.Context, v View, name string) (uuid.UUID, error)
 }
 
-// ids compares IDs. With a namer, an operand may be a name instead.
-func ids(names namer) comparison {
+// compareIDs compares IDs. With a nameResolver, an operand may be a name instead.
+func compareIDs(names nameResolver) comparison {
 	return func(c *compiler, at fault.Path, operator string, operand any) func(fragment) fragment {
 		if operator != "in" {
 			operand = []any{operand}
@@ -171,7 +172,7 @@ func ids(names namer) comparison {
 			if len(list) == 1 {
 				return clause("? = ?", value, list[0])
 			}
-			return in(c.view.db, value, list)
+			return in(c.view.dialect, value, list)
 		}
 	}
 }

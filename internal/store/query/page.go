@@ -1,11 +1,10 @@
-package store
+package query
 
 import "infergate/internal/fault"
 
-// The sizes of a page.
 const (
-	DefaultPageSize = 20
-	MaxPageSize     = 500
+	defaultPageSize = 20
+	maxPageSize     = 500
 )
 
 // Paging has a connection's arguments for paging. What is nil was not given.
@@ -25,13 +24,13 @@ type window struct {
 func (p Paging) window() (window, error) {
 	var problems fault.Problems
 	var used []fault.Path
-	w := window{size: DefaultPageSize}
+	w := window{size: defaultPageSize}
 	mode := func(sizeName fault.Path, size *int, otherName fault.Path, other bool) bool {
 		switch {
 		case size != nil:
 			used, w.size = append(used, sizeName), *size
-			if *size < 0 || *size > MaxPageSize {
-				problems.Add(sizeName, "is %d, but must be from 0 to %d", *size, MaxPageSize)
+			if *size < 0 || *size > maxPageSize {
+				problems.Add(sizeName, "is %d, but must be from 0 to %d", *size, maxPageSize)
 			}
 		case other:
 			used = append(used, otherName)
@@ -45,7 +44,8 @@ func (p Paging) window() (window, error) {
 		w.cursor, w.cursorName, w.backward = p.Before, "before", true
 	}
 	if mode("limit", p.Limit, "offset", p.Offset != nil) && p.Offset != nil {
-		if w.offset = *p.Offset; w.offset < 0 {
+		w.offset = *p.Offset
+		if w.offset < 0 {
 			problems.Add("offset", "is %d, but must be at least 0", w.offset)
 		}
 	}

@@ -1,4 +1,4 @@
-package guard_test
+package limits_test
 
 import (
 	"encoding/json"
@@ -15,7 +15,7 @@ import (
 	"github.com/vektah/gqlparser/v2/ast"
 	"github.com/vektah/gqlparser/v2/validator"
 
-	"infergate/graph/guard"
+	"infergate/graph/limits"
 	"infergate/internal/config"
 	"infergate/internal/fault"
 )
@@ -36,7 +36,7 @@ func prepare(t *testing.T, query, variables string) *graphql.OperationContext {
 	t.Helper()
 	doc, errs := gqlparser.LoadQueryWithRules(schema, query, nil)
 	require.Empty(t, errs)
-	guard.KeepNumbers(doc)
+	limits.KeepNumbers(doc)
 	var given map[string]any
 	decoder := json.NewDecoder(strings.NewReader(variables))
 	decoder.UseNumber()
@@ -48,7 +48,7 @@ func prepare(t *testing.T, query, variables string) *graphql.OperationContext {
 
 func check(t *testing.T, query, variables string) error {
 	t.Helper()
-	if err := guard.New(schema, config.DefaultLimits()).MutateOperationContext(t.Context(), prepare(t, query, variables)); err != nil {
+	if err := limits.New(schema, config.DefaultLimits()).MutateOperationContext(t.Context(), prepare(t, query, variables)); err != nil {
 		return err.Unwrap()
 	}
 	return nil
@@ -84,7 +84,7 @@ func TestReportsEveryBadValue(t *testing.T) {
 
 func TestNumberLiteralsStayAsWritten(t *testing.T) {
 	op := prepare(t, `{ make(input: {f: 1.50, d: 0.10000000000000000001, json: {v: [1.10]}}) { id } }`, `{}`)
-	require.Nil(t, guard.New(schema, config.DefaultLimits()).MutateOperationContext(t.Context(), op))
+	require.Nil(t, limits.New(schema, config.DefaultLimits()).MutateOperationContext(t.Context(), op))
 	got, err := json.Marshal(op.Operation.SelectionSet[0].(*ast.Field).ArgumentMap(op.Variables))
 	require.NoError(t, err)
 	assert.Equal(t, `{"input":{"d":0.10000000000000000001,"f":1.5,"json":{"v":[1.10]}}}`, string(got))

@@ -1,6 +1,6 @@
-// Package guard refuses an operation before any resolver runs, if its arguments are malformed or it asks
+// Package limits refuses an operation before any resolver runs, if its arguments are malformed or it asks
 // for more than the limits allow. It knows the API only by its schema, so new fields are covered too.
-package guard
+package limits
 
 import (
 	"context"
@@ -14,8 +14,8 @@ import (
 	"infergate/internal/fault"
 )
 
-// Guard is a gqlgen extension. The errors that it gives wrap a *fault.Error.
-type Guard struct {
+// Checker is a gqlgen extension. The errors that it gives wrap a *fault.Error.
+type Checker struct {
 	schema *ast.Schema
 	limits config.Limits
 }
@@ -24,32 +24,32 @@ var _ interface {
 	graphql.HandlerExtension
 	graphql.OperationContextMutator
 	graphql.ResponseInterceptor
-} = Guard{}
+} = Checker{}
 
-// New returns a guard for operations on schema.
-func New(schema *ast.Schema, limits config.Limits) Guard {
-	return Guard{schema, limits}
+// New returns a checker for operations on schema.
+func New(schema *ast.Schema, limits config.Limits) Checker {
+	return Checker{schema, limits}
 }
 
-func (Guard) ExtensionName() string { return "Guard" }
+func (Checker) ExtensionName() string { return "Limits" }
 
-func (Guard) Validate(graphql.ExecutableSchema) error { return nil }
+func (Checker) Validate(graphql.ExecutableSchema) error { return nil }
 
 // MutateOperationContext checks an operation that has passed GraphQL's own validation.
-func (g Guard) MutateOperationContext(_ context.Context, op *graphql.OperationContext) *gqlerror.Error {
+func (c Checker) MutateOperationContext(_ context.Context, op *graphql.OperationContext) *gqlerror.Error {
 	walk := &walker{
-		arguments: arguments{Guard: g, variables: op.Variables},
+		arguments: arguments{Checker: c, variables: op.Variables},
 		fragments: map[string]cost{},
 	}
 	total := walk.selections(op.Operation.SelectionSet)
-	if err := g.checkCost(total); err != nil {
+	if err := c.checkCost(total); err != nil {
 		return gqlerror.Wrap(err)
 	}
 	if err := walk.problems.Err(); err != nil {
 		return gqlerror.Wrap(err)
 	}
 	if total.logs > 0 {
-		op.ResolverMiddleware = g.countLogs(op.ResolverMiddleware)
+		op.ResolverMiddleware = c.countLogs(op.ResolverMiddleware)
 	}
 	return nil
 }
@@ -57,23 +57,23 @@ func (g Guard) MutateOperationContext(_ context.Context, op *graphql.OperationCo
 type logCountKey struct{}
 
 // InterceptResponse gives each response, and so each event of a subscription, its own count of logs fields.
-func (Guard) InterceptResponse(ctx context.Context, next graphql.ResponseHandler) *graphql.Response {
+func (Checker) InterceptResponse(ctx context.Context, next graphql.ResponseHandler) *graphql.Response {
 	return next(context.WithValue(ctx, logCountKey{}, new(atomic.Int64)))
 }
 
 // countLogs counts logs fields as they resolve. By page sizes, every query for the logs of two
 // deployments' replicas would be over the limit, however few replicas there are.
-func (g Guard) countLogs(inner graphql.FieldMiddleware) graphql.FieldMiddleware {
+func (c Checker) countLogs(inner graphql.FieldMiddleware) graphql.FieldMiddleware {
 	return func(ctx context.Context, next graphql.Resolver) (any, error) {
 		count, counted := ctx.Value(logCountKey{}).(*atomic.Int64)
-		if counted && graphql.GetFieldContext(ctx).Field.Name == logsField && count.Add(1) > int64(g.limits.LogFields) {
-			return nil, g.tooManyLogs()
+		if counted && graphql.GetFieldContext(ctx).Field.Name == logsField && count.Add(1) > int64(c.limits.LogFields) {
+			return nil, c.tooManyLogs()
 		}
 		return inner(ctx, next)
 	}
 }
 
-func (g Guard) tooManyLogs() error {
+func (c Checker) tooManyLogs() error {
 	return fault.New(fault.LimitExceeded,
-		"the query reads more than %d logs fields (limits.log-fields); ask for fewer replicas at a time", g.limits.LogFields)
+		"the query reads more than %d logs fields (limits.log-fields); ask for fewer replicas at a time", c.limits.LogFields)
 }

@@ -1,4 +1,4 @@
-package guard
+package limits
 
 import (
 	"context"
@@ -25,7 +25,7 @@ const (
 
 // arguments checks the values given to an operation's fields.
 type arguments struct {
-	Guard
+	Checker
 	variables map[string]any
 
 	problems fault.Problems

@@ -1,4 +1,4 @@
-package store
+package query
 
 import (
 	"encoding/json"
@@ -6,7 +6,6 @@ import (
 	"strconv"
 	"strings"
 
-	"entgo.io/ent/dialect"
 	entsql "entgo.io/ent/dialect/sql"
 	"github.com/google/uuid"
 	"github.com/lib/pq"
@@ -72,14 +71,12 @@ func (f fragment) predicate() *entsql.Predicate {
 	})
 }
 
-// grammar has what the two databases spell differently.
-type grammar string
-
-func (g grammar) postgres() bool { return g == dialect.Postgres }
+// sqlDialect has what the two databases spell differently.
+type sqlDialect struct{ postgres bool }
 
 // render returns the fragment as a statement for database/sql.
-func (g grammar) render(f fragment) (string, []any) {
-	if !g.postgres() {
+func (d sqlDialect) render(f fragment) (string, []any) {
+	if !d.postgres {
 		return f.text, f.args
 	}
 	var b strings.Builder
@@ -92,23 +89,23 @@ func (g grammar) render(f fragment) (string, []any) {
 	return b.String(), f.args
 }
 
-// in tests a value against a list of strings, numbers or IDs. The list is one argument, so that no length
-// meets a limit on their number.
-func in[V any](g grammar, value fragment, list []V) fragment {
+// in tests a value against a list of strings, numbers or IDs. The list is one argument, as databases limit
+// the number of arguments.
+func in[V any](d sqlDialect, value fragment, list []V) fragment {
 	if len(list) == 0 {
 		return never
 	}
-	if g.postgres() {
+	if d.postgres {
 		return clause("? = ANY(?)", value, pq.Array(list))
 	}
 	text, _ := json.Marshal(list) // Strings, numbers and IDs always marshal.
 	return clause("? IN (SELECT value FROM json_each(?))", value, string(text))
 }
 
-// ofEach returns a FROM clause with a page of a table's rows for each deployment. The page is a condition with its
+// pagePerDeployment returns a FROM clause with a page of a table's rows for each deployment. The page is a condition with its
 // order and limit, so an index can stop at that limit however many rows a deployment has.
-func (g grammar) ofEach(deployments []uuid.UUID, table string, page fragment) fragment {
-	if g.postgres() {
+func (d sqlDialect) pagePerDeployment(deployments []uuid.UUID, table string, page fragment) fragment {
+	if d.postgres {
 		return clause(fmt.Sprintf("unnest(CAST(? AS uuid[])) AS parents(value), "+
 			"LATERAL (SELECT * FROM %[1]s WHERE deployment_id = parents.value AND ?) AS %[1]s", table), pq.Array(deployments), page)
 	}
@@ -117,16 +114,16 @@ func (g grammar) ofEach(deployments []uuid.UUID, table string, page fragment) fr
 		"ON %[1]s.rowid IN (SELECT rowid FROM %[1]s WHERE deployment_id = parents.value AND ?)", table), string(list), page)
 }
 
-func (g grammar) contains(text fragment, part string) fragment {
-	if g.postgres() {
+func (d sqlDialect) contains(text fragment, part string) fragment {
+	if d.postgres {
 		return clause("strpos(?, ?) > 0", text, part)
 	}
 	return clause("instr(?, ?) > 0", text, part)
 }
 
 // items returns a table of the strings in a JSON list, with the column item.value.
-func (g grammar) items(column string) string {
-	if g.postgres() {
+func (d sqlDialect) items(column string) string {
+	if d.postgres {
 		return "jsonb_array_elements_text(" + column + ") AS item(value)"
 	}
 	return "json_each(CAST(" + column + " AS TEXT)) AS item"

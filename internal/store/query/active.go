@@ -1,4 +1,4 @@
-package store
+package query
 
 import (
 	"context"
@@ -20,7 +20,7 @@ type Active struct {
 func ActiveRevisions(ctx context.Context, v View, projects ...uuid.UUID) (Active, error) {
 	a := Active{revisions: map[uuid.UUID][]*ent.Revision{}}
 	var err error
-	a.deployments, err = Deployments.where(ctx, v, clause("destroyed_at IS NULL AND ?", in(v.db, clause("project_id"), projects)))
+	a.deployments, err = Deployments.where(ctx, v, clause("destroyed_at IS NULL AND ?", in(v.dialect, clause("project_id"), projects)))
 	if err != nil {
 		return a, err
 	}
@@ -54,5 +54,5 @@ func UsesSecret(s *ent.Secret) func(*ent.Revision) bool {
 
 // LiveReplicas returns the replicas of some deployments that have not ended.
 func LiveReplicas(ctx context.Context, v View, deployments ...uuid.UUID) ([]*ent.Replica, error) {
-	return Replicas.where(ctx, v, clause("terminated_at IS NULL AND ?", in(v.db, clause("deployment_id"), deployments)))
+	return Replicas.where(ctx, v, clause("terminated_at IS NULL AND ?", in(v.dialect, clause("deployment_id"), deployments)))
 }

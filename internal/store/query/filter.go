@@ -1,4 +1,4 @@
-package store
+package query
 
 import (
 	"context"
@@ -12,11 +12,11 @@ import (
 // Filter is a filter of the API, as a tree of Filter, []any, string, int, bool and time.Time.
 type Filter = map[string]any
 
-// fields has the test for each field that a table's filter may have.
-type fields map[string]test
+// fields are those that a table's filter may have, by their names in the API.
+type fields map[string]fieldFilter
 
-// A test turns a field's value into a condition that is never NULL. The value is written: neither null nor empty.
-type test func(c *compiler, at fault.Path, value any) fragment
+// A fieldFilter turns a field's value, which is neither null nor empty, into a condition that is never NULL.
+type fieldFilter func(c *compiler, at fault.Path, value any) fragment
 
 // compiler turns one filter into SQL.
 type compiler struct {
@@ -25,12 +25,12 @@ type compiler struct {
 	problems fault.Problems
 }
 
-// written returns the filter without its nulls and empty objects.
-func written(f Filter) Filter {
+// withoutEmpty returns the filter without its nulls and empty objects.
+func withoutEmpty(f Filter) Filter {
 	kept := Filter{}
 	for name, value := range f {
 		if object, ok := value.(Filter); ok {
-			if object = written(object); len(object) > 0 {
+			if object = withoutEmpty(object); len(object) > 0 {
 				kept[name] = object
 			}
 		} else if value != nil {
@@ -40,13 +40,13 @@ func written(f Filter) Filter {
 	return kept
 }
 
-// compile returns the filter's condition, which is empty if nothing is written in it.
+// compile returns the filter's condition, which is empty for an empty filter.
 func (c *compiler) compile(table fields, at fault.Path, f Filter) fragment {
-	f = written(f)
+	f = withoutEmpty(f)
 	var conditions []fragment
 	for _, name := range slices.Sorted(maps.Keys(f)) {
 		at := at.Field(name)
-		switch test, known := table[name]; {
+		switch filter, known := table[name]; {
 		case name == "AND":
 			conditions = append(conditions, join("AND", c.compileEach(table, at, f[name])...))
 		case name == "OR":
@@ -54,9 +54,9 @@ func (c *compiler) compile(table fields, at fault.Path, f Filter) fragment {
 		case name == "NOT":
 			conditions = append(conditions, not(join("OR", c.compileEach(table, at, f[name])...)))
 		case known:
-			conditions = append(conditions, test(c, at, f[name]))
+			conditions = append(conditions, filter(c, at, f[name]))
 		default:
-			c.problems.Merge(at, fmt.Errorf("no test for %s", at))
+			c.problems.Merge(at, fmt.Errorf("no filter for %s", at))
 		}
 	}
 	return join("AND", conditions...)
@@ -88,15 +88,15 @@ func items[V any](c *compiler, at fault.Path, list any) []V {
 }
 
 // ruledOutBy reports whether the filter asks for another status. A count is quicker without a second test of each row.
-func (e ending) ruledOutBy(f Filter) bool {
+func (e endedRows) ruledOutBy(f Filter) bool {
 	status, _ := f["status"].(Filter)
 	wanted, ok := status["equals"].(string)
 	return ok && wanted != e.status
 }
 
 // asksFor reports whether the filter is about rows that have ended.
-func (e ending) asksFor(f Filter) bool {
-	for name, value := range written(f) {
+func (e endedRows) asksFor(f Filter) bool {
+	for name, value := range withoutEmpty(f) {
 		nested, _ := value.([]any)
 		for _, item := range nested {
 			if inner, ok := item.(Filter); ok && e.asksFor(inner) {

@@ -1,4 +1,4 @@
-package store
+package query
 
 import (
 	"encoding/base64"
@@ -37,8 +37,8 @@ type sortKey[T any] struct {
 	parse      func(json.RawMessage) (any, bool)
 }
 
-// by describes a column. It is nullable if V is a pointer.
-func by[T, V any](column string, of func(*T) V) sortKey[T] {
+// sortBy describes a column. It is nullable if V is a pointer.
+func sortBy[T, V any](column string, of func(*T) V) sortKey[T] {
 	nullable := reflect.TypeFor[V]().Kind() == reflect.Pointer
 	return sortKey[T]{
 		column: column, nullable: nullable,
@@ -85,7 +85,7 @@ func (t *Table[T]) ordering(orders []Order) (ordering[T], error) {
 		key.column, key.descending = t.column(key.column), o.Direction == Descending
 		keys = append(keys, key)
 	}
-	id := by(t.id(), t.ID)
+	id := sortBy(t.id(), t.ID)
 	id.descending = keys[len(keys)-1].descending
 	return append(keys, id), p.Err()
 }
@@ -114,8 +114,8 @@ func (o ordering[T]) String() string {
 	return strings.Join(terms, ", ")
 }
 
-// beyond is true of the rows that come after a position, and never NULL.
-func (o ordering[T]) beyond(position []any) fragment {
+// after is true of the rows that come after a position, and never NULL.
+func (o ordering[T]) after(position []any) fragment {
 	// Leading keys that run one way and have no nulls compare as a row, which an index can seek to.
 	run := 0
 	for run < len(o) && !o[run].nullable && o[run].descending == o[0].descending {
@@ -134,9 +134,9 @@ func (o ordering[T]) beyond(position []any) fragment {
 		if run == len(o) {
 			return clause("? "+sign+" ?", left, right)
 		}
-		return clause("(? "+sign+"= ? AND (? <> ? OR ?))", left, right, left, right, o[run:].beyond(position[run:]))
+		return clause("(? "+sign+"= ? AND (? <> ? OR ?))", left, right, left, right, o[run:].after(position[run:]))
 	}
-	column, value, rest := o[0].column, position[0], o[1:].beyond(position[1:])
+	column, value, rest := o[0].column, position[0], o[1:].after(position[1:])
 	switch {
 	case value == nil && o[0].descending:
 		return clause("("+column+" IS NOT NULL OR ?)", rest)

@@ -1,4 +1,4 @@
-package guard
+package limits
 
 import (
 	"encoding/json"
@@ -9,7 +9,7 @@ import (
 
 // KeepNumbers makes the number literals of custom scalars reach their resolvers as written: gqlparser
 // would pass them through float64, so that 1.10 became 1.1 and a long Decimal lost digits. Each becomes
-// a variable named by its own digits, as no real variable can be, and the guard gives that its value.
+// a variable named by its own digits, as no real variable can be, and the Checker gives that its value.
 //
 // It changes doc, so call it once, after validation and before the document is shared.
 func KeepNumbers(doc *ast.QueryDocument) {
