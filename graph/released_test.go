@@ -20,7 +20,7 @@ func laterSchema(t *testing.T) string {
 	for old, later := range map[string]string{
 		"type Query {":                  "type Query { invoices: [Invoice!]!",
 		"input CreateDeploymentInput {": "input CreateDeploymentInput { billing: Period",
-		"    tail: Int! = 1000":         "    order: Order, tail: Int! = 1000",
+		"    tail: Int! = 1000":         "    tail: Int! = 1000, order: Order",
 	} {
 		require.Contains(t, schema, old)
 		schema = strings.Replace(schema, old, later, 1)

@@ -179,7 +179,7 @@ func TestADefinitionFileStaysInItsFolder(t *testing.T) {
 	require.NoError(t, os.Mkdir(folder, 0o700))
 	require.NoError(t, os.WriteFile(filepath.Join(outside, "private.yaml"), []byte("models: [{name: private}]"), 0o600))
 	require.NoError(t, os.Symlink("../private.yaml", filepath.Join(folder, "link.yaml")))
-	require.NoError(t, os.WriteFile(filepath.Join(folder, "broken.yaml"), []byte("models:\n- name: m\n  servise: {}\n"), 0o600))
+	require.NoError(t, os.WriteFile(filepath.Join(folder, "broken.yaml"), []byte("models:\n- name: m\n  service: {port: http}\n"), 0o600))
 	for path, want := range map[string]string{
 		"../private.yaml": "out of", filepath.Join(outside, "private.yaml"): "out of", "link.yaml": "out of",
 		"none.yaml": "is not in the model's folder", "broken.yaml": "broken.yaml, line 3",
