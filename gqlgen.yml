@@ -38,7 +38,7 @@ models:
   TrafficStatus: {model: infergate/internal/spec.TrafficStatus}
   AutoScalingMetricSource: {model: infergate/internal/spec.MetricSource}
   CallerRole: {model: infergate/internal/spec.CallerRole}
-  PlanAction: {model: infergate/internal/service.Action}
+  PlanAction: {model: infergate/internal/service/deployments.Action}
   ResourceGroupPlatform: {model: github.com/99designs/gqlgen/graphql.String}
 
   # Inputs that are stored
@@ -128,21 +128,21 @@ models:
   AutoScalingRuleInput: {model: infergate/internal/spec.Rule}
 
   # Inputs of one mutation
-  ScaleDeploymentInput: {model: infergate/internal/service.Scale}
-  ReplaceDeploymentOptionsInput: {model: infergate/internal/service.NewOptions}
-  UpsertDeploymentPolicyInput: {model: infergate/internal/service.Policy}
-  AddRevisionInput: {model: infergate/internal/service.NewRevision}
-  AddRevisionOptions: {model: infergate/internal/service.RevisionOptions}
-  ActivateRevisionInput: {model: infergate/internal/service.Activation}
-  SetEnvironmentInput: {model: infergate/internal/service.Environment}
-  UpdateRouteTrafficStatusInput: {model: infergate/internal/service.Switch}
-  CreateAutoScalingRuleInput: {model: infergate/internal/service.NewRule}
-  CreateAccessTokenInput: {model: infergate/internal/service.NewToken}
-  UpsertRevisionPresetInput: {model: infergate/internal/service.Preset}
-  CreateVFolderInput: {model: infergate/internal/service.NewFolder}
-  SetProjectSecretInput: {model: infergate/internal/service.Secret}
-  CreateProjectInput: {model: infergate/internal/service.NewProject}
-  CreateApiKeyInput: {model: infergate/internal/service.NewKey}
+  ScaleDeploymentInput: {model: infergate/internal/service/deployments.Scale}
+  ReplaceDeploymentOptionsInput: {model: infergate/internal/service/deployments.NewOptions}
+  UpsertDeploymentPolicyInput: {model: infergate/internal/service/deployments.Policy}
+  AddRevisionInput: {model: infergate/internal/service/deployments.NewRevision}
+  AddRevisionOptions: {model: infergate/internal/service/deployments.RevisionOptions}
+  ActivateRevisionInput: {model: infergate/internal/service/deployments.Activation}
+  SetEnvironmentInput: {model: infergate/internal/service/deployments.Environment}
+  UpdateRouteTrafficStatusInput: {model: infergate/internal/service/deployments.TrafficSwitch}
+  CreateAutoScalingRuleInput: {model: infergate/internal/service/deployments.NewRule}
+  CreateAccessTokenInput: {model: infergate/internal/service/identity.NewToken}
+  UpsertRevisionPresetInput: {model: infergate/internal/service/catalog.Preset}
+  CreateVFolderInput: {model: infergate/internal/service/catalog.NewFolder}
+  SetProjectSecretInput: {model: infergate/internal/service/catalog.Secret}
+  CreateProjectInput: {model: infergate/internal/service/identity.NewProject}
+  CreateApiKeyInput: {model: infergate/internal/service/identity.NewKey}
   UpdateDeploymentInput: {model: infergate/graph/model.DeploymentUpdate}
   UpdateAutoScalingRuleInput: {model: infergate/graph/model.RuleUpdate}
   DeploymentIdInput: {model: infergate/graph/model.Ref}
@@ -202,8 +202,9 @@ models:
   FieldChange: {model: infergate/internal/spec.Change}
   DeploymentWarning: {model: infergate/internal/fault.Warning}
   ResourceSlotEntry: {model: infergate/internal/deployer.Amount}
-  DeploymentPlan: {model: infergate/internal/service.Plan}
-  LogLine: {model: infergate/internal/service.LogLine}
+  Viewer: {model: infergate/internal/access.Caller, fields: {projects: {resolver: true}}}
+  DeploymentPlan: {model: infergate/internal/service/deployments.Plan}
+  LogLine: {model: infergate/internal/service/logs.Line}
   UsagePoint: {model: infergate/internal/traffic/usage.Point}
   _Entity: {model: infergate/graph/model.Node}
   CreateApiKeyPayload: {model: infergate/graph/model.CreateAPIKeyPayload}

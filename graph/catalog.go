@@ -13,7 +13,7 @@ import (
 	"infergate/internal/config"
 	"infergate/internal/deployer"
 	"infergate/internal/engine"
-	"infergate/internal/service"
+	"infergate/internal/service/catalog"
 	"infergate/internal/spec"
 	"infergate/internal/store/query"
 )
@@ -62,43 +62,43 @@ func resourceGroup(g config.Group) *model.ResourceGroup {
 func (q queryResolver) RevisionPresets(ctx context.Context, filter map[string]any,
 	first *int, after *string, last *int, before *string, limit, offset *int,
 ) (*model.PresetConnection, error) {
-	return presets.list(ctx, q.resolver, listing{filter: filter, paging: paging(first, after, last, before, limit, offset)})
+	return presetKind.list(ctx, q.resolver, listing{filter: filter, paging: paging(first, after, last, before, limit, offset)})
 }
 
-func (m mutationResolver) UpsertRevisionPreset(ctx context.Context, input service.Preset) (*model.RevisionPresetPayload, error) {
-	row, err := m.Service.UpsertPreset(ctx, input)
-	return &model.RevisionPresetPayload{Preset: presets.alone(ctx, m.resolver, row)}, err
+func (m mutationResolver) UpsertRevisionPreset(ctx context.Context, input catalog.Preset) (*model.RevisionPresetPayload, error) {
+	row, err := m.catalog.UpsertPreset(ctx, input)
+	return &model.RevisionPresetPayload{Preset: presetKind.alone(ctx, m.resolver, row)}, err
 }
 
 func (m mutationResolver) DeleteRevisionPreset(ctx context.Context, input model.Ref) (*model.DeletedPayload, error) {
-	return deleted(m.Service.DeletePreset(ctx, input.ID))
+	return deleted(m.catalog.DeletePreset(ctx, input.ID))
 }
 
 func (q queryResolver) ContainerImages(ctx context.Context, filter map[string]any,
 	first *int, after *string, last *int, before *string, limit, offset *int,
 ) (*model.ImageConnection, error) {
-	return images.list(ctx, q.resolver, listing{filter: filter, paging: paging(first, after, last, before, limit, offset)})
+	return imageKind.list(ctx, q.resolver, listing{filter: filter, paging: paging(first, after, last, before, limit, offset)})
 }
 
 func (q queryResolver) Vfolders(ctx context.Context, filter map[string]any,
 	first *int, after *string, last *int, before *string, limit, offset *int,
 ) (*model.FolderConnection, error) {
-	return folders.list(ctx, q.resolver, listing{filter: filter, paging: paging(first, after, last, before, limit, offset)})
+	return folderKind.list(ctx, q.resolver, listing{filter: filter, paging: paging(first, after, last, before, limit, offset)})
 }
 
-func (m mutationResolver) CreateVFolder(ctx context.Context, input service.NewFolder) (*model.VFolderPayload, error) {
-	row, err := m.Service.CreateFolder(ctx, input)
-	return &model.VFolderPayload{VFolder: folders.alone(ctx, m.resolver, row)}, err
+func (m mutationResolver) CreateVFolder(ctx context.Context, input catalog.NewFolder) (*model.VFolderPayload, error) {
+	row, err := m.catalog.CreateFolder(ctx, input)
+	return &model.VFolderPayload{VFolder: folderKind.alone(ctx, m.resolver, row)}, err
 }
 
 func (m mutationResolver) DeleteVFolder(ctx context.Context, input model.Ref) (*model.DeletedPayload, error) {
-	return deleted(m.Service.DeleteFolder(ctx, input.ID))
+	return deleted(m.catalog.DeleteFolder(ctx, input.ID))
 }
 
 func (q queryResolver) ProjectSecrets(ctx context.Context, projectID *string,
 	first *int, after *string, last *int, before *string, limit, offset *int,
 ) (*model.SecretConnection, error) {
-	return secrets.list(ctx, q.resolver, listing{filter: map[string]any{"projectId": projectID}, paging: paging(first, after, last, before, limit, offset)})
+	return secretKind.list(ctx, q.resolver, listing{filter: map[string]any{"projectId": projectID}, paging: paging(first, after, last, before, limit, offset)})
 }
 
 func (f secretFields) UsedBy(ctx context.Context, s *model.Secret) ([]*model.Deployment, error) {
@@ -109,7 +109,7 @@ func (f secretFields) UsedBy(ctx context.Context, s *model.Secret) ([]*model.Dep
 		for _, secret := range s.Cohort.Rows {
 			for _, row := range active.Using(query.UsesSecret(secret)) {
 				cohort.Rows = append(cohort.Rows, row)
-				users[secret.ID] = append(users[secret.ID], deployments.node(row, cohort))
+				users[secret.ID] = append(users[secret.ID], deploymentKind.node(row, cohort))
 			}
 		}
 		return users, err
@@ -117,11 +117,11 @@ func (f secretFields) UsedBy(ctx context.Context, s *model.Secret) ([]*model.Dep
 	return users[s.ID], err
 }
 
-func (m mutationResolver) SetProjectSecret(ctx context.Context, input service.Secret) (*model.ProjectSecretPayload, error) {
-	row, err := m.Service.SetSecret(ctx, input)
-	return &model.ProjectSecretPayload{Secret: secrets.alone(ctx, m.resolver, row)}, err
+func (m mutationResolver) SetProjectSecret(ctx context.Context, input catalog.Secret) (*model.ProjectSecretPayload, error) {
+	row, err := m.catalog.SetSecret(ctx, input)
+	return &model.ProjectSecretPayload{Secret: secretKind.alone(ctx, m.resolver, row)}, err
 }
 
 func (m mutationResolver) DeleteProjectSecret(ctx context.Context, input model.Ref) (*model.DeletedPayload, error) {
-	return deleted(m.Service.DeleteSecret(ctx, input.ID))
+	return deleted(m.catalog.DeleteSecret(ctx, input.ID))
 }

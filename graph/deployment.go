@@ -6,7 +6,7 @@ import (
 	"github.com/google/uuid"
 
 	"infergate/graph/model"
-	"infergate/internal/service"
+	"infergate/internal/service/deployments"
 	"infergate/internal/spec"
 	"infergate/internal/store/query"
 )
@@ -14,17 +14,17 @@ import (
 type deploymentFields struct{ *resolver }
 
 func (q queryResolver) Deployment(ctx context.Context, id string) (*model.Deployment, error) {
-	return deployments.find(ctx, q.resolver, id)
+	return deploymentKind.find(ctx, q.resolver, id)
 }
 
 func (q queryResolver) Deployments(ctx context.Context, filter map[string]any, orderBy []*query.Order, includeDestroyed *bool,
 	first *int, after *string, last *int, before *string, limit, offset *int,
 ) (*model.DeploymentConnection, error) {
-	return deployments.list(ctx, q.resolver, listing{filter: filter, order: orderBy, ended: includeDestroyed, paging: paging(first, after, last, before, limit, offset)})
+	return deploymentKind.list(ctx, q.resolver, listing{filter: filter, order: orderBy, ended: includeDestroyed, paging: paging(first, after, last, before, limit, offset)})
 }
 
-func (q queryResolver) PlanDeployment(ctx context.Context, input spec.Deployment) (*service.Plan, error) {
-	plan, err := q.Service.PlanDeployment(ctx, input)
+func (q queryResolver) PlanDeployment(ctx context.Context, input spec.Deployment) (*deployments.Plan, error) {
+	plan, err := q.deployments.Plan(ctx, input)
 	return &plan, err
 }
 
@@ -43,40 +43,40 @@ func (f deploymentFields) ReplicaState(ctx context.Context, d *model.Deployment)
 }
 
 // payload returns the way from what the service returns to a mutation's answer.
-func (m mutationResolver) payload(ctx context.Context) func(service.Outcome, error) (*model.DeploymentPayload, error) {
-	return func(o service.Outcome, err error) (*model.DeploymentPayload, error) {
-		return &model.DeploymentPayload{Deployment: deployments.alone(ctx, m.resolver, o.Deployment), Changed: o.Changed, Warnings: o.Warnings}, err
+func (m mutationResolver) payload(ctx context.Context) func(deployments.Outcome, error) (*model.DeploymentPayload, error) {
+	return func(o deployments.Outcome, err error) (*model.DeploymentPayload, error) {
+		return &model.DeploymentPayload{Deployment: deploymentKind.alone(ctx, m.resolver, o.Deployment), Changed: o.Changed, Warnings: o.Warnings}, err
 	}
 }
 
 func (m mutationResolver) CreateDeployment(ctx context.Context, input spec.Deployment) (*model.DeploymentPayload, error) {
-	return m.payload(ctx)(m.Service.CreateDeployment(ctx, input))
+	return m.payload(ctx)(m.deployments.Create(ctx, input))
 }
 
 func (m mutationResolver) ApplyDeployment(ctx context.Context, input spec.Deployment) (*model.DeploymentPayload, error) {
-	return m.payload(ctx)(m.Service.ApplyDeployment(ctx, input))
+	return m.payload(ctx)(m.deployments.Apply(ctx, input))
 }
 
 func (m mutationResolver) UpdateDeployment(ctx context.Context, input model.DeploymentUpdate) (*model.DeploymentPayload, error) {
-	return m.payload(ctx)(m.Service.UpdateDeployment(ctx, input.Request()))
+	return m.payload(ctx)(m.deployments.Update(ctx, input.Request()))
 }
 
-func (m mutationResolver) ScaleDeployment(ctx context.Context, input service.Scale) (*model.DeploymentPayload, error) {
-	return m.payload(ctx)(m.Service.ScaleDeployment(ctx, input))
+func (m mutationResolver) ScaleDeployment(ctx context.Context, input deployments.Scale) (*model.DeploymentPayload, error) {
+	return m.payload(ctx)(m.deployments.Scale(ctx, input))
 }
 
-func (m mutationResolver) ReplaceDeploymentOptions(ctx context.Context, input service.NewOptions) (*model.DeploymentPayload, error) {
-	return m.payload(ctx)(m.Service.ReplaceOptions(ctx, input))
+func (m mutationResolver) ReplaceDeploymentOptions(ctx context.Context, input deployments.NewOptions) (*model.DeploymentPayload, error) {
+	return m.payload(ctx)(m.deployments.ReplaceOptions(ctx, input))
 }
 
 func (m mutationResolver) StopDeployment(ctx context.Context, input model.Ref) (*model.DeploymentPayload, error) {
-	return m.payload(ctx)(m.Service.StopDeployment(ctx, input.ID))
+	return m.payload(ctx)(m.deployments.Stop(ctx, input.ID))
 }
 
 func (m mutationResolver) ActivateDeployment(ctx context.Context, input model.Ref) (*model.DeploymentPayload, error) {
-	return m.payload(ctx)(m.Service.ActivateDeployment(ctx, input.ID))
+	return m.payload(ctx)(m.deployments.Activate(ctx, input.ID))
 }
 
 func (m mutationResolver) DeleteDeployment(ctx context.Context, input model.Ref) (*model.DeploymentPayload, error) {
-	return m.payload(ctx)(m.Service.DeleteDeployment(ctx, input.ID))
+	return m.payload(ctx)(m.deployments.Delete(ctx, input.ID))
 }

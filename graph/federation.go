@@ -10,7 +10,7 @@ import (
 )
 
 // entities are the types that other subgraphs can refer to.
-var entities = map[string]finder{"ModelDeployment": deployments, "ModelRevision": revisions, "ModelReplica": replicas, "AutoScalingRule": rules}
+var entities = map[string]finder{"ModelDeployment": deploymentKind, "ModelRevision": revisionKind, "ModelReplica": replicaKind, "AutoScalingRule": ruleKind}
 
 // Entities takes one statement for each type. A bad key is null in its place, and spoils no other.
 func (r root) Entities(ctx context.Context, representations []map[string]any) ([]model.Node, error) {

@@ -10,7 +10,7 @@ import (
 	"infergate/ent"
 	"infergate/graph/model"
 	"infergate/internal/access"
-	"infergate/internal/service"
+	"infergate/internal/service/identity"
 	"infergate/internal/spec"
 	"infergate/internal/store/query"
 )
@@ -21,30 +21,29 @@ type (
 	keyFields     struct{ *resolver }
 )
 
-func (queryResolver) Viewer(ctx context.Context) (*model.Viewer, error) {
-	caller := access.From(ctx)
-	return &model.Viewer{UserID: caller.UserID, Name: caller.Name, Role: caller.Role}, nil
+func (queryResolver) Viewer(ctx context.Context) (*access.Caller, error) {
+	return new(access.From(ctx)), nil
 }
 
-func (f viewerFields) Projects(ctx context.Context, _ *model.Viewer) ([]*model.Project, error) {
+func (f viewerFields) Projects(ctx context.Context, _ *access.Caller) ([]*model.Project, error) {
 	rows, err := query.Projects.All(ctx, f.view(ctx))
 	slices.SortFunc(rows, func(a, b *ent.Project) int { return strings.Compare(a.Name, b.Name) })
-	return projects.nodes(ctx, f.resolver, rows), err
+	return projectKind.nodes(ctx, f.resolver, rows), err
 }
 
 func (q queryResolver) Projects(ctx context.Context, filter map[string]any,
 	first *int, after *string, last *int, before *string, limit, offset *int,
 ) (*model.ProjectConnection, error) {
-	return projects.list(ctx, q.resolver, listing{filter: filter, paging: paging(first, after, last, before, limit, offset)})
+	return projectKind.list(ctx, q.resolver, listing{filter: filter, paging: paging(first, after, last, before, limit, offset)})
 }
 
-func (m mutationResolver) CreateProject(ctx context.Context, input service.NewProject) (*model.ProjectPayload, error) {
-	row, err := m.Service.CreateProject(ctx, input)
-	return &model.ProjectPayload{Project: projects.alone(ctx, m.resolver, row)}, err
+func (m mutationResolver) CreateProject(ctx context.Context, input identity.NewProject) (*model.ProjectPayload, error) {
+	row, err := m.identity.CreateProject(ctx, input)
+	return &model.ProjectPayload{Project: projectKind.alone(ctx, m.resolver, row)}, err
 }
 
 func (m mutationResolver) DeleteProject(ctx context.Context, input model.Ref) (*model.DeletedPayload, error) {
-	return deleted(m.Service.DeleteProject(ctx, input.ID))
+	return deleted(m.identity.DeleteProject(ctx, input.ID))
 }
 
 func (q queryResolver) APIKeys(ctx context.Context, projectID *string,
@@ -53,18 +52,18 @@ func (q queryResolver) APIKeys(ctx context.Context, projectID *string,
 	if err := access.From(ctx).Require(spec.Admin, "list API keys"); err != nil {
 		return nil, err
 	}
-	return keys.list(ctx, q.resolver, listing{filter: map[string]any{"projectId": projectID}, paging: paging(first, after, last, before, limit, offset)})
+	return keyKind.list(ctx, q.resolver, listing{filter: map[string]any{"projectId": projectID}, paging: paging(first, after, last, before, limit, offset)})
 }
 
 func (f keyFields) Project(ctx context.Context, k *model.Key) (*model.Project, error) {
-	return linked(ctx, f.resolver, projects, k.Cohort, k.Key, func(k *ent.Key) uuid.UUID { return k.ProjectID })
+	return linked(ctx, f.resolver, projectKind, k.Cohort, k.Key, func(k *ent.Key) uuid.UUID { return k.ProjectID })
 }
 
-func (m mutationResolver) CreateAPIKey(ctx context.Context, input service.NewKey) (*model.CreateAPIKeyPayload, error) {
-	issued, err := m.Service.CreateKey(ctx, input)
-	return &model.CreateAPIKeyPayload{APIKey: keys.alone(ctx, m.resolver, issued.APIKey), Key: issued.Key}, err
+func (m mutationResolver) CreateAPIKey(ctx context.Context, input identity.NewKey) (*model.CreateAPIKeyPayload, error) {
+	issued, err := m.identity.CreateKey(ctx, input)
+	return &model.CreateAPIKeyPayload{APIKey: keyKind.alone(ctx, m.resolver, issued.APIKey), Key: issued.Key}, err
 }
 
 func (m mutationResolver) DeleteAPIKey(ctx context.Context, input model.Ref) (*model.DeletedPayload, error) {
-	return deleted(m.Service.DeleteKey(ctx, input.ID))
+	return deleted(m.identity.DeleteKey(ctx, input.ID))
 }

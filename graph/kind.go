@@ -32,47 +32,47 @@ func (k kind[T, N]) with(light columns) kind[T, N] {
 }
 
 var (
-	deployments = kindOf(query.Deployments, func(row *ent.Deployment, c *model.Cohort[ent.Deployment]) *model.Deployment {
+	deploymentKind = kindOf(query.Deployments, func(row *ent.Deployment, c *model.Cohort[ent.Deployment]) *model.Deployment {
 		return &model.Deployment{Deployment: row, Cohort: c}
 	}).with(deploymentColumns)
-	policies = kindOf(query.Policies, func(row *ent.Deployment, c *model.Cohort[ent.Deployment]) *model.Policy {
-		return deployments.node(row, c).Policy()
+	policyKind = kindOf(query.Policies, func(row *ent.Deployment, c *model.Cohort[ent.Deployment]) *model.Policy {
+		return deploymentKind.node(row, c).Policy()
 	})
-	revisions = kindOf(query.Revisions, func(row *ent.Revision, c *model.Cohort[ent.Revision]) *model.Revision {
+	revisionKind = kindOf(query.Revisions, func(row *ent.Revision, c *model.Cohort[ent.Revision]) *model.Revision {
 		return &model.Revision{Revision: row, Cohort: c}
 	}).with(revisionColumns)
-	replicas = kindOf(query.Replicas, func(row *ent.Replica, c *model.Cohort[ent.Replica]) *model.Replica {
+	replicaKind = kindOf(query.Replicas, func(row *ent.Replica, c *model.Cohort[ent.Replica]) *model.Replica {
 		return &model.Replica{Replica: row, Cohort: c}
 	}).with(replicaColumns)
-	routes = kindOf(query.Routes, replicas.node).with(replicaColumns)
-	rules  = kindOf(query.Rules, func(row *ent.Rule, c *model.Cohort[ent.Rule]) *model.Rule {
+	routeKind = kindOf(query.Routes, replicaKind.node).with(replicaColumns)
+	ruleKind  = kindOf(query.Rules, func(row *ent.Rule, c *model.Cohort[ent.Rule]) *model.Rule {
 		return &model.Rule{Rule: row, Cohort: c}
 	})
-	events = kindOf(query.Events, func(row *ent.Event, c *model.Cohort[ent.Event]) *model.Event {
+	eventKind = kindOf(query.Events, func(row *ent.Event, c *model.Cohort[ent.Event]) *model.Event {
 		return &model.Event{Event: row, Cohort: c}
 	})
-	tokens = kindOf(query.AccessTokens, func(row *ent.AccessToken, c *model.Cohort[ent.AccessToken]) *model.AccessToken {
+	tokenKind = kindOf(query.AccessTokens, func(row *ent.AccessToken, c *model.Cohort[ent.AccessToken]) *model.AccessToken {
 		return &model.AccessToken{AccessToken: row, Cohort: c}
 	})
-	captures = kindOf(query.Captures, func(row *ent.Capture, _ *model.Cohort[ent.Capture]) *model.Capture {
+	captureKind = kindOf(query.Captures, func(row *ent.Capture, _ *model.Cohort[ent.Capture]) *model.Capture {
 		return &model.Capture{Capture: row}
 	})
-	presets = kindOf(query.Presets, func(row *ent.Preset, c *model.Cohort[ent.Preset]) *model.Preset {
+	presetKind = kindOf(query.Presets, func(row *ent.Preset, c *model.Cohort[ent.Preset]) *model.Preset {
 		return &model.Preset{Preset: row, Cohort: c}
 	})
-	images = kindOf(query.Images, func(row *ent.Image, _ *model.Cohort[ent.Image]) *model.Image {
+	imageKind = kindOf(query.Images, func(row *ent.Image, _ *model.Cohort[ent.Image]) *model.Image {
 		return &model.Image{Image: row}
 	})
-	folders = kindOf(query.Folders, func(row *ent.Folder, _ *model.Cohort[ent.Folder]) *model.Folder {
+	folderKind = kindOf(query.Folders, func(row *ent.Folder, _ *model.Cohort[ent.Folder]) *model.Folder {
 		return &model.Folder{Folder: row}
 	})
-	secrets = kindOf(query.Secrets, func(row *ent.Secret, c *model.Cohort[ent.Secret]) *model.Secret {
+	secretKind = kindOf(query.Secrets, func(row *ent.Secret, c *model.Cohort[ent.Secret]) *model.Secret {
 		return &model.Secret{Secret: row, Cohort: c}
 	})
-	projects = kindOf(query.Projects, func(row *ent.Project, _ *model.Cohort[ent.Project]) *model.Project {
+	projectKind = kindOf(query.Projects, func(row *ent.Project, _ *model.Cohort[ent.Project]) *model.Project {
 		return &model.Project{Project: row}
 	})
-	keys = kindOf(query.Keys, func(row *ent.Key, c *model.Cohort[ent.Key]) *model.Key {
+	keyKind = kindOf(query.Keys, func(row *ent.Key, c *model.Cohort[ent.Key]) *model.Key {
 		return &model.Key{Key: row, Cohort: c}
 	})
 )

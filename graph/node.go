@@ -25,7 +25,7 @@ func (k kind[T, N]) byID(ctx context.Context, r *resolver, ids []uuid.UUID) (map
 }
 
 // stored has every kind of node but the engines, the likeliest first.
-var stored = []finder{deployments, revisions, replicas, rules, tokens, events, policies, presets, images, folders, secrets, projects, keys, captures}
+var stored = []finder{deploymentKind, revisionKind, replicaKind, ruleKind, tokenKind, eventKind, policyKind, presetKind, imageKind, folderKind, secretKind, projectKind, keyKind, captureKind}
 
 func (q queryResolver) Node(ctx context.Context, ref string) (model.Node, error) {
 	id, ok := spec.ParseID(ref)

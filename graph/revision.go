@@ -10,7 +10,7 @@ import (
 	"infergate/graph/model"
 	"infergate/internal/deployer"
 	"infergate/internal/fault"
-	"infergate/internal/service"
+	"infergate/internal/service/deployments"
 	"infergate/internal/spec"
 	"infergate/internal/store/query"
 )
@@ -18,41 +18,41 @@ import (
 type revisionFields struct{ *resolver }
 
 func (q queryResolver) Revision(ctx context.Context, id string) (*model.Revision, error) {
-	return revisions.find(ctx, q.resolver, id)
+	return revisionKind.find(ctx, q.resolver, id)
 }
 
 func (q queryResolver) Revisions(ctx context.Context, filter map[string]any, orderBy []*query.Order,
 	first *int, after *string, last *int, before *string, limit, offset *int,
 ) (*model.RevisionConnection, error) {
-	return revisions.list(ctx, q.resolver, listing{filter: filter, order: orderBy, paging: paging(first, after, last, before, limit, offset)})
+	return revisionKind.list(ctx, q.resolver, listing{filter: filter, order: orderBy, paging: paging(first, after, last, before, limit, offset)})
 }
 
 func (f deploymentFields) Revisions(ctx context.Context, d *model.Deployment, filter map[string]any, orderBy []*query.Order,
 	first *int, after *string, last *int, before *string, limit, offset *int,
 ) (*model.RevisionConnection, error) {
-	return revisions.listOf(ctx, f.resolver, d, listing{filter: filter, order: orderBy, paging: paging(first, after, last, before, limit, offset)})
+	return revisionKind.listOf(ctx, f.resolver, d, listing{filter: filter, order: orderBy, paging: paging(first, after, last, before, limit, offset)})
 }
 
 func (f deploymentFields) CurrentRevision(ctx context.Context, d *model.Deployment) (*model.Revision, error) {
-	return linked(ctx, f.resolver, revisions, d.Cohort, d.Deployment, func(d *ent.Deployment) uuid.UUID { return d.State.Current })
+	return linked(ctx, f.resolver, revisionKind, d.Cohort, d.Deployment, func(d *ent.Deployment) uuid.UUID { return d.State.Current })
 }
 
 func (f deploymentFields) LatestRevision(ctx context.Context, d *model.Deployment) (*model.Revision, error) {
-	return linked(ctx, f.resolver, revisions, d.Cohort, d.Deployment, func(d *ent.Deployment) uuid.UUID { return d.State.Latest() })
+	return linked(ctx, f.resolver, revisionKind, d.Cohort, d.Deployment, func(d *ent.Deployment) uuid.UUID { return d.State.Latest() })
 }
 
 func (f revisionFields) Deployment(ctx context.Context, r *model.Revision) (*model.Deployment, error) {
-	return linked(ctx, f.resolver, deployments, r.Cohort, r.Revision, revisionOwner)
+	return linked(ctx, f.resolver, deploymentKind, r.Cohort, r.Revision, revisionOwner)
 }
 
 func revisionOwner(r *ent.Revision) uuid.UUID { return r.DeploymentID }
 
 func (f revisionFields) Image(ctx context.Context, r *model.Revision) (*model.Image, error) {
-	return linked(ctx, f.resolver, images, r.Cohort, r.Revision, func(r *ent.Revision) uuid.UUID { return r.ImageID })
+	return linked(ctx, f.resolver, imageKind, r.Cohort, r.Revision, func(r *ent.Revision) uuid.UUID { return r.ImageID })
 }
 
 func (f revisionFields) ModelVfolder(ctx context.Context, r *model.Revision) (*model.Folder, error) {
-	return linked(ctx, f.resolver, folders, r.Cohort, r.Revision, func(r *ent.Revision) uuid.UUID { return r.ModelFolderID })
+	return linked(ctx, f.resolver, folderKind, r.Cohort, r.Revision, func(r *ent.Revision) uuid.UUID { return r.ModelFolderID })
 }
 
 func (f revisionFields) Manifests(ctx context.Context, r *model.Revision) (*string, error) {
@@ -60,7 +60,7 @@ func (f revisionFields) Manifests(ctx context.Context, r *model.Revision) (*stri
 	if d == nil {
 		return nil, err
 	}
-	manifests, err := f.Service.Manifests(d.Deployment, r.Revision)
+	manifests, err := f.deployments.Manifests(d.Deployment, r.Revision)
 	if err == nil && !r.Cohort.SeesValues() {
 		manifests, err = deployer.RedactManifests(manifests)
 	}
@@ -116,15 +116,15 @@ func (f revisionFields) comparedWith(ctx context.Context, r *model.Revision, sin
 	return found, err
 }
 
-func (m mutationResolver) AddRevision(ctx context.Context, input service.NewRevision) (*model.RevisionPayload, error) {
-	row, warnings, err := m.Service.AddRevision(ctx, input)
-	return &model.RevisionPayload{Revision: revisions.alone(ctx, m.resolver, row), Warnings: warnings}, err
+func (m mutationResolver) AddRevision(ctx context.Context, input deployments.NewRevision) (*model.RevisionPayload, error) {
+	row, warnings, err := m.deployments.AddRevision(ctx, input)
+	return &model.RevisionPayload{Revision: revisionKind.alone(ctx, m.resolver, row), Warnings: warnings}, err
 }
 
-func (m mutationResolver) ActivateRevision(ctx context.Context, input service.Activation) (*model.DeploymentPayload, error) {
-	return m.payload(ctx)(m.Service.ActivateRevision(ctx, input))
+func (m mutationResolver) ActivateRevision(ctx context.Context, input deployments.Activation) (*model.DeploymentPayload, error) {
+	return m.payload(ctx)(m.deployments.ActivateRevision(ctx, input))
 }
 
-func (m mutationResolver) SetEnvironment(ctx context.Context, input service.Environment) (*model.DeploymentPayload, error) {
-	return m.payload(ctx)(m.Service.SetEnvironment(ctx, input))
+func (m mutationResolver) SetEnvironment(ctx context.Context, input deployments.Environment) (*model.DeploymentPayload, error) {
+	return m.payload(ctx)(m.deployments.SetEnvironment(ctx, input))
 }

@@ -96,8 +96,8 @@ func newRig(t *testing.T, s *store.Store) *rig {
 	t.Cleanup(stop)
 
 	places := map[string]platform.Platform{"default": nowhere{}, "laptop": nowhere{}, "reserved": nowhere{}}
-	writes := service.New(service.Deps{Store: s, Config: settings, Platforms: places, CatchUp: feed.CatchUp})
-	schema := graph.NewSchema(graph.Deps{Store: s, Service: writes, Feed: feed, Config: settings})
+	services := service.Deps{Store: s, Config: settings, Platforms: places, CatchUp: feed.CatchUp}
+	schema := graph.NewSchema(graph.Deps{Deps: services, Feed: feed})
 	server := httptest.NewServer(gqlhttp.New(schema, gqlhttp.Options{
 		Limits: settings.Limits, Log: log,
 		Authenticate: func(ctx context.Context, key string) (context.Context, error) {

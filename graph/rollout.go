@@ -8,7 +8,7 @@ import (
 	"infergate/ent"
 	"infergate/graph/model"
 	"infergate/internal/rollout"
-	"infergate/internal/service"
+	"infergate/internal/service/deployments"
 )
 
 type rolloutFields struct{ *resolver }
@@ -22,7 +22,7 @@ func (f rolloutFields) To(ctx context.Context, r *model.Rollout) (*model.Revisio
 }
 
 func (f rolloutFields) end(ctx context.Context, r *model.Rollout, revision func(*rollout.Rollout) uuid.UUID) (*model.Revision, error) {
-	return linked(ctx, f.resolver, revisions, r.Of.Cohort, r.Of.Deployment, func(d *ent.Deployment) uuid.UUID {
+	return linked(ctx, f.resolver, revisionKind, r.Of.Cohort, r.Of.Deployment, func(d *ent.Deployment) uuid.UUID {
 		if d.State.Rollout == nil {
 			return uuid.Nil
 		}
@@ -33,26 +33,26 @@ func (f rolloutFields) end(ctx context.Context, r *model.Rollout, revision func(
 func (q queryResolver) DeploymentPolicies(ctx context.Context, filter map[string]any,
 	first *int, after *string, last *int, before *string, limit, offset *int,
 ) (*model.PolicyConnection, error) {
-	return policies.list(ctx, q.resolver, listing{filter: filter, paging: paging(first, after, last, before, limit, offset)})
+	return policyKind.list(ctx, q.resolver, listing{filter: filter, paging: paging(first, after, last, before, limit, offset)})
 }
 
-func (m mutationResolver) UpsertDeploymentPolicy(ctx context.Context, input service.Policy) (*model.DeploymentPolicyPayload, error) {
-	row, err := m.Service.UpsertPolicy(ctx, input)
-	return &model.DeploymentPolicyPayload{Policy: policies.alone(ctx, m.resolver, row)}, err
+func (m mutationResolver) UpsertDeploymentPolicy(ctx context.Context, input deployments.Policy) (*model.DeploymentPolicyPayload, error) {
+	row, err := m.deployments.UpsertPolicy(ctx, input)
+	return &model.DeploymentPolicyPayload{Policy: policyKind.alone(ctx, m.resolver, row)}, err
 }
 
 func (m mutationResolver) PromoteRollout(ctx context.Context, input model.Ref) (*model.DeploymentPayload, error) {
-	return m.payload(ctx)(m.Service.PromoteRollout(ctx, input.ID))
+	return m.payload(ctx)(m.deployments.PromoteRollout(ctx, input.ID))
 }
 
 func (m mutationResolver) AbortRollout(ctx context.Context, input model.Ref) (*model.DeploymentPayload, error) {
-	return m.payload(ctx)(m.Service.AbortRollout(ctx, input.ID))
+	return m.payload(ctx)(m.deployments.AbortRollout(ctx, input.ID))
 }
 
 func (m mutationResolver) RestartDeployment(ctx context.Context, input model.Ref) (*model.DeploymentPayload, error) {
-	return m.payload(ctx)(m.Service.RestartDeployment(ctx, input.ID))
+	return m.payload(ctx)(m.deployments.Restart(ctx, input.ID))
 }
 
 func (m mutationResolver) ReloadWeights(ctx context.Context, input model.Ref) (*model.DeploymentPayload, error) {
-	return m.payload(ctx)(m.Service.ReloadWeights(ctx, input.ID))
+	return m.payload(ctx)(m.deployments.ReloadWeights(ctx, input.ID))
 }

@@ -8,6 +8,7 @@ import (
 	"infergate/ent"
 	"infergate/graph/model"
 	"infergate/internal/service"
+	"infergate/internal/service/deployments"
 	"infergate/internal/store/query"
 )
 
@@ -16,35 +17,35 @@ type ruleFields struct{ *resolver }
 func (q queryResolver) AutoScalingRules(ctx context.Context, filter map[string]any, orderBy []*query.Order,
 	first *int, after *string, last *int, before *string, limit, offset *int,
 ) (*model.RuleConnection, error) {
-	return rules.list(ctx, q.resolver, listing{filter: filter, order: orderBy, paging: paging(first, after, last, before, limit, offset)})
+	return ruleKind.list(ctx, q.resolver, listing{filter: filter, order: orderBy, paging: paging(first, after, last, before, limit, offset)})
 }
 
 func (f deploymentFields) AutoScalingRules(ctx context.Context, d *model.Deployment, filter map[string]any, orderBy []*query.Order,
 	first *int, after *string, last *int, before *string, limit, offset *int,
 ) (*model.RuleConnection, error) {
-	return rules.listOf(ctx, f.resolver, d, listing{filter: filter, order: orderBy, paging: paging(first, after, last, before, limit, offset)})
+	return ruleKind.listOf(ctx, f.resolver, d, listing{filter: filter, order: orderBy, paging: paging(first, after, last, before, limit, offset)})
 }
 
 func (f ruleFields) Deployment(ctx context.Context, r *model.Rule) (*model.Deployment, error) {
-	return linked(ctx, f.resolver, deployments, r.Cohort, r.Rule, func(r *ent.Rule) uuid.UUID { return r.DeploymentID })
+	return linked(ctx, f.resolver, deploymentKind, r.Cohort, r.Rule, func(r *ent.Rule) uuid.UUID { return r.DeploymentID })
 }
 
-func (m mutationResolver) CreateAutoScalingRule(ctx context.Context, input service.NewRule) (*model.AutoScalingRulePayload, error) {
-	row, err := m.Service.CreateRule(ctx, input)
-	return &model.AutoScalingRulePayload{Rule: rules.alone(ctx, m.resolver, row)}, err
+func (m mutationResolver) CreateAutoScalingRule(ctx context.Context, input deployments.NewRule) (*model.AutoScalingRulePayload, error) {
+	row, err := m.deployments.CreateRule(ctx, input)
+	return &model.AutoScalingRulePayload{Rule: ruleKind.alone(ctx, m.resolver, row)}, err
 }
 
 func (m mutationResolver) UpdateAutoScalingRule(ctx context.Context, input model.RuleUpdate) (*model.AutoScalingRulePayload, error) {
-	row, err := m.Service.UpdateRule(ctx, input.Request())
-	return &model.AutoScalingRulePayload{Rule: rules.alone(ctx, m.resolver, row)}, err
+	row, err := m.deployments.UpdateRule(ctx, input.Request())
+	return &model.AutoScalingRulePayload{Rule: ruleKind.alone(ctx, m.resolver, row)}, err
 }
 
 func (m mutationResolver) DeleteAutoScalingRule(ctx context.Context, input model.Ref) (*model.DeletedPayload, error) {
-	return deleted(m.Service.DeleteRules(ctx, service.One(input.ID)))
+	return deleted(m.deployments.DeleteRules(ctx, service.One(input.ID)))
 }
 
 func (m mutationResolver) BulkDeleteAutoScalingRules(ctx context.Context, input model.Refs) (*model.DeletedPayload, error) {
-	return deleted(m.Service.DeleteRules(ctx, service.Many(input.IDs)))
+	return deleted(m.deployments.DeleteRules(ctx, service.Many(input.IDs)))
 }
 
 func deleted(ids []uuid.UUID, err error) (*model.DeletedPayload, error) {

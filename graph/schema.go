@@ -1,5 +1,5 @@
 // Package graph answers the GraphQL API, with a file of resolvers for each noun. Reads go straight to the
-// store, within the caller's scope; writes go to the service.
+// store, within the caller's scope; writes go to the services.
 package graph
 
 import (
@@ -10,30 +10,37 @@ import (
 	"infergate/graph/generated"
 	"infergate/graph/model"
 	"infergate/internal/access"
-	"infergate/internal/config"
 	"infergate/internal/feed"
 	"infergate/internal/service"
-	"infergate/internal/store"
+	"infergate/internal/service/catalog"
+	"infergate/internal/service/deployments"
+	"infergate/internal/service/identity"
+	"infergate/internal/service/logs"
 	"infergate/internal/store/query"
 )
 
 // Deps is what the resolvers work with.
 type Deps struct {
-	Store   *store.Store
-	Service *service.Service
-	Feed    *feed.Feed
-	Config  config.Config
+	service.Deps
+	Feed *feed.Feed
 	// Subgraph is what SubgraphSDL gave for Config.
 	Subgraph string
 }
 
 // NewSchema returns the API, ready to be served.
 func NewSchema(deps Deps) graphql.ExecutableSchema {
-	return generated.NewExecutableSchema(generated.Config{Resolvers: root{&resolver{deps}}})
+	r := &resolver{deps, deployments.New(deps.Deps), catalog.New(deps.Deps), identity.New(deps.Deps), logs.New(deps.Deps)}
+	return generated.NewExecutableSchema(generated.Config{Resolvers: root{r}})
 }
 
 // resolver is what all resolvers share.
-type resolver struct{ Deps }
+type resolver struct {
+	Deps
+	deployments *deployments.Service
+	catalog     *catalog.Service
+	identity    *identity.Service
+	logs        *logs.Service
+}
 
 // view is the only way from here to the store's tables.
 func (r *resolver) view(ctx context.Context) query.View {

@@ -15,7 +15,7 @@ import (
 	"infergate/graph/gqlhttp"
 	"infergate/graph/model"
 	"infergate/internal/fault"
-	"infergate/internal/service"
+	"infergate/internal/service/logs"
 	"infergate/internal/store"
 	"infergate/internal/store/query"
 )
@@ -132,7 +132,7 @@ func (s subscriptionResolver) DeploymentChanged(ctx context.Context, ref *string
 		// Each is an answer of its own, which must not show what was loaded for an earlier one.
 		var nodes []*model.Deployment
 		for _, row := range rows {
-			nodes = append(nodes, deployments.alone(ctx, s.resolver, row))
+			nodes = append(nodes, deploymentKind.alone(ctx, s.resolver, row))
 		}
 		return nodes, only != uuid.Nil && gone(rows), err
 	}), nil
@@ -164,7 +164,7 @@ func (s subscriptionResolver) ReplicaChanged(ctx context.Context, ref string) (<
 		for _, row := range rows {
 			now[row.ID] = appearance(row)
 			if history := sent == nil && row.TerminatedAt != nil; !history && now[row.ID] != sent[row.ID] {
-				nodes = append(nodes, replicas.alone(ctx, s.resolver, row))
+				nodes = append(nodes, replicaKind.alone(ctx, s.resolver, row))
 			}
 		}
 		sent = now
@@ -178,16 +178,16 @@ func appearance(r *ent.Replica) string {
 	return string(text)
 }
 
-func (s subscriptionResolver) ReplicaLogs(ctx context.Context, ref string, tail int) (<-chan *service.LogLine, error) {
+func (s subscriptionResolver) ReplicaLogs(ctx context.Context, ref string, tail int) (<-chan *logs.Line, error) {
 	row, err := query.Replicas.Find(ctx, s.view(ctx), ref)
 	if err != nil {
 		return nil, fault.Under("replicaId", err)
 	}
-	lines, err := s.Service.FollowLogs(ctx, row, tail)
+	lines, err := s.logs.Follow(ctx, row, tail)
 	if err != nil {
 		return nil, err
 	}
-	out := make(chan *service.LogLine)
+	out := make(chan *logs.Line)
 	go func() {
 		defer close(out)
 		for line, err := range lines {

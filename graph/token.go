@@ -8,6 +8,7 @@ import (
 	"infergate/ent"
 	"infergate/graph/model"
 	"infergate/internal/service"
+	"infergate/internal/service/identity"
 	"infergate/internal/store/query"
 )
 
@@ -16,28 +17,28 @@ type tokenFields struct{ *resolver }
 func (q queryResolver) AccessTokens(ctx context.Context, filter map[string]any, orderBy []*query.Order,
 	first *int, after *string, last *int, before *string, limit, offset *int,
 ) (*model.AccessTokenConnection, error) {
-	return tokens.list(ctx, q.resolver, listing{filter: filter, order: orderBy, paging: paging(first, after, last, before, limit, offset)})
+	return tokenKind.list(ctx, q.resolver, listing{filter: filter, order: orderBy, paging: paging(first, after, last, before, limit, offset)})
 }
 
 func (f deploymentFields) AccessTokens(ctx context.Context, d *model.Deployment, filter map[string]any, orderBy []*query.Order,
 	first *int, after *string, last *int, before *string, limit, offset *int,
 ) (*model.AccessTokenConnection, error) {
-	return tokens.listOf(ctx, f.resolver, d, listing{filter: filter, order: orderBy, paging: paging(first, after, last, before, limit, offset)})
+	return tokenKind.listOf(ctx, f.resolver, d, listing{filter: filter, order: orderBy, paging: paging(first, after, last, before, limit, offset)})
 }
 
 func (f tokenFields) Deployment(ctx context.Context, t *model.AccessToken) (*model.Deployment, error) {
-	return linked(ctx, f.resolver, deployments, t.Cohort, t.AccessToken, func(t *ent.AccessToken) uuid.UUID { return t.DeploymentID })
+	return linked(ctx, f.resolver, deploymentKind, t.Cohort, t.AccessToken, func(t *ent.AccessToken) uuid.UUID { return t.DeploymentID })
 }
 
-func (m mutationResolver) CreateAccessToken(ctx context.Context, input service.NewToken) (*model.CreateAccessTokenPayload, error) {
-	issued, err := m.Service.CreateAccessToken(ctx, input)
-	return &model.CreateAccessTokenPayload{AccessToken: tokens.alone(ctx, m.resolver, issued.AccessToken), Token: issued.Token}, err
+func (m mutationResolver) CreateAccessToken(ctx context.Context, input identity.NewToken) (*model.CreateAccessTokenPayload, error) {
+	issued, err := m.identity.CreateAccessToken(ctx, input)
+	return &model.CreateAccessTokenPayload{AccessToken: tokenKind.alone(ctx, m.resolver, issued.AccessToken), Token: issued.Token}, err
 }
 
 func (m mutationResolver) DeleteAccessToken(ctx context.Context, input model.Ref) (*model.DeletedPayload, error) {
-	return deleted(m.Service.DeleteAccessTokens(ctx, service.One(input.ID)))
+	return deleted(m.identity.DeleteAccessTokens(ctx, service.One(input.ID)))
 }
 
 func (m mutationResolver) BulkDeleteAccessTokens(ctx context.Context, input model.Refs) (*model.DeletedPayload, error) {
-	return deleted(m.Service.DeleteAccessTokens(ctx, service.Many(input.IDs)))
+	return deleted(m.identity.DeleteAccessTokens(ctx, service.Many(input.IDs)))
 }

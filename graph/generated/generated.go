@@ -9,9 +9,13 @@ import (
 	"fmt"
 	"infergate/graph/model"
 	"infergate/graph/scalar"
+	"infergate/internal/access"
 	"infergate/internal/deployer"
 	"infergate/internal/fault"
-	"infergate/internal/service"
+	"infergate/internal/service/catalog"
+	"infergate/internal/service/deployments"
+	"infergate/internal/service/identity"
+	"infergate/internal/service/logs"
 	"infergate/internal/spec"
 	"infergate/internal/store/query"
 	"infergate/internal/traffic/usage"
@@ -110,38 +114,38 @@ type MutationResolver interface {
 	CreateDeployment(ctx context.Context, input spec.Deployment) (*model.DeploymentPayload, error)
 	ApplyDeployment(ctx context.Context, input spec.Deployment) (*model.DeploymentPayload, error)
 	UpdateDeployment(ctx context.Context, input model.DeploymentUpdate) (*model.DeploymentPayload, error)
-	ScaleDeployment(ctx context.Context, input service.Scale) (*model.DeploymentPayload, error)
+	ScaleDeployment(ctx context.Context, input deployments.Scale) (*model.DeploymentPayload, error)
 	StopDeployment(ctx context.Context, input model.Ref) (*model.DeploymentPayload, error)
 	ActivateDeployment(ctx context.Context, input model.Ref) (*model.DeploymentPayload, error)
 	DeleteDeployment(ctx context.Context, input model.Ref) (*model.DeploymentPayload, error)
-	ReplaceDeploymentOptions(ctx context.Context, input service.NewOptions) (*model.DeploymentPayload, error)
-	UpsertDeploymentPolicy(ctx context.Context, input service.Policy) (*model.DeploymentPolicyPayload, error)
-	AddRevision(ctx context.Context, input service.NewRevision) (*model.RevisionPayload, error)
-	ActivateRevision(ctx context.Context, input service.Activation) (*model.DeploymentPayload, error)
-	SetEnvironment(ctx context.Context, input service.Environment) (*model.DeploymentPayload, error)
+	ReplaceDeploymentOptions(ctx context.Context, input deployments.NewOptions) (*model.DeploymentPayload, error)
+	UpsertDeploymentPolicy(ctx context.Context, input deployments.Policy) (*model.DeploymentPolicyPayload, error)
+	AddRevision(ctx context.Context, input deployments.NewRevision) (*model.RevisionPayload, error)
+	ActivateRevision(ctx context.Context, input deployments.Activation) (*model.DeploymentPayload, error)
+	SetEnvironment(ctx context.Context, input deployments.Environment) (*model.DeploymentPayload, error)
 	PromoteRollout(ctx context.Context, input model.Ref) (*model.DeploymentPayload, error)
 	AbortRollout(ctx context.Context, input model.Ref) (*model.DeploymentPayload, error)
 	RestartDeployment(ctx context.Context, input model.Ref) (*model.DeploymentPayload, error)
 	ReloadWeights(ctx context.Context, input model.Ref) (*model.DeploymentPayload, error)
 	SyncReplicas(ctx context.Context, input model.Sync) (*model.DeploymentPayload, error)
 	RestartReplica(ctx context.Context, input model.Ref) (*model.DeploymentPayload, error)
-	UpdateRouteTrafficStatus(ctx context.Context, input service.Switch) (*model.RoutePayload, error)
-	CreateAutoScalingRule(ctx context.Context, input service.NewRule) (*model.AutoScalingRulePayload, error)
+	UpdateRouteTrafficStatus(ctx context.Context, input deployments.TrafficSwitch) (*model.RoutePayload, error)
+	CreateAutoScalingRule(ctx context.Context, input deployments.NewRule) (*model.AutoScalingRulePayload, error)
 	UpdateAutoScalingRule(ctx context.Context, input model.RuleUpdate) (*model.AutoScalingRulePayload, error)
 	DeleteAutoScalingRule(ctx context.Context, input model.Ref) (*model.DeletedPayload, error)
 	BulkDeleteAutoScalingRules(ctx context.Context, input model.Refs) (*model.DeletedPayload, error)
-	CreateAccessToken(ctx context.Context, input service.NewToken) (*model.CreateAccessTokenPayload, error)
+	CreateAccessToken(ctx context.Context, input identity.NewToken) (*model.CreateAccessTokenPayload, error)
 	DeleteAccessToken(ctx context.Context, input model.Ref) (*model.DeletedPayload, error)
 	BulkDeleteAccessTokens(ctx context.Context, input model.Refs) (*model.DeletedPayload, error)
-	UpsertRevisionPreset(ctx context.Context, input service.Preset) (*model.RevisionPresetPayload, error)
+	UpsertRevisionPreset(ctx context.Context, input catalog.Preset) (*model.RevisionPresetPayload, error)
 	DeleteRevisionPreset(ctx context.Context, input model.Ref) (*model.DeletedPayload, error)
-	CreateVFolder(ctx context.Context, input service.NewFolder) (*model.VFolderPayload, error)
+	CreateVFolder(ctx context.Context, input catalog.NewFolder) (*model.VFolderPayload, error)
 	DeleteVFolder(ctx context.Context, input model.Ref) (*model.DeletedPayload, error)
-	SetProjectSecret(ctx context.Context, input service.Secret) (*model.ProjectSecretPayload, error)
+	SetProjectSecret(ctx context.Context, input catalog.Secret) (*model.ProjectSecretPayload, error)
 	DeleteProjectSecret(ctx context.Context, input model.Ref) (*model.DeletedPayload, error)
-	CreateProject(ctx context.Context, input service.NewProject) (*model.ProjectPayload, error)
+	CreateProject(ctx context.Context, input identity.NewProject) (*model.ProjectPayload, error)
 	DeleteProject(ctx context.Context, input model.Ref) (*model.DeletedPayload, error)
-	CreateAPIKey(ctx context.Context, input service.NewKey) (*model.CreateAPIKeyPayload, error)
+	CreateAPIKey(ctx context.Context, input identity.NewKey) (*model.CreateAPIKeyPayload, error)
 	DeleteAPIKey(ctx context.Context, input model.Ref) (*model.DeletedPayload, error)
 }
 type ProjectResolver interface {
@@ -152,10 +156,10 @@ type ProjectSecretResolver interface {
 }
 type QueryResolver interface {
 	Node(ctx context.Context, id string) (model.Node, error)
-	Viewer(ctx context.Context) (*model.Viewer, error)
+	Viewer(ctx context.Context) (*access.Caller, error)
 	Deployment(ctx context.Context, id string) (*model.Deployment, error)
 	Deployments(ctx context.Context, filter map[string]any, orderBy []*query.Order, includeDestroyed *bool, first *int, after *string, last *int, before *string, limit *int, offset *int) (*model.Connection[model.Deployment], error)
-	PlanDeployment(ctx context.Context, input spec.Deployment) (*service.Plan, error)
+	PlanDeployment(ctx context.Context, input spec.Deployment) (*deployments.Plan, error)
 	Revision(ctx context.Context, id string) (*model.Revision, error)
 	Revisions(ctx context.Context, filter map[string]any, orderBy []*query.Order, first *int, after *string, last *int, before *string, limit *int, offset *int) (*model.Connection[model.Revision], error)
 	Replica(ctx context.Context, id string) (*model.Replica, error)
@@ -182,10 +186,10 @@ type RolloutResolver interface {
 type SubscriptionResolver interface {
 	DeploymentChanged(ctx context.Context, id *string) (<-chan *model.Deployment, error)
 	ReplicaChanged(ctx context.Context, deploymentID string) (<-chan *model.Replica, error)
-	ReplicaLogs(ctx context.Context, replicaID string, tail int) (<-chan *service.LogLine, error)
+	ReplicaLogs(ctx context.Context, replicaID string, tail int) (<-chan *logs.Line, error)
 }
 type ViewerResolver interface {
-	Projects(ctx context.Context, obj *model.Viewer) ([]*model.Project, error)
+	Projects(ctx context.Context, obj *access.Caller) ([]*model.Project, error)
 }
 
 // endregion ************************** generated!.gotpl **************************
@@ -5191,8 +5195,8 @@ func (ec *executionContext) field_Mutation_activateRevision_args(ctx context.Con
 	var err error
 	args := map[string]any{}
 	arg0, err := graphql.ProcessArgField(ctx, rawArgs, "input",
-		func(ctx context.Context, v any) (service.Activation, error) {
-			return ec.unmarshalNActivateRevisionInput2infergateᚋinternalᚋserviceᚐActivation(ctx, v)
+		func(ctx context.Context, v any) (deployments.Activation, error) {
+			return ec.unmarshalNActivateRevisionInput2infergateᚋinternalᚋserviceᚋdeploymentsᚐActivation(ctx, v)
 		})
 	if err != nil {
 		return nil, err
@@ -5205,8 +5209,8 @@ func (ec *executionContext) field_Mutation_addRevision_args(ctx context.Context,
 	var err error
 	args := map[string]any{}
 	arg0, err := graphql.ProcessArgField(ctx, rawArgs, "input",
-		func(ctx context.Context, v any) (service.NewRevision, error) {
-			return ec.unmarshalNAddRevisionInput2infergateᚋinternalᚋserviceᚐNewRevision(ctx, v)
+		func(ctx context.Context, v any) (deployments.NewRevision, error) {
+			return ec.unmarshalNAddRevisionInput2infergateᚋinternalᚋserviceᚋdeploymentsᚐNewRevision(ctx, v)
 		})
 	if err != nil {
 		return nil, err
@@ -5261,8 +5265,8 @@ func (ec *executionContext) field_Mutation_createAccessToken_args(ctx context.Co
 	var err error
 	args := map[string]any{}
 	arg0, err := graphql.ProcessArgField(ctx, rawArgs, "input",
-		func(ctx context.Context, v any) (service.NewToken, error) {
-			return ec.unmarshalNCreateAccessTokenInput2infergateᚋinternalᚋserviceᚐNewToken(ctx, v)
+		func(ctx context.Context, v any) (identity.NewToken, error) {
+			return ec.unmarshalNCreateAccessTokenInput2infergateᚋinternalᚋserviceᚋidentityᚐNewToken(ctx, v)
 		})
 	if err != nil {
 		return nil, err
@@ -5275,8 +5279,8 @@ func (ec *executionContext) field_Mutation_createApiKey_args(ctx context.Context
 	var err error
 	args := map[string]any{}
 	arg0, err := graphql.ProcessArgField(ctx, rawArgs, "input",
-		func(ctx context.Context, v any) (service.NewKey, error) {
-			return ec.unmarshalNCreateApiKeyInput2infergateᚋinternalᚋserviceᚐNewKey(ctx, v)
+		func(ctx context.Context, v any) (identity.NewKey, error) {
+			return ec.unmarshalNCreateApiKeyInput2infergateᚋinternalᚋserviceᚋidentityᚐNewKey(ctx, v)
 		})
 	if err != nil {
 		return nil, err
@@ -5289,8 +5293,8 @@ func (ec *executionContext) field_Mutation_createAutoScalingRule_args(ctx contex
 	var err error
 	args := map[string]any{}
 	arg0, err := graphql.ProcessArgField(ctx, rawArgs, "input",
-		func(ctx context.Context, v any) (service.NewRule, error) {
-			return ec.unmarshalNCreateAutoScalingRuleInput2infergateᚋinternalᚋserviceᚐNewRule(ctx, v)
+		func(ctx context.Context, v any) (deployments.NewRule, error) {
+			return ec.unmarshalNCreateAutoScalingRuleInput2infergateᚋinternalᚋserviceᚋdeploymentsᚐNewRule(ctx, v)
 		})
 	if err != nil {
 		return nil, err
@@ -5317,8 +5321,8 @@ func (ec *executionContext) field_Mutation_createProject_args(ctx context.Contex
 	var err error
 	args := map[string]any{}
 	arg0, err := graphql.ProcessArgField(ctx, rawArgs, "input",
-		func(ctx context.Context, v any) (service.NewProject, error) {
-			return ec.unmarshalNCreateProjectInput2infergateᚋinternalᚋserviceᚐNewProject(ctx, v)
+		func(ctx context.Context, v any) (identity.NewProject, error) {
+			return ec.unmarshalNCreateProjectInput2infergateᚋinternalᚋserviceᚋidentityᚐNewProject(ctx, v)
 		})
 	if err != nil {
 		return nil, err
@@ -5331,8 +5335,8 @@ func (ec *executionContext) field_Mutation_createVFolder_args(ctx context.Contex
 	var err error
 	args := map[string]any{}
 	arg0, err := graphql.ProcessArgField(ctx, rawArgs, "input",
-		func(ctx context.Context, v any) (service.NewFolder, error) {
-			return ec.unmarshalNCreateVFolderInput2infergateᚋinternalᚋserviceᚐNewFolder(ctx, v)
+		func(ctx context.Context, v any) (catalog.NewFolder, error) {
+			return ec.unmarshalNCreateVFolderInput2infergateᚋinternalᚋserviceᚋcatalogᚐNewFolder(ctx, v)
 		})
 	if err != nil {
 		return nil, err
@@ -5485,8 +5489,8 @@ func (ec *executionContext) field_Mutation_replaceDeploymentOptions_args(ctx con
 	var err error
 	args := map[string]any{}
 	arg0, err := graphql.ProcessArgField(ctx, rawArgs, "input",
-		func(ctx context.Context, v any) (service.NewOptions, error) {
-			return ec.unmarshalNReplaceDeploymentOptionsInput2infergateᚋinternalᚋserviceᚐNewOptions(ctx, v)
+		func(ctx context.Context, v any) (deployments.NewOptions, error) {
+			return ec.unmarshalNReplaceDeploymentOptionsInput2infergateᚋinternalᚋserviceᚋdeploymentsᚐNewOptions(ctx, v)
 		})
 	if err != nil {
 		return nil, err
@@ -5527,8 +5531,8 @@ func (ec *executionContext) field_Mutation_scaleDeployment_args(ctx context.Cont
 	var err error
 	args := map[string]any{}
 	arg0, err := graphql.ProcessArgField(ctx, rawArgs, "input",
-		func(ctx context.Context, v any) (service.Scale, error) {
-			return ec.unmarshalNScaleDeploymentInput2infergateᚋinternalᚋserviceᚐScale(ctx, v)
+		func(ctx context.Context, v any) (deployments.Scale, error) {
+			return ec.unmarshalNScaleDeploymentInput2infergateᚋinternalᚋserviceᚋdeploymentsᚐScale(ctx, v)
 		})
 	if err != nil {
 		return nil, err
@@ -5541,8 +5545,8 @@ func (ec *executionContext) field_Mutation_setEnvironment_args(ctx context.Conte
 	var err error
 	args := map[string]any{}
 	arg0, err := graphql.ProcessArgField(ctx, rawArgs, "input",
-		func(ctx context.Context, v any) (service.Environment, error) {
-			return ec.unmarshalNSetEnvironmentInput2infergateᚋinternalᚋserviceᚐEnvironment(ctx, v)
+		func(ctx context.Context, v any) (deployments.Environment, error) {
+			return ec.unmarshalNSetEnvironmentInput2infergateᚋinternalᚋserviceᚋdeploymentsᚐEnvironment(ctx, v)
 		})
 	if err != nil {
 		return nil, err
@@ -5555,8 +5559,8 @@ func (ec *executionContext) field_Mutation_setProjectSecret_args(ctx context.Con
 	var err error
 	args := map[string]any{}
 	arg0, err := graphql.ProcessArgField(ctx, rawArgs, "input",
-		func(ctx context.Context, v any) (service.Secret, error) {
-			return ec.unmarshalNSetProjectSecretInput2infergateᚋinternalᚋserviceᚐSecret(ctx, v)
+		func(ctx context.Context, v any) (catalog.Secret, error) {
+			return ec.unmarshalNSetProjectSecretInput2infergateᚋinternalᚋserviceᚋcatalogᚐSecret(ctx, v)
 		})
 	if err != nil {
 		return nil, err
@@ -5625,8 +5629,8 @@ func (ec *executionContext) field_Mutation_updateRouteTrafficStatus_args(ctx con
 	var err error
 	args := map[string]any{}
 	arg0, err := graphql.ProcessArgField(ctx, rawArgs, "input",
-		func(ctx context.Context, v any) (service.Switch, error) {
-			return ec.unmarshalNUpdateRouteTrafficStatusInput2infergateᚋinternalᚋserviceᚐSwitch(ctx, v)
+		func(ctx context.Context, v any) (deployments.TrafficSwitch, error) {
+			return ec.unmarshalNUpdateRouteTrafficStatusInput2infergateᚋinternalᚋserviceᚋdeploymentsᚐTrafficSwitch(ctx, v)
 		})
 	if err != nil {
 		return nil, err
@@ -5639,8 +5643,8 @@ func (ec *executionContext) field_Mutation_upsertDeploymentPolicy_args(ctx conte
 	var err error
 	args := map[string]any{}
 	arg0, err := graphql.ProcessArgField(ctx, rawArgs, "input",
-		func(ctx context.Context, v any) (service.Policy, error) {
-			return ec.unmarshalNUpsertDeploymentPolicyInput2infergateᚋinternalᚋserviceᚐPolicy(ctx, v)
+		func(ctx context.Context, v any) (deployments.Policy, error) {
+			return ec.unmarshalNUpsertDeploymentPolicyInput2infergateᚋinternalᚋserviceᚋdeploymentsᚐPolicy(ctx, v)
 		})
 	if err != nil {
 		return nil, err
@@ -5653,8 +5657,8 @@ func (ec *executionContext) field_Mutation_upsertRevisionPreset_args(ctx context
 	var err error
 	args := map[string]any{}
 	arg0, err := graphql.ProcessArgField(ctx, rawArgs, "input",
-		func(ctx context.Context, v any) (service.Preset, error) {
-			return ec.unmarshalNUpsertRevisionPresetInput2infergateᚋinternalᚋserviceᚐPreset(ctx, v)
+		func(ctx context.Context, v any) (catalog.Preset, error) {
+			return ec.unmarshalNUpsertRevisionPresetInput2infergateᚋinternalᚋserviceᚋcatalogᚐPreset(ctx, v)
 		})
 	if err != nil {
 		return nil, err
@@ -9457,7 +9461,7 @@ func (ec *executionContext) fieldContext_DeploymentPayload_warnings(_ context.Co
 	return fc, nil
 }
 
-func (ec *executionContext) _DeploymentPlan_action(ctx context.Context, field graphql.CollectedField, obj *service.Plan) (ret graphql.Marshaler) {
+func (ec *executionContext) _DeploymentPlan_action(ctx context.Context, field graphql.CollectedField, obj *deployments.Plan) (ret graphql.Marshaler) {
 	return graphql.ResolveField(
 		ctx,
 		ec.OperationContext,
@@ -9469,8 +9473,8 @@ func (ec *executionContext) _DeploymentPlan_action(ctx context.Context, field gr
 			return obj.Action, nil
 		},
 		nil,
-		func(ctx context.Context, selections ast.SelectionSet, v service.Action) graphql.Marshaler {
-			return ec.marshalNPlanAction2infergateᚋinternalᚋserviceᚐAction(ctx, selections, v)
+		func(ctx context.Context, selections ast.SelectionSet, v deployments.Action) graphql.Marshaler {
+			return ec.marshalNPlanAction2infergateᚋinternalᚋserviceᚋdeploymentsᚐAction(ctx, selections, v)
 		},
 		true,
 		true,
@@ -9480,7 +9484,7 @@ func (ec *executionContext) fieldContext_DeploymentPlan_action(_ context.Context
 	return graphql.NewScalarFieldContext("DeploymentPlan", field, false, false, "PlanAction")
 }
 
-func (ec *executionContext) _DeploymentPlan_changes(ctx context.Context, field graphql.CollectedField, obj *service.Plan) (ret graphql.Marshaler) {
+func (ec *executionContext) _DeploymentPlan_changes(ctx context.Context, field graphql.CollectedField, obj *deployments.Plan) (ret graphql.Marshaler) {
 	return graphql.ResolveField(
 		ctx,
 		ec.OperationContext,
@@ -9512,7 +9516,7 @@ func (ec *executionContext) fieldContext_DeploymentPlan_changes(_ context.Contex
 	return fc, nil
 }
 
-func (ec *executionContext) _DeploymentPlan_peakResources(ctx context.Context, field graphql.CollectedField, obj *service.Plan) (ret graphql.Marshaler) {
+func (ec *executionContext) _DeploymentPlan_peakResources(ctx context.Context, field graphql.CollectedField, obj *deployments.Plan) (ret graphql.Marshaler) {
 	return graphql.ResolveField(
 		ctx,
 		ec.OperationContext,
@@ -9544,7 +9548,7 @@ func (ec *executionContext) fieldContext_DeploymentPlan_peakResources(_ context.
 	return fc, nil
 }
 
-func (ec *executionContext) _DeploymentPlan_manifests(ctx context.Context, field graphql.CollectedField, obj *service.Plan) (ret graphql.Marshaler) {
+func (ec *executionContext) _DeploymentPlan_manifests(ctx context.Context, field graphql.CollectedField, obj *deployments.Plan) (ret graphql.Marshaler) {
 	return graphql.ResolveField(
 		ctx,
 		ec.OperationContext,
@@ -9567,7 +9571,7 @@ func (ec *executionContext) fieldContext_DeploymentPlan_manifests(_ context.Cont
 	return graphql.NewScalarFieldContext("DeploymentPlan", field, false, false, "String")
 }
 
-func (ec *executionContext) _DeploymentPlan_warnings(ctx context.Context, field graphql.CollectedField, obj *service.Plan) (ret graphql.Marshaler) {
+func (ec *executionContext) _DeploymentPlan_warnings(ctx context.Context, field graphql.CollectedField, obj *deployments.Plan) (ret graphql.Marshaler) {
 	return graphql.ResolveField(
 		ctx,
 		ec.OperationContext,
@@ -10310,7 +10314,7 @@ func (ec *executionContext) fieldContext_IntOrPercent_percent(_ context.Context,
 	return graphql.NewScalarFieldContext("IntOrPercent", field, false, false, "Float")
 }
 
-func (ec *executionContext) _LogLine_time(ctx context.Context, field graphql.CollectedField, obj *service.LogLine) (ret graphql.Marshaler) {
+func (ec *executionContext) _LogLine_time(ctx context.Context, field graphql.CollectedField, obj *logs.Line) (ret graphql.Marshaler) {
 	return graphql.ResolveField(
 		ctx,
 		ec.OperationContext,
@@ -10333,7 +10337,7 @@ func (ec *executionContext) fieldContext_LogLine_time(_ context.Context, field g
 	return graphql.NewScalarFieldContext("LogLine", field, false, false, "DateTime")
 }
 
-func (ec *executionContext) _LogLine_text(ctx context.Context, field graphql.CollectedField, obj *service.LogLine) (ret graphql.Marshaler) {
+func (ec *executionContext) _LogLine_text(ctx context.Context, field graphql.CollectedField, obj *logs.Line) (ret graphql.Marshaler) {
 	return graphql.ResolveField(
 		ctx,
 		ec.OperationContext,
@@ -13128,7 +13132,7 @@ func (ec *executionContext) _Mutation_scaleDeployment(ctx context.Context, field
 		},
 		func(ctx context.Context) (any, error) {
 			fc := graphql.GetFieldContext(ctx)
-			return ec.Resolvers.Mutation().ScaleDeployment(ctx, fc.Args["input"].(service.Scale))
+			return ec.Resolvers.Mutation().ScaleDeployment(ctx, fc.Args["input"].(deployments.Scale))
 		},
 		nil,
 		func(ctx context.Context, selections ast.SelectionSet, v *model.DeploymentPayload) graphql.Marshaler {
@@ -13304,7 +13308,7 @@ func (ec *executionContext) _Mutation_replaceDeploymentOptions(ctx context.Conte
 		},
 		func(ctx context.Context) (any, error) {
 			fc := graphql.GetFieldContext(ctx)
-			return ec.Resolvers.Mutation().ReplaceDeploymentOptions(ctx, fc.Args["input"].(service.NewOptions))
+			return ec.Resolvers.Mutation().ReplaceDeploymentOptions(ctx, fc.Args["input"].(deployments.NewOptions))
 		},
 		nil,
 		func(ctx context.Context, selections ast.SelectionSet, v *model.DeploymentPayload) graphql.Marshaler {
@@ -13348,7 +13352,7 @@ func (ec *executionContext) _Mutation_upsertDeploymentPolicy(ctx context.Context
 		},
 		func(ctx context.Context) (any, error) {
 			fc := graphql.GetFieldContext(ctx)
-			return ec.Resolvers.Mutation().UpsertDeploymentPolicy(ctx, fc.Args["input"].(service.Policy))
+			return ec.Resolvers.Mutation().UpsertDeploymentPolicy(ctx, fc.Args["input"].(deployments.Policy))
 		},
 		nil,
 		func(ctx context.Context, selections ast.SelectionSet, v *model.DeploymentPolicyPayload) graphql.Marshaler {
@@ -13392,7 +13396,7 @@ func (ec *executionContext) _Mutation_addRevision(ctx context.Context, field gra
 		},
 		func(ctx context.Context) (any, error) {
 			fc := graphql.GetFieldContext(ctx)
-			return ec.Resolvers.Mutation().AddRevision(ctx, fc.Args["input"].(service.NewRevision))
+			return ec.Resolvers.Mutation().AddRevision(ctx, fc.Args["input"].(deployments.NewRevision))
 		},
 		nil,
 		func(ctx context.Context, selections ast.SelectionSet, v *model.RevisionPayload) graphql.Marshaler {
@@ -13436,7 +13440,7 @@ func (ec *executionContext) _Mutation_activateRevision(ctx context.Context, fiel
 		},
 		func(ctx context.Context) (any, error) {
 			fc := graphql.GetFieldContext(ctx)
-			return ec.Resolvers.Mutation().ActivateRevision(ctx, fc.Args["input"].(service.Activation))
+			return ec.Resolvers.Mutation().ActivateRevision(ctx, fc.Args["input"].(deployments.Activation))
 		},
 		nil,
 		func(ctx context.Context, selections ast.SelectionSet, v *model.DeploymentPayload) graphql.Marshaler {
@@ -13480,7 +13484,7 @@ func (ec *executionContext) _Mutation_setEnvironment(ctx context.Context, field 
 		},
 		func(ctx context.Context) (any, error) {
 			fc := graphql.GetFieldContext(ctx)
-			return ec.Resolvers.Mutation().SetEnvironment(ctx, fc.Args["input"].(service.Environment))
+			return ec.Resolvers.Mutation().SetEnvironment(ctx, fc.Args["input"].(deployments.Environment))
 		},
 		nil,
 		func(ctx context.Context, selections ast.SelectionSet, v *model.DeploymentPayload) graphql.Marshaler {
@@ -13788,7 +13792,7 @@ func (ec *executionContext) _Mutation_updateRouteTrafficStatus(ctx context.Conte
 		},
 		func(ctx context.Context) (any, error) {
 			fc := graphql.GetFieldContext(ctx)
-			return ec.Resolvers.Mutation().UpdateRouteTrafficStatus(ctx, fc.Args["input"].(service.Switch))
+			return ec.Resolvers.Mutation().UpdateRouteTrafficStatus(ctx, fc.Args["input"].(deployments.TrafficSwitch))
 		},
 		nil,
 		func(ctx context.Context, selections ast.SelectionSet, v *model.RoutePayload) graphql.Marshaler {
@@ -13832,7 +13836,7 @@ func (ec *executionContext) _Mutation_createAutoScalingRule(ctx context.Context,
 		},
 		func(ctx context.Context) (any, error) {
 			fc := graphql.GetFieldContext(ctx)
-			return ec.Resolvers.Mutation().CreateAutoScalingRule(ctx, fc.Args["input"].(service.NewRule))
+			return ec.Resolvers.Mutation().CreateAutoScalingRule(ctx, fc.Args["input"].(deployments.NewRule))
 		},
 		nil,
 		func(ctx context.Context, selections ast.SelectionSet, v *model.AutoScalingRulePayload) graphql.Marshaler {
@@ -14008,7 +14012,7 @@ func (ec *executionContext) _Mutation_createAccessToken(ctx context.Context, fie
 		},
 		func(ctx context.Context) (any, error) {
 			fc := graphql.GetFieldContext(ctx)
-			return ec.Resolvers.Mutation().CreateAccessToken(ctx, fc.Args["input"].(service.NewToken))
+			return ec.Resolvers.Mutation().CreateAccessToken(ctx, fc.Args["input"].(identity.NewToken))
 		},
 		nil,
 		func(ctx context.Context, selections ast.SelectionSet, v *model.CreateAccessTokenPayload) graphql.Marshaler {
@@ -14140,7 +14144,7 @@ func (ec *executionContext) _Mutation_upsertRevisionPreset(ctx context.Context, 
 		},
 		func(ctx context.Context) (any, error) {
 			fc := graphql.GetFieldContext(ctx)
-			return ec.Resolvers.Mutation().UpsertRevisionPreset(ctx, fc.Args["input"].(service.Preset))
+			return ec.Resolvers.Mutation().UpsertRevisionPreset(ctx, fc.Args["input"].(catalog.Preset))
 		},
 		nil,
 		func(ctx context.Context, selections ast.SelectionSet, v *model.RevisionPresetPayload) graphql.Marshaler {
@@ -14228,7 +14232,7 @@ func (ec *executionContext) _Mutation_createVFolder(ctx context.Context, field g
 		},
 		func(ctx context.Context) (any, error) {
 			fc := graphql.GetFieldContext(ctx)
-			return ec.Resolvers.Mutation().CreateVFolder(ctx, fc.Args["input"].(service.NewFolder))
+			return ec.Resolvers.Mutation().CreateVFolder(ctx, fc.Args["input"].(catalog.NewFolder))
 		},
 		nil,
 		func(ctx context.Context, selections ast.SelectionSet, v *model.VFolderPayload) graphql.Marshaler {
@@ -14316,7 +14320,7 @@ func (ec *executionContext) _Mutation_setProjectSecret(ctx context.Context, fiel
 		},
 		func(ctx context.Context) (any, error) {
 			fc := graphql.GetFieldContext(ctx)
-			return ec.Resolvers.Mutation().SetProjectSecret(ctx, fc.Args["input"].(service.Secret))
+			return ec.Resolvers.Mutation().SetProjectSecret(ctx, fc.Args["input"].(catalog.Secret))
 		},
 		nil,
 		func(ctx context.Context, selections ast.SelectionSet, v *model.ProjectSecretPayload) graphql.Marshaler {
@@ -14404,7 +14408,7 @@ func (ec *executionContext) _Mutation_createProject(ctx context.Context, field g
 		},
 		func(ctx context.Context) (any, error) {
 			fc := graphql.GetFieldContext(ctx)
-			return ec.Resolvers.Mutation().CreateProject(ctx, fc.Args["input"].(service.NewProject))
+			return ec.Resolvers.Mutation().CreateProject(ctx, fc.Args["input"].(identity.NewProject))
 		},
 		nil,
 		func(ctx context.Context, selections ast.SelectionSet, v *model.ProjectPayload) graphql.Marshaler {
@@ -14492,7 +14496,7 @@ func (ec *executionContext) _Mutation_createApiKey(ctx context.Context, field gr
 		},
 		func(ctx context.Context) (any, error) {
 			fc := graphql.GetFieldContext(ctx)
-			return ec.Resolvers.Mutation().CreateAPIKey(ctx, fc.Args["input"].(service.NewKey))
+			return ec.Resolvers.Mutation().CreateAPIKey(ctx, fc.Args["input"].(identity.NewKey))
 		},
 		nil,
 		func(ctx context.Context, selections ast.SelectionSet, v *model.CreateAPIKeyPayload) graphql.Marshaler {
@@ -15459,8 +15463,8 @@ func (ec *executionContext) _Query_viewer(ctx context.Context, field graphql.Col
 			return ec.Resolvers.Query().Viewer(ctx)
 		},
 		nil,
-		func(ctx context.Context, selections ast.SelectionSet, v *model.Viewer) graphql.Marshaler {
-			return ec.marshalNViewer2ᚖinfergateᚋgraphᚋmodelᚐViewer(ctx, selections, v)
+		func(ctx context.Context, selections ast.SelectionSet, v *access.Caller) graphql.Marshaler {
+			return ec.marshalNViewer2ᚖinfergateᚋinternalᚋaccessᚐCaller(ctx, selections, v)
 		},
 		true,
 		true,
@@ -15580,8 +15584,8 @@ func (ec *executionContext) _Query_planDeployment(ctx context.Context, field gra
 			return ec.Resolvers.Query().PlanDeployment(ctx, fc.Args["input"].(spec.Deployment))
 		},
 		nil,
-		func(ctx context.Context, selections ast.SelectionSet, v *service.Plan) graphql.Marshaler {
-			return ec.marshalNDeploymentPlan2ᚖinfergateᚋinternalᚋserviceᚐPlan(ctx, selections, v)
+		func(ctx context.Context, selections ast.SelectionSet, v *deployments.Plan) graphql.Marshaler {
+			return ec.marshalNDeploymentPlan2ᚖinfergateᚋinternalᚋserviceᚋdeploymentsᚐPlan(ctx, selections, v)
 		},
 		true,
 		true,
@@ -18461,8 +18465,8 @@ func (ec *executionContext) _Subscription_replicaLogs(ctx context.Context, field
 			return ec.Resolvers.Subscription().ReplicaLogs(ctx, fc.Args["replicaId"].(string), fc.Args["tail"].(int))
 		},
 		nil,
-		func(ctx context.Context, selections ast.SelectionSet, v *service.LogLine) graphql.Marshaler {
-			return ec.marshalNLogLine2ᚖinfergateᚋinternalᚋserviceᚐLogLine(ctx, selections, v)
+		func(ctx context.Context, selections ast.SelectionSet, v *logs.Line) graphql.Marshaler {
+			return ec.marshalNLogLine2ᚖinfergateᚋinternalᚋserviceᚋlogsᚐLine(ctx, selections, v)
 		},
 		true,
 		true,
@@ -19020,7 +19024,7 @@ func (ec *executionContext) fieldContext_VFolderPayload_vfolder(_ context.Contex
 	return fc, nil
 }
 
-func (ec *executionContext) _Viewer_userId(ctx context.Context, field graphql.CollectedField, obj *model.Viewer) (ret graphql.Marshaler) {
+func (ec *executionContext) _Viewer_userId(ctx context.Context, field graphql.CollectedField, obj *access.Caller) (ret graphql.Marshaler) {
 	return graphql.ResolveField(
 		ctx,
 		ec.OperationContext,
@@ -19043,7 +19047,7 @@ func (ec *executionContext) fieldContext_Viewer_userId(_ context.Context, field 
 	return graphql.NewScalarFieldContext("Viewer", field, false, false, "ID")
 }
 
-func (ec *executionContext) _Viewer_name(ctx context.Context, field graphql.CollectedField, obj *model.Viewer) (ret graphql.Marshaler) {
+func (ec *executionContext) _Viewer_name(ctx context.Context, field graphql.CollectedField, obj *access.Caller) (ret graphql.Marshaler) {
 	return graphql.ResolveField(
 		ctx,
 		ec.OperationContext,
@@ -19066,7 +19070,7 @@ func (ec *executionContext) fieldContext_Viewer_name(_ context.Context, field gr
 	return graphql.NewScalarFieldContext("Viewer", field, false, false, "String")
 }
 
-func (ec *executionContext) _Viewer_role(ctx context.Context, field graphql.CollectedField, obj *model.Viewer) (ret graphql.Marshaler) {
+func (ec *executionContext) _Viewer_role(ctx context.Context, field graphql.CollectedField, obj *access.Caller) (ret graphql.Marshaler) {
 	return graphql.ResolveField(
 		ctx,
 		ec.OperationContext,
@@ -19089,7 +19093,7 @@ func (ec *executionContext) fieldContext_Viewer_role(_ context.Context, field gr
 	return graphql.NewScalarFieldContext("Viewer", field, false, false, "CallerRole")
 }
 
-func (ec *executionContext) _Viewer_projects(ctx context.Context, field graphql.CollectedField, obj *model.Viewer) (ret graphql.Marshaler) {
+func (ec *executionContext) _Viewer_projects(ctx context.Context, field graphql.CollectedField, obj *access.Caller) (ret graphql.Marshaler) {
 	return graphql.ResolveField(
 		ctx,
 		ec.OperationContext,
@@ -20355,8 +20359,8 @@ func UnmarshalAccessTokenOrder(ctx context.Context, raw any) (query.Order, error
 	return out, err
 }
 
-func (ec *executionContext) unmarshalInputActivateRevisionInput(ctx context.Context, obj any) (service.Activation, error) {
-	var it service.Activation
+func (ec *executionContext) unmarshalInputActivateRevisionInput(ctx context.Context, obj any) (deployments.Activation, error) {
+	var it deployments.Activation
 	if obj == nil {
 		return it, nil
 	}
@@ -20398,14 +20402,14 @@ func (ec *executionContext) unmarshalInputActivateRevisionInput(ctx context.Cont
 //
 // ctx must come from a gqlgen request; outside one there is no unmarshaler to use
 // and the returned error says so.
-func UnmarshalActivateRevisionInput(ctx context.Context, raw any) (service.Activation, error) {
-	var out service.Activation
+func UnmarshalActivateRevisionInput(ctx context.Context, raw any) (deployments.Activation, error) {
+	var out deployments.Activation
 	err := graphql.UnmarshalNamedInputFromContext(ctx, "ActivateRevisionInput", raw, &out)
 	return out, err
 }
 
-func (ec *executionContext) unmarshalInputAddRevisionInput(ctx context.Context, obj any) (service.NewRevision, error) {
-	var it service.NewRevision
+func (ec *executionContext) unmarshalInputAddRevisionInput(ctx context.Context, obj any) (deployments.NewRevision, error) {
+	var it deployments.NewRevision
 	if obj == nil {
 		return it, nil
 	}
@@ -20445,7 +20449,7 @@ func (ec *executionContext) unmarshalInputAddRevisionInput(ctx context.Context, 
 			it.Revision = data
 		case "options":
 			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("options"))
-			data, err := ec.unmarshalOAddRevisionOptions2infergateᚋinternalᚋserviceᚐRevisionOptions(ctx, v)
+			data, err := ec.unmarshalOAddRevisionOptions2infergateᚋinternalᚋserviceᚋdeploymentsᚐRevisionOptions(ctx, v)
 			if err != nil {
 				return it, err
 			}
@@ -20468,14 +20472,14 @@ func (ec *executionContext) unmarshalInputAddRevisionInput(ctx context.Context, 
 //
 // ctx must come from a gqlgen request; outside one there is no unmarshaler to use
 // and the returned error says so.
-func UnmarshalAddRevisionInput(ctx context.Context, raw any) (service.NewRevision, error) {
-	var out service.NewRevision
+func UnmarshalAddRevisionInput(ctx context.Context, raw any) (deployments.NewRevision, error) {
+	var out deployments.NewRevision
 	err := graphql.UnmarshalNamedInputFromContext(ctx, "AddRevisionInput", raw, &out)
 	return out, err
 }
 
-func (ec *executionContext) unmarshalInputAddRevisionOptions(ctx context.Context, obj any) (service.RevisionOptions, error) {
-	var it service.RevisionOptions
+func (ec *executionContext) unmarshalInputAddRevisionOptions(ctx context.Context, obj any) (deployments.RevisionOptions, error) {
+	var it deployments.RevisionOptions
 	if obj == nil {
 		return it, nil
 	}
@@ -20514,8 +20518,8 @@ func (ec *executionContext) unmarshalInputAddRevisionOptions(ctx context.Context
 //
 // ctx must come from a gqlgen request; outside one there is no unmarshaler to use
 // and the returned error says so.
-func UnmarshalAddRevisionOptions(ctx context.Context, raw any) (service.RevisionOptions, error) {
-	var out service.RevisionOptions
+func UnmarshalAddRevisionOptions(ctx context.Context, raw any) (deployments.RevisionOptions, error) {
+	var out deployments.RevisionOptions
 	err := graphql.UnmarshalNamedInputFromContext(ctx, "AddRevisionOptions", raw, &out)
 	return out, err
 }
@@ -21154,8 +21158,8 @@ func UnmarshalComponentInput(ctx context.Context, raw any) (spec.Component, erro
 	return out, err
 }
 
-func (ec *executionContext) unmarshalInputCreateAccessTokenInput(ctx context.Context, obj any) (service.NewToken, error) {
-	var it service.NewToken
+func (ec *executionContext) unmarshalInputCreateAccessTokenInput(ctx context.Context, obj any) (identity.NewToken, error) {
+	var it identity.NewToken
 	if obj == nil {
 		return it, nil
 	}
@@ -21225,14 +21229,14 @@ func (ec *executionContext) unmarshalInputCreateAccessTokenInput(ctx context.Con
 //
 // ctx must come from a gqlgen request; outside one there is no unmarshaler to use
 // and the returned error says so.
-func UnmarshalCreateAccessTokenInput(ctx context.Context, raw any) (service.NewToken, error) {
-	var out service.NewToken
+func UnmarshalCreateAccessTokenInput(ctx context.Context, raw any) (identity.NewToken, error) {
+	var out identity.NewToken
 	err := graphql.UnmarshalNamedInputFromContext(ctx, "CreateAccessTokenInput", raw, &out)
 	return out, err
 }
 
-func (ec *executionContext) unmarshalInputCreateApiKeyInput(ctx context.Context, obj any) (service.NewKey, error) {
-	var it service.NewKey
+func (ec *executionContext) unmarshalInputCreateApiKeyInput(ctx context.Context, obj any) (identity.NewKey, error) {
+	var it identity.NewKey
 	if obj == nil {
 		return it, nil
 	}
@@ -21288,14 +21292,14 @@ func (ec *executionContext) unmarshalInputCreateApiKeyInput(ctx context.Context,
 //
 // ctx must come from a gqlgen request; outside one there is no unmarshaler to use
 // and the returned error says so.
-func UnmarshalCreateApiKeyInput(ctx context.Context, raw any) (service.NewKey, error) {
-	var out service.NewKey
+func UnmarshalCreateApiKeyInput(ctx context.Context, raw any) (identity.NewKey, error) {
+	var out identity.NewKey
 	err := graphql.UnmarshalNamedInputFromContext(ctx, "CreateApiKeyInput", raw, &out)
 	return out, err
 }
 
-func (ec *executionContext) unmarshalInputCreateAutoScalingRuleInput(ctx context.Context, obj any) (service.NewRule, error) {
-	var it service.NewRule
+func (ec *executionContext) unmarshalInputCreateAutoScalingRuleInput(ctx context.Context, obj any) (deployments.NewRule, error) {
+	var it deployments.NewRule
 	if obj == nil {
 		return it, nil
 	}
@@ -21410,8 +21414,8 @@ func (ec *executionContext) unmarshalInputCreateAutoScalingRuleInput(ctx context
 //
 // ctx must come from a gqlgen request; outside one there is no unmarshaler to use
 // and the returned error says so.
-func UnmarshalCreateAutoScalingRuleInput(ctx context.Context, raw any) (service.NewRule, error) {
-	var out service.NewRule
+func UnmarshalCreateAutoScalingRuleInput(ctx context.Context, raw any) (deployments.NewRule, error) {
+	var out deployments.NewRule
 	err := graphql.UnmarshalNamedInputFromContext(ctx, "CreateAutoScalingRuleInput", raw, &out)
 	return out, err
 }
@@ -21542,8 +21546,8 @@ func UnmarshalCreateDeploymentInput(ctx context.Context, raw any) (spec.Deployme
 	return out, err
 }
 
-func (ec *executionContext) unmarshalInputCreateProjectInput(ctx context.Context, obj any) (service.NewProject, error) {
-	var it service.NewProject
+func (ec *executionContext) unmarshalInputCreateProjectInput(ctx context.Context, obj any) (identity.NewProject, error) {
+	var it identity.NewProject
 	if obj == nil {
 		return it, nil
 	}
@@ -21589,8 +21593,8 @@ func (ec *executionContext) unmarshalInputCreateProjectInput(ctx context.Context
 //
 // ctx must come from a gqlgen request; outside one there is no unmarshaler to use
 // and the returned error says so.
-func UnmarshalCreateProjectInput(ctx context.Context, raw any) (service.NewProject, error) {
-	var out service.NewProject
+func UnmarshalCreateProjectInput(ctx context.Context, raw any) (identity.NewProject, error) {
+	var out identity.NewProject
 	err := graphql.UnmarshalNamedInputFromContext(ctx, "CreateProjectInput", raw, &out)
 	return out, err
 }
@@ -21735,8 +21739,8 @@ func UnmarshalCreateRevisionInput(ctx context.Context, raw any) (spec.Revision, 
 	return out, err
 }
 
-func (ec *executionContext) unmarshalInputCreateVFolderInput(ctx context.Context, obj any) (service.NewFolder, error) {
-	var it service.NewFolder
+func (ec *executionContext) unmarshalInputCreateVFolderInput(ctx context.Context, obj any) (catalog.NewFolder, error) {
+	var it catalog.NewFolder
 	if obj == nil {
 		return it, nil
 	}
@@ -21796,8 +21800,8 @@ func (ec *executionContext) unmarshalInputCreateVFolderInput(ctx context.Context
 //
 // ctx must come from a gqlgen request; outside one there is no unmarshaler to use
 // and the returned error says so.
-func UnmarshalCreateVFolderInput(ctx context.Context, raw any) (service.NewFolder, error) {
-	var out service.NewFolder
+func UnmarshalCreateVFolderInput(ctx context.Context, raw any) (catalog.NewFolder, error) {
+	var out catalog.NewFolder
 	err := graphql.UnmarshalNamedInputFromContext(ctx, "CreateVFolderInput", raw, &out)
 	return out, err
 }
@@ -24006,8 +24010,8 @@ func UnmarshalPrefillInput(ctx context.Context, raw any) (spec.Prefill, error) {
 	return out, err
 }
 
-func (ec *executionContext) unmarshalInputReplaceDeploymentOptionsInput(ctx context.Context, obj any) (service.NewOptions, error) {
-	var it service.NewOptions
+func (ec *executionContext) unmarshalInputReplaceDeploymentOptionsInput(ctx context.Context, obj any) (deployments.NewOptions, error) {
+	var it deployments.NewOptions
 	if obj == nil {
 		return it, nil
 	}
@@ -24049,8 +24053,8 @@ func (ec *executionContext) unmarshalInputReplaceDeploymentOptionsInput(ctx cont
 //
 // ctx must come from a gqlgen request; outside one there is no unmarshaler to use
 // and the returned error says so.
-func UnmarshalReplaceDeploymentOptionsInput(ctx context.Context, raw any) (service.NewOptions, error) {
-	var out service.NewOptions
+func UnmarshalReplaceDeploymentOptionsInput(ctx context.Context, raw any) (deployments.NewOptions, error) {
+	var out deployments.NewOptions
 	err := graphql.UnmarshalNamedInputFromContext(ctx, "ReplaceDeploymentOptionsInput", raw, &out)
 	return out, err
 }
@@ -25112,8 +25116,8 @@ func UnmarshalRouteOrder(ctx context.Context, raw any) (query.Order, error) {
 	return out, err
 }
 
-func (ec *executionContext) unmarshalInputScaleDeploymentInput(ctx context.Context, obj any) (service.Scale, error) {
-	var it service.Scale
+func (ec *executionContext) unmarshalInputScaleDeploymentInput(ctx context.Context, obj any) (deployments.Scale, error) {
+	var it deployments.Scale
 	if obj == nil {
 		return it, nil
 	}
@@ -25162,8 +25166,8 @@ func (ec *executionContext) unmarshalInputScaleDeploymentInput(ctx context.Conte
 //
 // ctx must come from a gqlgen request; outside one there is no unmarshaler to use
 // and the returned error says so.
-func UnmarshalScaleDeploymentInput(ctx context.Context, raw any) (service.Scale, error) {
-	var out service.Scale
+func UnmarshalScaleDeploymentInput(ctx context.Context, raw any) (deployments.Scale, error) {
+	var out deployments.Scale
 	err := graphql.UnmarshalNamedInputFromContext(ctx, "ScaleDeploymentInput", raw, &out)
 	return out, err
 }
@@ -25305,8 +25309,8 @@ func UnmarshalScalingScheduleInput(ctx context.Context, raw any) (spec.Schedule,
 	return out, err
 }
 
-func (ec *executionContext) unmarshalInputSetEnvironmentInput(ctx context.Context, obj any) (service.Environment, error) {
-	var it service.Environment
+func (ec *executionContext) unmarshalInputSetEnvironmentInput(ctx context.Context, obj any) (deployments.Environment, error) {
+	var it deployments.Environment
 	if obj == nil {
 		return it, nil
 	}
@@ -25373,14 +25377,14 @@ func (ec *executionContext) unmarshalInputSetEnvironmentInput(ctx context.Contex
 //
 // ctx must come from a gqlgen request; outside one there is no unmarshaler to use
 // and the returned error says so.
-func UnmarshalSetEnvironmentInput(ctx context.Context, raw any) (service.Environment, error) {
-	var out service.Environment
+func UnmarshalSetEnvironmentInput(ctx context.Context, raw any) (deployments.Environment, error) {
+	var out deployments.Environment
 	err := graphql.UnmarshalNamedInputFromContext(ctx, "SetEnvironmentInput", raw, &out)
 	return out, err
 }
 
-func (ec *executionContext) unmarshalInputSetProjectSecretInput(ctx context.Context, obj any) (service.Secret, error) {
-	var it service.Secret
+func (ec *executionContext) unmarshalInputSetProjectSecretInput(ctx context.Context, obj any) (catalog.Secret, error) {
+	var it catalog.Secret
 	if obj == nil {
 		return it, nil
 	}
@@ -25429,8 +25433,8 @@ func (ec *executionContext) unmarshalInputSetProjectSecretInput(ctx context.Cont
 //
 // ctx must come from a gqlgen request; outside one there is no unmarshaler to use
 // and the returned error says so.
-func UnmarshalSetProjectSecretInput(ctx context.Context, raw any) (service.Secret, error) {
-	var out service.Secret
+func UnmarshalSetProjectSecretInput(ctx context.Context, raw any) (catalog.Secret, error) {
+	var out catalog.Secret
 	err := graphql.UnmarshalNamedInputFromContext(ctx, "SetProjectSecretInput", raw, &out)
 	return out, err
 }
@@ -26089,8 +26093,8 @@ func UnmarshalUpdateDeploymentInput(ctx context.Context, raw any) (model.Deploym
 	return out, err
 }
 
-func (ec *executionContext) unmarshalInputUpdateRouteTrafficStatusInput(ctx context.Context, obj any) (service.Switch, error) {
-	var it service.Switch
+func (ec *executionContext) unmarshalInputUpdateRouteTrafficStatusInput(ctx context.Context, obj any) (deployments.TrafficSwitch, error) {
+	var it deployments.TrafficSwitch
 	if obj == nil {
 		return it, nil
 	}
@@ -26132,14 +26136,14 @@ func (ec *executionContext) unmarshalInputUpdateRouteTrafficStatusInput(ctx cont
 //
 // ctx must come from a gqlgen request; outside one there is no unmarshaler to use
 // and the returned error says so.
-func UnmarshalUpdateRouteTrafficStatusInput(ctx context.Context, raw any) (service.Switch, error) {
-	var out service.Switch
+func UnmarshalUpdateRouteTrafficStatusInput(ctx context.Context, raw any) (deployments.TrafficSwitch, error) {
+	var out deployments.TrafficSwitch
 	err := graphql.UnmarshalNamedInputFromContext(ctx, "UpdateRouteTrafficStatusInput", raw, &out)
 	return out, err
 }
 
-func (ec *executionContext) unmarshalInputUpsertDeploymentPolicyInput(ctx context.Context, obj any) (service.Policy, error) {
-	var it service.Policy
+func (ec *executionContext) unmarshalInputUpsertDeploymentPolicyInput(ctx context.Context, obj any) (deployments.Policy, error) {
+	var it deployments.Policy
 	if obj == nil {
 		return it, nil
 	}
@@ -26209,14 +26213,14 @@ func (ec *executionContext) unmarshalInputUpsertDeploymentPolicyInput(ctx contex
 //
 // ctx must come from a gqlgen request; outside one there is no unmarshaler to use
 // and the returned error says so.
-func UnmarshalUpsertDeploymentPolicyInput(ctx context.Context, raw any) (service.Policy, error) {
-	var out service.Policy
+func UnmarshalUpsertDeploymentPolicyInput(ctx context.Context, raw any) (deployments.Policy, error) {
+	var out deployments.Policy
 	err := graphql.UnmarshalNamedInputFromContext(ctx, "UpsertDeploymentPolicyInput", raw, &out)
 	return out, err
 }
 
-func (ec *executionContext) unmarshalInputUpsertRevisionPresetInput(ctx context.Context, obj any) (service.Preset, error) {
-	var it service.Preset
+func (ec *executionContext) unmarshalInputUpsertRevisionPresetInput(ctx context.Context, obj any) (catalog.Preset, error) {
+	var it catalog.Preset
 	if obj == nil {
 		return it, nil
 	}
@@ -26265,8 +26269,8 @@ func (ec *executionContext) unmarshalInputUpsertRevisionPresetInput(ctx context.
 //
 // ctx must come from a gqlgen request; outside one there is no unmarshaler to use
 // and the returned error says so.
-func UnmarshalUpsertRevisionPresetInput(ctx context.Context, raw any) (service.Preset, error) {
-	var out service.Preset
+func UnmarshalUpsertRevisionPresetInput(ctx context.Context, raw any) (catalog.Preset, error) {
+	var out catalog.Preset
 	err := graphql.UnmarshalNamedInputFromContext(ctx, "UpsertRevisionPresetInput", raw, &out)
 	return out, err
 }
@@ -27677,7 +27681,7 @@ func (ec *executionContext) _DeploymentPayload(ctx context.Context, sel ast.Sele
 
 var deploymentPlanImplementors = []string{"DeploymentPlan"}
 
-func (ec *executionContext) _DeploymentPlan(ctx context.Context, sel ast.SelectionSet, obj *service.Plan) graphql.Marshaler {
+func (ec *executionContext) _DeploymentPlan(ctx context.Context, sel ast.SelectionSet, obj *deployments.Plan) graphql.Marshaler {
 	fields := graphql.CollectFields(ec.OperationContext, sel, deploymentPlanImplementors)
 
 	out := graphql.NewFieldSet(fields)
@@ -28089,7 +28093,7 @@ func (ec *executionContext) _IntOrPercent(ctx context.Context, sel ast.Selection
 
 var logLineImplementors = []string{"LogLine"}
 
-func (ec *executionContext) _LogLine(ctx context.Context, sel ast.SelectionSet, obj *service.LogLine) graphql.Marshaler {
+func (ec *executionContext) _LogLine(ctx context.Context, sel ast.SelectionSet, obj *logs.Line) graphql.Marshaler {
 	fields := graphql.CollectFields(ec.OperationContext, sel, logLineImplementors)
 
 	out := graphql.NewFieldSet(fields)
@@ -31016,7 +31020,7 @@ func (ec *executionContext) _VFolderPayload(ctx context.Context, sel ast.Selecti
 
 var viewerImplementors = []string{"Viewer"}
 
-func (ec *executionContext) _Viewer(ctx context.Context, sel ast.SelectionSet, obj *model.Viewer) graphql.Marshaler {
+func (ec *executionContext) _Viewer(ctx context.Context, sel ast.SelectionSet, obj *access.Caller) graphql.Marshaler {
 	fields := graphql.CollectFields(ec.OperationContext, sel, viewerImplementors)
 
 	out := graphql.NewFieldSet(fields)
@@ -31538,12 +31542,12 @@ func (ec *executionContext) marshalNAccessTokenOrderField2string(ctx context.Con
 	return res
 }
 
-func (ec *executionContext) unmarshalNActivateRevisionInput2infergateᚋinternalᚋserviceᚐActivation(ctx context.Context, v any) (service.Activation, error) {
+func (ec *executionContext) unmarshalNActivateRevisionInput2infergateᚋinternalᚋserviceᚋdeploymentsᚐActivation(ctx context.Context, v any) (deployments.Activation, error) {
 	res, err := ec.unmarshalInputActivateRevisionInput(ctx, v)
 	return res, graphql.ErrorOnPath(ctx, err)
 }
 
-func (ec *executionContext) unmarshalNAddRevisionInput2infergateᚋinternalᚋserviceᚐNewRevision(ctx context.Context, v any) (service.NewRevision, error) {
+func (ec *executionContext) unmarshalNAddRevisionInput2infergateᚋinternalᚋserviceᚋdeploymentsᚐNewRevision(ctx context.Context, v any) (deployments.NewRevision, error) {
 	res, err := ec.unmarshalInputAddRevisionInput(ctx, v)
 	return res, graphql.ErrorOnPath(ctx, err)
 }
@@ -31868,17 +31872,17 @@ func (ec *executionContext) marshalNContainerImageEdge2ᚖinfergateᚋgraphᚋmo
 	return ec._ContainerImageEdge(ctx, sel, v)
 }
 
-func (ec *executionContext) unmarshalNCreateAccessTokenInput2infergateᚋinternalᚋserviceᚐNewToken(ctx context.Context, v any) (service.NewToken, error) {
+func (ec *executionContext) unmarshalNCreateAccessTokenInput2infergateᚋinternalᚋserviceᚋidentityᚐNewToken(ctx context.Context, v any) (identity.NewToken, error) {
 	res, err := ec.unmarshalInputCreateAccessTokenInput(ctx, v)
 	return res, graphql.ErrorOnPath(ctx, err)
 }
 
-func (ec *executionContext) unmarshalNCreateApiKeyInput2infergateᚋinternalᚋserviceᚐNewKey(ctx context.Context, v any) (service.NewKey, error) {
+func (ec *executionContext) unmarshalNCreateApiKeyInput2infergateᚋinternalᚋserviceᚋidentityᚐNewKey(ctx context.Context, v any) (identity.NewKey, error) {
 	res, err := ec.unmarshalInputCreateApiKeyInput(ctx, v)
 	return res, graphql.ErrorOnPath(ctx, err)
 }
 
-func (ec *executionContext) unmarshalNCreateAutoScalingRuleInput2infergateᚋinternalᚋserviceᚐNewRule(ctx context.Context, v any) (service.NewRule, error) {
+func (ec *executionContext) unmarshalNCreateAutoScalingRuleInput2infergateᚋinternalᚋserviceᚋdeploymentsᚐNewRule(ctx context.Context, v any) (deployments.NewRule, error) {
 	res, err := ec.unmarshalInputCreateAutoScalingRuleInput(ctx, v)
 	return res, graphql.ErrorOnPath(ctx, err)
 }
@@ -31888,7 +31892,7 @@ func (ec *executionContext) unmarshalNCreateDeploymentInput2infergateᚋinternal
 	return res, graphql.ErrorOnPath(ctx, err)
 }
 
-func (ec *executionContext) unmarshalNCreateProjectInput2infergateᚋinternalᚋserviceᚐNewProject(ctx context.Context, v any) (service.NewProject, error) {
+func (ec *executionContext) unmarshalNCreateProjectInput2infergateᚋinternalᚋserviceᚋidentityᚐNewProject(ctx context.Context, v any) (identity.NewProject, error) {
 	res, err := ec.unmarshalInputCreateProjectInput(ctx, v)
 	return res, graphql.ErrorOnPath(ctx, err)
 }
@@ -31898,7 +31902,7 @@ func (ec *executionContext) unmarshalNCreateRevisionInput2infergateᚋinternal�
 	return res, graphql.ErrorOnPath(ctx, err)
 }
 
-func (ec *executionContext) unmarshalNCreateVFolderInput2infergateᚋinternalᚋserviceᚐNewFolder(ctx context.Context, v any) (service.NewFolder, error) {
+func (ec *executionContext) unmarshalNCreateVFolderInput2infergateᚋinternalᚋserviceᚋcatalogᚐNewFolder(ctx context.Context, v any) (catalog.NewFolder, error) {
 	res, err := ec.unmarshalInputCreateVFolderInput(ctx, v)
 	return res, graphql.ErrorOnPath(ctx, err)
 }
@@ -32040,7 +32044,7 @@ func (ec *executionContext) marshalNDeploymentOrderField2string(ctx context.Cont
 	return res
 }
 
-func (ec *executionContext) marshalNDeploymentPlan2ᚖinfergateᚋinternalᚋserviceᚐPlan(ctx context.Context, sel ast.SelectionSet, v *service.Plan) graphql.Marshaler {
+func (ec *executionContext) marshalNDeploymentPlan2ᚖinfergateᚋinternalᚋserviceᚋdeploymentsᚐPlan(ctx context.Context, sel ast.SelectionSet, v *deployments.Plan) graphql.Marshaler {
 	if v == nil {
 		graphql.AddInvalidNullError(ctx, "DeploymentPlan!")
 		return graphql.Null
@@ -32420,7 +32424,7 @@ func (ec *executionContext) marshalNJSON2infergateᚋinternalᚋspecᚐObject(ct
 	return graphql.WrapContextMarshaler(ctx, res)
 }
 
-func (ec *executionContext) marshalNLogLine2ᚖinfergateᚋinternalᚋserviceᚐLogLine(ctx context.Context, sel ast.SelectionSet, v *service.LogLine) graphql.Marshaler {
+func (ec *executionContext) marshalNLogLine2ᚖinfergateᚋinternalᚋserviceᚋlogsᚐLine(ctx context.Context, sel ast.SelectionSet, v *logs.Line) graphql.Marshaler {
 	if v == nil {
 		graphql.AddInvalidNullError(ctx, "LogLine!")
 		return graphql.Null
@@ -32697,13 +32701,13 @@ func (ec *executionContext) marshalNPageInfo2ᚖinfergateᚋgraphᚋmodelᚐPage
 	return ec._PageInfo(ctx, sel, v)
 }
 
-func (ec *executionContext) unmarshalNPlanAction2infergateᚋinternalᚋserviceᚐAction(ctx context.Context, v any) (service.Action, error) {
+func (ec *executionContext) unmarshalNPlanAction2infergateᚋinternalᚋserviceᚋdeploymentsᚐAction(ctx context.Context, v any) (deployments.Action, error) {
 	tmp, err := graphql.UnmarshalString(v)
-	res := service.Action(tmp)
+	res := deployments.Action(tmp)
 	return res, graphql.ErrorOnPath(ctx, err)
 }
 
-func (ec *executionContext) marshalNPlanAction2infergateᚋinternalᚋserviceᚐAction(ctx context.Context, sel ast.SelectionSet, v service.Action) graphql.Marshaler {
+func (ec *executionContext) marshalNPlanAction2infergateᚋinternalᚋserviceᚋdeploymentsᚐAction(ctx context.Context, sel ast.SelectionSet, v deployments.Action) graphql.Marshaler {
 	_ = sel
 	res := graphql.MarshalString(string(v))
 	if res == graphql.Null {
@@ -32843,7 +32847,7 @@ func (ec *executionContext) marshalNQuantity2infergateᚋinternalᚋspecᚐQuant
 	return res
 }
 
-func (ec *executionContext) unmarshalNReplaceDeploymentOptionsInput2infergateᚋinternalᚋserviceᚐNewOptions(ctx context.Context, v any) (service.NewOptions, error) {
+func (ec *executionContext) unmarshalNReplaceDeploymentOptionsInput2infergateᚋinternalᚋserviceᚋdeploymentsᚐNewOptions(ctx context.Context, v any) (deployments.NewOptions, error) {
 	res, err := ec.unmarshalInputReplaceDeploymentOptionsInput(ctx, v)
 	return res, graphql.ErrorOnPath(ctx, err)
 }
@@ -33222,7 +33226,7 @@ func (ec *executionContext) marshalNRuntimeVariant2ᚖinfergateᚋgraphᚋmodel�
 	return ec._RuntimeVariant(ctx, sel, v)
 }
 
-func (ec *executionContext) unmarshalNScaleDeploymentInput2infergateᚋinternalᚋserviceᚐScale(ctx context.Context, v any) (service.Scale, error) {
+func (ec *executionContext) unmarshalNScaleDeploymentInput2infergateᚋinternalᚋserviceᚋdeploymentsᚐScale(ctx context.Context, v any) (deployments.Scale, error) {
 	res, err := ec.unmarshalInputScaleDeploymentInput(ctx, v)
 	return res, graphql.ErrorOnPath(ctx, err)
 }
@@ -33256,12 +33260,12 @@ func (ec *executionContext) unmarshalNScalingScheduleInput2infergateᚋinternal�
 	return res, graphql.ErrorOnPath(ctx, err)
 }
 
-func (ec *executionContext) unmarshalNSetEnvironmentInput2infergateᚋinternalᚋserviceᚐEnvironment(ctx context.Context, v any) (service.Environment, error) {
+func (ec *executionContext) unmarshalNSetEnvironmentInput2infergateᚋinternalᚋserviceᚋdeploymentsᚐEnvironment(ctx context.Context, v any) (deployments.Environment, error) {
 	res, err := ec.unmarshalInputSetEnvironmentInput(ctx, v)
 	return res, graphql.ErrorOnPath(ctx, err)
 }
 
-func (ec *executionContext) unmarshalNSetProjectSecretInput2infergateᚋinternalᚋserviceᚐSecret(ctx context.Context, v any) (service.Secret, error) {
+func (ec *executionContext) unmarshalNSetProjectSecretInput2infergateᚋinternalᚋserviceᚋcatalogᚐSecret(ctx context.Context, v any) (catalog.Secret, error) {
 	res, err := ec.unmarshalInputSetProjectSecretInput(ctx, v)
 	return res, graphql.ErrorOnPath(ctx, err)
 }
@@ -33339,17 +33343,17 @@ func (ec *executionContext) unmarshalNUpdateDeploymentInput2infergateᚋgraphᚋ
 	return res, graphql.ErrorOnPath(ctx, err)
 }
 
-func (ec *executionContext) unmarshalNUpdateRouteTrafficStatusInput2infergateᚋinternalᚋserviceᚐSwitch(ctx context.Context, v any) (service.Switch, error) {
+func (ec *executionContext) unmarshalNUpdateRouteTrafficStatusInput2infergateᚋinternalᚋserviceᚋdeploymentsᚐTrafficSwitch(ctx context.Context, v any) (deployments.TrafficSwitch, error) {
 	res, err := ec.unmarshalInputUpdateRouteTrafficStatusInput(ctx, v)
 	return res, graphql.ErrorOnPath(ctx, err)
 }
 
-func (ec *executionContext) unmarshalNUpsertDeploymentPolicyInput2infergateᚋinternalᚋserviceᚐPolicy(ctx context.Context, v any) (service.Policy, error) {
+func (ec *executionContext) unmarshalNUpsertDeploymentPolicyInput2infergateᚋinternalᚋserviceᚋdeploymentsᚐPolicy(ctx context.Context, v any) (deployments.Policy, error) {
 	res, err := ec.unmarshalInputUpsertDeploymentPolicyInput(ctx, v)
 	return res, graphql.ErrorOnPath(ctx, err)
 }
 
-func (ec *executionContext) unmarshalNUpsertRevisionPresetInput2infergateᚋinternalᚋserviceᚐPreset(ctx context.Context, v any) (service.Preset, error) {
+func (ec *executionContext) unmarshalNUpsertRevisionPresetInput2infergateᚋinternalᚋserviceᚋcatalogᚐPreset(ctx context.Context, v any) (catalog.Preset, error) {
 	res, err := ec.unmarshalInputUpsertRevisionPresetInput(ctx, v)
 	return res, graphql.ErrorOnPath(ctx, err)
 }
@@ -33418,7 +33422,7 @@ func (ec *executionContext) marshalNVFolderEdge2ᚖinfergateᚋgraphᚋmodelᚐE
 	return ec._VFolderEdge(ctx, sel, v)
 }
 
-func (ec *executionContext) marshalNViewer2ᚖinfergateᚋgraphᚋmodelᚐViewer(ctx context.Context, sel ast.SelectionSet, v *model.Viewer) graphql.Marshaler {
+func (ec *executionContext) marshalNViewer2ᚖinfergateᚋinternalᚋaccessᚐCaller(ctx context.Context, sel ast.SelectionSet, v *access.Caller) graphql.Marshaler {
 	if v == nil {
 		graphql.AddInvalidNullError(ctx, "Viewer!")
 		return graphql.Null
@@ -33671,7 +33675,7 @@ func (ec *executionContext) unmarshalOAccessTokenOrder2ᚕᚖinfergateᚋinterna
 	return res, nil
 }
 
-func (ec *executionContext) unmarshalOAddRevisionOptions2infergateᚋinternalᚋserviceᚐRevisionOptions(ctx context.Context, v any) (service.RevisionOptions, error) {
+func (ec *executionContext) unmarshalOAddRevisionOptions2infergateᚋinternalᚋserviceᚋdeploymentsᚐRevisionOptions(ctx context.Context, v any) (deployments.RevisionOptions, error) {
 	res, err := ec.unmarshalInputAddRevisionOptions(ctx, v)
 	return res, graphql.ErrorOnPath(ctx, err)
 }

@@ -1,18 +1,6 @@
 package model
 
-import (
-	"github.com/google/uuid"
-
-	"infergate/ent"
-	"infergate/internal/spec"
-)
-
-// Viewer is the caller.
-type Viewer struct {
-	UserID uuid.UUID
-	Name   string
-	Role   spec.CallerRole
-}
+import "infergate/ent"
 
 // Project is a team's share of the installation.
 type Project struct{ *ent.Project }

@@ -4,7 +4,7 @@ import (
 	"github.com/99designs/gqlgen/graphql"
 	"github.com/shopspring/decimal"
 
-	"infergate/internal/service"
+	"infergate/internal/service/deployments"
 	"infergate/internal/spec"
 )
 
@@ -19,14 +19,14 @@ type Sync struct{ ModelDeploymentID string }
 
 // DeploymentUpdate is an UpdateDeploymentInput. Its own fields are those that null clears.
 type DeploymentUpdate struct {
-	service.Update
+	deployments.Update
 	Tags                graphql.Omittable[[]string]
 	PreferredDomainName graphql.Omittable[*string]
 	BasicAuth           graphql.Omittable[*spec.BasicAuth]
 }
 
 // Request returns the update for the service.
-func (u DeploymentUpdate) Request() service.Update {
+func (u DeploymentUpdate) Request() deployments.Update {
 	request := u.Update
 	request.Tags, request.Host, request.BasicAuth = patch(u.Tags), patch(u.PreferredDomainName), patch(u.BasicAuth)
 	return request
@@ -34,19 +34,19 @@ func (u DeploymentUpdate) Request() service.Update {
 
 // RuleUpdate is an UpdateAutoScalingRuleInput. Its own fields are those that null clears.
 type RuleUpdate struct {
-	service.RuleUpdate
+	deployments.RuleUpdate
 	MinThreshold, MaxThreshold, Target graphql.Omittable[*decimal.Decimal]
 	MinReplicas, MaxReplicas           graphql.Omittable[*int]
 }
 
 // Request returns the update for the service.
-func (u RuleUpdate) Request() service.RuleUpdate {
+func (u RuleUpdate) Request() deployments.RuleUpdate {
 	request := u.RuleUpdate
 	request.MinThreshold, request.MaxThreshold, request.Target = patch(u.MinThreshold), patch(u.MaxThreshold), patch(u.Target)
 	request.MinReplicas, request.MaxReplicas = patch(u.MinReplicas), patch(u.MaxReplicas)
 	return request
 }
 
-func patch[T any](field graphql.Omittable[T]) service.Patch[T] {
-	return service.Patch[T]{Value: field.Value(), Set: field.IsSet()}
+func patch[T any](field graphql.Omittable[T]) deployments.Patch[T] {
+	return deployments.Patch[T]{Value: field.Value(), Set: field.IsSet()}
 }

@@ -89,8 +89,8 @@ func (p *parts) start(ctx context.Context) (err error) {
 		return err
 	}
 	control := controller.New(controller.Deps{Store: p.store, Feed: changes, Gateways: p.peers, Platforms: p.platforms, Log: p.log})
-	writes := service.New(service.Deps{Store: p.store, Config: c, Platforms: p.platforms, CatchUp: changes.CatchUp})
-	p.schema = graph.NewSchema(graph.Deps{Store: p.store, Service: writes, Feed: changes, Config: c, Subgraph: subgraph})
+	services := service.Deps{Store: p.store, Config: c, Platforms: p.platforms, CatchUp: changes.CatchUp}
+	p.schema = graph.NewSchema(graph.Deps{Deps: services, Feed: changes, Subgraph: subgraph})
 
 	p.runOrFail(p.peers.Run)
 	p.run(changes.Run)

@@ -2,6 +2,7 @@ package service
 
 import (
 	"context"
+	"fmt"
 	"slices"
 
 	"github.com/google/uuid"
@@ -26,15 +27,16 @@ func Many(refs []string) Refs {
 	return Refs{refs, fault.Path("ids").Index}
 }
 
-// deleteAll removes every row that is referred to, or none, and returns their IDs.
-func deleteAll[T any](ctx context.Context, s *Service, needs right, table *query.Table[T], refs Refs, remove func(writing, *T) error) ([]uuid.UUID, error) {
-	return write(ctx, s, needs, func(w writing) ([]uuid.UUID, error) {
+// DeleteAll removes every row that is referred to, or none, and returns their IDs.
+func DeleteAll[T any](ctx context.Context, deps Deps, right Right, table *query.Table[T], refs Refs, remove func(Writer, *T) error) ([]uuid.UUID, error) {
+	return Write(ctx, deps, right, func(w Writer) ([]uuid.UUID, error) {
 		var p fault.Problems
 		var rows []*T
 		ids := []uuid.UUID{}
 		for i, ref := range refs.list {
-			row, err := find(ctx, w.view, table, refs.at(i), ref)
-			if p.Merge("", err); err == nil && !slices.Contains(ids, table.ID(row)) {
+			row, err := Find(ctx, w.View, table, refs.at(i), ref)
+			p.Merge("", err)
+			if err == nil && !slices.Contains(ids, table.ID(row)) {
 				rows, ids = append(rows, row), append(ids, table.ID(row))
 			}
 		}
@@ -48,4 +50,13 @@ func deleteAll[T any](ctx context.Context, s *Service, needs right, table *query
 		}
 		return ids, nil
 	})
+}
+
+// ListNames words what stands in the way of a deletion. Of a long list it shows only the start.
+func ListNames(names []string) string {
+	const most = 10
+	if len(names) > most {
+		return fmt.Sprintf("%s (and %d more)", fault.List("and", names[:most]), len(names)-most)
+	}
+	return fault.List("and", names)
 }

@@ -1,11 +1,14 @@
-// Package service has the writes and the plans. Each write checks the caller's rights and the input, and
-// then commits one transaction, with an event that says who did what. None waits for a replica.
+// Package service has what all writes share: the check of the caller's role, the transaction, and the lookup of
+// what an input refers to. The writes themselves are in the packages below it, one for each noun.
 //
-// Errors name fields by their path within the argument "input".
+// A write commits one transaction, and never waits for a replica. Its errors name fields by their path within
+// the argument "input".
 package service
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"time"
 
 	"infergate/ent"
@@ -21,91 +24,78 @@ import (
 // catchUpTimeout bounds how long a write waits for this instance to act on it.
 const catchUpTimeout = 2 * time.Second
 
-// Deps is what the service works with.
+// Deps is what the services work with.
 type Deps struct {
 	Store  *store.Store
 	Config config.Config
-	// Platforms has each resource group's, by its name.
+	// Platforms has the platform of each resource group, by the group's name.
 	Platforms map[string]platform.Platform
 	// CatchUp, if set, is called after a write, so that the caller's next request finds it in force.
 	CatchUp func(context.Context) error
 }
 
-// Service carries out what callers ask.
-type Service struct{ deps Deps }
-
-// New returns a service.
-func New(deps Deps) *Service { return &Service{deps} }
-
-// Outcome is the result of a change to a deployment.
-type Outcome struct {
-	Deployment *ent.Deployment
-	Changed    bool
-	Warnings   []fault.Warning
-}
-
-// Patch is a field of an update that can be cleared: it is left alone unless Set.
-type Patch[T any] struct {
-	Value T
-	Set   bool
-}
-
-func (p Patch[T]) applyTo(field *T) {
-	if p.Set {
-		*field = p.Value
-	}
-}
-
-// assign is Patch for a field that cannot be cleared.
-func assign[T any](field, given *T) {
-	if given != nil {
-		*field = *given
-	}
-}
-
-// reading is one caller's look at the database, within a transaction or not.
-type reading struct {
-	Deps
-	caller access.Caller
-	view   query.View
-	// db sees every project. It is for rows of something that view has shown, and for what has to be unique.
-	db *ent.Client
-}
-
-// writing is a reading that may write.
-type writing struct {
-	reading
-	tx *store.Tx
-}
-
-// right is the role that an action takes. The action reads on from "to".
-type right struct {
+// Right is the role that an action takes.
+type Right struct {
 	role   spec.CallerRole
 	action string
 }
 
-var changeDeployments = right{spec.Member, "change deployments"}
+// MemberRight is a right of MEMBERs and ADMINs. The action completes "it takes the role MEMBER to".
+func MemberRight(action string) Right { return Right{spec.Member, action} }
 
-func (s *Service) read(ctx context.Context, needs right) (reading, error) {
-	caller := access.From(ctx)
-	r := reading{Deps: s.deps, caller: caller, view: query.NewView(s.deps.Store, caller.Scope()), db: s.deps.Store.Read()}
-	return r, caller.Require(needs.role, needs.action)
+// AdminRight is a right of ADMINs alone.
+func AdminRight(action string) Right { return Right{spec.Admin, action} }
+
+// Reader reads the database for one caller, within a transaction or not.
+type Reader struct {
+	Deps
+	Caller access.Caller
+	View   query.View
+	// DB sees every project. Use it only for the rows of something found through View, and to check what has to be unique.
+	DB *ent.Client
 }
 
-// write runs do in one transaction, if the caller has the right.
-func write[T any](ctx context.Context, s *Service, needs right, do func(writing) (T, error)) (result T, err error) {
-	r, err := s.read(ctx, needs)
+// Require refuses a caller who lacks a right.
+func (r Reader) Require(right Right) error { return r.Caller.Require(right.role, right.action) }
+
+// WithClient returns a reader that reads through another client, such as a transaction's.
+func (r Reader) WithClient(client *ent.Client) Reader {
+	r.View, r.DB = r.View.WithClient(client), client
+	return r
+}
+
+// Read returns a reader for the context's caller, who has to have the right.
+func Read(ctx context.Context, deps Deps, right Right) (Reader, error) {
+	caller := access.From(ctx)
+	r := Reader{Deps: deps, Caller: caller, View: query.NewView(deps.Store, caller.Scope()), DB: deps.Store.Read()}
+	return r, r.Require(right)
+}
+
+// Writer is a Reader that holds the write lock.
+type Writer struct {
+	Reader
+	Tx *store.Tx
+}
+
+// Record adds an event in the caller's name to a deployment's history.
+func (w Writer) Record(ctx context.Context, row *ent.Deployment, reason, format string, args ...any) error {
+	return w.Tx.Record(ctx, row, store.Event{Reason: reason, Message: fmt.Sprintf(format, args...), Actor: w.Caller.Name})
+}
+
+// Write runs do in one transaction, if the caller has the right. Every other write of the installation waits
+// meanwhile, so do must not read a file, use the network or load a whole project.
+func Write[T any](ctx context.Context, deps Deps, right Right, do func(Writer) (T, error)) (result T, err error) {
+	r, err := Read(ctx, deps, right)
 	if err != nil {
 		return result, err
 	}
 	err = r.Store.Write(ctx, func(tx *store.Tx) (err error) {
-		r.view, r.db = r.view.WithClient(tx.Client), tx.Client
-		result, err = do(writing{r, tx})
+		result, err = do(Writer{r.WithClient(tx.Client), tx})
 		return err
 	})
 	if err != nil {
 		var none T
-		return none, inInput(err)
+		return none, InInput(err)
 	}
 	if r.CatchUp != nil {
 		ctx, cancel := context.WithTimeout(ctx, catchUpTimeout)
@@ -116,29 +106,10 @@ func write[T any](ctx context.Context, s *Service, needs right, do func(writing)
 	return result, nil
 }
 
-// find is Table.Find for the reference in a field of the input.
-func find[T any](ctx context.Context, view query.View, table *query.Table[T], at fault.Path, ref string) (*T, error) {
-	row, err := table.Find(ctx, view, ref)
-	if code := fault.CodeOf(err); code == fault.NotFound || code == fault.BadInput {
-		return nil, fault.Under(at, err)
+// InInput puts "input" before the paths of an error that has any.
+func InInput(err error) error {
+	if e, ok := errors.AsType[*fault.Error](err); ok && len(e.Fields) > 0 {
+		return fault.Under("input", err)
 	}
-	return row, err
-}
-
-// require refuses a field that takes a higher role than the caller's.
-func (r reading) require(p *fault.Problems, at fault.Path, needs right) {
-	p.Merge(at, r.caller.Require(needs.role, needs.action))
-}
-
-// project returns the project that a field names, or the caller's own if it is nil.
-func (r reading) project(ctx context.Context, at fault.Path, ref *string) (*ent.Project, error) {
-	switch {
-	case ref != nil:
-		return find(ctx, r.view, query.Projects, at, *ref)
-	case r.caller.Role == spec.Admin:
-		return r.db.Project.Get(ctx, r.Store.DefaultProject())
-	case len(r.caller.Projects) == 1:
-		return find(ctx, r.view, query.Projects, at, r.caller.Projects[0].String())
-	}
-	return nil, fault.At(fault.BadInput, at, "is missing, and you are in %d projects; name one of `viewer { projects }`", len(r.caller.Projects))
+	return err
 }

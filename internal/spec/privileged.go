@@ -7,7 +7,7 @@ import "infergate/internal/fault"
 func Privileged(r Revision) map[fault.Path]any {
 	found := map[fault.Path]any{}
 	address := func(at fault.Path, text string) {
-		if a, err := ParseAddress(text); err == nil && a.Privileged() {
+		if PrivilegedAddress(text) {
 			found[at] = text
 		}
 	}
@@ -30,4 +30,18 @@ func Privileged(r Revision) map[fault.Path]any {
 		role("prefill", p.Runtime, p.PodTemplate, p.WorkerPodTemplate)
 	}
 	return found
+}
+
+// PrivilegedAddress reports whether text is an address that only an ADMIN may write.
+func PrivilegedAddress(text string) bool {
+	address, err := ParseAddress(text)
+	return err == nil && address.Privileged()
+}
+
+// HasPodTemplate reports whether any of the revision's pods has a template.
+func (r Revision) HasPodTemplate() bool {
+	if len(r.PodTemplate) > 0 || len(r.WorkerPodTemplate) > 0 {
+		return true
+	}
+	return r.Prefill != nil && (len(r.Prefill.PodTemplate) > 0 || len(r.Prefill.WorkerPodTemplate) > 0)
 }

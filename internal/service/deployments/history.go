@@ -1,4 +1,4 @@
-package service
+package deployments
 
 import (
 	"context"
@@ -16,15 +16,16 @@ import (
 	"infergate/ent/revision"
 	"infergate/internal/deployer"
 	"infergate/internal/fault"
+	"infergate/internal/service"
 	"infergate/internal/spec"
 )
 
-func (r reading) latestRevision(ctx context.Context, row *ent.Deployment) (*ent.Revision, error) {
+func (r reader) latestRevision(ctx context.Context, row *ent.Deployment) (*ent.Revision, error) {
 	id := row.State.Latest()
 	if id == uuid.Nil {
 		return nil, nil
 	}
-	latest, err := r.db.Revision.Get(ctx, id)
+	latest, err := r.DB.Revision.Get(ctx, id)
 	if err != nil {
 		return nil, fmt.Errorf("read the latest revision: %w", err)
 	}
@@ -32,10 +33,10 @@ func (r reading) latestRevision(ctx context.Context, row *ent.Deployment) (*ent.
 }
 
 // revisionOf returns one of a deployment's revisions, by the ID or the number in a field.
-func (r reading) revisionOf(ctx context.Context, row *ent.Deployment, at fault.Path, ref string) (*ent.Revision, error) {
+func (r reader) revisionOf(ctx context.Context, row *ent.Deployment, at fault.Path, ref string) (*ent.Revision, error) {
 	id, _ := spec.ParseID(ref)
 	number, _ := strconv.Atoi(strings.TrimSpace(ref))
-	found, err := r.db.Revision.Query().Where(revision.DeploymentID(row.ID), revision.Or(revision.ID(id), revision.Number(number))).Only(ctx)
+	found, err := r.DB.Revision.Query().Where(revision.DeploymentID(row.ID), revision.Or(revision.ID(id), revision.Number(number))).Only(ctx)
 	if ent.IsNotFound(err) {
 		return nil, fault.At(fault.NotFound, at, "is %q, but the deployment %q has no such revision; give the ID or number of one of its `revisions`", ref, row.Name)
 	}
@@ -43,11 +44,11 @@ func (r reading) revisionOf(ctx context.Context, row *ent.Deployment, at fault.P
 }
 
 // reuseRevision drops the draft's new revision if the deployment has it already, which makes applying idempotent.
-func (r reading) reuseRevision(ctx context.Context, d *draft) error {
+func reuseRevision(ctx context.Context, d *draft) error {
 	if d.revision == nil || d.isNew {
 		return nil
 	}
-	history, err := r.history(ctx, d.row)
+	history, err := d.history(ctx)
 	if err != nil {
 		return err
 	}
@@ -93,13 +94,13 @@ func (n *draftRevision) rendersUnlike(old *ent.Revision) bool {
 	return err != nil || len(spec.Diff(old.Templates, again.Templates)) > 0
 }
 
-func (w writing) insertRevision(ctx context.Context, row *ent.Deployment, n *draftRevision) (*ent.Revision, error) {
+func insertRevision(ctx context.Context, w service.Writer, row *ent.Deployment, n *draftRevision) (*ent.Revision, error) {
 	var folders []uuid.UUID
 	for _, id := range slices.Sorted(maps.Keys(n.input.Folders)) {
 		folders = append(folders, uuid.MustParse(id))
 	}
-	create := w.tx.Revision.Create().SetProjectID(row.ProjectID).SetDeploymentID(row.ID).SetNumber(n.number).
-		SetCreatedAt(w.tx.Now).SetCreatedBy(w.caller.Name).
+	create := w.Tx.Revision.Create().SetProjectID(row.ProjectID).SetDeploymentID(row.ID).SetNumber(n.number).
+		SetCreatedAt(w.Tx.Now).SetCreatedBy(w.Caller.Name).
 		SetGiven(n.input.Revision).SetSpec(n.Spec).SetTemplates(n.Templates).
 		SetEngine(n.Engine).SetServedName(n.ServedName).SetAdapters(n.Adapters).SetResourceGroup(n.input.Group.Name).
 		SetFolders(folders).SetSecrets(n.Secrets).SetCredentials(n.Credentials).
@@ -111,9 +112,9 @@ func (w writing) insertRevision(ctx context.Context, row *ent.Deployment, n *dra
 		create.SetModelFolderID(uuid.MustParse(*id))
 	}
 	if n.Image != "" {
-		known, err := w.tx.Image.Query().Where(image.Reference(n.Image)).Only(ctx)
+		known, err := w.Tx.Image.Query().Where(image.Reference(n.Image)).Only(ctx)
 		if ent.IsNotFound(err) {
-			known, err = w.tx.Image.Create().SetReference(n.Image).SetCreatedAt(w.tx.Now).Save(ctx)
+			known, err = w.Tx.Image.Create().SetReference(n.Image).SetCreatedAt(w.Tx.Now).Save(ctx)
 		}
 		if err != nil {
 			return nil, fmt.Errorf("register the image: %w", err)
@@ -124,12 +125,12 @@ func (w writing) insertRevision(ctx context.Context, row *ent.Deployment, n *dra
 }
 
 // trimHistory keeps the newest revisions up to the limit, and besides them any that is in use.
-func (w writing) trimHistory(ctx context.Context, row *ent.Deployment) error {
+func trimHistory(ctx context.Context, w service.Writer, row *ent.Deployment) error {
 	limit := row.Options.RevisionHistoryLimit
 	if row.RevisionsMade <= limit {
 		return nil
 	}
-	running, err := w.tx.Replica.Query().Where(replica.DeploymentID(row.ID), replica.TerminatedAtIsNil()).Select(replica.FieldRevisionID).All(ctx)
+	running, err := w.Tx.Replica.Query().Where(replica.DeploymentID(row.ID), replica.TerminatedAtIsNil()).Select(replica.FieldRevisionID).All(ctx)
 	if err != nil {
 		return fmt.Errorf("read the replicas: %w", err)
 	}
@@ -137,10 +138,19 @@ func (w writing) trimHistory(ctx context.Context, row *ent.Deployment) error {
 	for _, r := range running {
 		inUse = append(inUse, r.RevisionID)
 	}
-	_, err = w.tx.Revision.Delete().
+	_, err = w.Tx.Revision.Delete().
 		Where(revision.DeploymentID(row.ID), revision.NumberLTE(row.RevisionsMade-limit), revision.IDNotIn(inUse...)).Exec(ctx)
 	if err != nil {
 		return fmt.Errorf("trim the history: %w", err)
 	}
 	return nil
+}
+
+// history returns the deployment's revisions, the newest first.
+func (d *draft) history(ctx context.Context) ([]*ent.Revision, error) {
+	rows, err := d.DB.Revision.Query().Where(revision.DeploymentID(d.row.ID)).Order(ent.Desc(revision.FieldNumber)).All(ctx)
+	if err != nil {
+		return nil, fmt.Errorf("read the revisions: %w", err)
+	}
+	return rows, nil
 }

@@ -1,4 +1,5 @@
-package service
+// Package logs reads the output of replicas: from their platform, or from their rows once they have ended.
+package logs
 
 import (
 	"bufio"
@@ -14,20 +15,26 @@ import (
 	"infergate/ent"
 	"infergate/internal/fault"
 	"infergate/internal/platform"
-	"infergate/internal/spec"
+	"infergate/internal/service"
 	"infergate/internal/store"
 	"infergate/internal/store/query"
 )
 
-// LogLine is one line of a replica's output.
-type LogLine struct {
+// Service reads logs.
+type Service struct{ deps service.Deps }
+
+// New returns a service.
+func New(deps service.Deps) *Service { return &Service{deps} }
+
+// Line is one line of a replica's output.
+type Line struct {
 	Time time.Time
 	Text string
 }
 
-// Logs returns the latest lines of a replica's output, or those that were kept if it has ended.
-func (s *Service) Logs(ctx context.Context, replica *ent.Replica, options platform.LogOptions) (string, error) {
-	output, err := s.openLogs(ctx, replica, options)
+// Read returns the latest lines of a replica's output, or those that were kept if it has ended.
+func (s *Service) Read(ctx context.Context, replica *ent.Replica, options platform.LogOptions) (string, error) {
+	output, err := s.open(ctx, replica, options)
 	if err != nil {
 		return "", err
 	}
@@ -36,21 +43,21 @@ func (s *Service) Logs(ctx context.Context, replica *ent.Replica, options platfo
 	text, err := io.ReadAll(io.LimitReader(output, int64(limit)+1))
 	switch {
 	case err != nil:
-		return "", brokeOff(ctx, replica, err)
+		return "", readFailure(ctx, replica, err)
 	case len(text) > int(limit):
 		return "", fault.At(fault.LimitExceeded, "tail", "is %d lines, which pass the limit of %s of logs (limits.log-bytes); ask for fewer", options.Tail, limit)
 	}
 	return store.Text(string(text)), nil
 }
 
-// FollowLogs returns a replica's latest lines and then its new ones, until its program ends or ctx does.
+// Follow returns a replica's latest lines and then its new ones, until its program ends or ctx does.
 // The caller has to range over them.
-func (s *Service) FollowLogs(ctx context.Context, replica *ent.Replica, tail int) (iter.Seq2[LogLine, error], error) {
-	output, err := s.openLogs(ctx, replica, platform.LogOptions{Tail: tail, Timestamps: true, Follow: true})
+func (s *Service) Follow(ctx context.Context, replica *ent.Replica, tail int) (iter.Seq2[Line, error], error) {
+	output, err := s.open(ctx, replica, platform.LogOptions{Tail: tail, Timestamps: true, Follow: true})
 	if err != nil {
 		return nil, err
 	}
-	return func(yield func(LogLine, error) bool) {
+	return func(yield func(Line, error) bool) {
 		defer output.Close()
 		lines := bufio.NewScanner(output)
 		lines.Buffer(nil, int(s.deps.Config.Limits.LogBytes))
@@ -60,30 +67,30 @@ func (s *Service) FollowLogs(ctx context.Context, replica *ent.Replica, tail int
 			}
 		}
 		if err := lines.Err(); err != nil {
-			yield(LogLine{}, brokeOff(ctx, replica, err))
+			yield(Line{}, readFailure(ctx, replica, err))
 		}
 	}, nil
 }
 
-// brokeOff logs why a log could not be read to its end, which may name addresses that callers are not to see.
-func brokeOff(ctx context.Context, replica *ent.Replica, err error) error {
+// readFailure logs why a log could not be read to its end, which may name addresses that callers are not to see.
+func readFailure(ctx context.Context, replica *ent.Replica, err error) error {
 	if ctx.Err() == nil {
 		slog.WarnContext(ctx, "a replica's log broke off", "replica", replica.Name, "error", err)
 	}
 	return fault.New(fault.Unavailable, "the logs broke off; try again")
 }
 
-func parseLine(line string) LogLine {
+func parseLine(line string) Line {
 	stamp, text, _ := strings.Cut(line, " ")
 	at, err := time.Parse(time.RFC3339Nano, stamp)
 	if err != nil {
 		at, text = time.Now(), line
 	}
-	return LogLine{Time: at, Text: store.Text(text)}
+	return Line{Time: at, Text: store.Text(text)}
 }
 
-func (s *Service) openLogs(ctx context.Context, replica *ent.Replica, options platform.LogOptions) (io.ReadCloser, error) {
-	r, err := s.read(ctx, right{spec.Member, "read logs"})
+func (s *Service) open(ctx context.Context, replica *ent.Replica, options platform.LogOptions) (io.ReadCloser, error) {
+	r, err := service.Read(ctx, s.deps, service.MemberRight("read logs"))
 	if err != nil {
 		return nil, err
 	}
@@ -100,9 +107,9 @@ func (s *Service) openLogs(ctx context.Context, replica *ent.Replica, options pl
 		return nil, err
 	}
 	if replica.TerminatedAt != nil {
-		return keptLines(replica, options)
+		return storedLines(replica, options)
 	}
-	row, err := query.Deployments.Find(ctx, r.view, replica.DeploymentID.String())
+	row, err := query.Deployments.Find(ctx, r.View, replica.DeploymentID.String())
 	if err != nil {
 		return nil, err
 	}
@@ -114,17 +121,17 @@ func (s *Service) openLogs(ctx context.Context, replica *ent.Replica, options pl
 	switch {
 	case fault.CodeOf(err) == fault.NotFound:
 		// It has ended, and the row may have its lines by now.
-		if replica, err = query.Replicas.Find(ctx, r.view, replica.ID.String()); err != nil {
+		if replica, err = query.Replicas.Find(ctx, r.View, replica.ID.String()); err != nil {
 			return nil, err
 		}
-		return keptLines(replica, options)
+		return storedLines(replica, options)
 	case errors.Is(err, platform.ErrUnknown):
 		return nil, fault.New(fault.Unavailable, "the resource group %q cannot be reached; try again shortly", *row.ResourceGroup)
 	}
 	return output, err
 }
 
-func keptLines(replica *ent.Replica, options platform.LogOptions) (io.ReadCloser, error) {
+func storedLines(replica *ent.Replica, options platform.LogOptions) (io.ReadCloser, error) {
 	switch {
 	case options.Previous:
 		return nil, fault.At(fault.BadInput, "previous", "cannot be read, as the replica has ended and only its last lines were kept; omit it")

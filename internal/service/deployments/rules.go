@@ -1,4 +1,4 @@
-package service
+package deployments
 
 import (
 	"context"
@@ -13,6 +13,7 @@ import (
 	"infergate/internal/autoscale"
 	"infergate/internal/engine"
 	"infergate/internal/fault"
+	"infergate/internal/service"
 	"infergate/internal/spec"
 	"infergate/internal/store"
 	"infergate/internal/store/query"
@@ -59,8 +60,8 @@ type RuleUpdate struct {
 // UpdateRule changes an autoscaling rule.
 func (s *Service) UpdateRule(ctx context.Context, in RuleUpdate) (*ent.Rule, error) {
 	var row *ent.Rule
-	c, err := s.change(ctx, nil, func(r reading) (d *draft, err error) {
-		if row, err = find(ctx, r.view, query.Rules, "id", in.ID); err != nil {
+	c, err := s.change(ctx, nil, func(r reader) (d *draft, err error) {
+		if row, err = service.Find(ctx, r.View, query.Rules, "id", in.ID); err != nil {
 			return nil, err
 		}
 		if d, err = r.draftOf(ctx, "id", row.DeploymentID.String()); err != nil {
@@ -77,7 +78,7 @@ func (s *Service) UpdateRule(ctx context.Context, in RuleUpdate) (*ent.Rule, err
 		in.Target.applyTo(&rule.Target)
 		in.MinReplicas.applyTo(&rule.MinReplicas)
 		in.MaxReplicas.applyTo(&rule.MaxReplicas)
-		return d, r.review(ctx, d)
+		return d, review(ctx, d)
 	})
 	if c.Changed {
 		row = c.rule
@@ -86,13 +87,13 @@ func (s *Service) UpdateRule(ctx context.Context, in RuleUpdate) (*ent.Rule, err
 }
 
 // DeleteRules deletes all of the autoscaling rules, or none.
-func (s *Service) DeleteRules(ctx context.Context, refs Refs) ([]uuid.UUID, error) {
-	return deleteAll(ctx, s, changeDeployments, query.Rules, refs, func(w writing, row *ent.Rule) error {
-		if err := w.tx.Rule.DeleteOne(row).Exec(ctx); err != nil {
+func (s *Service) DeleteRules(ctx context.Context, refs service.Refs) ([]uuid.UUID, error) {
+	return service.DeleteAll(ctx, s.deps, changeDeployments, query.Rules, refs, func(w service.Writer, row *ent.Rule) error {
+		if err := w.Tx.Rule.DeleteOne(row).Exec(ctx); err != nil {
 			return err
 		}
 		event := store.Event{Reason: "Updated", Message: "Changed autoScalingRules: removed " + describeRule(row.Spec) + "."}
-		_, err := w.save(ctx, w.tx.Deployment.UpdateOneID(row.DeploymentID), event)
+		_, err := save(ctx, w, w.Tx.Deployment.UpdateOneID(row.DeploymentID), event)
 		return err
 	})
 }
@@ -139,7 +140,7 @@ func (d *draft) ruleChanges() []spec.Change {
 // maxRules keeps what the autoscaler does for one deployment on each tick small.
 const maxRules = 50
 
-func (r reading) reviewRules(d *draft) {
+func reviewRules(d *draft) {
 	s, p := d.settings, &d.problems
 	if len(d.rules) > maxRules {
 		p.Merge(d.rules[maxRules].at, fault.New(fault.LimitExceeded, "passes the limit of %d autoscaling rules for one deployment", maxRules))
@@ -147,7 +148,7 @@ func (r reading) reviewRules(d *draft) {
 	for _, rule := range d.rules {
 		least, most := s.Scaling.MinReplicas, s.Scaling.MaxReplicas
 		if !rule.given {
-			r.reviewKeptRule(d, rule.row)
+			reviewKeptRule(d, rule.row)
 			continue
 		}
 		switch {
@@ -162,21 +163,21 @@ func (r reading) reviewRules(d *draft) {
 		case above(least, rule.MaxReplicas):
 			p.Add(rule.at.Field("maxReplicas"), "is %d, but must not be below the deployment's scaling.minReplicas (%d)", *rule.MaxReplicas, *least)
 		}
-		p.Merge(rule.at, rule.Validate(r.replicaLimit(d)))
+		p.Merge(rule.at, rule.Validate(replicaLimit(d)))
 		if target := d.target(); rule.Prefill && target != nil && target.Prefill == nil {
 			p.Add(rule.at.Field("prefill"), "has nothing to scale, as the revision has no `prefill`; remove it, or add that")
 		}
 		if strings.TrimSpace(rule.MetricName) != "" {
-			p.Merge(rule.at, autoscale.Check(rule.Rule, r.surroundings(d, rule.Prefill)))
+			p.Merge(rule.at, autoscale.Check(rule.Rule, surroundings(d, rule.Prefill)))
 		}
 		if rule.MetricSource == spec.SourcePrometheus && rule.changed() {
-			r.require(p, rule.at.Field("metricSource"), right{spec.Admin, "write a PROMETHEUS rule"})
+			d.require(rule.at.Field("metricSource"), service.AdminRight("write a PROMETHEUS rule"))
 		}
 	}
 }
 
 // reviewKeptRule checks that the rest of the change leaves a stored rule able to work.
-func (r reading) reviewKeptRule(d *draft, row *ent.Rule) {
+func reviewKeptRule(d *draft, row *ent.Rule) {
 	rule, scaling, p := row.Spec, d.settings.Scaling, &d.problems
 	switch {
 	case rule.MaxReplicas == nil && scaling.MaxReplicas == nil:
@@ -192,7 +193,7 @@ func (r reading) reviewKeptRule(d *draft, row *ent.Rule) {
 	}
 	if rule.Prefill && target.Prefill == nil {
 		d.warn("RULE_CANNOT_WORK", false, "The autoscaling rule %s scales prefill replicas, which this revision does not have.", row.ID)
-	} else if err := autoscale.Check(rule, r.surroundings(d, rule.Prefill)); err != nil {
+	} else if err := autoscale.Check(rule, surroundings(d, rule.Prefill)); err != nil {
 		d.warn("RULE_CANNOT_WORK", false, "The autoscaling rule %s cannot work with this revision (%s).", row.ID, err)
 	}
 }
@@ -203,8 +204,8 @@ func above(lower, upper *int) bool {
 }
 
 // surroundings returns what decides which metrics a deployment has.
-func (r reading) surroundings(d *draft, prefill bool) autoscale.Surroundings {
-	group, placed := d.group(r.Config)
+func surroundings(d *draft, prefill bool) autoscale.Surroundings {
+	group, placed := d.group()
 	around := autoscale.Surroundings{Local: placed && group.Local(), Prometheus: !placed || group.PrometheusURL != ""}
 	if target := d.target(); target != nil && target.Runtime.Variant != nil {
 		around.Engine, _ = engine.Find(*target.Runtime.Variant)
@@ -217,16 +218,16 @@ func (r reading) surroundings(d *draft, prefill bool) autoscale.Surroundings {
 const unreadRule = "It has not been read yet."
 
 // saveRules writes the draft's rules, and returns the last that it wrote.
-func (w writing) saveRules(ctx context.Context, row *ent.Deployment, d *draft) (last *ent.Rule, err error) {
+func saveRules(ctx context.Context, w service.Writer, row *ent.Deployment, d *draft) (last *ent.Rule, err error) {
 	if dropped := d.droppedRules(); len(dropped) > 0 {
-		_, err = w.tx.Rule.Delete().Where(rule.IDIn(dropped...)).Exec(ctx)
+		_, err = w.Tx.Rule.Delete().Where(rule.IDIn(dropped...)).Exec(ctx)
 	}
 	for _, r := range d.rules {
 		switch {
 		case err != nil:
 			return nil, err
 		case r.row == nil:
-			last, err = w.tx.Rule.Create().SetProjectID(row.ProjectID).SetDeploymentID(row.ID).SetCreatedAt(w.tx.Now).
+			last, err = w.Tx.Rule.Create().SetProjectID(row.ProjectID).SetDeploymentID(row.ID).SetCreatedAt(w.Tx.Now).
 				SetSpec(r.Rule).SetMetricSource(r.MetricSource).SetMetricName(r.MetricName).SetStatusMessage(unreadRule).Save(ctx)
 		case r.changed():
 			last, err = r.row.Update().ClearCurrentValue().

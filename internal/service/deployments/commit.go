@@ -1,4 +1,4 @@
-package service
+package deployments
 
 import (
 	"context"
@@ -10,6 +10,8 @@ import (
 
 	"infergate/ent"
 	"infergate/internal/deploystate"
+	"infergate/internal/service"
+	"infergate/internal/service/identity"
 	"infergate/internal/spec"
 	"infergate/internal/store"
 )
@@ -23,7 +25,7 @@ type committed struct {
 }
 
 // commit writes a draft that has passed review.
-func (w writing) commit(ctx context.Context, d *draft) (committed, error) {
+func commit(ctx context.Context, w service.Writer, d *draft) (committed, error) {
 	c := committed{Outcome: Outcome{Deployment: d.row, Warnings: d.warnings}}
 	changes := slices.Concat(d.changes, d.ruleChanges())
 	if len(changes) == 0 && d.revision == nil && d.again == nil && !d.sleep && !d.wake {
@@ -34,7 +36,7 @@ func (w writing) commit(ctx context.Context, d *draft) (committed, error) {
 	switch {
 	case d.isNew:
 		event = store.Event{Reason: "Created", Message: fmt.Sprintf("Created the deployment %q.", d.settings.Metadata.Name)}
-		if row, err = w.insert(ctx, d); err != nil {
+		if row, err = insert(ctx, w, d); err != nil {
 			return c, fmt.Errorf("insert the deployment: %w", err)
 		}
 	case len(changes) == 0 && d.sleep:
@@ -44,19 +46,19 @@ func (w writing) commit(ctx context.Context, d *draft) (committed, error) {
 	case len(changes) == 1 && touches(changes, "replicaCount", "prefillReplicaCount"):
 		event.Reason = "Scaled"
 	}
-	if c.rule, err = w.saveRules(ctx, row, d); err != nil {
+	if c.rule, err = saveRules(ctx, w, row, d); err != nil {
 		return c, fmt.Errorf("save the rules: %w", err)
 	}
 
-	update := w.tx.Deployment.UpdateOneID(row.ID).SetNillableResourceGroup(d.row.ResourceGroup).SetNamespace(d.row.Namespace)
+	update := w.Tx.Deployment.UpdateOneID(row.ID).SetNillableResourceGroup(d.row.ResourceGroup).SetNamespace(d.row.Namespace)
 	d.settings.writeTo(update.Mutation())
 	if touches(changes, "defaultDeploymentStrategy") {
-		update.SetPolicyUpdatedAt(w.tx.Now)
+		update.SetPolicyUpdatedAt(w.Tx.Now)
 	}
 	state := row.State
 	recounted := d.wake || touches(changes, "replicaCount", "prefillReplicaCount")
 	if recounted {
-		update.SetScaledAt(w.tx.Now)
+		update.SetScaledAt(w.Tx.Now)
 	}
 	if d.sleep {
 		state = state.Sleep()
@@ -66,7 +68,7 @@ func (w writing) commit(ctx context.Context, d *draft) (committed, error) {
 
 	next := d.again
 	if d.revision != nil {
-		if c.revision, err = w.insertRevision(ctx, row, d.revision); err != nil {
+		if c.revision, err = insertRevision(ctx, w, row, d.revision); err != nil {
 			return c, fmt.Errorf("insert the revision: %w", err)
 		}
 		update.SetRevisionsMade(c.revision.Number)
@@ -75,19 +77,19 @@ func (w writing) commit(ctx context.Context, d *draft) (committed, error) {
 		}
 	}
 	if next != nil {
-		state.State, _ = state.Activate(next.ID, d.settings.Strategy, uuid.New(), w.tx.Now)
+		state.State, _ = state.Activate(next.ID, d.settings.Strategy, uuid.New(), w.Tx.Now)
 	}
 	if !d.isNew {
 		event = d.withRevision(event, len(changes) > 0)
 	}
-	if c.Deployment, err = w.save(ctx, update.SetState(state), event); err != nil {
+	if c.Deployment, err = save(ctx, w, update.SetState(state), event); err != nil {
 		return c, err
 	}
 	c.Changed = true
 	if next != nil {
-		err = w.keepReplicasKey(ctx, c.Deployment)
+		err = identity.SyncReplicasKey(ctx, w, c.Deployment)
 	}
-	return c, errors.Join(err, w.trimHistory(ctx, c.Deployment))
+	return c, errors.Join(err, trimHistory(ctx, w, c.Deployment))
 }
 
 // withRevision adds what happened to revisions to the event, which is about settings if any changed.
@@ -109,12 +111,12 @@ func (d *draft) withRevision(e store.Event, settingsChanged bool) store.Event {
 	return store.Event{Reason: reason, Message: message}
 }
 
-func (w writing) insert(ctx context.Context, d *draft) (*ent.Deployment, error) {
-	now := w.tx.Now
-	create := w.tx.Deployment.Create().SetID(d.row.ID).SetPrefix(d.row.Prefix).SetPolicyID(uuid.New()).
+func insert(ctx context.Context, w service.Writer, d *draft) (*ent.Deployment, error) {
+	now := w.Tx.Now
+	create := w.Tx.Deployment.Create().SetID(d.row.ID).SetPrefix(d.row.Prefix).SetPolicyID(uuid.New()).
 		SetProjectID(d.row.ProjectID).SetProjectName(d.row.ProjectName).SetDomainName(d.row.DomainName).
 		SetIntent(spec.Run).SetStatus(spec.Pending).SetState(deploystate.State{}).SetVersion(0).
-		SetCreatedUserID(w.caller.UserID).SetCreatedBy(w.caller.Name).
+		SetCreatedUserID(w.Caller.UserID).SetCreatedBy(w.Caller.Name).
 		SetCreatedAt(now).SetUpdatedAt(now).SetScaledAt(now).SetPolicyUpdatedAt(now)
 	d.settings.writeTo(create.Mutation())
 	return create.Save(ctx)
@@ -122,17 +124,13 @@ func (w writing) insert(ctx context.Context, d *draft) (*ent.Deployment, error) 
 
 // save ends every change that a caller makes to a deployment: its version rises, its status follows at
 // once, and an event says who did what.
-func (w writing) save(ctx context.Context, update *ent.DeploymentUpdateOne, event store.Event) (*ent.Deployment, error) {
-	row, err := update.AddVersion(1).SetUpdatedAt(w.tx.Now).Save(ctx)
+func save(ctx context.Context, w service.Writer, update *ent.DeploymentUpdateOne, event store.Event) (*ent.Deployment, error) {
+	row, err := update.AddVersion(1).SetUpdatedAt(w.Tx.Now).Save(ctx)
 	if err != nil {
 		return nil, fmt.Errorf("update the deployment: %w", err)
 	}
-	if row, err = w.tx.RefreshStatus(ctx, row); err != nil {
+	if row, err = w.Tx.RefreshStatus(ctx, row); err != nil {
 		return nil, err
 	}
-	return row, w.record(ctx, row, event.Reason, "%s", event.Message)
-}
-
-func (w writing) record(ctx context.Context, row *ent.Deployment, reason, format string, args ...any) error {
-	return w.tx.Record(ctx, row, store.Event{Reason: reason, Message: fmt.Sprintf(format, args...), Actor: w.caller.Name})
+	return row, w.Record(ctx, row, event.Reason, "%s", event.Message)
 }

@@ -1,4 +1,4 @@
-package service
+package identity
 
 import (
 	"context"
@@ -14,12 +14,13 @@ import (
 	"infergate/ent/accesstoken"
 	"infergate/ent/key"
 	"infergate/internal/fault"
+	"infergate/internal/service"
 	"infergate/internal/spec"
 	"infergate/internal/store"
 	"infergate/internal/store/query"
 )
 
-var manageTokens = right{spec.Member, "manage access tokens"}
+var manageTokens = service.MemberRight("manage access tokens")
 
 const (
 	minTokenLength = 24
@@ -44,33 +45,35 @@ type IssuedToken struct {
 
 // CreateAccessToken lets the token's bearer call one deployment.
 func (s *Service) CreateAccessToken(ctx context.Context, in NewToken) (IssuedToken, error) {
-	return write(ctx, s, manageTokens, func(w writing) (IssuedToken, error) {
+	return service.Write(ctx, s.deps, manageTokens, func(w service.Writer) (IssuedToken, error) {
 		var p fault.Problems
-		row, err := w.liveDeployment(ctx, "modelDeploymentId", in.ModelDeploymentID)
+		row, err := w.LiveDeployment(ctx, "modelDeploymentId", in.ModelDeploymentID)
 		p.Merge("", err)
 		token := "igt_" + strings.ToLower(rand.Text()+rand.Text()[:14])
-		assign(&token, in.Token)
-		in.check(&p, token, w.tx.Now)
+		if in.Token != nil {
+			token = *in.Token
+		}
+		in.check(&p, token, w.Tx.Now)
 		if err := p.Err(); err != nil {
 			return IssuedToken{}, err
 		}
 		hash := store.Hash(token)
-		if err := w.tokenIsFree(ctx, row, hash); err != nil {
+		if err := checkTokenUnused(ctx, w.Reader, row, hash); err != nil {
 			return IssuedToken{}, err
 		}
-		created, err := w.tx.AccessToken.Create().SetProjectID(row.ProjectID).SetDeploymentID(row.ID).SetCreatedAt(w.tx.Now).
+		created, err := w.Tx.AccessToken.Create().SetProjectID(row.ProjectID).SetDeploymentID(row.ID).SetCreatedAt(w.Tx.Now).
 			SetNillableName(in.Name).SetPrefix(prefix(token)).SetHash(hash).SetExpiresAt(in.ExpiresAt.Truncate(time.Microsecond)).
 			SetNillableRequestsPerMinute(in.RequestsPerMinute).SetNillableTokensPerMinute(in.TokensPerMinute).Save(ctx)
 		if err != nil {
 			return IssuedToken{}, fmt.Errorf("insert the token: %w", err)
 		}
-		return IssuedToken{created, token}, w.record(ctx, row, "AccessTokenCreated", "Created the access token %s.", known(created))
+		return IssuedToken{created, token}, w.Record(ctx, row, "AccessTokenCreated", "Created the access token %s.", describeToken(created))
 	})
 }
 
-func (r reading) tokenIsFree(ctx context.Context, row *ent.Deployment, hash string) error {
-	isToken, err1 := r.db.AccessToken.Query().Where(accesstoken.DeploymentID(row.ID), accesstoken.Hash(hash)).Exist(ctx)
-	isKey, err2 := r.db.Key.Query().Where(key.Hash(hash)).Exist(ctx)
+func checkTokenUnused(ctx context.Context, r service.Reader, row *ent.Deployment, hash string) error {
+	isToken, err1 := r.DB.AccessToken.Query().Where(accesstoken.DeploymentID(row.ID), accesstoken.Hash(hash)).Exist(ctx)
+	isKey, err2 := r.DB.Key.Query().Where(key.Hash(hash)).Exist(ctx)
 	switch {
 	case isToken:
 		return fault.At(fault.Conflict, "token", "is one of this deployment's already; choose another, or delete that one")
@@ -80,8 +83,8 @@ func (r reading) tokenIsFree(ctx context.Context, row *ent.Deployment, hash stri
 	return errors.Join(err1, err2)
 }
 
-// known returns what people know a token by.
-func known(token *ent.AccessToken) string {
+// describeToken names a token in an event, without giving it away.
+func describeToken(token *ent.AccessToken) string {
 	if token.Name != nil {
 		return fmt.Sprintf("%q (%s…)", *token.Name, token.Prefix)
 	}
@@ -107,24 +110,13 @@ func (in *NewToken) check(p *fault.Problems, token string, now time.Time) {
 	rate("tokensPerMinute", in.TokensPerMinute)
 }
 
-func checkExpiry(p *fault.Problems, at *time.Time, now time.Time) {
-	if at != nil && !at.After(now) {
-		p.Add("expiresAt", "is %s, which has passed; give a time in the future", at.UTC().Format(time.RFC3339))
-	}
-}
-
-// prefix is enough of a credential to tell it from others, and never more than a quarter of it.
-func prefix(credential string) string {
-	return credential[:min(10, len(credential)/4)]
-}
-
 // DeleteAccessTokens revokes all of the tokens, or none.
-func (s *Service) DeleteAccessTokens(ctx context.Context, refs Refs) ([]uuid.UUID, error) {
-	return deleteAll(ctx, s, manageTokens, query.AccessTokens, refs, func(w writing, token *ent.AccessToken) error {
-		if err := w.tx.AccessToken.DeleteOne(token).Exec(ctx); err != nil {
+func (s *Service) DeleteAccessTokens(ctx context.Context, refs service.Refs) ([]uuid.UUID, error) {
+	return service.DeleteAll(ctx, s.deps, manageTokens, query.AccessTokens, refs, func(w service.Writer, token *ent.AccessToken) error {
+		if err := w.Tx.AccessToken.DeleteOne(token).Exec(ctx); err != nil {
 			return err
 		}
 		owner := &ent.Deployment{ID: token.DeploymentID, ProjectID: token.ProjectID}
-		return w.record(ctx, owner, "AccessTokenDeleted", "Deleted the access token %s.", known(token))
+		return w.Record(ctx, owner, "AccessTokenDeleted", "Deleted the access token %s.", describeToken(token))
 	})
 }

@@ -1,4 +1,4 @@
-package service
+package deployments
 
 import (
 	"errors"
@@ -8,14 +8,6 @@ import (
 
 	"infergate/internal/fault"
 )
-
-// inInput completes the paths of an error that has any.
-func inInput(err error) error {
-	if e, ok := errors.AsType[*fault.Error](err); ok && len(e.Fields) > 0 {
-		return fault.Under("input", err)
-	}
-	return err
-}
 
 // beyondInput moves the problems that are outside the given fields to the field "deploymentId". They are with
 // settings of the deployment, which this input does not have.

@@ -1,30 +1,31 @@
-package service
+package deployments
 
 import (
 	"context"
-	"fmt"
 	"maps"
 	"reflect"
 	"slices"
 	"strings"
 
 	"infergate/ent"
-	"infergate/ent/revision"
 	"infergate/internal/deployer"
 	"infergate/internal/fault"
+	"infergate/internal/service"
 	"infergate/internal/spec"
 )
 
 // Whoever writes a revision can run code. So rights are checked on the merged layers, where it no longer
 // matters by which of them a value came.
 
+var writePrivileged = service.AdminRight("write a pod template, or a file:// or pvc:// address, that no preset or folder gives")
+
 // mayUse refuses the privileged values that a MEMBER has not inherited from the preset, or from the deployment's revisions.
-func (r reading) mayUse(ctx context.Context, d *draft, l layers, merged spec.Revision) error {
+func mayUse(ctx context.Context, d *draft, l layers, merged spec.Revision) error {
 	wanted := spec.Privileged(merged)
-	if len(wanted) == 0 || r.caller.Is(spec.Admin) {
+	if len(wanted) == 0 || d.Caller.Is(spec.Admin) {
 		return nil
 	}
-	history, err := r.history(ctx, d.row)
+	history, err := d.history(ctx)
 	if err != nil {
 		return err
 	}
@@ -38,7 +39,7 @@ func (r reading) mayUse(ctx context.Context, d *draft, l layers, merged spec.Rev
 	var p fault.Problems
 	for _, at := range slices.Sorted(maps.Keys(wanted)) {
 		if !slices.ContainsFunc(granted, func(value any) bool { return reflect.DeepEqual(value, wanted[at]) }) {
-			r.require(&p, at, right{spec.Admin, "write a pod template, or a file:// or pvc:// address, that no preset or folder gives"})
+			p.Merge(at, d.Require(writePrivileged))
 		}
 	}
 	return p.Err()
@@ -46,14 +47,14 @@ func (r reading) mayUse(ctx context.Context, d *draft, l layers, merged spec.Rev
 
 // mayMount returns the files of the node that may be mounted beside the model: for a MEMBER, only those that the
 // preset names or an earlier revision has mounted.
-func (r reading) mayMount(ctx context.Context, d *draft, l layers, wanted []string) (granted []string, err error) {
-	if len(wanted) == 0 || r.caller.Is(spec.Admin) {
+func mayMount(ctx context.Context, d *draft, l layers, wanted []string) (granted []string, err error) {
+	if len(wanted) == 0 || d.Caller.Is(spec.Admin) {
 		return wanted, nil
 	}
 	if l.preset != nil {
 		granted = deployer.FilesBeside(*l.preset)
 	}
-	history, err := r.history(ctx, d.row)
+	history, err := d.history(ctx)
 	for _, old := range history {
 		granted = append(granted, old.Templates[0].NodePaths()...)
 	}
@@ -62,12 +63,12 @@ func (r reading) mayMount(ctx context.Context, d *draft, l layers, wanted []stri
 
 // mayChange lets a MEMBER deploy a revision with a pod template, or on a local group, only as an ADMIN left it:
 // there even a variable is a way to run anything.
-func (r reading) mayChange(ctx context.Context, d *draft, l layers, in deployer.Input, built deployer.Built) error {
-	templated := hasTemplate(built.Spec) || (l.preset != nil && hasTemplate(*l.preset)) || (l.base != nil && hasTemplate(l.base.Spec))
-	if r.caller.Is(spec.Admin) || (!templated && !in.Group.Local()) {
+func mayChange(ctx context.Context, d *draft, l layers, in deployer.Input, built deployer.Built) error {
+	templated := built.Spec.HasPodTemplate() || (l.preset != nil && l.preset.HasPodTemplate()) || (l.base != nil && l.base.Spec.HasPodTemplate())
+	if d.Caller.Is(spec.Admin) || (!templated && !in.Group.Local()) {
 		return nil
 	}
-	history, err := r.history(ctx, d.row)
+	history, err := d.history(ctx)
 	if err != nil {
 		return err
 	}
@@ -78,11 +79,11 @@ func (r reading) mayChange(ctx context.Context, d *draft, l layers, in deployer.
 	if l.preset != nil {
 		originals = append(originals, layers{preset: l.preset})
 	}
-	if id := built.Spec.ModelMount.FolderID; id != nil && privileged(in.Folders[*id].URI) {
+	if id := built.Spec.ModelMount.FolderID; id != nil && spec.PrivilegedAddress(in.Folders[*id].URI) {
 		originals = append(originals, layers{input: spec.Revision{ModelMount: spec.ModelMount{FolderID: id}}})
 	}
 	for _, original := range originals {
-		if in, err := r.deployerInput(ctx, d, original); err == nil && original.foldersAreAnAdmins(in.Folders) {
+		if in, err := deployerInput(ctx, d, original); err == nil && original.foldersAreAnAdmins(in.Folders) {
 			if as, err := deployer.Build(*in); err == nil && runsAlike(as.Spec, built.Spec) {
 				return nil
 			}
@@ -109,31 +110,15 @@ func (l layers) foldersAreAnAdmins(folders map[string]deployer.Folder) bool {
 		}
 	}
 	for id, folder := range folders {
-		if !privileged(folder.URI) && !slices.ContainsFunc(named, func(ref string) bool { return strings.EqualFold(ref, id) }) {
+		if !spec.PrivilegedAddress(folder.URI) && !slices.ContainsFunc(named, func(ref string) bool { return strings.EqualFold(ref, id) }) {
 			return false
 		}
 	}
 	return true
 }
 
-func hasTemplate(r spec.Revision) bool {
-	if len(r.PodTemplate) > 0 || len(r.WorkerPodTemplate) > 0 {
-		return true
-	}
-	return r.Prefill != nil && (len(r.Prefill.PodTemplate) > 0 || len(r.Prefill.WorkerPodTemplate) > 0)
-}
-
 // runsAlike compares resolved specs but for their names, which reach no replica.
 func runsAlike(a, b spec.Revision) bool {
 	a.Name, b.Name = nil, nil
 	return len(spec.Diff(a, b)) == 0
-}
-
-// history returns a deployment's revisions, the newest first.
-func (r reading) history(ctx context.Context, row *ent.Deployment) ([]*ent.Revision, error) {
-	rows, err := r.db.Revision.Query().Where(revision.DeploymentID(row.ID)).Order(ent.Desc(revision.FieldNumber)).All(ctx)
-	if err != nil {
-		return nil, fmt.Errorf("read the revisions: %w", err)
-	}
-	return rows, nil
 }

@@ -1,4 +1,4 @@
-package service
+package deployments
 
 import (
 	"context"
@@ -27,7 +27,7 @@ type RevisionOptions struct {
 
 // AddRevision stores a revision, and returns it with its warnings.
 func (s *Service) AddRevision(ctx context.Context, in NewRevision) (*ent.Revision, []fault.Warning, error) {
-	c, err := s.changeRevision(ctx, in.AcknowledgedWarnings, func(r reading) (*draft, error) {
+	c, err := s.changeRevision(ctx, in.AcknowledgedWarnings, func(r reader) (*draft, error) {
 		d, err := r.draftOf(ctx, "deploymentId", in.DeploymentID)
 		if err != nil {
 			return nil, err
@@ -41,8 +41,8 @@ func (s *Service) AddRevision(ctx context.Context, in NewRevision) (*ent.Revisio
 			}
 		}
 		d.activate = in.Options.AutoActivate
-		r.addRevision(ctx, d, "revision", base, in.Revision)
-		return d, r.review(ctx, d)
+		addRevision(ctx, d, "revision", base, in.Revision)
+		return d, review(ctx, d)
 	})
 	return c.revision, c.Warnings, beyondInput(err, "baseRevisionId", "revision")
 }
@@ -55,7 +55,7 @@ type Activation struct {
 
 // ActivateRevision rolls out a stored revision.
 func (s *Service) ActivateRevision(ctx context.Context, in Activation) (Outcome, error) {
-	c, err := s.change(ctx, nil, func(r reading) (*draft, error) {
+	c, err := s.change(ctx, nil, func(r reader) (*draft, error) {
 		d, err := r.draftOf(ctx, "deploymentId", in.DeploymentID)
 		if err != nil {
 			return nil, err
@@ -68,7 +68,7 @@ func (s *Service) ActivateRevision(ctx context.Context, in Activation) (Outcome,
 			d.again, d.activate = revision, true
 			d.problems.Merge("revisionId", r.stillResolves(ctx, revision))
 		}
-		return d, r.review(ctx, d)
+		return d, review(ctx, d)
 	})
 	return c.Outcome, beyondInput(err, "revisionId")
 }
@@ -84,7 +84,7 @@ type Environment struct {
 
 // SetEnvironment rolls out a copy of the latest revision with other variables, unless they are the same.
 func (s *Service) SetEnvironment(ctx context.Context, in Environment) (Outcome, error) {
-	c, err := s.changeRevision(ctx, in.AcknowledgedWarnings, func(r reading) (*draft, error) {
+	c, err := s.changeRevision(ctx, in.AcknowledgedWarnings, func(r reader) (*draft, error) {
 		d, err := r.draftOf(ctx, "deploymentId", in.DeploymentID)
 		switch {
 		case err != nil:
@@ -97,12 +97,12 @@ func (s *Service) SetEnvironment(ctx context.Context, in Environment) (Outcome, 
 		layer, err := in.layer(d.latest.Spec.Runtime.Environ.Entries)
 		d.problems.Merge("", err)
 		d.activate = true
-		r.addRevision(ctx, d, "", d.latest, layer)
+		addRevision(ctx, d, "", d.latest, layer)
 		if d.revision != nil && len(spec.Diff(d.latest.Spec, d.revision.Spec)) == 0 {
 			d.revision, d.activate, d.warnings = nil, false, nil
 		}
 		d.acceptInherited()
-		return d, r.review(ctx, d)
+		return d, review(ctx, d)
 	})
 	return c.Outcome, renamed(err, "input.modelRuntimeConfig.environ.entries", "input.set")
 }

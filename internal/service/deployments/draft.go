@@ -1,4 +1,4 @@
-package service
+package deployments
 
 import (
 	"context"
@@ -10,12 +10,17 @@ import (
 	"infergate/ent/rule"
 	"infergate/internal/config"
 	"infergate/internal/fault"
+	"infergate/internal/service"
 	"infergate/internal/spec"
 )
+
+// reader is what a draft is worked out with.
+type reader struct{ service.Reader }
 
 // draft is a change to a deployment that has been worked out, and not written. Every way of changing a
 // deployment's settings, rules or revisions makes one, so the same checks hold for all, and for plans.
 type draft struct {
+	reader
 	// row is the deployment as it is. A new one's has only what never changes, and is not stored yet.
 	row   *ent.Deployment
 	isNew bool
@@ -48,21 +53,21 @@ type draft struct {
 }
 
 // draftOf begins a change to the deployment that a field refers to.
-func (r reading) draftOf(ctx context.Context, at fault.Path, ref string) (*draft, error) {
-	row, err := r.liveDeployment(ctx, at, ref)
+func (r reader) draftOf(ctx context.Context, at fault.Path, ref string) (*draft, error) {
+	row, err := r.LiveDeployment(ctx, at, ref)
 	if err != nil {
 		return nil, err
 	}
 	return r.draftFrom(ctx, row)
 }
 
-func (r reading) draftFrom(ctx context.Context, row *ent.Deployment) (*draft, error) {
-	d := &draft{row: row, settings: settingsOf(row)}
+func (r reader) draftFrom(ctx context.Context, row *ent.Deployment) (*draft, error) {
+	d := &draft{reader: r, row: row, settings: settingsOf(row)}
 	var err error
 	if d.latest, err = r.latestRevision(ctx, row); err != nil {
 		return nil, err
 	}
-	d.oldRules, err = r.db.Rule.Query().Where(rule.DeploymentID(row.ID)).Order(ent.Asc(rule.FieldCreatedAt, rule.FieldID)).All(ctx)
+	d.oldRules, err = r.DB.Rule.Query().Where(rule.DeploymentID(row.ID)).Order(ent.Asc(rule.FieldCreatedAt, rule.FieldID)).All(ctx)
 	if err != nil {
 		return nil, fmt.Errorf("read the rules: %w", err)
 	}
@@ -94,11 +99,16 @@ func (d *draft) target() *spec.Revision {
 }
 
 // group returns the resource group that it is in or is to be in, if that is settled.
-func (d *draft) group(c config.Config) (config.Group, bool) {
+func (d *draft) group() (config.Group, bool) {
 	if d.row.ResourceGroup == nil {
 		return config.Group{}, false
 	}
-	return c.Group(*d.row.ResourceGroup)
+	return d.Config.Group(*d.row.ResourceGroup)
+}
+
+// require refuses a field that the caller has no right to set.
+func (d *draft) require(at fault.Path, right service.Right) {
+	d.problems.Merge(at, d.Require(right))
 }
 
 func (d *draft) warn(code string, blocking bool, format string, args ...any) {
@@ -124,61 +134,4 @@ func (d *draft) unacknowledged(acknowledged []string) error {
 	}
 	refusal.Message = fmt.Sprintf("%s To go ahead all the same, put %s in acknowledgedWarnings.", strings.Join(messages, " "), fault.List("and", codes))
 	return refusal
-}
-
-// A drafter works out a change. It only reads, so it can be run again.
-type drafter func(reading) (*draft, error)
-
-// change works out a change, checks it and commits it.
-func (s *Service) change(ctx context.Context, acknowledged []string, makeDraft drafter) (committed, error) {
-	return write(ctx, s, changeDeployments, func(w writing) (committed, error) {
-		d, err := makeDraft(w.reading)
-		if err != nil {
-			return committed{}, err
-		}
-		if err := d.unacknowledged(acknowledged); err != nil {
-			return committed{}, err
-		}
-		return w.commit(ctx, d)
-	})
-}
-
-// changeRevision is change for a draft that may have a revision. The platform has a say in that, and is asked
-// first, as a transaction must not wait for a cluster.
-func (s *Service) changeRevision(ctx context.Context, acknowledged []string, makeDraft drafter) (committed, error) {
-	rehearsed, err := s.rehearse(ctx, changeDeployments, makeDraft)
-	if err != nil {
-		return committed{}, err
-	}
-	c, err := s.change(ctx, acknowledged, makeDraft)
-	c.Warnings = append(c.Warnings, rehearsed.machineWarnings...)
-	return c, err
-}
-
-// rehearse works out a change and checks it, also with the platform. It writes nothing.
-func (s *Service) rehearse(ctx context.Context, needs right, makeDraft drafter) (*draft, error) {
-	r, err := s.read(ctx, needs)
-	if err != nil {
-		return nil, err
-	}
-	var d *draft
-	err = r.Store.Consistent(ctx, func(client *ent.Client) (err error) {
-		r.view, r.db = r.view.WithClient(client), client
-		d, err = makeDraft(r)
-		return err
-	})
-	if err != nil {
-		return nil, inInput(err)
-	}
-	if d.revision == nil {
-		return d, nil
-	}
-	place, ok := r.Platforms[*d.row.ResourceGroup]
-	if !ok {
-		return nil, fmt.Errorf("the resource group %q has no platform", *d.row.ResourceGroup)
-	}
-	if local, ok := place.(machine); ok {
-		d.machineWarnings = local.Review(d.revision.Templates)
-	}
-	return d, inInput(fault.Under(d.revision.at, place.Check(ctx, r.Store.Owner(d.row), d.revision.Templates)))
 }

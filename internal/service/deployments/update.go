@@ -1,4 +1,4 @@
-package service
+package deployments
 
 import (
 	"context"
@@ -27,9 +27,9 @@ type Update struct {
 	AcknowledgedWarnings []string
 }
 
-// UpdateDeployment changes settings. No replica restarts.
-func (s *Service) UpdateDeployment(ctx context.Context, in Update) (Outcome, error) {
-	c, err := s.change(ctx, in.AcknowledgedWarnings, func(r reading) (*draft, error) {
+// Update changes settings. No replica restarts.
+func (s *Service) Update(ctx context.Context, in Update) (Outcome, error) {
+	c, err := s.change(ctx, in.AcknowledgedWarnings, func(r reader) (*draft, error) {
 		d, err := r.draftOf(ctx, "id", in.ID)
 		if err != nil {
 			return nil, err
@@ -53,7 +53,7 @@ func (s *Service) UpdateDeployment(ctx context.Context, in Update) (Outcome, err
 			d.setLogin(in.BasicAuth.Value)
 		}
 		d.setCounts(in.ReplicaCount, in.PrefillReplicaCount)
-		return d, r.review(ctx, d)
+		return d, review(ctx, d)
 	})
 	return c.Outcome, renamed(err, "input.metadata", "input", "input.networkAccess", "input")
 }
@@ -65,8 +65,8 @@ type Scale struct {
 	PrefillReplicas *int
 }
 
-// ScaleDeployment sets the counts by hand.
-func (s *Service) ScaleDeployment(ctx context.Context, in Scale) (Outcome, error) {
+// Scale sets the counts by hand.
+func (s *Service) Scale(ctx context.Context, in Scale) (Outcome, error) {
 	c, err := s.edit(ctx, "id", in.ID, func(d *draft) { d.setCounts(&in.Replicas, in.PrefillReplicas) })
 	return c.Outcome, renamed(err, "input.replicaCount", "input.replicas", "input.prefillReplicaCount", "input.prefillReplicas")
 }
@@ -107,13 +107,13 @@ func (s *Service) UpsertPolicy(ctx context.Context, in Policy) (*ent.Deployment,
 
 // edit changes the settings of the deployment that a field refers to.
 func (s *Service) edit(ctx context.Context, at fault.Path, ref string, edit func(*draft)) (committed, error) {
-	return s.change(ctx, nil, func(r reading) (*draft, error) {
+	return s.change(ctx, nil, func(r reader) (*draft, error) {
 		d, err := r.draftOf(ctx, at, ref)
 		if err != nil {
 			return nil, err
 		}
 		edit(d)
-		return d, r.review(ctx, d)
+		return d, review(ctx, d)
 	})
 }
 
@@ -130,10 +130,4 @@ func (d *draft) setLogin(given *spec.BasicAuth) {
 		d.problems.Merge("networkAccess.basicAuth", given.Validate())
 	}
 	d.settings.setLogin(given)
-}
-
-func assignList[T any](field *[]T, given []T) {
-	if given != nil {
-		*field = given
-	}
 }

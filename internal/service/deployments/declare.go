@@ -1,4 +1,4 @@
-package service
+package deployments
 
 import (
 	"context"
@@ -15,20 +15,20 @@ import (
 	"infergate/internal/spec"
 )
 
-// CreateDeployment makes a deployment, and rolls out its first revision.
-func (s *Service) CreateDeployment(ctx context.Context, in spec.Deployment) (Outcome, error) {
-	c, err := s.changeRevision(ctx, in.AcknowledgedWarnings, func(r reading) (*draft, error) { return r.declare(ctx, in, false) })
+// Create makes a deployment, and rolls out its first revision.
+func (s *Service) Create(ctx context.Context, in spec.Deployment) (Outcome, error) {
+	c, err := s.changeRevision(ctx, in.AcknowledgedWarnings, func(r reader) (*draft, error) { return r.declare(ctx, in, false) })
 	return c.Outcome, err
 }
 
-// ApplyDeployment makes the deployment of this name exactly the input, or creates it.
-func (s *Service) ApplyDeployment(ctx context.Context, in spec.Deployment) (Outcome, error) {
-	c, err := s.changeRevision(ctx, in.AcknowledgedWarnings, func(r reading) (*draft, error) { return r.declare(ctx, in, true) })
+// Apply makes the deployment of this name exactly the input, or creates it.
+func (s *Service) Apply(ctx context.Context, in spec.Deployment) (Outcome, error) {
+	c, err := s.changeRevision(ctx, in.AcknowledgedWarnings, func(r reader) (*draft, error) { return r.declare(ctx, in, true) })
 	return c.Outcome, err
 }
 
 // declare drafts a deployment from all of an input. With apply, it may be one that exists.
-func (r reading) declare(ctx context.Context, in spec.Deployment, apply bool) (*draft, error) {
+func (r reader) declare(ctx context.Context, in spec.Deployment, apply bool) (*draft, error) {
 	d, err := r.declared(ctx, in.Metadata, apply)
 	if err != nil {
 		return nil, err
@@ -49,16 +49,16 @@ func (r reading) declare(ctx context.Context, in spec.Deployment, apply bool) (*
 	if in.Source != nil {
 		group := config.DefaultGroup
 		assign(&group, in.Source.ResourceGroup)
-		p.Merge("sourceRef.resourceGroup", r.place(d, group))
+		p.Merge("sourceRef.resourceGroup", place(d, group))
 	}
 	if in.Revision != nil {
 		d.activate = true
-		r.addRevision(ctx, d, "initialRevision", nil, *in.Revision)
-		p.Merge("", r.reuseRevision(ctx, d))
+		addRevision(ctx, d, "initialRevision", nil, *in.Revision)
+		p.Merge("", reuseRevision(ctx, d))
 	} else if d.latest != nil {
 		d.warn("REVISION_KEPT", false, "The input has no initialRevision, so revision %d stays.", d.latest.Number)
 	}
-	if err := r.review(ctx, d); err != nil {
+	if err := review(ctx, d); err != nil {
 		return nil, err
 	}
 	if d.row.Intent == spec.Stop {
@@ -68,7 +68,7 @@ func (r reading) declare(ctx context.Context, in spec.Deployment, apply bool) (*
 }
 
 // declared begins the draft of the deployment that the metadata means.
-func (r reading) declared(ctx context.Context, meta spec.Metadata, apply bool) (*draft, error) {
+func (r reader) declared(ctx context.Context, meta spec.Metadata, apply bool) (*draft, error) {
 	id, err := uuid.NewV7()
 	if err != nil {
 		return nil, fmt.Errorf("make an ID: %w", err)
@@ -77,8 +77,8 @@ func (r reading) declared(ctx context.Context, meta spec.Metadata, apply bool) (
 	if meta.Name != nil {
 		name = strings.TrimSpace(*meta.Name)
 	}
-	d := &draft{isNew: true, settings: settings{Count: 1}}
-	project, err := r.project(ctx, "metadata.projectId", meta.ProjectID)
+	d := &draft{reader: r, isNew: true, settings: settings{Count: 1}}
+	project, err := r.Project(ctx, "metadata.projectId", meta.ProjectID)
 	if err != nil {
 		// The rest of the input is still worth checking.
 		d.problems.Merge("", err)
@@ -91,7 +91,7 @@ func (r reading) declared(ctx context.Context, meta spec.Metadata, apply bool) (
 	if apply && meta.Name == nil {
 		d.problems.Add("metadata.name", "is missing; give one, as that is how the deployment is found again")
 	} else if apply {
-		row, err := r.db.Deployment.Query().Where(deployment.Live(true), deployment.ProjectID(project.ID), deployment.Name(name)).Only(ctx)
+		row, err := r.DB.Deployment.Query().Where(deployment.Live(true), deployment.ProjectID(project.ID), deployment.Name(name)).Only(ctx)
 		if err == nil {
 			d, err = r.draftFrom(ctx, row)
 		}

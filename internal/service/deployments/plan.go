@@ -1,4 +1,4 @@
-package service
+package deployments
 
 import (
 	"context"
@@ -11,6 +11,7 @@ import (
 	"infergate/internal/deployer"
 	"infergate/internal/fault"
 	"infergate/internal/rollout"
+	"infergate/internal/service"
 	"infergate/internal/spec"
 )
 
@@ -19,13 +20,13 @@ type Action string
 
 // The actions.
 const (
-	NoAction      Action = "NONE"
-	Create        Action = "CREATE"
-	UpdateInPlace Action = "UPDATE_IN_PLACE"
-	RollOut       Action = "ROLL_OUT"
+	ActionNone          Action = "NONE"
+	ActionCreate        Action = "CREATE"
+	ActionUpdateInPlace Action = "UPDATE_IN_PLACE"
+	ActionRollOut       Action = "ROLL_OUT"
 )
 
-// Plan is what ApplyDeployment would do with an input.
+// Plan is what Apply would do with an input.
 type Plan struct {
 	Action        Action
 	Changes       []spec.Change
@@ -34,16 +35,16 @@ type Plan struct {
 	Warnings      []fault.Warning
 }
 
-// PlanDeployment works out an apply, and writes nothing.
-func (s *Service) PlanDeployment(ctx context.Context, in spec.Deployment) (Plan, error) {
-	d, err := s.rehearse(ctx, right{spec.Member, "plan a deployment"}, func(r reading) (*draft, error) {
+// Plan works out an apply, and writes nothing.
+func (s *Service) Plan(ctx context.Context, in spec.Deployment) (Plan, error) {
+	d, err := s.rehearse(ctx, service.MemberRight("plan a deployment"), func(r reader) (*draft, error) {
 		// Without a name there is nothing to find, so the plan is that of createDeployment.
 		return r.declare(ctx, in, in.Metadata.Name != nil)
 	})
 	if err != nil {
 		return Plan{}, err
 	}
-	plan := Plan{Action: NoAction, Changes: slices.Concat(d.changes, d.ruleChanges()), Warnings: slices.Concat(d.warnings, d.machineWarnings)}
+	plan := Plan{Action: ActionNone, Changes: slices.Concat(d.changes, d.ruleChanges()), Warnings: slices.Concat(d.warnings, d.machineWarnings)}
 	next := d.latest
 	switch {
 	case d.again != nil:
@@ -60,11 +61,11 @@ func (s *Service) PlanDeployment(ctx context.Context, in spec.Deployment) (Plan,
 	}
 	switch {
 	case d.isNew:
-		plan.Action = Create
+		plan.Action = ActionCreate
 	case next != d.latest:
-		plan.Action = RollOut
+		plan.Action = ActionRollOut
 	case len(plan.Changes) > 0:
-		plan.Action = UpdateInPlace
+		plan.Action = ActionUpdateInPlace
 	}
 	plan.PeakResources = peak(d, next)
 	plan.Manifests, err = deployer.Manifests(s.desired(d.row, d.settings, next))

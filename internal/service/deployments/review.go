@@ -1,4 +1,4 @@
-package service
+package deployments
 
 import (
 	"context"
@@ -7,22 +7,24 @@ import (
 
 	"infergate/ent/deployment"
 	"infergate/ent/predicate"
+	"infergate/internal/deployer"
 	"infergate/internal/fault"
+	"infergate/internal/service"
 	"infergate/internal/spec"
 )
 
 // review brings a draft's settings to their stored form, and returns all that is wrong with the draft.
 // Its paths are those of CreateDeploymentInput.
-func (r reading) review(ctx context.Context, d *draft) error {
-	r.cleanSettings(d)
+func review(ctx context.Context, d *draft) error {
+	cleanSettings(d)
 	d.changes = d.settings.changesSince(d.before())
-	r.reviewRights(d)
-	r.reviewCounts(d)
-	r.reviewNetwork(ctx, d)
-	r.reviewExternal(d)
-	r.reviewSource(d)
-	r.reviewComponents(d)
-	r.reviewRules(d)
+	reviewRights(d)
+	reviewCounts(d)
+	reviewNetwork(ctx, d)
+	reviewExternal(d)
+	reviewSource(d)
+	reviewComponents(d)
+	reviewRules(d)
 	if d.row.Intent == spec.Stop && (d.activate || d.counted.replicas) {
 		d.warnStopped()
 	}
@@ -34,14 +36,14 @@ func (d *draft) warnStopped() {
 }
 
 // replicaLimit is the most replicas that the deployment may have.
-func (r reading) replicaLimit(d *draft) int {
-	if group, ok := d.group(r.Config); ok && group.Local() {
-		return min(r.Config.Limits.LocalReplicas, r.Config.Limits.Replicas)
+func replicaLimit(d *draft) int {
+	if group, ok := d.group(); ok && group.Local() {
+		return min(d.Config.Limits.LocalReplicas, d.Config.Limits.Replicas)
 	}
-	return r.Config.Limits.Replicas
+	return d.Config.Limits.Replicas
 }
 
-func (r reading) cleanSettings(d *draft) {
+func cleanSettings(d *draft) {
 	s, p := &d.settings, &d.problems
 	var err error
 	s.Metadata.Name, err = spec.CleanName(s.Metadata.Name)
@@ -56,7 +58,7 @@ func (r reading) cleanSettings(d *draft) {
 	p.Merge("networkAccess.ports", spec.ValidatePorts(s.Network.Ports))
 	s.Strategy, err = s.Strategy.Resolve()
 	p.Merge("defaultDeploymentStrategy", err)
-	s.Scaling, err = s.Scaling.Resolve(r.replicaLimit(d))
+	s.Scaling, err = s.Scaling.Resolve(replicaLimit(d))
 	p.Merge("scaling", err)
 	if !d.counted.replicas && err == nil && (d.isNew || len(spec.Diff(d.row.Scaling, s.Scaling)) > 0) {
 		s.clampCount()
@@ -84,7 +86,7 @@ func (d *draft) settleSleep() {
 }
 
 // reviewRights refuses changes to what only an ADMIN may set. What is there already may stay.
-func (r reading) reviewRights(d *draft) {
+func reviewRights(d *draft) {
 	for _, field := range []struct{ path, action string }{
 		{"networkAccess.preferredDomainName", "set or clear a custom domain"},
 		{"components", "choose components"},
@@ -92,24 +94,24 @@ func (r reading) reviewRights(d *draft) {
 		{"sourceRef", "link to a KServe service"},
 	} {
 		if touches(d.changes, field.path) {
-			r.require(&d.problems, fault.Path(field.path), right{spec.Admin, field.action})
+			d.require(fault.Path(field.path), service.AdminRight(field.action))
 		}
 	}
 	// There a port is one of this machine's, whoever listens on it.
-	group, _ := d.group(r.Config)
+	group, _ := d.group()
 	firstRevision := d.revision != nil && d.revision.number == 1
 	if group.Name != "" && group.Local() && len(d.settings.Network.Ports) > 0 && (firstRevision || touches(d.changes, "networkAccess.ports")) {
-		r.require(&d.problems, "networkAccess.ports", right{spec.Admin, "expose further ports on a local resource group"})
+		d.require("networkAccess.ports", service.AdminRight("expose further ports on a local resource group"))
 	}
 }
 
-func (r reading) reviewCounts(d *draft) {
+func reviewCounts(d *draft) {
 	s, p := d.settings, &d.problems
 	check := func(at fault.Path, count int) {
 		if count < 0 {
 			p.Add(at, "is %d, but must be at least 0", count)
 		}
-		p.Merge(at, spec.CheckLimit(count, r.replicaLimit(d)))
+		p.Merge(at, spec.CheckLimit(count, replicaLimit(d)))
 	}
 	check("replicaCount", s.Count)
 	if s.PrefillCount != nil {
@@ -124,10 +126,10 @@ func (r reading) reviewCounts(d *draft) {
 	}
 }
 
-func (r reading) reviewNetwork(ctx context.Context, d *draft) {
+func reviewNetwork(ctx context.Context, d *draft) {
 	name, network, p := d.settings.Metadata.Name, d.settings.Network, &d.problems
 	taken := func(where ...predicate.Deployment) bool {
-		found, err := r.db.Deployment.Query().Where(deployment.Live(true), deployment.IDNEQ(d.row.ID)).Where(where...).Exist(ctx)
+		found, err := d.DB.Deployment.Query().Where(deployment.Live(true), deployment.IDNEQ(d.row.ID)).Where(where...).Exist(ctx)
 		p.Merge("", err)
 		return found
 	}
@@ -141,8 +143,8 @@ func (r reading) reviewNetwork(ctx context.Context, d *draft) {
 			conflict("metadata.name", "is %q, which another project's public deployment has; choose another name, or leave openToPublic off", name)
 		}
 	}
-	if host := network.Host; host != nil && touches(d.changes, "networkAccess.preferredDomainName") && r.caller.Is(spec.Admin) {
-		own, err := url.Parse(r.Config.PublicURL)
+	if host := network.Host; host != nil && touches(d.changes, "networkAccess.preferredDomainName") && d.Caller.Is(spec.Admin) {
+		own, err := url.Parse(d.Config.PublicURL)
 		if *host == "localhost" || (err == nil && *host != "" && strings.EqualFold(own.Hostname(), *host)) {
 			p.Add("networkAccess.preferredDomainName", "is %q, which is this server's own; choose another domain", *host)
 		} else if taken(deployment.Host(*host)) {
@@ -157,87 +159,13 @@ func (r reading) reviewNetwork(ctx context.Context, d *draft) {
 	}
 }
 
-// reviewExternal refuses what cannot be done where something else sets the count.
-func (r reading) reviewExternal(d *draft) {
-	s, p := d.settings, &d.problems
-	if !d.isNew && s.Scaling.External != d.row.Scaling.External {
-		p.Add("scaling.external", "is %t for this deployment, and is fixed at creation; keep that, or create another deployment", d.row.Scaling.External)
-		return
-	}
-	if !s.Scaling.External {
-		return
-	}
-	if group, ok := d.group(r.Config); ok && group.Local() {
-		p.Add("scaling.external", "needs Kubernetes, and the resource group %q is local; remove it, or choose another group", group.Name)
-	}
-	if s.Strategy.Type != spec.Rolling || s.Strategy.Guard != nil {
-		p.Add("defaultDeploymentStrategy", "must be ROLLING without a guard, as Kubernetes rolls an externally scaled workload itself")
-	}
-	// Another topology has workloads of other names, so the scaler would lose them, and the old would go before the new serve.
-	if target := d.target(); target != nil && d.latest != nil && topology(*target) != topology(d.latest.Spec) {
-		at := fault.Path("revisionId")
-		if d.revision != nil {
-			at = d.revision.at
-		}
-		p.Add(at, "cannot add or drop prefill, or change between one node and several, as an external scaler holds the workloads; create another deployment")
-	}
-	const leftToScaler = "is left to an external scaler; change that, or use kubectl scale"
-	if d.counted.replicas && !d.isNew {
-		p.Add("replicaCount", leftToScaler)
-	}
-	if d.counted.prefill && !d.isNew {
-		p.Add("prefillReplicaCount", leftToScaler)
-	}
-}
-
-// topology is what decides the names and kinds of a resolved revision's workloads.
-func topology(r spec.Revision) (t struct{ prefill, multiNode, multiNodePrefill bool }) {
-	several := func(c spec.Cluster) bool { return c.Size != nil && *c.Size > 1 }
-	t.multiNode = several(r.Cluster)
-	if t.prefill = r.Prefill != nil; t.prefill {
-		t.multiNodePrefill = several(r.Prefill.Cluster) || (r.Prefill.Cluster.Size == nil && t.multiNode)
-	}
-	return t
-}
-
-// kserveOwns reads on from a field that is of no use with sourceRef.
-const kserveOwns = "cannot be used with sourceRef, as KServe owns the engines; change the LLMInferenceService instead"
-
-func (r reading) reviewSource(d *draft) {
-	s, p := d.settings, &d.problems
-	if !d.isNew && touches(d.changes, "sourceRef") {
-		p.Add("sourceRef", "is fixed at creation; keep it as it is, or create another deployment")
-	}
-	if s.Source == nil {
-		return
-	}
-	p.Merge("sourceRef", s.Source.Validate())
-	if group, ok := d.group(r.Config); ok && group.Local() {
-		p.Add("sourceRef.resourceGroup", "is %q, which is local; name a resource group on the cluster where KServe runs", group.Name)
-	}
-	plain, _ := spec.Strategy{Type: spec.Rolling}.Resolve()
-	for _, field := range []struct {
-		at    fault.Path
-		given bool
-	}{
-		{"replicaCount", d.counted.replicas},
-		{"prefillReplicaCount", d.counted.prefill},
-		{"scaling", len(spec.Diff(spec.Scaling{}, s.Scaling)) > 0},
-		{"defaultDeploymentStrategy", len(spec.Diff(plain, s.Strategy)) > 0},
-	} {
-		if field.given {
-			p.Add(field.at, kserveOwns)
-		}
-	}
-}
-
 // place puts a deployment in a resource group, unless it is in another already.
-func (r reading) place(d *draft, name string) error {
+func place(d *draft, name string) error {
 	if fixed := d.row.ResourceGroup; fixed != nil && *fixed != name {
 		return fault.New(fault.BadInput, "is %q, but the deployment's first revision fixed it as %q; keep that, or create another deployment", name, *fixed)
 	}
 	var open []string
-	for _, group := range r.Config.Groups {
+	for _, group := range d.Config.Groups {
 		if !group.OpenTo(d.row.ProjectName) {
 			continue
 		}
@@ -254,4 +182,21 @@ func (r reading) place(d *draft, name string) error {
 		choices = "choose " + fault.List("or", open)
 	}
 	return fault.New(fault.BadInput, "is %q, but the project %q has no such resource group; %s", name, d.row.ProjectName, choices)
+}
+
+func reviewComponents(d *draft) {
+	s := d.settings
+	if len(s.Components) == 0 && len(s.DisabledComponents) == 0 {
+		return
+	}
+	group, placed := d.group()
+	around := deployer.Surroundings{Local: placed && group.Local(), Linked: s.Source != nil, Revision: d.target()}
+	warnings, err := deployer.CheckComponents(s.Components, s.DisabledComponents, around)
+	d.problems.Merge("", err)
+	if len(s.Components) > 0 && !placed && err == nil {
+		d.warn("COMPONENTS_WAITING", false, "The components start once a revision has put the deployment in a resource group.")
+	}
+	if d.activate || touches(d.changes, "components", "disabledComponents") {
+		d.warnings = append(d.warnings, warnings...)
+	}
 }

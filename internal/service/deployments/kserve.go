@@ -1,0 +1,39 @@
+package deployments
+
+import (
+	"infergate/internal/fault"
+	"infergate/internal/spec"
+)
+
+var errKServeRolls = fault.New(fault.Conflict, "KServe owns this deployment's engines; change its LLMInferenceService instead")
+
+// kserveOwns reads on from a field that is of no use with sourceRef.
+const kserveOwns = "cannot be used with sourceRef, as KServe owns the engines; change the LLMInferenceService instead"
+
+func reviewSource(d *draft) {
+	s, p := d.settings, &d.problems
+	if !d.isNew && touches(d.changes, "sourceRef") {
+		p.Add("sourceRef", "is fixed at creation; keep it as it is, or create another deployment")
+	}
+	if s.Source == nil {
+		return
+	}
+	p.Merge("sourceRef", s.Source.Validate())
+	if group, ok := d.group(); ok && group.Local() {
+		p.Add("sourceRef.resourceGroup", "is %q, which is local; name a resource group on the cluster where KServe runs", group.Name)
+	}
+	plain, _ := spec.Strategy{Type: spec.Rolling}.Resolve()
+	for _, field := range []struct {
+		at    fault.Path
+		given bool
+	}{
+		{"replicaCount", d.counted.replicas},
+		{"prefillReplicaCount", d.counted.prefill},
+		{"scaling", len(spec.Diff(spec.Scaling{}, s.Scaling)) > 0},
+		{"defaultDeploymentStrategy", len(spec.Diff(plain, s.Strategy)) > 0},
+	} {
+		if field.given {
+			p.Add(field.at, kserveOwns)
+		}
+	}
+}

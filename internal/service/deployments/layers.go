@@ -1,0 +1,161 @@
+package deployments
+
+import (
+	"context"
+	"errors"
+	"strings"
+
+	"infergate/ent"
+	"infergate/internal/config"
+	"infergate/internal/deployer"
+	"infergate/internal/engine"
+	"infergate/internal/fault"
+	"infergate/internal/service"
+	"infergate/internal/service/catalog"
+	"infergate/internal/spec"
+	"infergate/internal/store/query"
+)
+
+// draftRevision is a revision that has been built, and not stored.
+type draftRevision struct {
+	deployer.Built
+	// input is what it was built from. Its Revision is all that the layers gave.
+	input  deployer.Input
+	number int
+	// at is its place in the caller's input.
+	at fault.Path
+}
+
+// machine is a platform that runs replicas on the server's own machine.
+type machine interface {
+	Host() engine.Host
+	Review([]deployer.Template) []fault.Warning
+}
+
+// layers is what a revision is made of, lowest first. The engine's defaults are the deployer's to add.
+type layers struct {
+	preset     *spec.Revision
+	definition spec.Definition
+	base       *ent.Revision
+	input      spec.Revision
+}
+
+func (l layers) merge() (spec.Revision, error) {
+	var preset, base spec.Revision
+	assign(&preset, l.preset)
+	if l.base != nil {
+		base = deployer.AsBase(l.base.Spec, l.input)
+	}
+	merged, err := spec.Merge(preset, spec.Revision{Definition: l.definition}, base, l.input)
+	// The revision has the preset's content, and does not depend on it any longer.
+	merged.PresetID = nil
+	return merged, err
+}
+
+// addRevision builds the input at a path into the draft's new revision. If it cannot, the draft has the problems.
+func addRevision(ctx context.Context, d *draft, at fault.Path, base *ent.Revision, input spec.Revision) {
+	if d.settings.Source != nil {
+		d.problems.Add(at, kserveOwns)
+		return
+	}
+	revision, err := buildRevision(ctx, d, layers{base: base, input: input})
+	d.problems.Merge(at, err)
+	if err == nil {
+		revision.at, d.revision = at, revision
+		d.warnings = append(d.warnings, revision.Warnings...)
+	}
+}
+
+func buildRevision(ctx context.Context, d *draft, l layers) (*draftRevision, error) {
+	var p fault.Problems
+	p.Merge("", l.input.Validate())
+	// Where something that it refers to is missing, what would be said of the rest is mostly about that.
+	missing := catalog.ResolveImage(ctx, d.Reader, &l.input)
+	if ref := l.input.PresetID; ref != nil {
+		preset, err := service.Find(ctx, d.View, query.Presets, "revisionPresetId", *ref)
+		p.Merge("", err)
+		if err != nil {
+			p.Merge("", missing)
+			return nil, p.Err()
+		}
+		l.preset = &preset.Spec
+	}
+	p.Merge("", missing)
+	if missing != nil {
+		return nil, p.Err()
+	}
+	// Rights come before any file is read, so that a refusal says nothing of the server's files. What is wrong
+	// with `unset` is only known once the file is a layer.
+	given, _ := l.merge()
+	if err := mayUse(ctx, d, l, given); err != nil {
+		p.Merge("", err)
+		return nil, p.Err()
+	}
+	in, err := deployerInput(ctx, d, l)
+	p.Merge("", err)
+	if in == nil {
+		return nil, p.Err()
+	}
+	p.Merge("", catalog.CheckSecrets(ctx, d.Reader, d.row.ProjectID, in.Revision, l.input))
+	in.NodeFiles, err = mayMount(ctx, d, l, deployer.FilesBeside(in.Revision))
+	p.Merge("", err)
+	built, err := deployer.Build(*in)
+	p.Merge("", err)
+	if err == nil {
+		p.Merge("", mayChange(ctx, d, l, *in, built))
+	}
+	return &draftRevision{Built: built, input: *in, number: in.Number}, p.Err()
+}
+
+// deployerInput merges the layers, and looks up what they refer to. It may return both an input and problems.
+func deployerInput(ctx context.Context, d *draft, l layers) (*deployer.Input, error) {
+	var p fault.Problems
+	in := &deployer.Input{
+		DeploymentName: d.settings.Metadata.Name, Number: d.row.RevisionsMade + 1, Project: d.row.ProjectID,
+		PublicURL: d.Config.PublicURL, External: d.settings.Scaling.External,
+	}
+	var err error
+	in.Revision, _ = l.merge()
+	if in.Folders, err = catalog.ResolveFolders(ctx, d.Reader, d.row.ProjectID, &in.Revision); err == nil {
+		var warnings []string
+		l.definition, warnings, err = readDefinition(in.Revision, in.Folders)
+		for _, warning := range warnings {
+			d.warn("DEFINITION_FILE", false, "%s", warning)
+		}
+	}
+	p.Merge("", err)
+	group := config.DefaultGroup
+	assign(&group, d.row.ResourceGroup)
+	if named := in.Revision.Resources.Group.Name; named != "" {
+		group = named
+	}
+	p.Merge("resourceConfig.resourceGroup.name", place(d, group))
+	if err := p.Err(); err != nil {
+		return nil, err
+	}
+	in.Group, _ = d.Config.Group(group)
+	if local, ok := d.Platforms[group].(machine); ok {
+		in.Host = local.Host()
+	}
+	in.Owner = d.Store.Owner(d.row)
+
+	// Again, now with the file's layer, and with the references as they were resolved.
+	resolved := in.Revision
+	in.Revision, err = l.merge()
+	in.Revision.ModelMount.FolderID, in.Revision.ExtraMounts = resolved.ModelMount.FolderID, resolved.ExtraMounts
+	in.Revision.Resources.Group.Name = group
+	return in, err
+}
+
+// stillResolves refuses a stored revision whose secrets or folders have been deleted since.
+func (r reader) stillResolves(ctx context.Context, revision *ent.Revision) error {
+	copied, _ := spec.Merge(revision.Spec)
+	var p fault.Problems
+	_, err := catalog.ResolveFolders(ctx, r.Reader, revision.ProjectID, &copied)
+	p.Merge("", err)
+	p.Merge("", catalog.CheckSecrets(ctx, r.Reader, revision.ProjectID, copied, spec.Revision{}))
+	if e, ok := errors.AsType[*fault.Error](p.Err()); ok && e.Code == fault.NotFound {
+		return fault.New(fault.Conflict, "is revision %d, which needs something that was deleted (%s)", revision.Number, strings.TrimSpace(e.Error()))
+	}
+	return p.Err()
+}

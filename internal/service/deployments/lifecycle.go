@@ -1,0 +1,92 @@
+package deployments
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"infergate/ent"
+	"infergate/ent/accesstoken"
+	"infergate/ent/deployment"
+	"infergate/ent/rule"
+	"infergate/internal/fault"
+	"infergate/internal/service"
+	"infergate/internal/service/identity"
+	"infergate/internal/spec"
+	"infergate/internal/store"
+	"infergate/internal/store/query"
+)
+
+// act changes the deployment that a field refers to, in a way that needs no draft. do returns a nil update
+// if all is as asked already.
+func (s *Service) act(ctx context.Context, at fault.Path, ref string, do func(service.Writer, *ent.Deployment) (*ent.DeploymentUpdateOne, store.Event, error)) (Outcome, error) {
+	return service.Write(ctx, s.deps, changeDeployments, func(w service.Writer) (Outcome, error) {
+		row, err := w.LiveDeployment(ctx, at, ref)
+		if err != nil {
+			return Outcome{}, err
+		}
+		update, event, err := do(w, row)
+		if err != nil || update == nil {
+			return Outcome{Deployment: row}, err
+		}
+		row, err = save(ctx, w, update, event)
+		return Outcome{Deployment: row, Changed: true}, err
+	})
+}
+
+// Stop drains and stops every replica.
+func (s *Service) Stop(ctx context.Context, ref string) (Outcome, error) {
+	return s.act(ctx, "id", ref, func(_ service.Writer, row *ent.Deployment) (update *ent.DeploymentUpdateOne, _ store.Event, _ error) {
+		if row.Intent != spec.Stop {
+			update = row.Update().SetIntent(spec.Stop)
+		}
+		return update, store.Event{Reason: "Stopped", Message: "Stopped the deployment."}, nil
+	})
+}
+
+// Activate starts a deployment that was stopped, or given up.
+func (s *Service) Activate(ctx context.Context, ref string) (Outcome, error) {
+	return s.act(ctx, "id", ref, func(w service.Writer, row *ent.Deployment) (update *ent.DeploymentUpdateOne, _ store.Event, _ error) {
+		if row.Intent != spec.Run || row.State.GivenUp != nil || row.State.Asleep {
+			update = row.Update().SetIntent(spec.Run).SetState(row.State.WithRollout(row.State.Retry()).Wake()).SetScaledAt(w.Tx.Now)
+		}
+		return update, store.Event{Reason: "Activated", Message: "Activated the deployment."}, nil
+	})
+}
+
+// Delete has all that a deployment runs removed. Its name and domain are free at once.
+func (s *Service) Delete(ctx context.Context, ref string) (Outcome, error) {
+	return service.Write(ctx, s.deps, changeDeployments, func(w service.Writer) (Outcome, error) {
+		row, err := service.Find(ctx, w.View, query.Deployments, "id", ref)
+		if fault.CodeOf(err) == fault.NotFound {
+			row, err = lastDeleted(ctx, w.Reader, ref, err)
+		}
+		if err != nil || !row.Live {
+			return Outcome{Deployment: row}, err
+		}
+		if _, err := w.Tx.AccessToken.Delete().Where(accesstoken.DeploymentID(row.ID)).Exec(ctx); err != nil {
+			return Outcome{}, fmt.Errorf("revoke the access tokens: %w", err)
+		}
+		if _, err := w.Tx.Rule.Delete().Where(rule.DeploymentID(row.ID)).Exec(ctx); err != nil {
+			return Outcome{}, fmt.Errorf("delete the rules: %w", err)
+		}
+		row, err = save(ctx, w, row.Update().SetIntent(spec.Delete), store.Event{Reason: "Deleted", Message: "Deleted the deployment."})
+		if err != nil {
+			return Outcome{}, err
+		}
+		return Outcome{Deployment: row, Changed: true}, identity.SyncReplicasKey(ctx, w, row)
+	})
+}
+
+// lastDeleted returns the deployment that last had a name, so that deleting by name can be repeated.
+func lastDeleted(ctx context.Context, r service.Reader, name string, notFound error) (*ent.Deployment, error) {
+	named := r.DB.Deployment.Query().Where(deployment.Name(strings.TrimSpace(name))).Order(ent.Desc(deployment.FieldUpdatedAt))
+	if !r.Caller.Is(spec.Admin) {
+		named.Where(deployment.ProjectIDIn(r.Caller.Projects...))
+	}
+	row, err := named.First(ctx)
+	if ent.IsNotFound(err) {
+		return nil, notFound
+	}
+	return row, err
+}

@@ -1,0 +1,114 @@
+package identity
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/google/uuid"
+
+	"infergate/ent"
+	"infergate/ent/revision"
+	"infergate/internal/access"
+	"infergate/internal/fault"
+	"infergate/internal/service"
+	"infergate/internal/spec"
+	"infergate/internal/store"
+	"infergate/internal/store/query"
+)
+
+var manageKeys = service.AdminRight("manage API keys")
+
+// NewKey asks for an API key.
+type NewKey struct {
+	UserName  string
+	Role      spec.CallerRole
+	ProjectID *string
+	ExpiresAt *time.Time
+}
+
+// IssuedKey has an API key's text, which is never stored.
+type IssuedKey struct {
+	APIKey *ent.Key
+	Key    string
+}
+
+// CreateKey makes an API key.
+func (s *Service) CreateKey(ctx context.Context, in NewKey) (IssuedKey, error) {
+	return service.Write(ctx, s.deps, manageKeys, func(w service.Writer) (IssuedKey, error) {
+		var p fault.Problems
+		user, err := spec.CleanName(in.UserName)
+		p.Merge("userName", err)
+		checkExpiry(&p, in.ExpiresAt, w.Tx.Now)
+		text := access.NewKey()
+		create := createKey(w, text, user, in.Role)
+		if in.ExpiresAt != nil {
+			create.SetExpiresAt(in.ExpiresAt.Truncate(time.Microsecond))
+		}
+		switch {
+		case in.Role == spec.Admin && in.ProjectID != nil:
+			p.Add("projectId", "would not limit an ADMIN, who acts in every project; remove it, or choose the role MEMBER")
+		case in.Role != spec.Admin && in.ProjectID == nil:
+			p.Add("projectId", "is missing; the key of a %s is for one project", in.Role)
+		case in.ProjectID != nil:
+			row, err := w.Project(ctx, "projectId", in.ProjectID)
+			p.Merge("", err)
+			if err == nil {
+				create.SetProjectID(row.ID)
+			}
+		}
+		if err := p.Err(); err != nil {
+			return IssuedKey{}, err
+		}
+		row, err := create.Save(ctx)
+		return IssuedKey{row, text}, err
+	})
+}
+
+func createKey(w service.Writer, text, user string, role spec.CallerRole) *ent.KeyCreate {
+	w.Tx.TouchAccess()
+	return w.Tx.Key.Create().SetHash(store.Hash(text)).SetPrefix(prefix(text)).SetUserName(user).SetRole(role).SetCreatedAt(w.Tx.Now)
+}
+
+// DeleteKey revokes an API key. That of a deployment's replicas is replaced by a new one.
+func (s *Service) DeleteKey(ctx context.Context, ref string) ([]uuid.UUID, error) {
+	return service.DeleteAll(ctx, s.deps, manageKeys, query.Keys, service.One(ref), func(w service.Writer, row *ent.Key) error {
+		w.Tx.TouchAccess()
+		if err := w.Tx.Key.DeleteOne(row).Exec(ctx); err != nil || row.Hash != store.Hash(w.Store.Credential(row.ID)) {
+			return err
+		}
+		active, err := query.ActiveRevisions(ctx, w.View, row.ProjectID)
+		if err != nil {
+			return err
+		}
+		for _, d := range active.Using(func(r *ent.Revision) bool { return r.Credentials }) {
+			if store.ReplicasUser(d) == row.UserName {
+				return errors.Join(SyncReplicasKey(ctx, w, d),
+					w.Record(ctx, d, "KeyReplaced", "Revoked the replicas' API key. They get a new one as they next start."))
+			}
+		}
+		return nil
+	})
+}
+
+// SyncReplicasKey creates or deletes the API key of a deployment's replicas, so that it exists only while a
+// revision in use asks for one.
+func SyncReplicasKey(ctx context.Context, w service.Writer, d *ent.Deployment) error {
+	needed, err := w.Tx.Revision.Query().Where(revision.IDIn(d.State.InUse()...), revision.Credentials(true)).Exist(ctx)
+	if err != nil {
+		return fmt.Errorf("read the revisions in use: %w", err)
+	}
+	row, err := w.Store.ReplicasKey(ctx, w.DB, d)
+	switch needed = needed && d.Live; {
+	case err != nil:
+		return err
+	case needed && row == nil:
+		id := uuid.New()
+		return createKey(w, w.Store.Credential(id), store.ReplicasUser(d), spec.Viewer).SetID(id).SetProjectID(d.ProjectID).Exec(ctx)
+	case !needed && row != nil:
+		w.Tx.TouchAccess()
+		return w.Tx.Key.DeleteOne(row).Exec(ctx)
+	}
+	return nil
+}

@@ -1,0 +1,80 @@
+package identity
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/google/uuid"
+
+	"infergate/ent"
+	"infergate/ent/deployment"
+	"infergate/ent/folder"
+	"infergate/ent/key"
+	"infergate/ent/project"
+	"infergate/ent/secret"
+	"infergate/internal/fault"
+	"infergate/internal/service"
+	"infergate/internal/spec"
+	"infergate/internal/store/query"
+)
+
+var manageProjects = service.AdminRight("manage projects")
+
+// NewProject asks for a project.
+type NewProject struct {
+	Name       string
+	DomainName string
+}
+
+// CreateProject makes a project.
+func (s *Service) CreateProject(ctx context.Context, in NewProject) (*ent.Project, error) {
+	return service.Write(ctx, s.deps, manageProjects, func(w service.Writer) (*ent.Project, error) {
+		var p fault.Problems
+		name, err := spec.CleanName(in.Name)
+		p.Merge("name", err)
+		domain, err := spec.CleanName(in.DomainName)
+		p.Merge("domainName", err)
+		taken, err := w.Tx.Project.Query().Where(project.Name(name)).Exist(ctx)
+		p.Merge("", err)
+		if taken {
+			p.Merge("name", fault.New(fault.Conflict, "is %q, which a project has already; choose another", name))
+		}
+		if err := p.Err(); err != nil {
+			return nil, err
+		}
+		w.Tx.TouchAccess()
+		return w.Tx.Project.Create().SetName(name).SetDomainName(domain).SetCreatedAt(w.Tx.Now).Save(ctx)
+	})
+}
+
+// DeleteProject deletes a project that holds nothing but history, which goes with it.
+func (s *Service) DeleteProject(ctx context.Context, ref string) ([]uuid.UUID, error) {
+	return service.DeleteAll(ctx, s.deps, manageProjects, query.Projects, service.One(ref), func(w service.Writer, row *ent.Project) error {
+		if row.ID == w.Store.DefaultProject() {
+			return fault.At(fault.Conflict, "id", "is the project %q, which every installation keeps", row.Name)
+		}
+		deployments, err1 := w.Tx.Deployment.Query().Where(deployment.ProjectID(row.ID), deployment.DestroyedAtIsNil()).Select(deployment.FieldName).Strings(ctx)
+		keys, err2 := w.Tx.Key.Query().Where(key.ProjectID(row.ID)).Select(key.FieldUserName).Strings(ctx)
+		secrets, err3 := w.Tx.Secret.Query().Where(secret.ProjectID(row.ID)).Select(secret.FieldName).Strings(ctx)
+		folders, err4 := w.Tx.Folder.Query().Where(folder.ProjectID(row.ID)).Select(folder.FieldName).Strings(ctx)
+		if err := errors.Join(err1, err2, err3, err4); err != nil {
+			return fmt.Errorf("list what the project holds: %w", err)
+		}
+		var held []string
+		for _, kind := range []struct {
+			noun  string
+			names []string
+		}{{"the deployments", deployments}, {"API keys of", keys}, {"the secrets", secrets}, {"the folders", folders}} {
+			if len(kind.names) > 0 {
+				held = append(held, kind.noun+" "+service.ListNames(kind.names))
+			}
+		}
+		if len(held) > 0 {
+			return fault.At(fault.Conflict, "id", "is a project that still has %s; delete those first, and wait until the deployments are DESTROYED", strings.Join(held, ", and "))
+		}
+		w.Tx.TouchAccess()
+		return w.Tx.Project.DeleteOne(row).Exec(ctx)
+	})
+}
