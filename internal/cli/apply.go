@@ -113,12 +113,14 @@ func (s *session) addSharedFlags(m manifest) error {
 func (s *session) plans(ctx context.Context, manifests []manifest, selection string) ([]gjson.Result, error) {
 	plans, errs := make([]gjson.Result, len(manifests)), make([]error, len(manifests))
 	for i, m := range manifests {
-		if errs[i] = s.addSharedFlags(m); errs[i] == nil {
+		errs[i] = s.addSharedFlags(m)
+		if errs[i] == nil {
 			plans[i], errs[i] = s.call(ctx, `query($input: CreateDeploymentInput!) {
 				planDeployment(input: $input) { action warnings { code message blocking } `+selection+` }
 			}`, object{"input": m.input})
 		}
-		if errs[i] = m.locate(errs[i]); errors.Is(errs[i], errUnreachable) {
+		errs[i] = m.locate(errs[i])
+		if errors.Is(errs[i], errUnreachable) {
 			break
 		}
 	}
@@ -161,7 +163,8 @@ func apply(ctx context.Context, s *session, manifests []manifest) error {
 	var failures []error
 	for i, before := range deployments {
 		now, err := s.await(ctx, before, checkRollout)
-		if deployments[i], failures = now, append(failures, err); err == nil && !s.wantsJSON() {
+		deployments[i], failures = now, append(failures, err)
+		if err == nil && !s.wantsJSON() {
 			s.print("%s", summary(now))
 		}
 	}

@@ -76,7 +76,8 @@ func (c *conversation) converse(ctx context.Context) error {
 			c.say("")
 			return nil
 		}
-		if line = strings.TrimSpace(line); line != "" {
+		line = strings.TrimSpace(line)
+		if line != "" {
 			if err := c.ask(ctx, line); err != nil {
 				return err
 			}

@@ -59,7 +59,8 @@ func parseEngineLine(words []string) engineLine {
 			l.model = models[0]
 		}
 		if names := l.take(known.nameFlags...); len(names) > 0 {
-			if l.servedName = names[0]; len(names) > 1 {
+			l.servedName = names[0]
+			if len(names) > 1 {
 				l.notes = append(l.notes, fmt.Sprintf("A deployment has one name, so %s is left out.", strings.Join(names[1:], " ")))
 			}
 		}

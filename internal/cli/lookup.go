@@ -23,7 +23,8 @@ func (s *session) deployment(ctx context.Context, name, selection string) (gjson
 		path = "nodes.0"
 	}
 	data, err := s.call(ctx, query, variables)
-	if data = data.Get(path); err == nil && !data.IsObject() {
+	data = data.Get(path)
+	if err == nil && !data.IsObject() {
 		err = fault.New(fault.NotFound, "there is no deployment %q; `infergate get` lists them", name)
 	}
 	return data, err
@@ -45,7 +46,8 @@ func (s *session) projectFilter(ctx context.Context) (object, error) {
 		if err != nil {
 			return nil, err
 		}
-		if id = projects.Get("nodes.0.id").String(); id == "" {
+		id = projects.Get("nodes.0.id").String()
+		if id == "" {
 			return nil, fault.New(fault.NotFound, "there is no project %q", s.project)
 		}
 	}

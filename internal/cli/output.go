@@ -34,7 +34,8 @@ func age(title, path string) column {
 }
 
 func shortDuration(d time.Duration) string {
-	switch d = max(d, 0); {
+	d = max(d, 0)
+	switch {
 	case d < 2*time.Minute:
 		return fmt.Sprintf("%ds", d/time.Second)
 	case d < 2*time.Hour:
@@ -79,7 +80,8 @@ func (s *session) printTable(rows []gjson.Result, columns ...column) {
 		cells := make([]string, len(columns))
 		for i, c := range columns {
 			first, _, _ := strings.Cut(cell(c), "\n")
-			if cells[i] = printable(first); cells[i] == "" {
+			cells[i] = printable(first)
+			if cells[i] == "" {
 				cells[i] = "-"
 			}
 		}

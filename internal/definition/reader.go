@@ -206,7 +206,8 @@ func (r *reader) readAny(n *yaml.Node) any {
 	case yaml.SequenceNode:
 		list := []any{}
 		for _, item := range n.Content {
-			if item = r.walker.Follow(item); item != nil {
+			item = r.walker.Follow(item)
+			if item != nil {
 				list = append(list, r.readAny(item))
 			}
 		}

@@ -64,7 +64,8 @@ func cores(slots spec.Slots) int64 {
 // useOwnCommand puts the revision's command in place of the engine's. The engine's variables stay.
 func (b *builder) useOwnCommand(c *engine.Command) {
 	service, at := b.service(), b.servicePath()
-	if c.Args = nil; service.HasCommand() {
+	c.Args = nil
+	if service.HasCommand() {
 		c.Program = nil
 	}
 	switch {

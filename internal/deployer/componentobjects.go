@@ -74,7 +74,8 @@ func newComponentValues(d Desired, wanted []spec.Component) componentValues {
 		}
 	}
 	slices.Sort(s.Ports)
-	if s.Ports = slices.Compact(s.Ports); len(s.Ports) == 0 {
+	s.Ports = slices.Compact(s.Ports)
+	if len(s.Ports) == 0 {
 		s.Ports = []int32{8000}
 	}
 	if namespace, name, ok := strings.Cut(d.Gateway, "/"); ok {
@@ -189,7 +190,8 @@ func (l *objectList) addComponent(c Component, asked spec.Component, engineNames
 			SetAnnotations(map[string]string{AnnotationCertificate: name + "." + l.Owner.Namespace + ".svc"})
 	}
 	for _, o := range c.Objects {
-		if l.add(o.APIVersion, o.Kind, o.Name, labels, o.Content); o.Kind == "ConfigMap" {
+		l.add(o.APIVersion, o.Kind, o.Name, labels, o.Content)
+		if o.Kind == "ConfigMap" {
 			sum := sha256.Sum256(fmt.Append(nil, o.Content))
 			pod.Annotations = union(pod.Annotations, map[string]string{annotationConfig: fmt.Sprintf("%x", sum[:8])})
 		}

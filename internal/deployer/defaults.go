@@ -19,7 +19,8 @@ func defaults(e *engine.Engine, r spec.Revision) (d spec.Revision) {
 
 	pods := impliedSize(e, r.Runtime)
 	d.Cluster = spec.Cluster{Size: new(pods), Mode: new(spec.SingleNode)}
-	if pods = cmp.Or(value(r.Cluster.Size), pods); pods > 1 {
+	pods = cmp.Or(value(r.Cluster.Size), pods)
+	if pods > 1 {
 		d.Cluster.Mode = new(spec.MultiNode)
 	}
 

@@ -87,7 +87,8 @@ func (b *builder) resolveModel() {
 	}
 	if text != nil {
 		var ok bool
-		if b.files.source, ok = b.address(at, *text); !ok {
+		b.files.source, ok = b.address(at, *text)
+		if !ok {
 			return
 		}
 	}
@@ -187,7 +188,8 @@ func (b *builder) resolveMount(at fault.Path, m *spec.Mount) {
 	}
 	if mount := b.mount(at.Field("mountDestination"), a, *m.Destination, *m.Permission); m.SubPath != nil {
 		// As a subPath, so that the kubelet lets no link lead out of the volume.
-		if mount.SubPath = path.Join(mount.SubPath, *m.SubPath); mount.SubPath == "." {
+		mount.SubPath = path.Join(mount.SubPath, *m.SubPath)
+		if mount.SubPath == "." {
 			mount.SubPath = ""
 		}
 	}

@@ -135,7 +135,8 @@ func checkPatch(problems *fault.Problems, rendered, given corev1.PodTemplateSpec
 		}
 	}
 	meta := given.ObjectMeta
-	if meta.Labels, meta.Annotations = nil, nil; !isZero(meta) {
+	meta.Labels, meta.Annotations = nil, nil
+	if !isZero(meta) {
 		problems.Add("metadata", "takes only labels and annotations")
 	}
 	if policy := given.Spec.RestartPolicy; policy != "" && policy != corev1.RestartPolicyAlways {
@@ -178,7 +179,8 @@ func clearReplacedChoices(base, given *corev1.PodTemplateSpec) {
 	}
 	// Kubernetes refuses a sleep that is longer than the grace period.
 	if grace, stop := given.Spec.TerminationGracePeriodSeconds, value(main.Lifecycle).PreStop; grace != nil && stop != nil {
-		if stop.Sleep.Seconds = max(*grace-exitSeconds, *grace/2); stop.Sleep.Seconds <= 0 {
+		stop.Sleep.Seconds = max(*grace-exitSeconds, *grace/2)
+		if stop.Sleep.Seconds <= 0 {
 			main.Lifecycle = nil
 		}
 	}

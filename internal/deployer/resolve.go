@@ -109,7 +109,10 @@ func (b *builder) chooseEngine() bool {
 	r := &b.Revision
 	if r.Runtime.Variant == nil {
 		b.engine = impliedEngine(*r, b.files.source)
-	} else if b.engine, _ = engine.Find(*r.Runtime.Variant); b.engine == nil {
+	} else {
+		b.engine, _ = engine.Find(*r.Runtime.Variant)
+	}
+	if b.engine == nil {
 		b.problems.Add("modelRuntimeConfig.runtimeVariantId", "is %q, but must be %s",
 			*r.Runtime.Variant, fault.List("or", engine.Names(func(*engine.Engine) bool { return true })))
 		return false

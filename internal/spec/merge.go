@@ -181,7 +181,8 @@ func unsetAll(problems *fault.Problems, tree any, paths []string) any {
 			drop[fault.Path(path)] = true
 		default:
 			hint := ""
-			if hints--; hints >= 0 {
+			hints--
+			if hints >= 0 {
 				hint = fault.DidYouMean(path, existing[1:min(len(existing), 2000)])
 			}
 			problems.Add(at, "is %q, which the layers beneath do not set%s", given, hint)

@@ -102,7 +102,8 @@ func branches(at fault.Path, node any) (all []branch) {
 
 // walkTree calls visit for node and for everything inside it.
 func walkTree(at fault.Path, node any, visit func(fault.Path, any)) {
-	if visit(at, node); len(at) > maxPath {
+	visit(at, node)
+	if len(at) > maxPath {
 		return
 	}
 	for _, b := range branches(at, node) {
