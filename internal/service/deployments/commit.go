@@ -43,7 +43,7 @@ func commit(ctx context.Context, w service.Writer, d *draft) (committed, error) 
 		event = store.Event{Reason: "Sleeping", Message: "Put the deployment to sleep."}
 	case len(changes) == 0 && d.wake:
 		event = store.Event{Reason: "Woken", Message: "Woke the deployment."}
-	case len(changes) == 1 && touches(changes, "replicaCount", "prefillReplicaCount"):
+	case len(changes) == 1 && d.changed.counts:
 		event.Reason = "Scaled"
 	}
 	if c.rule, err = saveRules(ctx, w, row, d); err != nil {
@@ -52,11 +52,11 @@ func commit(ctx context.Context, w service.Writer, d *draft) (committed, error) 
 
 	update := w.Tx.Deployment.UpdateOneID(row.ID).SetNillableResourceGroup(d.row.ResourceGroup).SetNamespace(d.row.Namespace)
 	d.settings.writeTo(update.Mutation())
-	if touches(changes, "defaultDeploymentStrategy") {
+	if d.changed.strategy {
 		update.SetPolicyUpdatedAt(w.Tx.Now)
 	}
 	state := row.State
-	recounted := d.wake || touches(changes, "replicaCount", "prefillReplicaCount")
+	recounted := d.wake || d.changed.counts
 	if recounted {
 		update.SetScaledAt(w.Tx.Now)
 	}

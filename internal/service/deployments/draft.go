@@ -48,7 +48,8 @@ type draft struct {
 	warnings []fault.Warning
 	// machineWarnings are a local group's, which only a rehearsal asks for. They never block.
 	machineWarnings []fault.Warning
-	// changes is filled in by review.
+	// review fills in changed, to decide by, and changes, to show to people.
+	changed changedSettings
 	changes []spec.Change
 }
 

@@ -12,7 +12,7 @@ const kserveOwns = "cannot be used with sourceRef, as KServe owns the engines; c
 
 func reviewSource(d *draft) {
 	s, p := d.settings, &d.problems
-	if !d.isNew && touches(d.changes, "sourceRef") {
+	if !d.isNew && d.changed.sourceRef {
 		p.Add("sourceRef", "is fixed at creation; keep it as it is, or create another deployment")
 	}
 	if s.Source == nil {

@@ -17,7 +17,8 @@ import (
 // Its paths are those of CreateDeploymentInput.
 func review(ctx context.Context, d *draft) error {
 	cleanSettings(d)
-	d.changes = d.settings.changesSince(d.before())
+	before := d.before()
+	d.changed, d.changes = d.settings.compare(before), d.settings.changesSince(before)
 	reviewRights(d)
 	reviewCounts(d)
 	reviewNetwork(ctx, d)
@@ -87,20 +88,22 @@ func (d *draft) settleSleep() {
 
 // reviewRights refuses changes to what only an ADMIN may set. What is there already may stay.
 func reviewRights(d *draft) {
-	for _, field := range []struct{ path, action string }{
-		{"networkAccess.preferredDomainName", "set or clear a custom domain"},
-		{"components", "choose components"},
-		{"disabledComponents", "choose components"},
-		{"sourceRef", "link to a KServe service"},
-	} {
-		if touches(d.changes, field.path) {
-			d.require(fault.Path(field.path), service.AdminRight(field.action))
-		}
+	if d.changed.host {
+		d.require("networkAccess.preferredDomainName", service.AdminRight("set or clear a custom domain"))
 	}
-	// There a port is one of this machine's, whoever listens on it.
+	if d.changed.components {
+		d.require("components", service.AdminRight("choose components"))
+	}
+	if d.changed.disabledComponents {
+		d.require("disabledComponents", service.AdminRight("choose components"))
+	}
+	if d.changed.sourceRef {
+		d.require("sourceRef", service.AdminRight("link to a KServe service"))
+	}
+	// On a local group, an exposed port is one of the server's machine, whichever program listens on it.
 	group, _ := d.group()
 	firstRevision := d.revision != nil && d.revision.number == 1
-	if group.Name != "" && group.Local() && len(d.settings.Network.Ports) > 0 && (firstRevision || touches(d.changes, "networkAccess.ports")) {
+	if group.Name != "" && group.Local() && len(d.settings.Network.Ports) > 0 && (firstRevision || d.changed.ports) {
 		d.require("networkAccess.ports", service.AdminRight("expose further ports on a local resource group"))
 	}
 }
@@ -136,14 +139,14 @@ func reviewNetwork(ctx context.Context, d *draft) {
 	conflict := func(at fault.Path, format string, args ...any) {
 		p.Merge("", fault.At(fault.Conflict, at, format, args...))
 	}
-	if touches(d.changes, "metadata.name", "networkAccess.openToPublic") {
+	if d.changed.name || d.changed.public {
 		if taken(deployment.ProjectID(d.row.ProjectID), deployment.Name(name)) {
 			conflict("metadata.name", "is %q, which a deployment of this project has already; choose another name, or change that one with applyDeployment", name)
 		} else if network.Public && taken(deployment.Public(true), deployment.Name(name)) {
 			conflict("metadata.name", "is %q, which another project's public deployment has; choose another name, or leave openToPublic off", name)
 		}
 	}
-	if host := network.Host; host != nil && touches(d.changes, "networkAccess.preferredDomainName") && d.Caller.Is(spec.Admin) {
+	if host := network.Host; host != nil && d.changed.host && d.Caller.Is(spec.Admin) {
 		own, err := url.Parse(d.Config.PublicURL)
 		if *host == "localhost" || (err == nil && *host != "" && strings.EqualFold(own.Hostname(), *host)) {
 			p.Add("networkAccess.preferredDomainName", "is %q, which is this server's own; choose another domain", *host)
@@ -154,7 +157,7 @@ func reviewNetwork(ctx context.Context, d *draft) {
 	if network.Public && network.Login != nil {
 		p.Add("networkAccess.basicAuth", "would guard nothing while openToPublic is true; remove one or the other")
 	}
-	if network.Public && touches(d.changes, "networkAccess.openToPublic") {
+	if network.Public && d.changed.public {
 		d.warn("PUBLIC_DEPLOYMENT", false, "Anyone who can reach this server can call %q without a credential.", name)
 	}
 }
@@ -196,7 +199,7 @@ func reviewComponents(d *draft) {
 	if len(s.Components) > 0 && !placed && err == nil {
 		d.warn("COMPONENTS_WAITING", false, "The components start once a revision has put the deployment in a resource group.")
 	}
-	if d.activate || touches(d.changes, "components", "disabledComponents") {
+	if d.activate || d.changed.components || d.changed.disabledComponents {
 		d.warnings = append(d.warnings, warnings...)
 	}
 }

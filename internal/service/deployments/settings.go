@@ -4,7 +4,6 @@ import (
 	"crypto/rand"
 	"reflect"
 	"slices"
-	"strings"
 
 	"infergate/ent"
 	"infergate/internal/spec"
@@ -89,7 +88,32 @@ func (s *settings) clampCount() {
 	}
 }
 
-// changesSince lists what differs from old, which is nil for a new deployment. It shows no password.
+// changedSettings says which settings a change gives another value. Rights and checks follow from it.
+type changedSettings struct {
+	name, public, host, ports, strategy, counts, components, disabledComponents, sourceRef bool
+}
+
+// compare returns which settings differ from old, which is nil for a new deployment.
+func (s settings) compare(old *settings) changedSettings {
+	isNew := old == nil
+	if isNew {
+		old = &settings{}
+	}
+	return changedSettings{
+		name:     isNew || s.Metadata.Name != old.Metadata.Name,
+		public:   isNew || s.Network.Public != old.Network.Public,
+		host:     !reflect.DeepEqual(s.Network.Host, old.Network.Host),
+		ports:    !slices.Equal(s.Network.Ports, old.Network.Ports),
+		strategy: isNew || len(spec.Diff(old.Strategy, s.Strategy)) > 0,
+		counts:   isNew || s.Count != old.Count || !reflect.DeepEqual(s.PrefillCount, old.PrefillCount),
+		// A pod template's numbers may change their Go types on the way through the database, so compare as JSON.
+		components:         len(s.Components)+len(old.Components) > 0 && len(spec.Diff(old.Components, s.Components)) > 0,
+		disabledComponents: !slices.Equal(s.DisabledComponents, old.DisabledComponents),
+		sourceRef:          !reflect.DeepEqual(s.Source, old.Source),
+	}
+}
+
+// changesSince lists what differs from old, which is nil for a new deployment, for events and plans. It shows no password.
 func (s settings) changesSince(old *settings) []spec.Change {
 	changes := spec.Diff(old, s)
 	var before *spec.Login
@@ -107,11 +131,4 @@ func shown(login *spec.Login) any {
 		return nil
 	}
 	return map[string]any{"username": login.Username, "password": spec.Hidden}
-}
-
-// touches reports whether any of the changes is at or under one of the paths.
-func touches(changes []spec.Change, paths ...string) bool {
-	return slices.ContainsFunc(changes, func(c spec.Change) bool {
-		return slices.ContainsFunc(paths, func(path string) bool { return strings.HasPrefix(c.Path, path) })
-	})
 }
