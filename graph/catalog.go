@@ -103,11 +103,11 @@ func (q queryResolver) ProjectSecrets(ctx context.Context, projectID *string,
 
 func (f secretFields) UsedBy(ctx context.Context, s *model.Secret) ([]*model.Deployment, error) {
 	users, err := model.Once(s.Cohort, field(ctx), func() (map[uuid.UUID][]*model.Deployment, error) {
-		active, err := query.ActiveRevisions(ctx, f.view(ctx), each(s.Cohort.Rows, func(s *ent.Secret) uuid.UUID { return s.ProjectID })...)
+		rows, err := query.SecretUsers(ctx, f.view(ctx), s.Cohort.Rows...)
 		users := map[uuid.UUID][]*model.Deployment{}
 		cohort := &model.Cohort[ent.Deployment]{Reader: s.Cohort.Reader}
 		for _, secret := range s.Cohort.Rows {
-			for _, row := range active.Using(query.UsesSecret(secret)) {
+			for _, row := range rows[secret.ID] {
 				cohort.Rows = append(cohort.Rows, row)
 				users[secret.ID] = append(users[secret.ID], deploymentKind.node(row, cohort))
 			}

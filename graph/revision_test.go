@@ -271,3 +271,28 @@ func TestWhatIsInUseCannotBeDeleted(t *testing.T) {
 		r.refuse("CONFLICT", "deleteProject", `{id: "default"}`)
 	})
 }
+
+func TestARevokedReplicasKeyIsReplaced(t *testing.T) {
+	onEach(t, func(t *testing.T, r *rig) {
+		r.mutate("createDeployment", `{metadata: {name: "m"}, initialRevision: `+simulator("includeCredentials: true")+`}`, "changed")
+		keys := func() []gjson.Result { return r.Must(`{ apiKeys { nodes { id } } }`).Get("apiKeys.nodes.#.id").Array() }
+		revoked := keys()[0].Str
+		r.mutate("deleteApiKey", `{id: "`+revoked+`"}`, "deletedIds")
+		require.Len(t, keys(), 1)
+		assert.NotEqual(t, revoked, keys()[0].Str)
+		assert.Equal(t, "KeyReplaced", r.Deployment("m", "events(first: 1) { nodes { reason } }").Get("events.nodes.0.reason").Str)
+	})
+}
+
+func TestDeletingByNameAgainFindsOnlyTheCallersDeployment(t *testing.T) {
+	onEach(t, func(t *testing.T, r *rig) {
+		red, blue := r.as("MEMBER", "red"), r.as("MEMBER", "blue")
+		remove := func(as *rig) string { return as.mutate("deleteDeployment", `{id: "m"}`, "deployment { id }").Raw }
+		red.Create("m")
+		first := remove(red)
+		blue.refuse("NOT_FOUND", "deleteDeployment", `{id: "m"}`)
+		blue.Create("m")
+		remove(blue)
+		assert.Equal(t, first, remove(red))
+	})
+}

@@ -74,8 +74,11 @@ func (s *Store) Credential(id uuid.UUID) string {
 	return "igk_" + hex.EncodeToString(mac.Sum(nil))
 }
 
+// ReplicasUserPrefix begins the user name of the replicas' API key. The deployment's prefix follows it.
+const ReplicasUserPrefix = "replicas of "
+
 // ReplicasUser returns the user of the API key that a deployment's replicas get.
-func ReplicasUser(d *ent.Deployment) string { return "replicas of " + d.Prefix }
+func ReplicasUser(d *ent.Deployment) string { return ReplicasUserPrefix + d.Prefix }
 
 // ReplicasKey returns the API key that a deployment's replicas get, or nil if there is none.
 func (s *Store) ReplicasKey(ctx context.Context, client *ent.Client, d *ent.Deployment) (*ent.Key, error) {

@@ -2,14 +2,9 @@
 package catalog
 
 import (
-	"context"
-
-	"github.com/google/uuid"
-
 	"infergate/ent"
 	"infergate/internal/fault"
 	"infergate/internal/service"
-	"infergate/internal/store/query"
 )
 
 // Service changes presets, folders and secrets.
@@ -18,14 +13,10 @@ type Service struct{ deps service.Deps }
 // New returns a service.
 func New(deps service.Deps) *Service { return &Service{deps} }
 
-// checkUnused refuses to delete something that a deployment's revisions in use depend on.
-func checkUnused(ctx context.Context, r service.Reader, project uuid.UUID, noun string, uses func(*ent.Revision) bool) error {
-	active, err := query.ActiveRevisions(ctx, r.View, project)
-	if err != nil {
-		return err
-	}
+// checkUnused refuses to delete a folder or a secret that has users.
+func checkUnused(noun string, users []*ent.Deployment) error {
 	var names []string
-	for _, row := range active.Using(uses) {
+	for _, row := range users {
 		names = append(names, row.Name)
 	}
 	if len(names) == 0 {

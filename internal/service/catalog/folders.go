@@ -2,7 +2,6 @@ package catalog
 
 import (
 	"context"
-	"slices"
 
 	"github.com/google/uuid"
 
@@ -64,7 +63,9 @@ func (s *Service) DeleteFolder(ctx context.Context, ref string) ([]uuid.UUID, er
 		if spec.PrivilegedAddress(row.URI) {
 			p.Merge("id", w.Require(managePrivilegedFolders))
 		}
-		p.Merge("", checkUnused(ctx, w.Reader, row.ProjectID, "folder", func(r *ent.Revision) bool { return slices.Contains(r.Folders, row.ID) }))
+		users, err := query.FolderUsers(ctx, w.View, row)
+		p.Merge("", err)
+		p.Merge("", checkUnused("folder", users))
 		if err := p.Err(); err != nil {
 			return err
 		}

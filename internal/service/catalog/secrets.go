@@ -48,11 +48,11 @@ func (s *Service) SetSecret(ctx context.Context, in Secret) (*ent.Secret, error)
 		case err != nil:
 			return nil, fmt.Errorf("read the secret: %w", err)
 		}
-		active, err := query.ActiveRevisions(ctx, w.View, project.ID)
+		users, err := query.SecretUsers(ctx, w.View, old)
 		if err != nil {
 			return nil, err
 		}
-		for _, row := range active.Using(query.UsesSecret(old)) {
+		for _, row := range users[old.ID] {
 			if err := w.Record(ctx, row, "SecretChanged", "Set the secret %q. Replicas get it as they next start.", name); err != nil {
 				return nil, err
 			}
@@ -64,7 +64,11 @@ func (s *Service) SetSecret(ctx context.Context, in Secret) (*ent.Secret, error)
 // DeleteSecret deletes a secret that no deployment uses.
 func (s *Service) DeleteSecret(ctx context.Context, ref string) ([]uuid.UUID, error) {
 	return service.DeleteAll(ctx, s.deps, manageSecrets, query.Secrets, service.One(ref), func(w service.Writer, row *ent.Secret) error {
-		if err := checkUnused(ctx, w.Reader, row.ProjectID, "secret", query.UsesSecret(row)); err != nil {
+		users, err := query.SecretUsers(ctx, w.View, row)
+		if err != nil {
+			return err
+		}
+		if err := checkUnused("secret", users[row.ID]); err != nil {
 			return err
 		}
 		return w.Tx.Secret.DeleteOne(row).Exec(ctx)

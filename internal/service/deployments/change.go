@@ -2,6 +2,7 @@ package deployments
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"infergate/ent"
@@ -12,10 +13,37 @@ import (
 // A drafter works out a change. It only reads, so it can be run again.
 type drafter func(reader) (*draft, error)
 
-// change works out a change, checks it and commits it.
+// change commits a change that adds no revision, and so needs nothing but the database.
 func (s *Service) change(ctx context.Context, acknowledged []string, makeDraft drafter) (committed, error) {
+	return s.write(ctx, acknowledged, &definitionFiles{}, makeDraft)
+}
+
+// changeRevision commits a change that may add a revision. A dry run first does all that can be slow: it reads
+// files, and asks the platform.
+func (s *Service) changeRevision(ctx context.Context, acknowledged []string, makeDraft drafter) (committed, error) {
+	for {
+		prepared, err := s.dryRun(ctx, changeDeployments, makeDraft)
+		if err != nil {
+			return committed{}, err
+		}
+		c, err := s.write(ctx, acknowledged, prepared.files, makeDraft)
+		if errors.Is(err, errFileNotRead) {
+			// Another write came between the two, and changed which model this one means.
+			continue
+		}
+		c.Warnings = append(c.Warnings, prepared.machineWarnings...)
+		return c, err
+	}
+}
+
+// write works out a change under the write lock, from the deployment as it then is, and commits it.
+func (s *Service) write(ctx context.Context, acknowledged []string, files *definitionFiles, makeDraft drafter) (committed, error) {
+	files.locked = true
 	return service.Write(ctx, s.deps, changeDeployments, func(w service.Writer) (committed, error) {
-		d, err := makeDraft(reader{w.Reader})
+		d, err := makeDraft(reader{w.Reader, files})
+		if files.missed {
+			return committed{}, errFileNotRead
+		}
 		if err != nil {
 			return committed{}, err
 		}
@@ -26,27 +54,15 @@ func (s *Service) change(ctx context.Context, acknowledged []string, makeDraft d
 	})
 }
 
-// changeRevision is change for a draft that may have a revision. The platform has a say in that, and is asked
-// first, as a transaction must not wait for a cluster.
-func (s *Service) changeRevision(ctx context.Context, acknowledged []string, makeDraft drafter) (committed, error) {
-	rehearsed, err := s.rehearse(ctx, changeDeployments, makeDraft)
-	if err != nil {
-		return committed{}, err
-	}
-	c, err := s.change(ctx, acknowledged, makeDraft)
-	c.Warnings = append(c.Warnings, rehearsed.machineWarnings...)
-	return c, err
-}
-
-// rehearse works out a change and checks it, also with the platform. It writes nothing.
-func (s *Service) rehearse(ctx context.Context, needs service.Right, makeDraft drafter) (*draft, error) {
-	r, err := service.Read(ctx, s.deps, needs)
+// dryRun works out a change and checks it, also with the platform. It writes nothing, and takes no lock.
+func (s *Service) dryRun(ctx context.Context, right service.Right, makeDraft drafter) (*draft, error) {
+	r, err := service.Read(ctx, s.deps, right)
 	if err != nil {
 		return nil, err
 	}
 	var d *draft
 	err = r.Store.Consistent(ctx, func(client *ent.Client) (err error) {
-		d, err = makeDraft(reader{r.WithClient(client)})
+		d, err = makeDraft(reader{r.WithClient(client), &definitionFiles{}})
 		return err
 	})
 	if err != nil {

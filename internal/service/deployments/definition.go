@@ -5,6 +5,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"reflect"
 	"slices"
 
 	"infergate/internal/definition"
@@ -15,14 +16,50 @@ import (
 
 const definitionPath fault.Path = "modelMountConfig.definitionPath"
 
-// readDefinition returns the layer of a revision's model definition file, which is empty if there is none.
-func readDefinition(revision spec.Revision, folders map[string]deployer.Folder) (_ spec.Definition, warnings []string, _ error) {
-	var model string
-	assign(&model, revision.Model)
+// definitionFiles holds the model definition files that one change has read. A folder may be on a mount that hangs,
+// so they are read before the write lock is taken, and only looked up under it.
+type definitionFiles struct {
+	read []definitionFile
+	// locked forbids further reads, and missed says that one was needed all the same.
+	locked, missed bool
+}
+
+// definitionFile is what readDefinition was asked, and what it returned.
+type definitionFile struct {
+	model string
+	named *string
+
+	layer    spec.Definition
+	warnings []string
+	err      error
+}
+
+// errFileNotRead means that a draft under the lock needs another file than its dry run did.
+var errFileNotRead = errors.New("the model's definition file was not read before the write")
+
+// layerOf returns the layer of a revision's model definition file, which is empty if there is none.
+func (f *definitionFiles) layerOf(revision spec.Revision, folders map[string]deployer.Folder) (_ spec.Definition, warnings []string, _ error) {
+	file := definitionFile{named: revision.ModelMount.DefinitionPath}
+	assign(&file.model, revision.Model)
 	if id := revision.ModelMount.FolderID; id != nil {
-		model = folders[*id].URI
+		file.model = folders[*id].URI
 	}
-	named := revision.ModelMount.DefinitionPath
+	for _, known := range f.read {
+		if known.model == file.model && reflect.DeepEqual(known.named, file.named) {
+			return known.layer, known.warnings, known.err
+		}
+	}
+	if f.locked {
+		f.missed = true
+		return spec.Definition{}, nil, errFileNotRead
+	}
+	file.layer, file.warnings, file.err = readDefinition(file.model, file.named)
+	f.read = append(f.read, file)
+	return file.layer, file.warnings, file.err
+}
+
+// readDefinition reads the named file in the folder at a model's address, or else one with a usual name.
+func readDefinition(model string, named *string) (_ spec.Definition, warnings []string, _ error) {
 	var root *os.Root
 	address, err := spec.ParseAddress(model)
 	if err == nil && address.Scheme == spec.SchemeFile {

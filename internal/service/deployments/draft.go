@@ -15,7 +15,10 @@ import (
 )
 
 // reader is what a draft is worked out with.
-type reader struct{ service.Reader }
+type reader struct {
+	service.Reader
+	files *definitionFiles
+}
 
 // draft is a change to a deployment that has been worked out, and not written. Every way of changing a
 // deployment's settings, rules or revisions makes one, so the same checks hold for all, and for plans.
@@ -28,6 +31,8 @@ type draft struct {
 	applied bool
 	// latest is its latest revision, if it has one.
 	latest *ent.Revision
+	// revisions is what history has read.
+	revisions []*ent.Revision
 
 	settings settings
 	// counted says which counts the caller gave.
@@ -46,7 +51,7 @@ type draft struct {
 
 	problems fault.Problems
 	warnings []fault.Warning
-	// machineWarnings are a local group's, which only a rehearsal asks for. They never block.
+	// machineWarnings are a local group's, which only a dry run asks for. They never block.
 	machineWarnings []fault.Warning
 	// review fills in changed, to decide by, and changes, to show to people.
 	changed changedSettings

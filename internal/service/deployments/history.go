@@ -148,9 +148,13 @@ func trimHistory(ctx context.Context, w service.Writer, row *ent.Deployment) err
 
 // history returns the deployment's revisions, the newest first.
 func (d *draft) history(ctx context.Context) ([]*ent.Revision, error) {
+	if d.revisions != nil {
+		return d.revisions, nil
+	}
 	rows, err := d.DB.Revision.Query().Where(revision.DeploymentID(d.row.ID)).Order(ent.Desc(revision.FieldNumber)).All(ctx)
 	if err != nil {
 		return nil, fmt.Errorf("read the revisions: %w", err)
 	}
+	d.revisions = rows
 	return rows, nil
 }

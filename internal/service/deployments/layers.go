@@ -118,7 +118,7 @@ func deployerInput(ctx context.Context, d *draft, l layers) (*deployer.Input, er
 	in.Revision, _ = l.merge()
 	if in.Folders, err = catalog.ResolveFolders(ctx, d.Reader, d.row.ProjectID, &in.Revision); err == nil {
 		var warnings []string
-		l.definition, warnings, err = readDefinition(in.Revision, in.Folders)
+		l.definition, warnings, err = d.files.layerOf(in.Revision, in.Folders)
 		for _, warning := range warnings {
 			d.warn("DEFINITION_FILE", false, "%s", warning)
 		}

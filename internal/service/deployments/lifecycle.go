@@ -3,11 +3,9 @@ package deployments
 import (
 	"context"
 	"fmt"
-	"strings"
 
 	"infergate/ent"
 	"infergate/ent/accesstoken"
-	"infergate/ent/deployment"
 	"infergate/ent/rule"
 	"infergate/internal/fault"
 	"infergate/internal/service"
@@ -59,7 +57,10 @@ func (s *Service) Delete(ctx context.Context, ref string) (Outcome, error) {
 	return service.Write(ctx, s.deps, changeDeployments, func(w service.Writer) (Outcome, error) {
 		row, err := service.Find(ctx, w.View, query.Deployments, "id", ref)
 		if fault.CodeOf(err) == fault.NotFound {
-			row, err = lastDeleted(ctx, w.Reader, ref, err)
+			// A deleted deployment no longer answers to its name, but deleting by name must be safe to repeat.
+			if deleted, readErr := query.LastNamed(ctx, w.View, ref); deleted != nil || readErr != nil {
+				row, err = deleted, readErr
+			}
 		}
 		if err != nil || !row.Live {
 			return Outcome{Deployment: row}, err
@@ -76,17 +77,4 @@ func (s *Service) Delete(ctx context.Context, ref string) (Outcome, error) {
 		}
 		return Outcome{Deployment: row, Changed: true}, identity.SyncReplicasKey(ctx, w, row)
 	})
-}
-
-// lastDeleted returns the deployment that last had a name, so that deleting by name can be repeated.
-func lastDeleted(ctx context.Context, r service.Reader, name string, notFound error) (*ent.Deployment, error) {
-	named := r.DB.Deployment.Query().Where(deployment.Name(strings.TrimSpace(name))).Order(ent.Desc(deployment.FieldUpdatedAt))
-	if !r.Caller.Is(spec.Admin) {
-		named.Where(deployment.ProjectIDIn(r.Caller.Projects...))
-	}
-	row, err := named.First(ctx)
-	if ent.IsNotFound(err) {
-		return nil, notFound
-	}
-	return row, err
 }

@@ -37,7 +37,7 @@ type Plan struct {
 
 // Plan works out an apply, and writes nothing.
 func (s *Service) Plan(ctx context.Context, in spec.Deployment) (Plan, error) {
-	d, err := s.rehearse(ctx, service.MemberRight("plan a deployment"), func(r reader) (*draft, error) {
+	d, err := s.dryRun(ctx, service.MemberRight("plan a deployment"), func(r reader) (*draft, error) {
 		// Without a name there is nothing to find, so the plan is that of createDeployment.
 		return r.declare(ctx, in, in.Metadata.Name != nil)
 	})

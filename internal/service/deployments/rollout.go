@@ -13,6 +13,7 @@ import (
 	"infergate/internal/service"
 	"infergate/internal/spec"
 	"infergate/internal/store"
+	"infergate/internal/store/query"
 )
 
 // PromoteRollout moves a waiting rollout on by one step.
@@ -32,7 +33,7 @@ func (s *Service) PromoteRollout(ctx context.Context, ref string) (Outcome, erro
 
 // takesTraffic refuses a revision whose replicas are all switched off: promoted, it would answer nothing.
 func takesTraffic(ctx context.Context, r service.Reader, deployment, revision uuid.UUID) error {
-	replicas, err := store.Present(ctx, r.DB, deployment)
+	replicas, err := query.LiveReplicas(ctx, r.View, deployment)
 	replicas = slices.DeleteFunc(replicas, func(r *ent.Replica) bool { return r.RevisionID != revision || r.Role == spec.RolePrefill })
 	if len(replicas) > 0 && !slices.ContainsFunc(replicas, func(r *ent.Replica) bool { return r.Traffic == spec.TrafficActive }) {
 		return fault.New(fault.Conflict, "every new replica has its traffic switched off, so no request would be answered; "+

@@ -2,13 +2,14 @@ package identity
 
 import (
 	"context"
-	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/google/uuid"
 
 	"infergate/ent"
+	"infergate/ent/deployment"
 	"infergate/ent/revision"
 	"infergate/internal/access"
 	"infergate/internal/fault"
@@ -75,32 +76,50 @@ func createKey(w service.Writer, text, user string, role spec.CallerRole) *ent.K
 func (s *Service) DeleteKey(ctx context.Context, ref string) ([]uuid.UUID, error) {
 	return service.DeleteAll(ctx, s.deps, manageKeys, query.Keys, service.One(ref), func(w service.Writer, row *ent.Key) error {
 		w.Tx.TouchAccess()
-		if err := w.Tx.Key.DeleteOne(row).Exec(ctx); err != nil || row.Hash != store.Hash(w.Store.Credential(row.ID)) {
+		if err := w.Tx.Key.DeleteOne(row).Exec(ctx); err != nil {
 			return err
 		}
-		active, err := query.ActiveRevisions(ctx, w.View, row.ProjectID)
-		if err != nil {
-			return err
+		// Only the key of a deployment's replicas is derived from its ID.
+		if row.Hash != store.Hash(w.Store.Credential(row.ID)) {
+			return nil
 		}
-		for _, d := range active.Using(func(r *ent.Revision) bool { return r.Credentials }) {
-			if store.ReplicasUser(d) == row.UserName {
-				return errors.Join(SyncReplicasKey(ctx, w, d),
-					w.Record(ctx, d, "KeyReplaced", "Revoked the replicas' API key. They get a new one as they next start."))
-			}
-		}
-		return nil
+		return replaceReplicasKey(ctx, w, row)
 	})
+}
+
+// replaceReplicasKey gives a new key to the replicas that had the revoked one, if they still need one.
+func replaceReplicasKey(ctx context.Context, w service.Writer, revoked *ent.Key) error {
+	d, err := w.Tx.Deployment.Query().Where(deployment.ProjectID(revoked.ProjectID), deployment.DestroyedAtIsNil(),
+		deployment.Prefix(strings.TrimPrefix(revoked.UserName, store.ReplicasUserPrefix))).First(ctx)
+	if err != nil {
+		return ent.MaskNotFound(err)
+	}
+	if needed, err := needsReplicasKey(ctx, w, d); !needed {
+		return err
+	}
+	if err := SyncReplicasKey(ctx, w, d); err != nil {
+		return err
+	}
+	return w.Record(ctx, d, "KeyReplaced", "Revoked the replicas' API key. They get a new one as they next start.")
+}
+
+func needsReplicasKey(ctx context.Context, w service.Writer, d *ent.Deployment) (bool, error) {
+	needed, err := w.Tx.Revision.Query().Where(revision.IDIn(d.State.InUse()...), revision.Credentials(true)).Exist(ctx)
+	if err != nil {
+		return false, fmt.Errorf("read the revisions in use: %w", err)
+	}
+	return needed && d.Live, nil
 }
 
 // SyncReplicasKey creates or deletes the API key of a deployment's replicas, so that it exists only while a
 // revision in use asks for one.
 func SyncReplicasKey(ctx context.Context, w service.Writer, d *ent.Deployment) error {
-	needed, err := w.Tx.Revision.Query().Where(revision.IDIn(d.State.InUse()...), revision.Credentials(true)).Exist(ctx)
+	needed, err := needsReplicasKey(ctx, w, d)
 	if err != nil {
-		return fmt.Errorf("read the revisions in use: %w", err)
+		return err
 	}
 	row, err := w.Store.ReplicasKey(ctx, w.DB, d)
-	switch needed = needed && d.Live; {
+	switch {
 	case err != nil:
 		return err
 	case needed && row == nil:

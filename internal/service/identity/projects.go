@@ -51,30 +51,49 @@ func (s *Service) CreateProject(ctx context.Context, in NewProject) (*ent.Projec
 
 // DeleteProject deletes a project that holds nothing but history, which goes with it.
 func (s *Service) DeleteProject(ctx context.Context, ref string) ([]uuid.UUID, error) {
+	// A full project is refused before the lock is taken, so the check under the lock finds next to nothing to read.
+	r, err := service.Read(ctx, s.deps, manageProjects)
+	if err != nil {
+		return nil, err
+	}
+	row, err := service.Find(ctx, r.View, query.Projects, "id", ref)
+	if err == nil {
+		err = checkDeletable(ctx, r, row)
+	}
+	if err != nil {
+		return nil, service.InInput(err)
+	}
 	return service.DeleteAll(ctx, s.deps, manageProjects, query.Projects, service.One(ref), func(w service.Writer, row *ent.Project) error {
-		if row.ID == w.Store.DefaultProject() {
-			return fault.At(fault.Conflict, "id", "is the project %q, which every installation keeps", row.Name)
-		}
-		deployments, err1 := w.Tx.Deployment.Query().Where(deployment.ProjectID(row.ID), deployment.DestroyedAtIsNil()).Select(deployment.FieldName).Strings(ctx)
-		keys, err2 := w.Tx.Key.Query().Where(key.ProjectID(row.ID)).Select(key.FieldUserName).Strings(ctx)
-		secrets, err3 := w.Tx.Secret.Query().Where(secret.ProjectID(row.ID)).Select(secret.FieldName).Strings(ctx)
-		folders, err4 := w.Tx.Folder.Query().Where(folder.ProjectID(row.ID)).Select(folder.FieldName).Strings(ctx)
-		if err := errors.Join(err1, err2, err3, err4); err != nil {
-			return fmt.Errorf("list what the project holds: %w", err)
-		}
-		var held []string
-		for _, kind := range []struct {
-			noun  string
-			names []string
-		}{{"the deployments", deployments}, {"API keys of", keys}, {"the secrets", secrets}, {"the folders", folders}} {
-			if len(kind.names) > 0 {
-				held = append(held, kind.noun+" "+service.ListNames(kind.names))
-			}
-		}
-		if len(held) > 0 {
-			return fault.At(fault.Conflict, "id", "is a project that still has %s; delete those first, and wait until the deployments are DESTROYED", strings.Join(held, ", and "))
+		if err := checkDeletable(ctx, w.Reader, row); err != nil {
+			return err
 		}
 		w.Tx.TouchAccess()
 		return w.Tx.Project.DeleteOne(row).Exec(ctx)
 	})
+}
+
+func checkDeletable(ctx context.Context, r service.Reader, row *ent.Project) error {
+	if row.ID == r.Store.DefaultProject() {
+		return fault.At(fault.Conflict, "id", "is the project %q, which every installation keeps", row.Name)
+	}
+	deployments, err1 := r.DB.Deployment.Query().Where(deployment.ProjectID(row.ID), deployment.DestroyedAtIsNil()).Select(deployment.FieldName).Strings(ctx)
+	keys, err2 := r.DB.Key.Query().Where(key.ProjectID(row.ID)).Select(key.FieldUserName).Strings(ctx)
+	secrets, err3 := r.DB.Secret.Query().Where(secret.ProjectID(row.ID)).Select(secret.FieldName).Strings(ctx)
+	folders, err4 := r.DB.Folder.Query().Where(folder.ProjectID(row.ID)).Select(folder.FieldName).Strings(ctx)
+	if err := errors.Join(err1, err2, err3, err4); err != nil {
+		return fmt.Errorf("list what the project holds: %w", err)
+	}
+	var held []string
+	for _, kind := range []struct {
+		noun  string
+		names []string
+	}{{"the deployments", deployments}, {"API keys of", keys}, {"the secrets", secrets}, {"the folders", folders}} {
+		if len(kind.names) > 0 {
+			held = append(held, kind.noun+" "+service.ListNames(kind.names))
+		}
+	}
+	if len(held) > 0 {
+		return fault.At(fault.Conflict, "id", "is a project that still has %s; delete those first, and wait until the deployments are DESTROYED", strings.Join(held, ", and "))
+	}
+	return nil
 }

@@ -121,10 +121,10 @@ func (d sqlDialect) contains(text fragment, part string) fragment {
 	return clause("instr(?, ?) > 0", text, part)
 }
 
-// items returns a table of the strings in a JSON list, with the column item.value.
+// items returns a table of the strings in a JSON list, with the column item.value. Ent stores a nil list as null.
 func (d sqlDialect) items(column string) string {
 	if d.postgres {
-		return "jsonb_array_elements_text(" + column + ") AS item(value)"
+		return "jsonb_array_elements_text(NULLIF(" + column + ", 'null')) AS item(value)"
 	}
 	return "json_each(CAST(" + column + " AS TEXT)) AS item"
 }
