@@ -62,12 +62,12 @@ func resourceGroup(g config.Group) *model.ResourceGroup {
 func (q queryResolver) RevisionPresets(ctx context.Context, filter map[string]any,
 	first *int, after *string, last *int, before *string, limit, offset *int,
 ) (*model.PresetConnection, error) {
-	return presetKind.list(ctx, q.resolver, listing{filter: filter, paging: paging(first, after, last, before, limit, offset)})
+	return presetKind.list(ctx, q.resolver, listArgs{filter: filter, paging: paging(first, after, last, before, limit, offset)})
 }
 
 func (m mutationResolver) UpsertRevisionPreset(ctx context.Context, input catalog.Preset) (*model.RevisionPresetPayload, error) {
 	row, err := m.catalog.UpsertPreset(ctx, input)
-	return &model.RevisionPresetPayload{Preset: presetKind.alone(ctx, m.resolver, row)}, err
+	return &model.RevisionPresetPayload{Preset: presetKind.singleNode(ctx, m.resolver, row)}, err
 }
 
 func (m mutationResolver) DeleteRevisionPreset(ctx context.Context, input model.Ref) (*model.DeletedPayload, error) {
@@ -77,18 +77,18 @@ func (m mutationResolver) DeleteRevisionPreset(ctx context.Context, input model.
 func (q queryResolver) ContainerImages(ctx context.Context, filter map[string]any,
 	first *int, after *string, last *int, before *string, limit, offset *int,
 ) (*model.ImageConnection, error) {
-	return imageKind.list(ctx, q.resolver, listing{filter: filter, paging: paging(first, after, last, before, limit, offset)})
+	return imageKind.list(ctx, q.resolver, listArgs{filter: filter, paging: paging(first, after, last, before, limit, offset)})
 }
 
 func (q queryResolver) Vfolders(ctx context.Context, filter map[string]any,
 	first *int, after *string, last *int, before *string, limit, offset *int,
 ) (*model.FolderConnection, error) {
-	return folderKind.list(ctx, q.resolver, listing{filter: filter, paging: paging(first, after, last, before, limit, offset)})
+	return folderKind.list(ctx, q.resolver, listArgs{filter: filter, paging: paging(first, after, last, before, limit, offset)})
 }
 
 func (m mutationResolver) CreateVFolder(ctx context.Context, input catalog.NewFolder) (*model.VFolderPayload, error) {
 	row, err := m.catalog.CreateFolder(ctx, input)
-	return &model.VFolderPayload{VFolder: folderKind.alone(ctx, m.resolver, row)}, err
+	return &model.VFolderPayload{VFolder: folderKind.singleNode(ctx, m.resolver, row)}, err
 }
 
 func (m mutationResolver) DeleteVFolder(ctx context.Context, input model.Ref) (*model.DeletedPayload, error) {
@@ -98,14 +98,14 @@ func (m mutationResolver) DeleteVFolder(ctx context.Context, input model.Ref) (*
 func (q queryResolver) ProjectSecrets(ctx context.Context, projectID *string,
 	first *int, after *string, last *int, before *string, limit, offset *int,
 ) (*model.SecretConnection, error) {
-	return secretKind.list(ctx, q.resolver, listing{filter: map[string]any{"projectId": projectID}, paging: paging(first, after, last, before, limit, offset)})
+	return secretKind.list(ctx, q.resolver, listArgs{filter: map[string]any{"projectId": projectID}, paging: paging(first, after, last, before, limit, offset)})
 }
 
 func (f secretFields) UsedBy(ctx context.Context, s *model.Secret) ([]*model.Deployment, error) {
-	users, err := model.Once(s.Cohort, field(ctx), func() (map[uuid.UUID][]*model.Deployment, error) {
+	users, err := model.Once(s.Cohort, currentField(ctx), func() (map[uuid.UUID][]*model.Deployment, error) {
 		rows, err := query.SecretUsers(ctx, f.view(ctx), s.Cohort.Rows...)
 		users := map[uuid.UUID][]*model.Deployment{}
-		cohort := &model.Cohort[ent.Deployment]{Reader: s.Cohort.Reader}
+		cohort := &model.Cohort[ent.Deployment]{Audience: s.Cohort.Audience}
 		for _, secret := range s.Cohort.Rows {
 			for _, row := range rows[secret.ID] {
 				cohort.Rows = append(cohort.Rows, row)
@@ -119,7 +119,7 @@ func (f secretFields) UsedBy(ctx context.Context, s *model.Secret) ([]*model.Dep
 
 func (m mutationResolver) SetProjectSecret(ctx context.Context, input catalog.Secret) (*model.ProjectSecretPayload, error) {
 	row, err := m.catalog.SetSecret(ctx, input)
-	return &model.ProjectSecretPayload{Secret: secretKind.alone(ctx, m.resolver, row)}, err
+	return &model.ProjectSecretPayload{Secret: secretKind.singleNode(ctx, m.resolver, row)}, err
 }
 
 func (m mutationResolver) DeleteProjectSecret(ctx context.Context, input model.Ref) (*model.DeletedPayload, error) {

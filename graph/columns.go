@@ -9,48 +9,48 @@ import (
 	"infergate/internal/store/query"
 )
 
-// columns has the one column that each of a node's lighter fields needs. A page that asks only for those is spared
-// the rows' JSON and logs. A field that is not listed has the whole row read, so a new one is never wrong.
-type columns map[string]string
+// fieldColumns has the column of each field of a node that needs only one. A page that asks only for such fields
+// does not read the rows' JSON and logs. A field that is not listed has the whole row read, so a new one is never wrong.
+type fieldColumns map[string]string
 
-// always is the key of a column that every page needs.
-const always = ""
+// everyPage is the key of a column that is read whichever fields are asked for.
+const everyPage = ""
 
 var (
-	deploymentColumns = columns{
-		always: "id", "id": "id", "name": "name", "tags": "tags", "status": "status", "statusMessage": "status_message",
+	deploymentColumns = fieldColumns{
+		everyPage: "id", "id": "id", "name": "name", "tags": "tags", "status": "status", "statusMessage": "status_message",
 		"version": "version", "projectId": "project_id", "projectName": "project_name", "domainName": "domain_name",
 		"resourceGroup": "resource_group", "replicaCount": "replica_count", "prefillReplicaCount": "prefill_replica_count",
 		"createdBy": "created_by", "createdAt": "created_at", "updatedAt": "updated_at", "destroyedAt": "destroyed_at",
 		"endpointUrl": "id", "replicaState": "id", "replicas": "id", "revisions": "id", "autoScalingRules": "id", "accessTokens": "id", "events": "id",
 		"currentRevision": "state", "latestRevision": "state", "rollout": "state",
 	}
-	revisionColumns = columns{
-		always: "deployment_id", "id": "id", "deployment": "deployment_id", "revisionNumber": "number", "model": "model",
+	revisionColumns = fieldColumns{
+		everyPage: "deployment_id", "id": "id", "deployment": "deployment_id", "revisionNumber": "number", "model": "model",
 		"runtimeVariant": "engine", "image": "image_id", "resourceGroup": "resource_group", "createdBy": "created_by", "createdAt": "created_at",
 	}
-	replicaColumns = columns{
-		always: "deployment_id", "id": "id", "deployment": "deployment_id", "revision": "revision_id", "name": "name", "role": "role",
+	replicaColumns = fieldColumns{
+		everyPage: "deployment_id", "id": "id", "deployment": "deployment_id", "revision": "revision_id", "name": "name", "role": "role",
 		"status": "status", "healthStatus": "health", "trafficStatus": "traffic", "trafficRatio": "traffic_ratio", "statusMessage": "status_message",
 		"node": "node", "restartCount": "restart_count", "createdAt": "created_at", "readyAt": "ready_at", "terminatedAt": "terminated_at",
 	}
 )
 
 // needed returns what the connection that is being resolved needs of each row, or nil for all of it.
-func (c columns) needed(ctx context.Context) *query.Selection {
-	if c == nil || field(ctx).merged {
+func (c fieldColumns) needed(ctx context.Context) *query.Selection {
+	if c == nil || currentField(ctx).merged {
 		return nil
 	}
-	needed := &query.Selection{Columns: []string{c[always]}}
+	needed := &query.Selection{Columns: []string{c[everyPage]}}
 	operation := graphql.GetOperationContext(ctx)
 	var visit func(selections ast.SelectionSet, inNode bool) bool
 	visit = func(selections ast.SelectionSet, inNode bool) bool {
 		// With no types to satisfy, the fields of every fragment are collected.
 		for _, f := range graphql.CollectFields(operation, selections, nil) {
-			column, light := c[f.Name]
+			column, listed := c[f.Name]
 			switch {
 			case f.Name == "__typename":
-			case inNode && !light:
+			case inNode && !listed:
 				return false
 			case inNode:
 				needed.Columns = append(needed.Columns, column)

@@ -12,8 +12,8 @@ import (
 	"infergate/internal/store/query"
 )
 
-// listing is the arguments of a connection, as gqlgen gives them.
-type listing struct {
+// listArgs is the arguments of a connection, as gqlgen gives them.
+type listArgs struct {
 	filter map[string]any
 	order  []*query.Order
 	ended  *bool
@@ -24,33 +24,33 @@ func paging(first *int, after *string, last *int, before *string, limit, offset 
 	return query.Paging{First: first, After: after, Last: last, Before: before, Limit: limit, Offset: offset}
 }
 
-func (l listing) args() query.Args {
+func (l listArgs) args() query.Args {
 	q := query.Args{Paging: l.paging, IncludeEnded: l.ended}
-	q.Filter, _ = plain(reflect.ValueOf(l.filter)).(query.Filter)
+	q.Filter, _ = untyped(reflect.ValueOf(l.filter)).(query.Filter)
 	for _, order := range l.order {
 		q.Order = append(q.Order, *order)
 	}
 	return q
 }
 
-// plain takes gqlgen's pointers, typed lists and enum types out of a filter.
-func plain(v reflect.Value) any {
+// untyped takes gqlgen's pointers, typed lists and enum types out of a filter.
+func untyped(v reflect.Value) any {
 	switch v.Kind() {
 	case reflect.Pointer, reflect.Interface:
 		if !v.IsNil() {
-			return plain(v.Elem())
+			return untyped(v.Elem())
 		}
 	case reflect.Map:
 		object := query.Filter{}
 		for entry := v.MapRange(); entry.Next(); {
-			object[entry.Key().String()] = plain(entry.Value())
+			object[entry.Key().String()] = untyped(entry.Value())
 		}
 		return object
 	case reflect.Slice:
 		if !v.IsNil() {
 			list := make([]any, v.Len())
 			for i := range list {
-				list[i] = plain(v.Index(i))
+				list[i] = untyped(v.Index(i))
 			}
 			return list
 		}
@@ -63,7 +63,7 @@ func plain(v reflect.Value) any {
 }
 
 // list returns a connection of all the rows that the caller sees.
-func (k kind[T, N]) list(ctx context.Context, r *resolver, l listing) (*model.Connection[N], error) {
+func (k kind[T, N]) list(ctx context.Context, r *resolver, l listArgs) (*model.Connection[N], error) {
 	connections, err := k.connections(ctx, r, l, nil)
 	if err != nil {
 		return nil, err
@@ -72,9 +72,9 @@ func (k kind[T, N]) list(ctx context.Context, r *resolver, l listing) (*model.Co
 }
 
 // listOf returns a connection of a deployment's rows. It loads those of the deployment's whole cohort.
-func (k kind[T, N]) listOf(ctx context.Context, r *resolver, d *model.Deployment, l listing) (*model.Connection[N], error) {
-	connections, err := model.Once(d.Cohort, field(ctx), func() (func(uuid.UUID) *model.Connection[N], error) {
-		return k.connections(ctx, r, l, each(d.Cohort.Rows, deploymentID))
+func (k kind[T, N]) listOf(ctx context.Context, r *resolver, d *model.Deployment, l listArgs) (*model.Connection[N], error) {
+	connections, err := model.Once(d.Cohort, currentField(ctx), func() (func(uuid.UUID) *model.Connection[N], error) {
+		return k.connections(ctx, r, l, distinctIDs(d.Cohort.Rows, deploymentID))
 	})
 	if err != nil {
 		return nil, err
@@ -84,10 +84,10 @@ func (k kind[T, N]) listOf(ctx context.Context, r *resolver, d *model.Deployment
 
 func deploymentID(d *ent.Deployment) uuid.UUID { return d.ID }
 
-// connections reads a page for each parent, and returns the way to its connection.
-func (k kind[T, N]) connections(ctx context.Context, r *resolver, l listing, parents []uuid.UUID) (func(uuid.UUID) *model.Connection[N], error) {
+// connections reads a page for each parent, and returns a function that makes a parent's connection.
+func (k kind[T, N]) connections(ctx context.Context, r *resolver, l listArgs, parents []uuid.UUID) (func(uuid.UUID) *model.Connection[N], error) {
 	args := l.args()
-	args.Select = k.light.needed(ctx)
+	args.Select = k.columns.needed(ctx)
 	list, err := k.table.List(ctx, r.view(ctx), args, parents...)
 	if err != nil {
 		return nil, err
@@ -96,7 +96,7 @@ func (k kind[T, N]) connections(ctx context.Context, r *resolver, l listing, par
 	if err != nil {
 		return nil, err
 	}
-	cohort := &model.Cohort[T]{Reader: r.reader(ctx)}
+	cohort := &model.Cohort[T]{Audience: r.audience(ctx)}
 	for _, page := range pages {
 		cohort.Rows = append(cohort.Rows, page.Rows...)
 	}
@@ -107,9 +107,9 @@ func (k kind[T, N]) connections(ctx context.Context, r *resolver, l listing, par
 		page := pages[parent]
 		c := &model.Connection[N]{
 			Cursor:      func(i int) string { return list.Cursor(page.Rows[i]) },
-			Count:       entry(counts, parent),
+			Count:       valueFor(counts, parent),
 			HasNext:     func() (bool, error) { return page.More, nil },
-			HasPrevious: entry(skipped, parent),
+			HasPrevious: valueFor(skipped, parent),
 		}
 		if list.Backward() {
 			c.HasNext, c.HasPrevious = c.HasPrevious, c.HasNext
@@ -121,8 +121,8 @@ func (k kind[T, N]) connections(ctx context.Context, r *resolver, l listing, par
 	}, nil
 }
 
-// entry returns the way to one parent's value of those that are loaded for all.
-func entry[V any](load func() (map[uuid.UUID]V, error), parent uuid.UUID) func() (V, error) {
+// valueFor returns a function that picks one parent's value from those that load reads for all parents.
+func valueFor[V any](load func() (map[uuid.UUID]V, error), parent uuid.UUID) func() (V, error) {
 	return func() (V, error) {
 		values, err := load()
 		return values[parent], err

@@ -20,7 +20,7 @@ func (q queryResolver) Deployment(ctx context.Context, id string) (*model.Deploy
 func (q queryResolver) Deployments(ctx context.Context, filter map[string]any, orderBy []*query.Order, includeDestroyed *bool,
 	first *int, after *string, last *int, before *string, limit, offset *int,
 ) (*model.DeploymentConnection, error) {
-	return deploymentKind.list(ctx, q.resolver, listing{filter: filter, order: orderBy, ended: includeDestroyed, paging: paging(first, after, last, before, limit, offset)})
+	return deploymentKind.list(ctx, q.resolver, listArgs{filter: filter, order: orderBy, ended: includeDestroyed, paging: paging(first, after, last, before, limit, offset)})
 }
 
 func (q queryResolver) PlanDeployment(ctx context.Context, input spec.Deployment) (*deployments.Plan, error) {
@@ -29,8 +29,8 @@ func (q queryResolver) PlanDeployment(ctx context.Context, input spec.Deployment
 }
 
 func (f deploymentFields) ReplicaState(ctx context.Context, d *model.Deployment) (*model.ReplicaState, error) {
-	states, err := model.Once(d.Cohort, field(ctx), func() (map[uuid.UUID]model.ReplicaState, error) {
-		rows, err := query.LiveReplicas(ctx, f.view(ctx), each(d.Cohort.Rows, deploymentID)...)
+	states, err := model.Once(d.Cohort, currentField(ctx), func() (map[uuid.UUID]model.ReplicaState, error) {
+		rows, err := query.LiveReplicas(ctx, f.view(ctx), distinctIDs(d.Cohort.Rows, deploymentID)...)
 		states := map[uuid.UUID]model.ReplicaState{}
 		for _, row := range rows {
 			state := states[row.DeploymentID]
@@ -42,10 +42,10 @@ func (f deploymentFields) ReplicaState(ctx context.Context, d *model.Deployment)
 	return new(states[d.ID]), err
 }
 
-// payload returns the way from what the service returns to a mutation's answer.
+// payload returns a function that turns a service's result into a mutation's answer.
 func (m mutationResolver) payload(ctx context.Context) func(deployments.Outcome, error) (*model.DeploymentPayload, error) {
 	return func(o deployments.Outcome, err error) (*model.DeploymentPayload, error) {
-		return &model.DeploymentPayload{Deployment: deploymentKind.alone(ctx, m.resolver, o.Deployment), Changed: o.Changed, Warnings: o.Warnings}, err
+		return &model.DeploymentPayload{Deployment: deploymentKind.singleNode(ctx, m.resolver, o.Deployment), Changed: o.Changed, Warnings: o.Warnings}, err
 	}
 }
 

@@ -14,13 +14,13 @@ type eventFields struct{ *resolver }
 func (q queryResolver) DeploymentEvents(ctx context.Context, filter map[string]any,
 	first *int, after *string, last *int, before *string, limit, offset *int,
 ) (*model.EventConnection, error) {
-	return eventKind.list(ctx, q.resolver, listing{filter: filter, paging: paging(first, after, last, before, limit, offset)})
+	return eventKind.list(ctx, q.resolver, listArgs{filter: filter, paging: paging(first, after, last, before, limit, offset)})
 }
 
 func (f deploymentFields) Events(ctx context.Context, d *model.Deployment, filter map[string]any,
 	first *int, after *string, last *int, before *string, limit, offset *int,
 ) (*model.EventConnection, error) {
-	return eventKind.listOf(ctx, f.resolver, d, listing{filter: filter, paging: paging(first, after, last, before, limit, offset)})
+	return eventKind.listOf(ctx, f.resolver, d, listArgs{filter: filter, paging: paging(first, after, last, before, limit, offset)})
 }
 
 func (f eventFields) Deployment(ctx context.Context, e *model.Event) (*model.Deployment, error) {

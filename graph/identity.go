@@ -34,12 +34,12 @@ func (f viewerFields) Projects(ctx context.Context, _ *access.Caller) ([]*model.
 func (q queryResolver) Projects(ctx context.Context, filter map[string]any,
 	first *int, after *string, last *int, before *string, limit, offset *int,
 ) (*model.ProjectConnection, error) {
-	return projectKind.list(ctx, q.resolver, listing{filter: filter, paging: paging(first, after, last, before, limit, offset)})
+	return projectKind.list(ctx, q.resolver, listArgs{filter: filter, paging: paging(first, after, last, before, limit, offset)})
 }
 
 func (m mutationResolver) CreateProject(ctx context.Context, input identity.NewProject) (*model.ProjectPayload, error) {
 	row, err := m.identity.CreateProject(ctx, input)
-	return &model.ProjectPayload{Project: projectKind.alone(ctx, m.resolver, row)}, err
+	return &model.ProjectPayload{Project: projectKind.singleNode(ctx, m.resolver, row)}, err
 }
 
 func (m mutationResolver) DeleteProject(ctx context.Context, input model.Ref) (*model.DeletedPayload, error) {
@@ -52,7 +52,7 @@ func (q queryResolver) APIKeys(ctx context.Context, projectID *string,
 	if err := access.From(ctx).Require(spec.Admin, "list API keys"); err != nil {
 		return nil, err
 	}
-	return keyKind.list(ctx, q.resolver, listing{filter: map[string]any{"projectId": projectID}, paging: paging(first, after, last, before, limit, offset)})
+	return keyKind.list(ctx, q.resolver, listArgs{filter: map[string]any{"projectId": projectID}, paging: paging(first, after, last, before, limit, offset)})
 }
 
 func (f keyFields) Project(ctx context.Context, k *model.Key) (*model.Project, error) {
@@ -61,7 +61,7 @@ func (f keyFields) Project(ctx context.Context, k *model.Key) (*model.Project, e
 
 func (m mutationResolver) CreateAPIKey(ctx context.Context, input identity.NewKey) (*model.CreateAPIKeyPayload, error) {
 	issued, err := m.identity.CreateKey(ctx, input)
-	return &model.CreateAPIKeyPayload{APIKey: keyKind.alone(ctx, m.resolver, issued.APIKey), Key: issued.Key}, err
+	return &model.CreateAPIKeyPayload{APIKey: keyKind.singleNode(ctx, m.resolver, issued.APIKey), Key: issued.Key}, err
 }
 
 func (m mutationResolver) DeleteAPIKey(ctx context.Context, input model.Ref) (*model.DeletedPayload, error) {

@@ -19,32 +19,33 @@ import (
 type kind[T, N any] struct {
 	table *query.Table[T]
 	node  func(*T, *model.Cohort[T]) *N
-	light columns
+	// columns is nil if pages always read whole rows.
+	columns fieldColumns
 }
 
 func kindOf[T, N any](table *query.Table[T], node func(*T, *model.Cohort[T]) *N) kind[T, N] {
 	return kind[T, N]{table: table, node: node}
 }
 
-func (k kind[T, N]) with(light columns) kind[T, N] {
-	k.light = light
+func (k kind[T, N]) withColumns(columns fieldColumns) kind[T, N] {
+	k.columns = columns
 	return k
 }
 
 var (
 	deploymentKind = kindOf(query.Deployments, func(row *ent.Deployment, c *model.Cohort[ent.Deployment]) *model.Deployment {
 		return &model.Deployment{Deployment: row, Cohort: c}
-	}).with(deploymentColumns)
+	}).withColumns(deploymentColumns)
 	policyKind = kindOf(query.Policies, func(row *ent.Deployment, c *model.Cohort[ent.Deployment]) *model.Policy {
 		return deploymentKind.node(row, c).Policy()
 	})
 	revisionKind = kindOf(query.Revisions, func(row *ent.Revision, c *model.Cohort[ent.Revision]) *model.Revision {
 		return &model.Revision{Revision: row, Cohort: c}
-	}).with(revisionColumns)
+	}).withColumns(revisionColumns)
 	replicaKind = kindOf(query.Replicas, func(row *ent.Replica, c *model.Cohort[ent.Replica]) *model.Replica {
 		return &model.Replica{Replica: row, Cohort: c}
-	}).with(replicaColumns)
-	routeKind = kindOf(query.Routes, replicaKind.node).with(replicaColumns)
+	}).withColumns(replicaColumns)
+	routeKind = kindOf(query.Routes, replicaKind.node).withColumns(replicaColumns)
 	ruleKind  = kindOf(query.Rules, func(row *ent.Rule, c *model.Cohort[ent.Rule]) *model.Rule {
 		return &model.Rule{Rule: row, Cohort: c}
 	})
@@ -77,9 +78,9 @@ var (
 	})
 )
 
-// nodes makes rows into one cohort.
+// nodes returns the nodes of rows, as one cohort.
 func (k kind[T, N]) nodes(ctx context.Context, r *resolver, rows []*T) []*N {
-	cohort := &model.Cohort[T]{Rows: rows, Reader: r.reader(ctx)}
+	cohort := &model.Cohort[T]{Rows: rows, Audience: r.audience(ctx)}
 	nodes := make([]*N, len(rows))
 	for i, row := range rows {
 		nodes[i] = k.node(row, cohort)
@@ -87,8 +88,8 @@ func (k kind[T, N]) nodes(ctx context.Context, r *resolver, rows []*T) []*N {
 	return nodes
 }
 
-// alone makes a row into a cohort of one. It may be nil.
-func (k kind[T, N]) alone(ctx context.Context, r *resolver, row *T) *N {
+// singleNode returns the node of a row, in a cohort of its own, or nil for nil.
+func (k kind[T, N]) singleNode(ctx context.Context, r *resolver, row *T) *N {
 	if row == nil {
 		return nil
 	}
@@ -101,7 +102,7 @@ func (k kind[T, N]) find(ctx context.Context, r *resolver, ref string) (*N, erro
 	if fault.CodeOf(err) == fault.NotFound {
 		return nil, nil
 	}
-	return k.alone(ctx, r, row), err
+	return k.singleNode(ctx, r, row), err
 }
 
 // get returns those of the nodes with these IDs that the caller sees.
@@ -119,27 +120,27 @@ func linked[P, T, N any](ctx context.Context, r *resolver, k kind[T, N], cohort 
 	if link(row) == uuid.Nil {
 		return nil, nil
 	}
-	byID, err := model.Once(cohort, field(ctx), func() (map[uuid.UUID]*N, error) {
-		return k.get(ctx, r, each(cohort.Rows, link))
+	byID, err := model.Once(cohort, currentField(ctx), func() (map[uuid.UUID]*N, error) {
+		return k.get(ctx, r, distinctIDs(cohort.Rows, link))
 	})
 	return byID[link(row)], err
 }
 
-// place is a field in a query's text, which fixes its arguments.
-type place struct {
+// fieldKey identifies a field in a query's text, and so its arguments too. A cohort loads once for each.
+type fieldKey struct {
 	field *ast.Field
 	// merged is true if the field is written again under the same name. What it selects then depends on where it is spread.
 	merged bool
 }
 
-// field returns the place that is being resolved.
-func field(ctx context.Context) place {
+// currentField returns the field that is being resolved.
+func currentField(ctx context.Context) fieldKey {
 	f := graphql.GetFieldContext(ctx).Field
-	return place{f.Field, len(f.Selections) != len(f.SelectionSet)}
+	return fieldKey{f.Field, len(f.Selections) != len(f.SelectionSet)}
 }
 
-// each returns the distinct IDs that rows have.
-func each[P any](rows []*P, id func(*P) uuid.UUID) []uuid.UUID {
+// distinctIDs returns the distinct IDs that rows have.
+func distinctIDs[P any](rows []*P, id func(*P) uuid.UUID) []uuid.UUID {
 	ids := map[uuid.UUID]bool{}
 	for _, row := range rows {
 		ids[id(row)] = true

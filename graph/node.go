@@ -24,8 +24,8 @@ func (k kind[T, N]) byID(ctx context.Context, r *resolver, ids []uuid.UUID) (map
 	return nodes, err
 }
 
-// stored has every kind of node but the engines, the likeliest first.
-var stored = []finder{deploymentKind, revisionKind, replicaKind, ruleKind, tokenKind, eventKind, policyKind, presetKind, imageKind, folderKind, secretKind, projectKind, keyKind, captureKind}
+// nodeKinds has every kind of node but the engines, the likeliest first.
+var nodeKinds = []finder{deploymentKind, revisionKind, replicaKind, ruleKind, tokenKind, eventKind, policyKind, presetKind, imageKind, folderKind, secretKind, projectKind, keyKind, captureKind}
 
 func (q queryResolver) Node(ctx context.Context, ref string) (model.Node, error) {
 	id, ok := spec.ParseID(ref)
@@ -35,7 +35,7 @@ func (q queryResolver) Node(ctx context.Context, ref string) (model.Node, error)
 	if e, ok := engine.Find(id.String()); ok {
 		return &model.RuntimeVariant{Engine: e}, nil
 	}
-	for _, k := range stored {
+	for _, k := range nodeKinds {
 		if nodes, err := k.byID(ctx, q.resolver, []uuid.UUID{id}); err != nil || len(nodes) > 0 {
 			return nodes[id], err
 		}

@@ -21,19 +21,19 @@ func (q queryResolver) Replica(ctx context.Context, id string) (*model.Replica, 
 func (q queryResolver) Replicas(ctx context.Context, filter map[string]any, orderBy []*query.Order, includeTerminated *bool,
 	first *int, after *string, last *int, before *string, limit, offset *int,
 ) (*model.ReplicaConnection, error) {
-	return replicaKind.list(ctx, q.resolver, listing{filter: filter, order: orderBy, ended: includeTerminated, paging: paging(first, after, last, before, limit, offset)})
+	return replicaKind.list(ctx, q.resolver, listArgs{filter: filter, order: orderBy, ended: includeTerminated, paging: paging(first, after, last, before, limit, offset)})
 }
 
 func (q queryResolver) Routes(ctx context.Context, filter map[string]any, orderBy []*query.Order,
 	first *int, after *string, last *int, before *string, limit, offset *int,
 ) (*model.ReplicaConnection, error) {
-	return routeKind.list(ctx, q.resolver, listing{filter: filter, order: orderBy, paging: paging(first, after, last, before, limit, offset)})
+	return routeKind.list(ctx, q.resolver, listArgs{filter: filter, order: orderBy, paging: paging(first, after, last, before, limit, offset)})
 }
 
 func (f deploymentFields) Replicas(ctx context.Context, d *model.Deployment, filter map[string]any, orderBy []*query.Order, includeTerminated *bool,
 	first *int, after *string, last *int, before *string, limit, offset *int,
 ) (*model.ReplicaConnection, error) {
-	return replicaKind.listOf(ctx, f.resolver, d, listing{filter: filter, order: orderBy, ended: includeTerminated, paging: paging(first, after, last, before, limit, offset)})
+	return replicaKind.listOf(ctx, f.resolver, d, listArgs{filter: filter, order: orderBy, ended: includeTerminated, paging: paging(first, after, last, before, limit, offset)})
 }
 
 func (f replicaFields) Deployment(ctx context.Context, r *model.Replica) (*model.Deployment, error) {
@@ -59,5 +59,5 @@ func (m mutationResolver) RestartReplica(ctx context.Context, input model.Ref) (
 
 func (m mutationResolver) UpdateRouteTrafficStatus(ctx context.Context, input deployments.TrafficSwitch) (*model.RoutePayload, error) {
 	row, err := m.deployments.SwitchTraffic(ctx, input)
-	return &model.RoutePayload{Route: replicaKind.alone(ctx, m.resolver, row)}, err
+	return &model.RoutePayload{Route: replicaKind.singleNode(ctx, m.resolver, row)}, err
 }

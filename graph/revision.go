@@ -24,13 +24,13 @@ func (q queryResolver) Revision(ctx context.Context, id string) (*model.Revision
 func (q queryResolver) Revisions(ctx context.Context, filter map[string]any, orderBy []*query.Order,
 	first *int, after *string, last *int, before *string, limit, offset *int,
 ) (*model.RevisionConnection, error) {
-	return revisionKind.list(ctx, q.resolver, listing{filter: filter, order: orderBy, paging: paging(first, after, last, before, limit, offset)})
+	return revisionKind.list(ctx, q.resolver, listArgs{filter: filter, order: orderBy, paging: paging(first, after, last, before, limit, offset)})
 }
 
 func (f deploymentFields) Revisions(ctx context.Context, d *model.Deployment, filter map[string]any, orderBy []*query.Order,
 	first *int, after *string, last *int, before *string, limit, offset *int,
 ) (*model.RevisionConnection, error) {
-	return revisionKind.listOf(ctx, f.resolver, d, listing{filter: filter, order: orderBy, paging: paging(first, after, last, before, limit, offset)})
+	return revisionKind.listOf(ctx, f.resolver, d, listArgs{filter: filter, order: orderBy, paging: paging(first, after, last, before, limit, offset)})
 }
 
 func (f deploymentFields) CurrentRevision(ctx context.Context, d *model.Deployment) (*model.Revision, error) {
@@ -89,12 +89,12 @@ func (f revisionFields) comparedWith(ctx context.Context, r *model.Revision, sin
 	if since != nil {
 		var err error
 		if number, err = strconv.Atoi(*since); err != nil {
-			other, err := model.Once(r.Cohort, field(ctx), func() (*ent.Revision, error) { return query.Revisions.Find(ctx, f.view(ctx), *since) })
+			other, err := model.Once(r.Cohort, currentField(ctx), func() (*ent.Revision, error) { return query.Revisions.Find(ctx, f.view(ctx), *since) })
 			return other, fault.Under("since", err)
 		}
 	}
 	history, err := model.Once(r.Cohort, "history", func() (map[uuid.UUID][]*ent.Revision, error) {
-		rows, err := query.Revisions.Of(ctx, f.view(ctx), each(r.Cohort.Rows, revisionOwner)...)
+		rows, err := query.Revisions.Of(ctx, f.view(ctx), distinctIDs(r.Cohort.Rows, revisionOwner)...)
 		history := map[uuid.UUID][]*ent.Revision{}
 		for _, row := range rows {
 			history[row.DeploymentID] = append(history[row.DeploymentID], row)
@@ -118,7 +118,7 @@ func (f revisionFields) comparedWith(ctx context.Context, r *model.Revision, sin
 
 func (m mutationResolver) AddRevision(ctx context.Context, input deployments.NewRevision) (*model.RevisionPayload, error) {
 	row, warnings, err := m.deployments.AddRevision(ctx, input)
-	return &model.RevisionPayload{Revision: revisionKind.alone(ctx, m.resolver, row), Warnings: warnings}, err
+	return &model.RevisionPayload{Revision: revisionKind.singleNode(ctx, m.resolver, row), Warnings: warnings}, err
 }
 
 func (m mutationResolver) ActivateRevision(ctx context.Context, input deployments.Activation) (*model.DeploymentPayload, error) {

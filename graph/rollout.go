@@ -33,12 +33,12 @@ func (f rolloutFields) end(ctx context.Context, r *model.Rollout, revision func(
 func (q queryResolver) DeploymentPolicies(ctx context.Context, filter map[string]any,
 	first *int, after *string, last *int, before *string, limit, offset *int,
 ) (*model.PolicyConnection, error) {
-	return policyKind.list(ctx, q.resolver, listing{filter: filter, paging: paging(first, after, last, before, limit, offset)})
+	return policyKind.list(ctx, q.resolver, listArgs{filter: filter, paging: paging(first, after, last, before, limit, offset)})
 }
 
 func (m mutationResolver) UpsertDeploymentPolicy(ctx context.Context, input deployments.Policy) (*model.DeploymentPolicyPayload, error) {
 	row, err := m.deployments.UpsertPolicy(ctx, input)
-	return &model.DeploymentPolicyPayload{Policy: policyKind.alone(ctx, m.resolver, row)}, err
+	return &model.DeploymentPolicyPayload{Policy: policyKind.singleNode(ctx, m.resolver, row)}, err
 }
 
 func (m mutationResolver) PromoteRollout(ctx context.Context, input model.Ref) (*model.DeploymentPayload, error) {

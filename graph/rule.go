@@ -17,13 +17,13 @@ type ruleFields struct{ *resolver }
 func (q queryResolver) AutoScalingRules(ctx context.Context, filter map[string]any, orderBy []*query.Order,
 	first *int, after *string, last *int, before *string, limit, offset *int,
 ) (*model.RuleConnection, error) {
-	return ruleKind.list(ctx, q.resolver, listing{filter: filter, order: orderBy, paging: paging(first, after, last, before, limit, offset)})
+	return ruleKind.list(ctx, q.resolver, listArgs{filter: filter, order: orderBy, paging: paging(first, after, last, before, limit, offset)})
 }
 
 func (f deploymentFields) AutoScalingRules(ctx context.Context, d *model.Deployment, filter map[string]any, orderBy []*query.Order,
 	first *int, after *string, last *int, before *string, limit, offset *int,
 ) (*model.RuleConnection, error) {
-	return ruleKind.listOf(ctx, f.resolver, d, listing{filter: filter, order: orderBy, paging: paging(first, after, last, before, limit, offset)})
+	return ruleKind.listOf(ctx, f.resolver, d, listArgs{filter: filter, order: orderBy, paging: paging(first, after, last, before, limit, offset)})
 }
 
 func (f ruleFields) Deployment(ctx context.Context, r *model.Rule) (*model.Deployment, error) {
@@ -32,12 +32,12 @@ func (f ruleFields) Deployment(ctx context.Context, r *model.Rule) (*model.Deplo
 
 func (m mutationResolver) CreateAutoScalingRule(ctx context.Context, input deployments.NewRule) (*model.AutoScalingRulePayload, error) {
 	row, err := m.deployments.CreateRule(ctx, input)
-	return &model.AutoScalingRulePayload{Rule: ruleKind.alone(ctx, m.resolver, row)}, err
+	return &model.AutoScalingRulePayload{Rule: ruleKind.singleNode(ctx, m.resolver, row)}, err
 }
 
 func (m mutationResolver) UpdateAutoScalingRule(ctx context.Context, input model.RuleUpdate) (*model.AutoScalingRulePayload, error) {
 	row, err := m.deployments.UpdateRule(ctx, input.Request())
-	return &model.AutoScalingRulePayload{Rule: ruleKind.alone(ctx, m.resolver, row)}, err
+	return &model.AutoScalingRulePayload{Rule: ruleKind.singleNode(ctx, m.resolver, row)}, err
 }
 
 func (m mutationResolver) DeleteAutoScalingRule(ctx context.Context, input model.Ref) (*model.DeletedPayload, error) {

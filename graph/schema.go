@@ -47,8 +47,8 @@ func (r *resolver) view(ctx context.Context) query.View {
 	return query.NewView(r.Store, access.From(ctx).Scope()).WithPublicURL(r.Config.PublicURL)
 }
 
-func (r *resolver) reader(ctx context.Context) model.Reader {
-	return model.Reader{Caller: access.From(ctx), PublicURL: r.Config.PublicURL}
+func (r *resolver) audience(ctx context.Context) model.Audience {
+	return model.Audience{Caller: access.From(ctx), PublicURL: r.Config.PublicURL}
 }
 
 type (

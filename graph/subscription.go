@@ -83,11 +83,10 @@ func watch[N any](ctx context.Context, r *resolver, only uuid.UUID, read func(ch
 			if len(changed) == 0 {
 				continue
 			}
-			var nodes []*N
-			var err error
-			switch nodes, last, err = read(changed); {
+			nodes, ended, err := read(changed)
+			switch {
 			case err == nil:
-				downSince = time.Time{}
+				downSince, last = time.Time{}, ended
 			case fault.CodeOf(err) != fault.Unavailable || !downSince.IsZero() && time.Since(downSince) > outageTimeout:
 				gqlhttp.EndWith(ctx, err)
 				return
@@ -96,7 +95,7 @@ func watch[N any](ctx context.Context, r *resolver, only uuid.UUID, read func(ch
 					downSince = time.Now()
 					slog.WarnContext(ctx, "a subscription waits for the database", "error", err)
 				}
-				nodes, last = nil, false
+				nodes = nil
 				time.AfterFunc(rereadDelay, func() { b.add(changed...) })
 			}
 			for _, node := range nodes {
@@ -132,14 +131,14 @@ func (s subscriptionResolver) DeploymentChanged(ctx context.Context, ref *string
 		// Each is an answer of its own, which must not show what was loaded for an earlier one.
 		var nodes []*model.Deployment
 		for _, row := range rows {
-			nodes = append(nodes, deploymentKind.alone(ctx, s.resolver, row))
+			nodes = append(nodes, deploymentKind.singleNode(ctx, s.resolver, row))
 		}
-		return nodes, only != uuid.Nil && gone(rows), err
+		return nodes, only != uuid.Nil && isDestroyed(rows), err
 	}), nil
 }
 
-// gone reports whether the one deployment that was read will never change again.
-func gone(rows []*ent.Deployment) bool {
+// isDestroyed reports whether the one deployment that was read will never change again.
+func isDestroyed(rows []*ent.Deployment) bool {
 	return len(rows) == 0 || rows[0].DestroyedAt != nil
 }
 
@@ -162,18 +161,19 @@ func (s subscriptionResolver) ReplicaChanged(ctx context.Context, ref string) (<
 		var nodes []*model.Replica
 		now := map[uuid.UUID]string{}
 		for _, row := range rows {
-			now[row.ID] = appearance(row)
-			if history := sent == nil && row.TerminatedAt != nil; !history && now[row.ID] != sent[row.ID] {
-				nodes = append(nodes, replicaKind.alone(ctx, s.resolver, row))
+			now[row.ID] = visibleState(row)
+			endedBeforeSubscribing := sent == nil && row.TerminatedAt != nil
+			if !endedBeforeSubscribing && now[row.ID] != sent[row.ID] {
+				nodes = append(nodes, replicaKind.singleNode(ctx, s.resolver, row))
 			}
 		}
 		sent = now
-		return nodes, gone(owners), nil
+		return nodes, isDestroyed(owners), nil
 	}), nil
 }
 
-// appearance is what of a replica can change that the API shows.
-func appearance(r *ent.Replica) string {
+// visibleState returns the fields of a replica that can change and that the API shows, in a form to compare.
+func visibleState(r *ent.Replica) string {
 	text, _ := json.Marshal([]any{r.Status, r.Health, r.Traffic, r.TrafficRatio, r.StatusMessage, r.Node, r.RestartCount, r.ReadyAt, r.TerminatedAt})
 	return string(text)
 }

@@ -17,13 +17,13 @@ type tokenFields struct{ *resolver }
 func (q queryResolver) AccessTokens(ctx context.Context, filter map[string]any, orderBy []*query.Order,
 	first *int, after *string, last *int, before *string, limit, offset *int,
 ) (*model.AccessTokenConnection, error) {
-	return tokenKind.list(ctx, q.resolver, listing{filter: filter, order: orderBy, paging: paging(first, after, last, before, limit, offset)})
+	return tokenKind.list(ctx, q.resolver, listArgs{filter: filter, order: orderBy, paging: paging(first, after, last, before, limit, offset)})
 }
 
 func (f deploymentFields) AccessTokens(ctx context.Context, d *model.Deployment, filter map[string]any, orderBy []*query.Order,
 	first *int, after *string, last *int, before *string, limit, offset *int,
 ) (*model.AccessTokenConnection, error) {
-	return tokenKind.listOf(ctx, f.resolver, d, listing{filter: filter, order: orderBy, paging: paging(first, after, last, before, limit, offset)})
+	return tokenKind.listOf(ctx, f.resolver, d, listArgs{filter: filter, order: orderBy, paging: paging(first, after, last, before, limit, offset)})
 }
 
 func (f tokenFields) Deployment(ctx context.Context, t *model.AccessToken) (*model.Deployment, error) {
@@ -32,7 +32,7 @@ func (f tokenFields) Deployment(ctx context.Context, t *model.AccessToken) (*mod
 
 func (m mutationResolver) CreateAccessToken(ctx context.Context, input identity.NewToken) (*model.CreateAccessTokenPayload, error) {
 	issued, err := m.identity.CreateAccessToken(ctx, input)
-	return &model.CreateAccessTokenPayload{AccessToken: tokenKind.alone(ctx, m.resolver, issued.AccessToken), Token: issued.Token}, err
+	return &model.CreateAccessTokenPayload{AccessToken: tokenKind.singleNode(ctx, m.resolver, issued.AccessToken), Token: issued.Token}, err
 }
 
 func (m mutationResolver) DeleteAccessToken(ctx context.Context, input model.Ref) (*model.DeletedPayload, error) {

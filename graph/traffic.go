@@ -19,7 +19,7 @@ func (f deploymentFields) RequestCaptures(ctx context.Context, d *model.Deployme
 	if err := access.From(ctx).Require(spec.Member, "read captures"); err != nil {
 		return nil, err
 	}
-	return captureKind.listOf(ctx, f.resolver, d, listing{filter: filter, paging: paging(first, after, last, before, limit, offset)})
+	return captureKind.listOf(ctx, f.resolver, d, listArgs{filter: filter, paging: paging(first, after, last, before, limit, offset)})
 }
 
 func (f deploymentFields) Usage(ctx context.Context, d *model.Deployment, from time.Time, to *time.Time, stepSeconds *int,

@@ -49,7 +49,7 @@ func (a *arguments) check(f *ast.Field) map[string]any {
 		}
 		path := fault.Path(definition.Name)
 		a.value(path, definition.Type, value)
-		if definition.Name == "filter" && !a.spent() {
+		if definition.Name == "filter" && !a.tooLarge() {
 			a.filter(path, definition.Type, value)
 		}
 	}
@@ -57,7 +57,7 @@ func (a *arguments) check(f *ast.Field) map[string]any {
 }
 
 func (a *arguments) value(path fault.Path, t *ast.Type, v any) {
-	if !a.spend(1) {
+	if !a.addSize(1) {
 		return
 	}
 	if v == nil {
@@ -112,7 +112,7 @@ func (a *arguments) list(path fault.Path, items []any, check func(fault.Path, an
 
 // untyped checks the strings and lists of a scalar, which may be JSON of any shape.
 func (a *arguments) untyped(path fault.Path, v any) {
-	if !a.spend(1) {
+	if !a.addSize(1) {
 		return
 	}
 	// Paths stop growing at some point, or deep JSON would cost the square of its size.
@@ -124,7 +124,7 @@ func (a *arguments) untyped(path fault.Path, v any) {
 	}
 	switch v := v.(type) {
 	case string:
-		a.spend(len(v))
+		a.addSize(len(v))
 		if !utf8.ValidString(v) {
 			a.report(fault.At(fault.BadInput, path, "is not valid UTF-8"))
 		} else if strings.ContainsRune(v, 0) {
@@ -223,19 +223,20 @@ func (a *arguments) report(err error) {
 	}
 }
 
-// spend counts n bytes of arguments, and reports whether to go on.
-func (a *arguments) spend(n int) bool {
-	if a.spent() {
+// addSize counts n bytes of arguments, and reports whether to go on.
+func (a *arguments) addSize(n int) bool {
+	if a.tooLarge() {
 		return false
 	}
-	if a.size += config.Bytes(n); a.spent() {
+	a.size += config.Bytes(n)
+	if a.tooLarge() {
 		a.problems.Merge("", fault.New(fault.LimitExceeded,
 			"with their variables written out, the arguments are more than %d times the limit of %s (limits.body-bytes)", maxRepeats, a.limits.BodyBytes))
 	}
-	return !a.spent()
+	return !a.tooLarge()
 }
 
-func (a *arguments) spent() bool {
+func (a *arguments) tooLarge() bool {
 	return a.size > maxRepeats*a.limits.BodyBytes
 }
 

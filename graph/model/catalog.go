@@ -34,7 +34,7 @@ type Preset struct {
 	Cohort *Cohort[ent.Preset]
 }
 
-func (p *Preset) Spec() any { return p.Cohort.shown(p.Preset.Spec) }
+func (p *Preset) Spec() any { return p.Cohort.redact(p.Preset.Spec) }
 
 // Image is a ContainerImage.
 type Image struct{ *ent.Image }

@@ -13,17 +13,17 @@ import (
 // Node is an object with an ID.
 type Node any
 
-// Cohort is rows that were read together. What a query asks of one it asks of all, so the first to be asked
-// loads it for the rest, and each level of a query takes one statement. A cohort lasts for one answer, so
+// Cohort is rows that were read together. A query asks the same fields of each, so the first row to resolve a
+// field loads it for all, and each level of a query takes one statement. A cohort lasts for one answer, so
 // nothing in it goes stale.
 type Cohort[T any] struct {
 	Rows []*T
-	Reader
+	Audience
 	loads sync.Map
 }
 
-// Reader is who an answer is for.
-type Reader struct {
+// Audience is who an answer is for.
+type Audience struct {
 	Caller    access.Caller
 	PublicURL string
 }
@@ -37,12 +37,12 @@ func Once[T, V any](c *Cohort[T], key any, load func() (V, error)) (V, error) {
 	return shared.(func() (V, error))()
 }
 
-// SeesValues reports whether the reader may see logs and the values of variables.
-func (r Reader) SeesValues() bool { return r.Caller.Is(spec.Member) }
+// SeesValues reports whether the caller may see logs and the values of variables.
+func (a Audience) SeesValues() bool { return a.Caller.Is(spec.Member) }
 
 // message returns a status message, or nil if there is none. What follows its first line is from a replica's log.
-func (r Reader) message(text string) *string {
-	if reason, _, cut := strings.Cut(text, "\n"); cut && !r.SeesValues() {
+func (a Audience) message(text string) *string {
+	if reason, _, cut := strings.Cut(text, "\n"); cut && !a.SeesValues() {
 		text = reason + " (a MEMBER can read them)"
 	}
 	return orNull(text)

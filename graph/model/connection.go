@@ -1,9 +1,9 @@
 package model
 
-// Connection is a page of nodes. What is a function costs a statement, and only if it is asked for.
+// Connection is a page of nodes. Its counts are functions, so that their statements run only if they are asked for.
 type Connection[N any] struct {
 	Nodes []*N
-	// Cursor returns that of the node with this index.
+	// Cursor returns the cursor of the node with this index.
 	Cursor func(i int) string
 	Count  func() (int, error)
 	// HasNext and HasPrevious say whether there are nodes after the page, and before it.

@@ -36,7 +36,7 @@ type ReplicaState struct {
 func (d *Deployment) StatusMessage() *string             { return d.Cohort.message(d.Deployment.StatusMessage) }
 func (d *Deployment) SourceRef() *spec.SourceRef         { return d.Source }
 func (d *Deployment) EndpointURL() string                { return d.Cohort.PublicURL + "/d/" + d.ID.String() }
-func (d *Deployment) Policy() *Policy                    { return &Policy{d.Deployment, d} }
+func (d *Deployment) Policy() *Policy                    { return &Policy{d} }
 func (d *Deployment) Components() []spec.ComponentStatus { return d.ComponentStatuses }
 
 func (d *Deployment) URLs() []string {
@@ -99,18 +99,17 @@ func (r *Rollout) EndedAt() *time.Time         { return r.Record.EndedAt }
 
 // Policy is a DeploymentPolicy, which is stored in its deployment's row.
 type Policy struct {
-	row        *ent.Deployment
 	Deployment *Deployment
 }
 
-func (p *Policy) ID() uuid.UUID                     { return p.row.PolicyID }
-func (p *Policy) Strategy() spec.StrategyType       { return p.row.Strategy.Type }
-func (p *Policy) RollingUpdate() spec.RollingUpdate { return p.row.Strategy.Rolling }
-func (p *Policy) BlueGreen() *spec.BlueGreenConfig  { return p.row.Strategy.BlueGreen }
-func (p *Policy) Canary() *spec.CanaryConfig        { return p.row.Strategy.Canary }
-func (p *Policy) Guard() *spec.Guard                { return p.row.Strategy.Guard }
-func (p *Policy) CreatedAt() time.Time              { return p.row.CreatedAt }
-func (p *Policy) UpdatedAt() time.Time              { return p.row.PolicyUpdatedAt }
+func (p *Policy) ID() uuid.UUID                     { return p.Deployment.PolicyID }
+func (p *Policy) Strategy() spec.StrategyType       { return p.Deployment.Strategy.Type }
+func (p *Policy) RollingUpdate() spec.RollingUpdate { return p.Deployment.Strategy.Rolling }
+func (p *Policy) BlueGreen() *spec.BlueGreenConfig  { return p.Deployment.Strategy.BlueGreen }
+func (p *Policy) Canary() *spec.CanaryConfig        { return p.Deployment.Strategy.Canary }
+func (p *Policy) Guard() *spec.Guard                { return p.Deployment.Strategy.Guard }
+func (p *Policy) CreatedAt() time.Time              { return p.Deployment.CreatedAt }
+func (p *Policy) UpdatedAt() time.Time              { return p.Deployment.PolicyUpdatedAt }
 
 // Event is a DeploymentEvent.
 type Event struct {

@@ -24,10 +24,10 @@ func (r *Revision) RevisionNumber() int              { return r.Number }
 func (r *Revision) Name() *string                    { return r.Revision.Spec.Name }
 func (r *Revision) ModelVersion() *string            { return r.Revision.Spec.ModelVersion }
 func (r *Revision) ResourceSlots() []deployer.Amount { return r.Slots }
-func (r *Revision) Spec() any                        { return r.Cohort.shown(r.Revision.Spec) }
+func (r *Revision) Spec() any                        { return r.Cohort.redact(r.Revision.Spec) }
 
 func (r *Revision) Environ() []spec.Variable {
-	return r.Cohort.shown(r.Revision.Spec).Runtime.Environ.Entries
+	return r.Cohort.redact(r.Revision.Spec).Runtime.Environ.Entries
 }
 
 func (r *Revision) RuntimeVariant() *RuntimeVariant {
@@ -37,9 +37,9 @@ func (r *Revision) RuntimeVariant() *RuntimeVariant {
 	return nil
 }
 
-// shown returns as much of a revision as the reader may see.
-func (r Reader) shown(revision spec.Revision) spec.Revision {
-	if r.SeesValues() {
+// redact returns as much of a revision as the caller may see.
+func (a Audience) redact(revision spec.Revision) spec.Revision {
+	if a.SeesValues() {
 		return revision
 	}
 	return spec.Redact(revision)

@@ -28,7 +28,8 @@ func UnmarshalDateTime(v any) (time.Time, error) {
 	text := strings.Replace(strings.ToUpper(strings.TrimSpace(given)), " ", "T", 1)
 	for _, layout := range []string{time.RFC3339, time.DateOnly} {
 		if t, err := time.Parse(layout, text); err == nil {
-			if t = t.UTC(); t.Year() < 1 || t.Year() > 9999 {
+			t = t.UTC()
+			if t.Year() < 1 || t.Year() > 9999 {
 				return time.Time{}, mismatch(v, "between the years 1 and 9999")
 			}
 			return t, nil

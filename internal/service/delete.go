@@ -52,7 +52,7 @@ func DeleteAll[T any](ctx context.Context, deps Deps, right Right, table *query.
 	})
 }
 
-// ListNames words what stands in the way of a deletion. Of a long list it shows only the start.
+// ListNames lists, for an error, the first few of the things that prevent a deletion.
 func ListNames(names []string) string {
 	const most = 10
 	if len(names) > most {

@@ -39,7 +39,7 @@ func Backup(ctx context.Context, dir, to string) error {
 	if err == nil {
 		_, err = db.ExecContext(ctx, "VACUUM INTO ?", target)
 	}
-	if err = errors.Join(err, partial.Sync()); err != nil {
+	if err := errors.Join(err, partial.Sync()); err != nil {
 		return fmt.Errorf("copy the database: %w", err)
 	}
 	return os.Rename(target, to)

@@ -43,7 +43,7 @@ func (p preparingConnector) Connect(ctx context.Context) (driver.Conn, error) {
 	if err != nil {
 		return nil, err
 	}
-	// It fails only for a size below 1. If a Close does, the connection is broken, which its next use shows.
+	// NewLRU fails only for a size below 1. If Close fails, the connection is broken, which its next use shows.
 	kept, _ := simplelru.NewLRU(preparedKept, func(_ string, statement pqStmt) { _ = statement.Close() })
 	return preparedConn{conn.(pqConn), kept}, nil
 }

@@ -107,7 +107,8 @@ func (s *Store) SecretValues(ctx context.Context, d *ent.Deployment, revisions [
 			return nil, err
 		}
 		// A deleted deployment has none, while its replicas drain.
-		if values[deployer.CredentialKey] = ""; row != nil {
+		values[deployer.CredentialKey] = ""
+		if row != nil {
 			values[deployer.CredentialKey] = s.Credential(row.ID)
 		}
 	}

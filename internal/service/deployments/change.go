@@ -31,7 +31,7 @@ func (s *Service) changeRevision(ctx context.Context, acknowledged []string, mak
 			// Another write came between the two, and changed which model this one means.
 			continue
 		}
-		c.Warnings = append(c.Warnings, prepared.machineWarnings...)
+		c.Warnings = append(c.Warnings, prepared.localWarnings...)
 		return c, err
 	}
 }
@@ -47,7 +47,7 @@ func (s *Service) write(ctx context.Context, acknowledged []string, files *defin
 		if err != nil {
 			return committed{}, err
 		}
-		if err := d.unacknowledged(acknowledged); err != nil {
+		if err := d.checkAcknowledged(acknowledged); err != nil {
 			return committed{}, err
 		}
 		return commit(ctx, w, d)
@@ -75,8 +75,8 @@ func (s *Service) dryRun(ctx context.Context, right service.Right, makeDraft dra
 	if !ok {
 		return nil, fmt.Errorf("the resource group %q has no platform", *d.row.ResourceGroup)
 	}
-	if local, ok := place.(machine); ok {
-		d.machineWarnings = local.Review(d.revision.Templates)
+	if local, ok := place.(localPlatform); ok {
+		d.localWarnings = local.Review(d.revision.Templates)
 	}
 	return d, service.InInput(fault.Under(d.revision.at, place.Check(ctx, r.Store.Owner(d.row), d.revision.Templates)))
 }

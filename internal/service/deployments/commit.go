@@ -13,10 +13,9 @@ import (
 	"infergate/internal/service"
 	"infergate/internal/service/identity"
 	"infergate/internal/spec"
-	"infergate/internal/store"
 )
 
-// committed is what became of a draft.
+// committed is the result of a commit.
 type committed struct {
 	Outcome
 	// revision is the one that was added, and rule the last one that was added or changed.
@@ -28,21 +27,21 @@ type committed struct {
 func commit(ctx context.Context, w service.Writer, d *draft) (committed, error) {
 	c := committed{Outcome: Outcome{Deployment: d.row, Warnings: d.warnings}}
 	changes := slices.Concat(d.changes, d.ruleChanges())
-	if len(changes) == 0 && d.revision == nil && d.again == nil && !d.sleep && !d.wake {
+	if len(changes) == 0 && d.revision == nil && d.reactivate == nil && !d.sleep && !d.wake {
 		return c, nil
 	}
 	var err error
-	row, event := d.row, store.Event{Reason: "Updated", Message: "Changed " + describe(changes) + "."}
+	row, event := d.row, spec.Event{Reason: "Updated", Message: "Changed " + describe(changes) + "."}
 	switch {
 	case d.isNew:
-		event = store.Event{Reason: "Created", Message: fmt.Sprintf("Created the deployment %q.", d.settings.Metadata.Name)}
-		if row, err = insert(ctx, w, d); err != nil {
+		event = spec.Event{Reason: "Created", Message: fmt.Sprintf("Created the deployment %q.", d.settings.Metadata.Name)}
+		if row, err = insertDeployment(ctx, w, d); err != nil {
 			return c, fmt.Errorf("insert the deployment: %w", err)
 		}
 	case len(changes) == 0 && d.sleep:
-		event = store.Event{Reason: "Sleeping", Message: "Put the deployment to sleep."}
+		event = spec.Event{Reason: "Sleeping", Message: "Put the deployment to sleep."}
 	case len(changes) == 0 && d.wake:
-		event = store.Event{Reason: "Woken", Message: "Woke the deployment."}
+		event = spec.Event{Reason: "Woken", Message: "Woke the deployment."}
 	case len(changes) == 1 && d.changed.counts:
 		event.Reason = "Scaled"
 	}
@@ -66,7 +65,7 @@ func commit(ctx context.Context, w service.Writer, d *draft) (committed, error) 
 		state = state.Wake()
 	}
 
-	next := d.again
+	next := d.reactivate
 	if d.revision != nil {
 		if c.revision, err = insertRevision(ctx, w, row, d.revision); err != nil {
 			return c, fmt.Errorf("insert the revision: %w", err)
@@ -82,7 +81,7 @@ func commit(ctx context.Context, w service.Writer, d *draft) (committed, error) 
 	if !d.isNew {
 		event = d.withRevision(event, len(changes) > 0)
 	}
-	if c.Deployment, err = save(ctx, w, update.SetState(state), event); err != nil {
+	if c.Deployment, err = saveDeployment(ctx, w, update.SetState(state), event); err != nil {
 		return c, err
 	}
 	c.Changed = true
@@ -92,12 +91,13 @@ func commit(ctx context.Context, w service.Writer, d *draft) (committed, error) 
 	return c, errors.Join(err, trimHistory(ctx, w, c.Deployment))
 }
 
-// withRevision adds what happened to revisions to the event, which is about settings if any changed.
-func (d *draft) withRevision(e store.Event, settingsChanged bool) store.Event {
+// withRevision returns an event about the revision that was added or activated, if any. It keeps e's message if
+// settings changed too.
+func (d *draft) withRevision(e spec.Event, settingsChanged bool) spec.Event {
 	var reason, message string
 	switch {
-	case d.again != nil:
-		reason, message = "RevisionActivated", fmt.Sprintf("Activated revision %d.", d.again.Number)
+	case d.reactivate != nil:
+		reason, message = "RevisionActivated", fmt.Sprintf("Activated revision %d.", d.reactivate.Number)
 	case d.revision == nil:
 		return e
 	case d.activate:
@@ -108,10 +108,10 @@ func (d *draft) withRevision(e store.Event, settingsChanged bool) store.Event {
 	if settingsChanged {
 		message += " " + e.Message
 	}
-	return store.Event{Reason: reason, Message: message}
+	return spec.Event{Reason: reason, Message: message}
 }
 
-func insert(ctx context.Context, w service.Writer, d *draft) (*ent.Deployment, error) {
+func insertDeployment(ctx context.Context, w service.Writer, d *draft) (*ent.Deployment, error) {
 	now := w.Tx.Now
 	create := w.Tx.Deployment.Create().SetID(d.row.ID).SetPrefix(d.row.Prefix).SetPolicyID(uuid.New()).
 		SetProjectID(d.row.ProjectID).SetProjectName(d.row.ProjectName).SetDomainName(d.row.DomainName).
@@ -122,9 +122,9 @@ func insert(ctx context.Context, w service.Writer, d *draft) (*ent.Deployment, e
 	return create.Save(ctx)
 }
 
-// save ends every change that a caller makes to a deployment: its version rises, its status follows at
+// saveDeployment ends every change that a caller makes to a deployment: its version rises, its status follows at
 // once, and an event says who did what.
-func save(ctx context.Context, w service.Writer, update *ent.DeploymentUpdateOne, event store.Event) (*ent.Deployment, error) {
+func saveDeployment(ctx context.Context, w service.Writer, update *ent.DeploymentUpdateOne, event spec.Event) (*ent.Deployment, error) {
 	row, err := update.AddVersion(1).SetUpdatedAt(w.Tx.Now).Save(ctx)
 	if err != nil {
 		return nil, fmt.Errorf("update the deployment: %w", err)

@@ -17,39 +17,39 @@ import (
 
 // Create makes a deployment, and rolls out its first revision.
 func (s *Service) Create(ctx context.Context, in spec.Deployment) (Outcome, error) {
-	c, err := s.changeRevision(ctx, in.AcknowledgedWarnings, func(r reader) (*draft, error) { return r.declare(ctx, in, false) })
+	c, err := s.changeRevision(ctx, in.AcknowledgedWarnings, func(r reader) (*draft, error) { return r.draftFromInput(ctx, in, false) })
 	return c.Outcome, err
 }
 
 // Apply makes the deployment of this name exactly the input, or creates it.
 func (s *Service) Apply(ctx context.Context, in spec.Deployment) (Outcome, error) {
-	c, err := s.changeRevision(ctx, in.AcknowledgedWarnings, func(r reader) (*draft, error) { return r.declare(ctx, in, true) })
+	c, err := s.changeRevision(ctx, in.AcknowledgedWarnings, func(r reader) (*draft, error) { return r.draftFromInput(ctx, in, true) })
 	return c.Outcome, err
 }
 
-// declare drafts a deployment from all of an input. With apply, it may be one that exists.
-func (r reader) declare(ctx context.Context, in spec.Deployment, apply bool) (*draft, error) {
-	d, err := r.declared(ctx, in.Metadata, apply)
+// draftFromInput drafts a deployment that is exactly the input. With apply, the deployment may exist already.
+func (r reader) draftFromInput(ctx context.Context, in spec.Deployment, apply bool) (*draft, error) {
+	d, err := r.startDraft(ctx, in.Metadata, apply)
 	if err != nil {
 		return nil, err
 	}
-	d.applied = apply && !d.isNew
+	d.declarative = apply && !d.isNew
 	s, p := &d.settings, &d.problems
 	s.Metadata.Tags = in.Metadata.Tags
 	s.Network.Public, s.Network.Host, s.Network.Ports = in.Network.Public, in.Network.Host, in.Network.Ports
 	d.setLogin(in.Network.BasicAuth)
 	s.Strategy = spec.Strategy{Type: spec.Rolling}
 	assign(&s.Strategy, in.Strategy)
-	s.Scaling, s.Components, s.DisabledComponents, s.Source = in.Scaling, in.Components, in.DisabledComponents, in.Source
+	s.Scaling, s.Components, s.DisabledComponents, s.SourceRef = in.Scaling, in.Components, in.DisabledComponents, in.Source
 	s.Options, err = in.Options.Resolve()
 	p.Merge("options", err)
-	d.declareRules(in.Rules)
-	d.declareCounts(in)
+	d.setRules(in.Rules)
+	d.setDeclaredCounts(in)
 
 	if in.Source != nil {
 		group := config.DefaultGroup
 		assign(&group, in.Source.ResourceGroup)
-		p.Merge("sourceRef.resourceGroup", place(d, group))
+		p.Merge("sourceRef.resourceGroup", assignGroup(d, group))
 	}
 	if in.Revision != nil {
 		d.activate = true
@@ -67,8 +67,8 @@ func (r reader) declare(ctx context.Context, in spec.Deployment, apply bool) (*d
 	return d, nil
 }
 
-// declared begins the draft of the deployment that the metadata means.
-func (r reader) declared(ctx context.Context, meta spec.Metadata, apply bool) (*draft, error) {
+// startDraft begins the draft of a new deployment, or with apply that of the existing one with the metadata's name.
+func (r reader) startDraft(ctx context.Context, meta spec.Metadata, apply bool) (*draft, error) {
 	id, err := uuid.NewV7()
 	if err != nil {
 		return nil, fmt.Errorf("make an ID: %w", err)
@@ -106,8 +106,8 @@ func (r reader) declared(ctx context.Context, meta spec.Metadata, apply bool) (*
 	return d, nil
 }
 
-// declareCounts takes the input's counts, but for those that something else has been setting.
-func (d *draft) declareCounts(in spec.Deployment) {
+// setDeclaredCounts takes the input's counts, except those that rules, schedules or an external scaler set.
+func (d *draft) setDeclaredCounts(in spec.Deployment) {
 	automatic := func(prefill bool) bool {
 		ruled := slices.ContainsFunc(in.Rules, func(r spec.Rule) bool { return r.Prefill == prefill })
 		return !d.isNew && (ruled || in.Scaling.External || (!prefill && len(in.Scaling.Schedules) > 0))

@@ -9,7 +9,7 @@ import (
 	"infergate/internal/spec"
 )
 
-// describe words changes for an event, to read on from "Changed".
+// describe puts changes into words, for an event that begins "Changed".
 func describe(changes []spec.Change) string {
 	const most = 8
 	var parts []string
@@ -39,10 +39,10 @@ func describeValue(value any) string {
 	encoder := json.NewEncoder(&text)
 	encoder.SetEscapeHTML(false)
 	_ = encoder.Encode(value)
-	return clip(strings.TrimSpace(text.String()))
+	return truncate(strings.TrimSpace(text.String()))
 }
 
-func clip(text string) string {
+func truncate(text string) string {
 	const most = 200
 	if runes := []rune(text); len(runes) > most {
 		return string(runes[:most]) + "…"
@@ -63,7 +63,7 @@ func describeRules(from, to []spec.Rule) string {
 	}
 	removed, added := without(from, to), without(to, from)
 	if len(removed) == 1 && len(added) == 1 {
-		return fmt.Sprintf("in the rule on %s, %s", clip(removed[0].MetricName), describe(spec.Diff(removed[0], added[0])))
+		return fmt.Sprintf("in the rule on %s, %s", truncate(removed[0].MetricName), describe(spec.Diff(removed[0], added[0])))
 	}
 	var parts []string
 	for _, rule := range removed {
@@ -76,9 +76,9 @@ func describeRules(from, to []spec.Rule) string {
 }
 
 func describeRule(r spec.Rule) string {
-	var aims []string
+	var thresholds []string
 	for _, c := range spec.Diff(spec.Rule{}, spec.Rule{Target: r.Target, MinThreshold: r.MinThreshold, MaxThreshold: r.MaxThreshold}) {
-		aims = append(aims, fmt.Sprint(c.Path, " ", c.To))
+		thresholds = append(thresholds, fmt.Sprint(c.Path, " ", c.To))
 	}
-	return fmt.Sprintf("the rule on %s (%s)", clip(r.MetricName), strings.Join(aims, ", "))
+	return fmt.Sprintf("the rule on %s (%s)", truncate(r.MetricName), strings.Join(thresholds, ", "))
 }

@@ -20,45 +20,46 @@ type reader struct {
 	files *definitionFiles
 }
 
-// draft is a change to a deployment that has been worked out, and not written. Every way of changing a
-// deployment's settings, rules or revisions makes one, so the same checks hold for all, and for plans.
+// draft is a change to a deployment that has been worked out, and not written. Whatever sets a deployment's
+// settings, rules or revisions makes one, so the same checks hold for all, and for plans.
 type draft struct {
 	reader
-	// row is the deployment as it is. A new one's has only what never changes, and is not stored yet.
+	// row is the stored deployment. If isNew, it is not stored yet, and has only the fields that never change.
 	row   *ent.Deployment
 	isNew bool
-	// applied is true if the input is a declaration that may be repeated, and not an order to act now.
-	applied bool
-	// latest is its latest revision, if it has one.
+	// declarative is true for an apply to an existing deployment. An apply may be repeated, so its count neither
+	// wakes the deployment nor puts it to sleep.
+	declarative bool
+	// latest is the latest revision, if it has one.
 	latest *ent.Revision
 	// revisions is what history has read.
 	revisions []*ent.Revision
 
 	settings settings
-	// counted says which counts the caller gave.
-	counted struct{ replicas, prefill bool }
+	// countGiven says which counts the caller gave.
+	countGiven struct{ replicas, prefill bool }
 	// sleep and wake are true if the caller's count asks for that, of a deployment with idleSeconds.
 	sleep, wake bool
 
 	oldRules []*ent.Rule
-	// rules is all that it is to have.
+	// rules are all that the deployment is to have.
 	rules []draftRule
 
-	// revision is one to add, and activate is true to roll it out. again is a stored one to roll out instead.
-	revision *draftRevision
-	activate bool
-	again    *ent.Revision
+	// revision is a new one to add, and reactivate a stored one to roll out. activate is true if either is to roll out.
+	revision   *draftRevision
+	activate   bool
+	reactivate *ent.Revision
 
 	problems fault.Problems
 	warnings []fault.Warning
-	// machineWarnings are a local group's, which only a dry run asks for. They never block.
-	machineWarnings []fault.Warning
+	// localWarnings come from a local group's platform, which only a dry run asks. They never block.
+	localWarnings []fault.Warning
 	// review fills in changed, to decide by, and changes, to show to people.
 	changed changedSettings
 	changes []spec.Change
 }
 
-// draftOf begins a change to the deployment that a field refers to.
+// draftOf starts a change to the deployment that a field refers to.
 func (r reader) draftOf(ctx context.Context, at fault.Path, ref string) (*draft, error) {
 	row, err := r.LiveDeployment(ctx, at, ref)
 	if err != nil {
@@ -94,8 +95,8 @@ func (d *draft) before() *settings {
 // target returns the spec of the revision that is to run, or nil if there is none.
 func (d *draft) target() *spec.Revision {
 	switch {
-	case d.again != nil:
-		return &d.again.Spec
+	case d.reactivate != nil:
+		return &d.reactivate.Spec
 	case d.activate && d.revision != nil:
 		return &d.revision.Spec
 	case d.latest != nil && !d.activate:
@@ -104,7 +105,7 @@ func (d *draft) target() *spec.Revision {
 	return nil
 }
 
-// group returns the resource group that it is in or is to be in, if that is settled.
+// group returns the resource group that the deployment is in or is to be in. It has none until its first revision.
 func (d *draft) group() (config.Group, bool) {
 	if d.row.ResourceGroup == nil {
 		return config.Group{}, false
@@ -123,8 +124,8 @@ func (d *draft) warn(code string, blocking bool, format string, args ...any) {
 	}
 }
 
-// unacknowledged refuses the change if it has a blocking warning that the caller has not listed.
-func (d *draft) unacknowledged(acknowledged []string) error {
+// checkAcknowledged refuses the change if it has a blocking warning that the caller has not listed.
+func (d *draft) checkAcknowledged(acknowledged []string) error {
 	refusal := &fault.Error{Code: fault.Unacknowledged}
 	var codes, messages []string
 	for _, w := range d.warnings {

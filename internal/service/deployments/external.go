@@ -21,7 +21,8 @@ func reviewExternal(d *draft) {
 	if s.Strategy.Type != spec.Rolling || s.Strategy.Guard != nil {
 		p.Add("defaultDeploymentStrategy", "must be ROLLING without a guard, as Kubernetes rolls an externally scaled workload itself")
 	}
-	// Another topology has workloads of other names, so the scaler would lose them, and the old would go before the new serve.
+	// Another topology has workloads of other names, so the scaler would lose its target, and old replicas would go
+	// before the new ones serve.
 	if target := d.target(); target != nil && d.latest != nil && topology(*target) != topology(d.latest.Spec) {
 		at := fault.Path("revisionId")
 		if d.revision != nil {
@@ -30,10 +31,10 @@ func reviewExternal(d *draft) {
 		p.Add(at, "cannot add or drop prefill, or change between one node and several, as an external scaler holds the workloads; create another deployment")
 	}
 	const leftToScaler = "is left to an external scaler; change that, or use kubectl scale"
-	if d.counted.replicas && !d.isNew {
+	if d.countGiven.replicas && !d.isNew {
 		p.Add("replicaCount", leftToScaler)
 	}
-	if d.counted.prefill && !d.isNew {
+	if d.countGiven.prefill && !d.isNew {
 		p.Add("prefillReplicaCount", leftToScaler)
 	}
 }
@@ -42,7 +43,8 @@ func reviewExternal(d *draft) {
 func topology(r spec.Revision) (t struct{ prefill, multiNode, multiNodePrefill bool }) {
 	several := func(c spec.Cluster) bool { return c.Size != nil && *c.Size > 1 }
 	t.multiNode = several(r.Cluster)
-	if t.prefill = r.Prefill != nil; t.prefill {
+	t.prefill = r.Prefill != nil
+	if t.prefill {
 		t.multiNodePrefill = several(r.Prefill.Cluster) || (r.Prefill.Cluster.Size == nil && t.multiNode)
 	}
 	return t

@@ -54,11 +54,11 @@ func reuseRevision(ctx context.Context, d *draft) error {
 	}
 	next, state := d.revision, d.row.State
 	if d.latest != nil && next.equals(d.latest) {
-		// What it warns of runs already.
+		// The revision runs already, so its warnings need not be acknowledged again.
 		for i := range d.warnings {
 			d.warnings[i].Blocking = false
 		}
-		if next.rendersUnlike(d.latest) {
+		if next.rendersDifferently(d.latest) {
 			d.warn("RENDERING_CHANGED", false, "Revision %d is as asked, but would be rendered differently now, as defaults or the "+
 				"resource group have changed. addRevision picks that up.", d.latest.Number)
 		}
@@ -76,18 +76,18 @@ func reuseRevision(ctx context.Context, d *draft) error {
 		if rolledBack {
 			d.warn("PREVIOUSLY_ROLLED_BACK", true, "This is revision %d, which was rolled back.", old.Number)
 		}
-		d.revision, d.again = nil, old
+		d.revision, d.reactivate = nil, old
 		break
 	}
 	return nil
 }
 
-// equals reports whether a stored revision was given in the same words, or came to the same thing.
+// equals reports whether a stored revision had the same input, or resolved to the same spec.
 func (n *draftRevision) equals(old *ent.Revision) bool {
 	return len(spec.Diff(old.Given, n.input.Revision)) == 0 || len(spec.Diff(old.Spec, n.Spec)) == 0
 }
 
-func (n *draftRevision) rendersUnlike(old *ent.Revision) bool {
+func (n *draftRevision) rendersDifferently(old *ent.Revision) bool {
 	in := n.input
 	in.Number, in.Revision.Runtime.ServedModelName = old.Number, old.Spec.Runtime.ServedModelName
 	again, err := deployer.Build(in)

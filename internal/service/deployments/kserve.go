@@ -5,9 +5,9 @@ import (
 	"infergate/internal/spec"
 )
 
-var errKServeRolls = fault.New(fault.Conflict, "KServe owns this deployment's engines; change its LLMInferenceService instead")
+var errKServeOwns = fault.New(fault.Conflict, "KServe owns this deployment's engines; change its LLMInferenceService instead")
 
-// kserveOwns reads on from a field that is of no use with sourceRef.
+// kserveOwns is the error message of a field that has no effect on a deployment with sourceRef.
 const kserveOwns = "cannot be used with sourceRef, as KServe owns the engines; change the LLMInferenceService instead"
 
 func reviewSource(d *draft) {
@@ -15,10 +15,10 @@ func reviewSource(d *draft) {
 	if !d.isNew && d.changed.sourceRef {
 		p.Add("sourceRef", "is fixed at creation; keep it as it is, or create another deployment")
 	}
-	if s.Source == nil {
+	if s.SourceRef == nil {
 		return
 	}
-	p.Merge("sourceRef", s.Source.Validate())
+	p.Merge("sourceRef", s.SourceRef.Validate())
 	if group, ok := d.group(); ok && group.Local() {
 		p.Add("sourceRef.resourceGroup", "is %q, which is local; name a resource group on the cluster where KServe runs", group.Name)
 	}
@@ -27,8 +27,8 @@ func reviewSource(d *draft) {
 		at    fault.Path
 		given bool
 	}{
-		{"replicaCount", d.counted.replicas},
-		{"prefillReplicaCount", d.counted.prefill},
+		{"replicaCount", d.countGiven.replicas},
+		{"prefillReplicaCount", d.countGiven.prefill},
 		{"scaling", len(spec.Diff(spec.Scaling{}, s.Scaling)) > 0},
 		{"defaultDeploymentStrategy", len(spec.Diff(plain, s.Strategy)) > 0},
 	} {

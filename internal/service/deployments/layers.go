@@ -26,13 +26,13 @@ type draftRevision struct {
 	at fault.Path
 }
 
-// machine is a platform that runs replicas on the server's own machine.
-type machine interface {
+// localPlatform is a platform that runs replicas on the server's own machine.
+type localPlatform interface {
 	Host() engine.Host
 	Review([]deployer.Template) []fault.Warning
 }
 
-// layers is what a revision is made of, lowest first. The engine's defaults are the deployer's to add.
+// layers is what a revision is made of, lowest first. The deployer adds the engine's defaults beneath them.
 type layers struct {
 	preset     *spec.Revision
 	definition spec.Definition
@@ -52,9 +52,21 @@ func (l layers) merge() (spec.Revision, error) {
 	return merged, err
 }
 
+// loadPreset fills in the preset that the input names, if any.
+func (l *layers) loadPreset(ctx context.Context, view query.View) error {
+	if l.input.PresetID == nil {
+		return nil
+	}
+	preset, err := service.Find(ctx, view, query.Presets, "revisionPresetId", *l.input.PresetID)
+	if err == nil {
+		l.preset = &preset.Spec
+	}
+	return err
+}
+
 // addRevision builds the input at a path into the draft's new revision. If it cannot, the draft has the problems.
 func addRevision(ctx context.Context, d *draft, at fault.Path, base *ent.Revision, input spec.Revision) {
-	if d.settings.Source != nil {
+	if d.settings.SourceRef != nil {
 		d.problems.Add(at, kserveOwns)
 		return
 	}
@@ -69,25 +81,18 @@ func addRevision(ctx context.Context, d *draft, at fault.Path, base *ent.Revisio
 func buildRevision(ctx context.Context, d *draft, l layers) (*draftRevision, error) {
 	var p fault.Problems
 	p.Merge("", l.input.Validate())
-	// Where something that it refers to is missing, what would be said of the rest is mostly about that.
-	missing := catalog.ResolveImage(ctx, d.Reader, &l.input)
-	if ref := l.input.PresetID; ref != nil {
-		preset, err := service.Find(ctx, d.View, query.Presets, "revisionPresetId", *ref)
-		p.Merge("", err)
-		if err != nil {
-			p.Merge("", missing)
-			return nil, p.Err()
-		}
-		l.preset = &preset.Spec
-	}
-	p.Merge("", missing)
-	if missing != nil {
+	// A missing image or preset ends the checks, as most further errors would only follow from it.
+	presetErr := l.loadPreset(ctx, d.View)
+	p.Merge("", presetErr)
+	imageErr := catalog.ResolveImage(ctx, d.Reader, &l.input)
+	p.Merge("", imageErr)
+	if presetErr != nil || imageErr != nil {
 		return nil, p.Err()
 	}
-	// Rights come before any file is read, so that a refusal says nothing of the server's files. What is wrong
-	// with `unset` is only known once the file is a layer.
+	// Rights come before any file is read, so that a refusal says nothing of the server's files. The merge can
+	// fail only on `unset`, which is checked later, with the file's layer.
 	given, _ := l.merge()
-	if err := mayUse(ctx, d, l, given); err != nil {
+	if err := checkPrivilegedValues(ctx, d, l, given); err != nil {
 		p.Merge("", err)
 		return nil, p.Err()
 	}
@@ -97,12 +102,12 @@ func buildRevision(ctx context.Context, d *draft, l layers) (*draftRevision, err
 		return nil, p.Err()
 	}
 	p.Merge("", catalog.CheckSecrets(ctx, d.Reader, d.row.ProjectID, in.Revision, l.input))
-	in.NodeFiles, err = mayMount(ctx, d, l, deployer.FilesBeside(in.Revision))
+	in.NodeFiles, err = allowedNodeFiles(ctx, d, l, deployer.FilesBeside(in.Revision))
 	p.Merge("", err)
 	built, err := deployer.Build(*in)
 	p.Merge("", err)
 	if err == nil {
-		p.Merge("", mayChange(ctx, d, l, *in, built))
+		p.Merge("", checkAdminApproved(ctx, d, l, *in, built))
 	}
 	return &draftRevision{Built: built, input: *in, number: in.Number}, p.Err()
 }
@@ -129,17 +134,17 @@ func deployerInput(ctx context.Context, d *draft, l layers) (*deployer.Input, er
 	if named := in.Revision.Resources.Group.Name; named != "" {
 		group = named
 	}
-	p.Merge("resourceConfig.resourceGroup.name", place(d, group))
+	p.Merge("resourceConfig.resourceGroup.name", assignGroup(d, group))
 	if err := p.Err(); err != nil {
 		return nil, err
 	}
 	in.Group, _ = d.Config.Group(group)
-	if local, ok := d.Platforms[group].(machine); ok {
+	if local, ok := d.Platforms[group].(localPlatform); ok {
 		in.Host = local.Host()
 	}
 	in.Owner = d.Store.Owner(d.row)
 
-	// Again, now with the file's layer, and with the references as they were resolved.
+	// Merge again, now with the file's layer, and with the references as they were resolved.
 	resolved := in.Revision
 	in.Revision, err = l.merge()
 	in.Revision.ModelMount.FolderID, in.Revision.ExtraMounts = resolved.ModelMount.FolderID, resolved.ExtraMounts
@@ -147,8 +152,8 @@ func deployerInput(ctx context.Context, d *draft, l layers) (*deployer.Input, er
 	return in, err
 }
 
-// stillResolves refuses a stored revision whose secrets or folders have been deleted since.
-func (r reader) stillResolves(ctx context.Context, revision *ent.Revision) error {
+// checkReferences refuses a stored revision whose secrets or folders have been deleted since.
+func (r reader) checkReferences(ctx context.Context, revision *ent.Revision) error {
 	copied, _ := spec.Merge(revision.Spec)
 	var p fault.Problems
 	_, err := catalog.ResolveFolders(ctx, r.Reader, revision.ProjectID, &copied)

@@ -11,13 +11,12 @@ import (
 	"infergate/internal/service"
 	"infergate/internal/service/identity"
 	"infergate/internal/spec"
-	"infergate/internal/store"
 	"infergate/internal/store/query"
 )
 
-// act changes the deployment that a field refers to, in a way that needs no draft. do returns a nil update
-// if all is as asked already.
-func (s *Service) act(ctx context.Context, at fault.Path, ref string, do func(service.Writer, *ent.Deployment) (*ent.DeploymentUpdateOne, store.Event, error)) (Outcome, error) {
+// changeState changes the deployment that a field refers to, but none of its settings, so no draft is needed.
+// do returns a nil update if there is nothing to change.
+func (s *Service) changeState(ctx context.Context, at fault.Path, ref string, do func(service.Writer, *ent.Deployment) (*ent.DeploymentUpdateOne, spec.Event, error)) (Outcome, error) {
 	return service.Write(ctx, s.deps, changeDeployments, func(w service.Writer) (Outcome, error) {
 		row, err := w.LiveDeployment(ctx, at, ref)
 		if err != nil {
@@ -27,32 +26,32 @@ func (s *Service) act(ctx context.Context, at fault.Path, ref string, do func(se
 		if err != nil || update == nil {
 			return Outcome{Deployment: row}, err
 		}
-		row, err = save(ctx, w, update, event)
+		row, err = saveDeployment(ctx, w, update, event)
 		return Outcome{Deployment: row, Changed: true}, err
 	})
 }
 
 // Stop drains and stops every replica.
 func (s *Service) Stop(ctx context.Context, ref string) (Outcome, error) {
-	return s.act(ctx, "id", ref, func(_ service.Writer, row *ent.Deployment) (update *ent.DeploymentUpdateOne, _ store.Event, _ error) {
+	return s.changeState(ctx, "id", ref, func(_ service.Writer, row *ent.Deployment) (update *ent.DeploymentUpdateOne, _ spec.Event, _ error) {
 		if row.Intent != spec.Stop {
 			update = row.Update().SetIntent(spec.Stop)
 		}
-		return update, store.Event{Reason: "Stopped", Message: "Stopped the deployment."}, nil
+		return update, spec.Event{Reason: "Stopped", Message: "Stopped the deployment."}, nil
 	})
 }
 
 // Activate starts a deployment that was stopped, or given up.
 func (s *Service) Activate(ctx context.Context, ref string) (Outcome, error) {
-	return s.act(ctx, "id", ref, func(w service.Writer, row *ent.Deployment) (update *ent.DeploymentUpdateOne, _ store.Event, _ error) {
+	return s.changeState(ctx, "id", ref, func(w service.Writer, row *ent.Deployment) (update *ent.DeploymentUpdateOne, _ spec.Event, _ error) {
 		if row.Intent != spec.Run || row.State.GivenUp != nil || row.State.Asleep {
 			update = row.Update().SetIntent(spec.Run).SetState(row.State.WithRollout(row.State.Retry()).Wake()).SetScaledAt(w.Tx.Now)
 		}
-		return update, store.Event{Reason: "Activated", Message: "Activated the deployment."}, nil
+		return update, spec.Event{Reason: "Activated", Message: "Activated the deployment."}, nil
 	})
 }
 
-// Delete has all that a deployment runs removed. Its name and domain are free at once.
+// Delete marks a deployment, so that the controller removes all that it runs. Its name and domain are free at once.
 func (s *Service) Delete(ctx context.Context, ref string) (Outcome, error) {
 	return service.Write(ctx, s.deps, changeDeployments, func(w service.Writer) (Outcome, error) {
 		row, err := service.Find(ctx, w.View, query.Deployments, "id", ref)
@@ -71,7 +70,7 @@ func (s *Service) Delete(ctx context.Context, ref string) (Outcome, error) {
 		if _, err := w.Tx.Rule.Delete().Where(rule.DeploymentID(row.ID)).Exec(ctx); err != nil {
 			return Outcome{}, fmt.Errorf("delete the rules: %w", err)
 		}
-		row, err = save(ctx, w, row.Update().SetIntent(spec.Delete), store.Event{Reason: "Deleted", Message: "Deleted the deployment."})
+		row, err = saveDeployment(ctx, w, row.Update().SetIntent(spec.Delete), spec.Event{Reason: "Deleted", Message: "Deleted the deployment."})
 		if err != nil {
 			return Outcome{}, err
 		}

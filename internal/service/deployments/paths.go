@@ -9,9 +9,9 @@ import (
 	"infergate/internal/fault"
 )
 
-// beyondInput moves the problems that are outside the given fields to the field "deploymentId". They are with
-// settings of the deployment, which this input does not have.
-func beyondInput(err error, own ...string) error {
+// blameDeployment moves the problems that are outside the input's own fields to its field "deploymentId". A review
+// also finds problems with the deployment's settings, which this input cannot mend.
+func blameDeployment(err error, own ...string) error {
 	e, ok := errors.AsType[*fault.Error](err)
 	if !ok {
 		return err
@@ -25,8 +25,9 @@ func beyondInput(err error, own ...string) error {
 	return e
 }
 
-// renamed returns err with the paths of another input, by pairs of an old beginning and a new one.
-func renamed(err error, pairs ...string) error {
+// renamePaths turns a review's paths, which are those of CreateDeploymentInput, into those of another input.
+// Each pair is an old prefix and its replacement.
+func renamePaths(err error, pairs ...string) error {
 	e, ok := errors.AsType[*fault.Error](err)
 	if !ok {
 		return err

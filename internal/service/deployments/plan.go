@@ -39,16 +39,16 @@ type Plan struct {
 func (s *Service) Plan(ctx context.Context, in spec.Deployment) (Plan, error) {
 	d, err := s.dryRun(ctx, service.MemberRight("plan a deployment"), func(r reader) (*draft, error) {
 		// Without a name there is nothing to find, so the plan is that of createDeployment.
-		return r.declare(ctx, in, in.Metadata.Name != nil)
+		return r.draftFromInput(ctx, in, in.Metadata.Name != nil)
 	})
 	if err != nil {
 		return Plan{}, err
 	}
-	plan := Plan{Action: ActionNone, Changes: slices.Concat(d.changes, d.ruleChanges()), Warnings: slices.Concat(d.warnings, d.machineWarnings)}
+	plan := Plan{Action: ActionNone, Changes: slices.Concat(d.changes, d.ruleChanges()), Warnings: slices.Concat(d.warnings, d.localWarnings)}
 	next := d.latest
 	switch {
-	case d.again != nil:
-		next = d.again
+	case d.reactivate != nil:
+		next = d.reactivate
 	case d.revision != nil:
 		next = &ent.Revision{Spec: d.revision.Spec, Templates: d.revision.Templates}
 	}
@@ -67,7 +67,7 @@ func (s *Service) Plan(ctx context.Context, in spec.Deployment) (Plan, error) {
 	case len(plan.Changes) > 0:
 		plan.Action = ActionUpdateInPlace
 	}
-	plan.PeakResources = peak(d, next)
+	plan.PeakResources = peakResources(d, next)
 	plan.Manifests, err = deployer.Manifests(s.desired(d.row, d.settings, next))
 	return plan, err
 }
@@ -81,7 +81,7 @@ func (s *Service) Manifests(row *ent.Deployment, revision *ent.Revision) (string
 // desired returns what a deployment has once it has settled on a revision, which may be nil.
 func (s *Service) desired(row *ent.Deployment, set settings, revision *ent.Revision) deployer.Desired {
 	desired := deployer.Desired{Owner: s.deps.Store.Owner(row), Components: set.Components, DisabledComponents: set.DisabledComponents}
-	desired.Owner.Source = set.Source
+	desired.Owner.Source = set.SourceRef
 	if row.ResourceGroup != nil {
 		group, _ := s.deps.Config.Group(*row.ResourceGroup)
 		desired.Gateway = group.Gateway
@@ -103,8 +103,8 @@ func (s settings) countOf(role spec.ReplicaRole) int {
 	return count
 }
 
-// peak returns the most that the engines hold at once on the way from the latest revision to next.
-func peak(d *draft, next *ent.Revision) []deployer.Amount {
+// peakResources returns the most slots that replicas hold at once, during a rollout from the latest revision to next.
+func peakResources(d *draft, next *ent.Revision) []deployer.Amount {
 	total := map[string]decimal.Decimal{}
 	for _, role := range []spec.ReplicaRole{spec.RoleDecode, spec.RolePrefill} {
 		had, want := settingsOf(d.row).countOf(role), d.settings.countOf(role)
@@ -114,7 +114,7 @@ func peak(d *draft, next *ent.Revision) []deployer.Amount {
 			most := rollout.Peak(d.settings.Strategy, want)
 			moments = append(moments, [2]int{min(had, most), min(want, max(0, most-had))}, [2]int{min(had, most-want), want})
 		}
-		old, fresh := holds(d.latest, role), holds(next, role)
+		old, fresh := replicaSlots(d.latest, role), replicaSlots(next, role)
 		slots := maps.Clone(old)
 		maps.Copy(slots, fresh)
 		for slot := range slots {
@@ -132,8 +132,8 @@ func peak(d *draft, next *ent.Revision) []deployer.Amount {
 	return amounts
 }
 
-// holds returns the slots of one replica of a role, all its pods together. RoleDecode stands for an aggregate one too.
-func holds(revision *ent.Revision, role spec.ReplicaRole) map[string]decimal.Decimal {
+// replicaSlots returns the slots of one replica of a role, all its pods together. RoleDecode stands for an aggregate one too.
+func replicaSlots(revision *ent.Revision, role spec.ReplicaRole) map[string]decimal.Decimal {
 	slots := map[string]decimal.Decimal{}
 	if revision == nil {
 		return slots

@@ -14,13 +14,12 @@ import (
 	"infergate/internal/spec"
 )
 
-// Whoever writes a revision can run code. So rights are checked on the merged layers, where it no longer
-// matters by which of them a value came.
+// Whoever writes a revision can run code. Rights are checked on the merged layers, so that no layer is a way around them.
 
 var writePrivileged = service.AdminRight("write a pod template, or a file:// or pvc:// address, that no preset or folder gives")
 
-// mayUse refuses the privileged values that a MEMBER has not inherited from the preset, or from the deployment's revisions.
-func mayUse(ctx context.Context, d *draft, l layers, merged spec.Revision) error {
+// checkPrivilegedValues refuses the privileged values that a MEMBER has not inherited from the preset, or from the deployment's revisions.
+func checkPrivilegedValues(ctx context.Context, d *draft, l layers, merged spec.Revision) error {
 	wanted := spec.Privileged(merged)
 	if len(wanted) == 0 || d.Caller.Is(spec.Admin) {
 		return nil
@@ -45,9 +44,9 @@ func mayUse(ctx context.Context, d *draft, l layers, merged spec.Revision) error
 	return p.Err()
 }
 
-// mayMount returns the files of the node that may be mounted beside the model: for a MEMBER, only those that the
+// allowedNodeFiles returns the files of the node that may be mounted beside the model: for a MEMBER, only those that the
 // preset names or an earlier revision has mounted.
-func mayMount(ctx context.Context, d *draft, l layers, wanted []string) (granted []string, err error) {
+func allowedNodeFiles(ctx context.Context, d *draft, l layers, wanted []string) (granted []string, err error) {
 	if len(wanted) == 0 || d.Caller.Is(spec.Admin) {
 		return wanted, nil
 	}
@@ -61,9 +60,9 @@ func mayMount(ctx context.Context, d *draft, l layers, wanted []string) (granted
 	return granted, err
 }
 
-// mayChange lets a MEMBER deploy a revision with a pod template, or on a local group, only as an ADMIN left it:
-// there even a variable is a way to run anything.
-func mayChange(ctx context.Context, d *draft, l layers, in deployer.Input, built deployer.Built) error {
+// checkAdminApproved lets a MEMBER deploy a revision with a pod template, or on a local group, only as an ADMIN left it:
+// in such a revision even an environment variable is a way to run any program.
+func checkAdminApproved(ctx context.Context, d *draft, l layers, in deployer.Input, built deployer.Built) error {
 	templated := built.Spec.HasPodTemplate() || (l.preset != nil && l.preset.HasPodTemplate()) || (l.base != nil && l.base.Spec.HasPodTemplate())
 	if d.Caller.Is(spec.Admin) || (!templated && !in.Group.Local()) {
 		return nil
@@ -83,8 +82,8 @@ func mayChange(ctx context.Context, d *draft, l layers, in deployer.Input, built
 		originals = append(originals, layers{input: spec.Revision{ModelMount: spec.ModelMount{FolderID: id}}})
 	}
 	for _, original := range originals {
-		if in, err := deployerInput(ctx, d, original); err == nil && original.foldersAreAnAdmins(in.Folders) {
-			if as, err := deployer.Build(*in); err == nil && runsAlike(as.Spec, built.Spec) {
+		if in, err := deployerInput(ctx, d, original); err == nil && original.adminChoseFolders(in.Folders) {
+			if approved, err := deployer.Build(*in); err == nil && runsAlike(approved.Spec, built.Spec) {
 				return nil
 			}
 		}
@@ -97,9 +96,9 @@ func mayChange(ctx context.Context, d *draft, l layers, in deployer.Input, built
 		"ask an ADMIN for a preset with what you need", why)
 }
 
-// foldersAreAnAdmins reports whether an ADMIN chose each folder: by registering it, or by naming its ID in the
+// adminChoseFolders reports whether an ADMIN chose each folder: by registering it, or by naming its ID in the
 // preset. A MEMBER can register a folder under any name that a preset has.
-func (l layers) foldersAreAnAdmins(folders map[string]deployer.Folder) bool {
+func (l layers) adminChoseFolders(folders map[string]deployer.Folder) bool {
 	var named []string
 	if l.preset != nil {
 		if ref := l.preset.ModelMount.FolderID; ref != nil {

@@ -8,23 +8,22 @@ import (
 	"infergate/internal/fault"
 	"infergate/internal/service"
 	"infergate/internal/spec"
-	"infergate/internal/store"
 	"infergate/internal/store/query"
 )
 
 // SyncReplicas has the controller look at a deployment now, and forget its failed starts.
 func (s *Service) SyncReplicas(ctx context.Context, ref string) (Outcome, error) {
-	return s.act(ctx, "modelDeploymentId", ref, func(w service.Writer, row *ent.Deployment) (update *ent.DeploymentUpdateOne, _ store.Event, _ error) {
+	return s.changeState(ctx, "modelDeploymentId", ref, func(w service.Writer, row *ent.Deployment) (update *ent.DeploymentUpdateOne, _ spec.Event, _ error) {
 		w.Tx.Touch(row.ID)
 		replaced, err := replaceFailing(ctx, w, row)
 		if state := row.State.WithRollout(row.State.Retry()); replaced || len(spec.Diff(row.State, state)) > 0 {
 			update = row.Update().SetState(state)
 		}
-		return update, store.Event{Reason: "Synced", Message: "Cleared the back-off after failed starts."}, err
+		return update, spec.Event{Reason: "Synced", Message: "Cleared the back-off after failed starts."}, err
 	})
 }
 
-// replaceFailing marks the replicas that wait out their platform's back-off, which only a new replica is free of.
+// replaceFailing marks failing replicas for replacement. A platform delays their restarts, but starts a new replica at once.
 func replaceFailing(ctx context.Context, w service.Writer, row *ent.Deployment) (marked bool, err error) {
 	replicas, err := query.LiveReplicas(ctx, w.View, row.ID)
 	for _, r := range replicas {
@@ -57,14 +56,14 @@ func (s *Service) RestartReplica(ctx context.Context, ref string) (Outcome, erro
 		case err != nil:
 			return Outcome{}, err
 		case row.Source != nil:
-			return Outcome{}, errKServeRolls
+			return Outcome{}, errKServeOwns
 		case replica.Stale || replica.Status == spec.Terminating:
 			return Outcome{Deployment: row}, nil
 		}
 		if err := replica.Update().SetStale(true).Exec(ctx); err != nil {
 			return Outcome{}, fmt.Errorf("mark the replica: %w", err)
 		}
-		row, err = save(ctx, w, row.Update(), store.Event{Reason: "ReplicaRestarted", Message: "Asked for the replica " + replica.Name + " to be replaced."})
+		row, err = saveDeployment(ctx, w, row.Update(), spec.Event{Reason: "ReplicaRestarted", Message: "Asked for the replica " + replica.Name + " to be replaced."})
 		return Outcome{Deployment: row, Changed: true}, err
 	})
 }
@@ -85,8 +84,8 @@ func (s *Service) SwitchTraffic(ctx context.Context, in TrafficSwitch) (*ent.Rep
 		if err := replica.Update().SetTraffic(in.TrafficStatus).Exec(ctx); err != nil {
 			return nil, fmt.Errorf("switch the replica: %w", err)
 		}
-		event := store.Event{Reason: "TrafficSwitched", Message: fmt.Sprintf("Set the traffic of the replica %s to %s.", replica.Name, in.TrafficStatus)}
-		if _, err := save(ctx, w, row.Update(), event); err != nil {
+		event := spec.Event{Reason: "TrafficSwitched", Message: fmt.Sprintf("Set the traffic of the replica %s to %s.", replica.Name, in.TrafficStatus)}
+		if _, err := saveDeployment(ctx, w, row.Update(), event); err != nil {
 			return nil, err
 		}
 		return w.Tx.Replica.Get(ctx, replica.ID)

@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"infergate/ent/deployment"
-	"infergate/ent/predicate"
 	"infergate/internal/deployer"
 	"infergate/internal/fault"
 	"infergate/internal/service"
@@ -26,7 +25,7 @@ func review(ctx context.Context, d *draft) error {
 	reviewSource(d)
 	reviewComponents(d)
 	reviewRules(d)
-	if d.row.Intent == spec.Stop && (d.activate || d.counted.replicas) {
+	if d.row.Intent == spec.Stop && (d.activate || d.countGiven.replicas) {
 		d.warnStopped()
 	}
 	return d.problems.Err()
@@ -61,27 +60,27 @@ func cleanSettings(d *draft) {
 	p.Merge("defaultDeploymentStrategy", err)
 	s.Scaling, err = s.Scaling.Resolve(replicaLimit(d))
 	p.Merge("scaling", err)
-	if !d.counted.replicas && err == nil && (d.isNew || len(spec.Diff(d.row.Scaling, s.Scaling)) > 0) {
+	if !d.countGiven.replicas && err == nil && (d.isNew || len(spec.Diff(d.row.Scaling, s.Scaling)) > 0) {
 		s.clampCount()
 	}
-	d.settleSleep()
+	d.resolveSleep()
 	if target := d.target(); target != nil && target.Prefill != nil && s.PrefillCount == nil {
 		s.PrefillCount = new(1)
 	}
 }
 
-// settleSleep reads the count of a deployment with idleSeconds. There the count is what a request wakes it to,
-// so 0 means "sleep now", and any other "wake now".
-func (d *draft) settleSleep() {
-	s, order := &d.settings, d.counted.replicas && !d.applied
+// resolveSleep reads the count that was given for a deployment with idleSeconds. Its stored count is what a request
+// wakes it to, and is never 0. So a count of 0 means "sleep now", and any other "wake now".
+func (d *draft) resolveSleep() {
+	s, imperative := &d.settings, d.countGiven.replicas && !d.declarative
 	if s.Scaling.IdleSeconds == nil {
 		return
 	}
 	if s.Count != 0 {
-		d.wake = order && d.row.State.Asleep
+		d.wake = imperative && d.row.State.Asleep
 		return
 	}
-	d.sleep = !d.row.State.Asleep && (order || d.row.ReplicaCount == 0)
+	d.sleep = !d.row.State.Asleep && (imperative || d.row.ReplicaCount == 0)
 	s.Count = max(1, d.row.ReplicaCount)
 	s.clampCount()
 }
@@ -120,11 +119,12 @@ func reviewCounts(d *draft) {
 	if s.PrefillCount != nil {
 		check("prefillReplicaCount", *s.PrefillCount)
 	}
-	if target := d.target(); d.counted.prefill && target != nil && target.Prefill == nil {
+	if target := d.target(); d.countGiven.prefill && target != nil && target.Prefill == nil {
 		p.Add("prefillReplicaCount", "has no effect, as the revision has no `prefill`; remove it, or add that")
 	}
 	bounded := s
-	if bounded.clampCount(); d.counted.replicas && bounded.Count != s.Count {
+	bounded.clampCount()
+	if d.countGiven.replicas && bounded.Count != s.Count {
 		d.warn("COUNT_OUT_OF_BOUNDS", false, "The count of %d is outside the bounds in `scaling`, so a rule would move it to %d.", s.Count, bounded.Count)
 	}
 }
@@ -162,8 +162,8 @@ func reviewNetwork(ctx context.Context, d *draft) {
 	}
 }
 
-// place puts a deployment in a resource group, unless it is in another already.
-func place(d *draft, name string) error {
+// assignGroup puts a deployment in a resource group, unless it is in another already.
+func assignGroup(d *draft, name string) error {
 	if fixed := d.row.ResourceGroup; fixed != nil && *fixed != name {
 		return fault.New(fault.BadInput, "is %q, but the deployment's first revision fixed it as %q; keep that, or create another deployment", name, *fixed)
 	}
@@ -172,7 +172,8 @@ func place(d *draft, name string) error {
 		if !group.OpenTo(d.row.ProjectName) {
 			continue
 		}
-		if open = append(open, group.Name); group.Name != name {
+		open = append(open, group.Name)
+		if group.Name != name {
 			continue
 		}
 		if d.row.ResourceGroup == nil {
@@ -193,7 +194,7 @@ func reviewComponents(d *draft) {
 		return
 	}
 	group, placed := d.group()
-	around := deployer.Surroundings{Local: placed && group.Local(), Linked: s.Source != nil, Revision: d.target()}
+	around := deployer.Surroundings{Local: placed && group.Local(), Linked: s.SourceRef != nil, Revision: d.target()}
 	warnings, err := deployer.CheckComponents(s.Components, s.DisabledComponents, around)
 	d.problems.Merge("", err)
 	if len(s.Components) > 0 && !placed && err == nil {

@@ -44,7 +44,7 @@ func (s *Service) AddRevision(ctx context.Context, in NewRevision) (*ent.Revisio
 		addRevision(ctx, d, "revision", base, in.Revision)
 		return d, review(ctx, d)
 	})
-	return c.revision, c.Warnings, beyondInput(err, "baseRevisionId", "revision")
+	return c.revision, c.Warnings, blameDeployment(err, "baseRevisionId", "revision")
 }
 
 // Activation names the revision to roll out.
@@ -65,12 +65,12 @@ func (s *Service) ActivateRevision(ctx context.Context, in Activation) (Outcome,
 			return nil, err
 		}
 		if state := d.row.State; revision.ID != state.Latest() || state.GivenUp != nil {
-			d.again, d.activate = revision, true
-			d.problems.Merge("revisionId", r.stillResolves(ctx, revision))
+			d.reactivate, d.activate = revision, true
+			d.problems.Merge("revisionId", r.checkReferences(ctx, revision))
 		}
 		return d, review(ctx, d)
 	})
-	return c.Outcome, beyondInput(err, "revisionId")
+	return c.Outcome, blameDeployment(err, "revisionId")
 }
 
 // Environment changes the variables of a deployment's latest revision.
@@ -90,7 +90,7 @@ func (s *Service) SetEnvironment(ctx context.Context, in Environment) (Outcome, 
 		case err != nil:
 			return nil, err
 		case d.row.Source != nil:
-			return nil, errKServeRolls
+			return nil, errKServeOwns
 		case d.latest == nil:
 			return nil, fault.At(fault.Conflict, "deploymentId", "is a deployment without an active revision; add one, with its variables")
 		}
@@ -101,10 +101,10 @@ func (s *Service) SetEnvironment(ctx context.Context, in Environment) (Outcome, 
 		if d.revision != nil && len(spec.Diff(d.latest.Spec, d.revision.Spec)) == 0 {
 			d.revision, d.activate, d.warnings = nil, false, nil
 		}
-		d.acceptInherited()
+		d.unblockInheritedWarnings()
 		return d, review(ctx, d)
 	})
-	return c.Outcome, renamed(err, "input.modelRuntimeConfig.environ.entries", "input.set")
+	return c.Outcome, renamePaths(err, "input.modelRuntimeConfig.environ.entries", "input.set")
 }
 
 // layer returns what to lay over a revision that has these variables.
@@ -131,8 +131,8 @@ func (in Environment) layer(have []spec.Variable) (spec.Revision, error) {
 	return layer, p.Err()
 }
 
-// acceptInherited lets pass the warnings that the latest revision has too: a change of variables adds nothing to them.
-func (d *draft) acceptInherited() {
+// unblockInheritedWarnings spares a change of variables from acknowledging warnings that the latest revision has too.
+func (d *draft) unblockInheritedWarnings() {
 	if d.revision == nil {
 		return
 	}

@@ -12,27 +12,26 @@ import (
 	"infergate/internal/rollout"
 	"infergate/internal/service"
 	"infergate/internal/spec"
-	"infergate/internal/store"
 	"infergate/internal/store/query"
 )
 
 // PromoteRollout moves a waiting rollout on by one step.
 func (s *Service) PromoteRollout(ctx context.Context, ref string) (Outcome, error) {
-	return s.act(ctx, "id", ref, func(w service.Writer, row *ent.Deployment) (*ent.DeploymentUpdateOne, store.Event, error) {
-		event := store.Event{Reason: "Promoted", Message: "Promoted the rollout."}
+	return s.changeState(ctx, "id", ref, func(w service.Writer, row *ent.Deployment) (*ent.DeploymentUpdateOne, spec.Event, error) {
+		event := spec.Event{Reason: "Promoted", Message: "Promoted the rollout."}
 		if row.Source != nil {
-			return nil, event, errKServeRolls
+			return nil, event, errKServeOwns
 		}
 		state, err := row.State.Promote(w.Tx.Now)
 		if err == nil {
-			err = takesTraffic(ctx, w.Reader, row.ID, state.Rollout.To)
+			err = checkTakesTraffic(ctx, w.Reader, row.ID, state.Rollout.To)
 		}
 		return row.Update().SetState(row.State.WithRollout(state)), event, err
 	})
 }
 
-// takesTraffic refuses a revision whose replicas are all switched off: promoted, it would answer nothing.
-func takesTraffic(ctx context.Context, r service.Reader, deployment, revision uuid.UUID) error {
+// checkTakesTraffic refuses a revision whose replicas are all switched off: promoted, it would answer nothing.
+func checkTakesTraffic(ctx context.Context, r service.Reader, deployment, revision uuid.UUID) error {
 	replicas, err := query.LiveReplicas(ctx, r.View, deployment)
 	replicas = slices.DeleteFunc(replicas, func(r *ent.Replica) bool { return r.RevisionID != revision || r.Role == spec.RolePrefill })
 	if len(replicas) > 0 && !slices.ContainsFunc(replicas, func(r *ent.Replica) bool { return r.Traffic == spec.TrafficActive }) {
@@ -44,37 +43,38 @@ func takesTraffic(ctx context.Context, r service.Reader, deployment, revision uu
 
 // AbortRollout returns to the current revision.
 func (s *Service) AbortRollout(ctx context.Context, ref string) (Outcome, error) {
-	return s.steer(ctx, ref, store.Event{Reason: "Aborted", Message: "Aborted the rollout."}, func(row *ent.Deployment, now time.Time) (rollout.State, error) {
+	return s.changeRollout(ctx, ref, spec.Event{Reason: "Aborted", Message: "Aborted the rollout."}, func(row *ent.Deployment, now time.Time) (rollout.State, error) {
 		return row.State.Abort(now)
 	})
 }
 
 // Restart replaces every replica, within the rolling budgets.
 func (s *Service) Restart(ctx context.Context, ref string) (Outcome, error) {
-	return s.steer(ctx, ref, store.Event{Reason: "Restarted", Message: "Asked for every replica to be replaced."}, func(row *ent.Deployment, now time.Time) (rollout.State, error) {
-		return row.State.Restart(now), runs(row)
+	return s.changeRollout(ctx, ref, spec.Event{Reason: "Restarted", Message: "Asked for every replica to be replaced."}, func(row *ent.Deployment, now time.Time) (rollout.State, error) {
+		return row.State.Restart(now), checkRunning(row)
 	})
 }
 
 // ReloadWeights has every replica read its weights again, one at a time.
 func (s *Service) ReloadWeights(ctx context.Context, ref string) (Outcome, error) {
-	return s.steer(ctx, ref, store.Event{Reason: "ReloadAsked", Message: "Asked for the weights to be reloaded."}, func(row *ent.Deployment, now time.Time) (rollout.State, error) {
-		return row.State.ReloadWeights(now), runs(row)
+	return s.changeRollout(ctx, ref, spec.Event{Reason: "ReloadAsked", Message: "Asked for the weights to be reloaded."}, func(row *ent.Deployment, now time.Time) (rollout.State, error) {
+		return row.State.ReloadWeights(now), checkRunning(row)
 	})
 }
 
-func (s *Service) steer(ctx context.Context, ref string, event store.Event, next func(*ent.Deployment, time.Time) (rollout.State, error)) (Outcome, error) {
-	return s.act(ctx, "id", ref, func(w service.Writer, row *ent.Deployment) (*ent.DeploymentUpdateOne, store.Event, error) {
+// changeRollout moves a deployment to the rollout state that next returns.
+func (s *Service) changeRollout(ctx context.Context, ref string, event spec.Event, next func(*ent.Deployment, time.Time) (rollout.State, error)) (Outcome, error) {
+	return s.changeState(ctx, "id", ref, func(w service.Writer, row *ent.Deployment) (*ent.DeploymentUpdateOne, spec.Event, error) {
 		if row.Source != nil {
-			return nil, event, errKServeRolls
+			return nil, event, errKServeOwns
 		}
 		state, err := next(row, w.Tx.Now)
 		return row.Update().SetState(row.State.WithRollout(state)), event, err
 	})
 }
 
-// runs refuses to replace replicas where there are none to be had.
-func runs(row *ent.Deployment) error {
+// checkRunning refuses to replace the replicas of a deployment that runs none.
+func checkRunning(row *ent.Deployment) error {
 	switch {
 	case row.Intent == spec.Stop:
 		return fault.New(fault.Conflict, "the deployment is stopped; activateDeployment starts it with new replicas")

@@ -15,7 +15,6 @@ import (
 	"infergate/internal/fault"
 	"infergate/internal/service"
 	"infergate/internal/spec"
-	"infergate/internal/store"
 	"infergate/internal/store/query"
 )
 
@@ -24,7 +23,7 @@ type draftRule struct {
 	spec.Rule
 	// row is nil for a new rule.
 	row *ent.Rule
-	// given is true if the input has it, at this path.
+	// given is true if the input has the rule, and at is its path there.
 	given bool
 	at    fault.Path
 }
@@ -92,14 +91,14 @@ func (s *Service) DeleteRules(ctx context.Context, refs service.Refs) ([]uuid.UU
 		if err := w.Tx.Rule.DeleteOne(row).Exec(ctx); err != nil {
 			return err
 		}
-		event := store.Event{Reason: "Updated", Message: "Changed autoScalingRules: removed " + describeRule(row.Spec) + "."}
-		_, err := save(ctx, w, w.Tx.Deployment.UpdateOneID(row.DeploymentID), event)
+		event := spec.Event{Reason: "Updated", Message: "Changed autoScalingRules: removed " + describeRule(row.Spec) + "."}
+		_, err := saveDeployment(ctx, w, w.Tx.Deployment.UpdateOneID(row.DeploymentID), event)
 		return err
 	})
 }
 
-// declareRules makes the draft's rules exactly these. One that is stored already keeps its row.
-func (d *draft) declareRules(rules []spec.Rule) {
+// setRules makes the draft's rules exactly these. One that is stored already keeps its row.
+func (d *draft) setRules(rules []spec.Rule) {
 	unclaimed := slices.Clone(d.oldRules)
 	d.rules = nil
 	for i, given := range rules {
@@ -152,15 +151,15 @@ func reviewRules(d *draft) {
 			continue
 		}
 		switch {
-		case s.Source != nil:
+		case s.SourceRef != nil:
 			p.Add(rule.at, kserveOwns)
 		case s.Scaling.External:
 			p.Add(rule.at, "cannot be used while scaling.external leaves the count to another scaler")
 		case rule.MaxReplicas == nil && most == nil:
 			p.Add(rule.at.Field("maxReplicas"), "is missing; a rule needs an upper bound, its own or the deployment's scaling.maxReplicas")
-		case above(rule.MinReplicas, most):
+		case exceeds(rule.MinReplicas, most):
 			p.Add(rule.at.Field("minReplicas"), "is %d, but must not be above the deployment's scaling.maxReplicas (%d)", *rule.MinReplicas, *most)
-		case above(least, rule.MaxReplicas):
+		case exceeds(least, rule.MaxReplicas):
 			p.Add(rule.at.Field("maxReplicas"), "is %d, but must not be below the deployment's scaling.minReplicas (%d)", *rule.MaxReplicas, *least)
 		}
 		p.Merge(rule.at, rule.Validate(replicaLimit(d)))
@@ -168,7 +167,7 @@ func reviewRules(d *draft) {
 			p.Add(rule.at.Field("prefill"), "has nothing to scale, as the revision has no `prefill`; remove it, or add that")
 		}
 		if strings.TrimSpace(rule.MetricName) != "" {
-			p.Merge(rule.at, autoscale.Check(rule.Rule, surroundings(d, rule.Prefill)))
+			p.Merge(rule.at, autoscale.Check(rule.Rule, metricSources(d, rule.Prefill)))
 		}
 		if rule.MetricSource == spec.SourcePrometheus && rule.changed() {
 			d.require(rule.at.Field("metricSource"), service.AdminRight("write a PROMETHEUS rule"))
@@ -182,9 +181,9 @@ func reviewKeptRule(d *draft, row *ent.Rule) {
 	switch {
 	case rule.MaxReplicas == nil && scaling.MaxReplicas == nil:
 		p.Add("scaling.maxReplicas", "is the only upper bound of the autoscaling rule %s; keep one, or give the rule its own", row.ID)
-	case above(rule.MinReplicas, scaling.MaxReplicas):
+	case exceeds(rule.MinReplicas, scaling.MaxReplicas):
 		p.Add("scaling.maxReplicas", "is below the minReplicas (%d) of the autoscaling rule %s; raise it, or change the rule first", *rule.MinReplicas, row.ID)
-	case above(scaling.MinReplicas, rule.MaxReplicas):
+	case exceeds(scaling.MinReplicas, rule.MaxReplicas):
 		p.Add("scaling.minReplicas", "is above the maxReplicas (%d) of the autoscaling rule %s; lower it, or change the rule first", *rule.MaxReplicas, row.ID)
 	}
 	target := d.target()
@@ -193,18 +192,18 @@ func reviewKeptRule(d *draft, row *ent.Rule) {
 	}
 	if rule.Prefill && target.Prefill == nil {
 		d.warn("RULE_CANNOT_WORK", false, "The autoscaling rule %s scales prefill replicas, which this revision does not have.", row.ID)
-	} else if err := autoscale.Check(rule, surroundings(d, rule.Prefill)); err != nil {
+	} else if err := autoscale.Check(rule, metricSources(d, rule.Prefill)); err != nil {
 		d.warn("RULE_CANNOT_WORK", false, "The autoscaling rule %s cannot work with this revision (%s).", row.ID, err)
 	}
 }
 
-// above reports whether two bounds are both there, and the wrong way round.
-func above(lower, upper *int) bool {
+// exceeds reports whether a lower bound is above an upper one. Either may be missing.
+func exceeds(lower, upper *int) bool {
 	return lower != nil && upper != nil && *lower > *upper
 }
 
-// surroundings returns what decides which metrics a deployment has.
-func surroundings(d *draft, prefill bool) autoscale.Surroundings {
+// metricSources returns what decides which metrics a deployment has.
+func metricSources(d *draft, prefill bool) autoscale.Surroundings {
 	group, placed := d.group()
 	around := autoscale.Surroundings{Local: placed && group.Local(), Prometheus: !placed || group.PrometheusURL != ""}
 	if target := d.target(); target != nil && target.Runtime.Variant != nil {

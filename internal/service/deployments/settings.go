@@ -9,7 +9,7 @@ import (
 	"infergate/internal/spec"
 )
 
-// settings is what can change of a deployment in place. Its JSON has the shape of CreateDeploymentInput, so that
+// settings is the part of a deployment that can change without a new revision. Its JSON has the shape of CreateDeploymentInput, so that
 // its differences have the paths that callers know.
 type settings struct {
 	Metadata struct {
@@ -29,13 +29,13 @@ type settings struct {
 	Options            spec.Options     `json:"options"`
 	Components         []spec.Component `json:"components,omitempty"`
 	DisabledComponents []string         `json:"disabledComponents,omitempty"`
-	Source             *spec.SourceRef  `json:"sourceRef,omitzero"`
+	SourceRef          *spec.SourceRef  `json:"sourceRef,omitzero"`
 }
 
 func settingsOf(d *ent.Deployment) settings {
 	s := settings{
 		Strategy: d.Strategy, Count: d.ReplicaCount, PrefillCount: d.PrefillReplicaCount, Scaling: d.Scaling, Options: d.Options,
-		Components: d.Components, DisabledComponents: d.DisabledComponents, Source: d.Source,
+		Components: d.Components, DisabledComponents: d.DisabledComponents, SourceRef: d.Source,
 	}
 	s.Metadata.Name, s.Metadata.Tags = d.Name, d.Tags
 	s.Network.Public, s.Network.Host, s.Network.Ports, s.Network.Login = d.Public, d.Host, d.Ports, d.Login
@@ -57,7 +57,7 @@ func (s settings) writeTo(m *ent.DeploymentMutation) {
 	m.SetOptions(s.Options)
 	m.SetComponents(s.Components)
 	m.SetDisabledComponents(s.DisabledComponents)
-	setOrClear(s.Source, func(r spec.SourceRef) { m.SetSource(&r) }, m.ClearSource)
+	setOrClear(s.SourceRef, func(r spec.SourceRef) { m.SetSource(&r) }, m.ClearSource)
 }
 
 func setOrClear[T any](value *T, set func(T), unset func()) {
@@ -109,7 +109,7 @@ func (s settings) compare(old *settings) changedSettings {
 		// A pod template's numbers may change their Go types on the way through the database, so compare as JSON.
 		components:         len(s.Components)+len(old.Components) > 0 && len(spec.Diff(old.Components, s.Components)) > 0,
 		disabledComponents: !slices.Equal(s.DisabledComponents, old.DisabledComponents),
-		sourceRef:          !reflect.DeepEqual(s.Source, old.Source),
+		sourceRef:          !reflect.DeepEqual(s.SourceRef, old.SourceRef),
 	}
 }
 
@@ -121,12 +121,12 @@ func (s settings) changesSince(old *settings) []spec.Change {
 		before = old.Network.Login
 	}
 	if !reflect.DeepEqual(before, s.Network.Login) {
-		changes = append(changes, spec.Change{Path: "networkAccess.basicAuth", From: shown(before), To: shown(s.Network.Login)})
+		changes = append(changes, spec.Change{Path: "networkAccess.basicAuth", From: withoutPassword(before), To: withoutPassword(s.Network.Login)})
 	}
 	return changes
 }
 
-func shown(login *spec.Login) any {
+func withoutPassword(login *spec.Login) any {
 	if login == nil {
 		return nil
 	}

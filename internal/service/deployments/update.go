@@ -55,7 +55,7 @@ func (s *Service) Update(ctx context.Context, in Update) (Outcome, error) {
 		d.setCounts(in.ReplicaCount, in.PrefillReplicaCount)
 		return d, review(ctx, d)
 	})
-	return c.Outcome, renamed(err, "input.metadata", "input", "input.networkAccess", "input")
+	return c.Outcome, renamePaths(err, "input.metadata", "input", "input.networkAccess", "input")
 }
 
 // Scale sets a deployment's counts.
@@ -68,7 +68,7 @@ type Scale struct {
 // Scale sets the counts by hand.
 func (s *Service) Scale(ctx context.Context, in Scale) (Outcome, error) {
 	c, err := s.edit(ctx, "id", in.ID, func(d *draft) { d.setCounts(&in.Replicas, in.PrefillReplicas) })
-	return c.Outcome, renamed(err, "input.replicaCount", "input.replicas", "input.prefillReplicaCount", "input.prefillReplicas")
+	return c.Outcome, renamePaths(err, "input.replicaCount", "input.replicas", "input.prefillReplicaCount", "input.prefillReplicas")
 }
 
 // NewOptions replaces a deployment's options.
@@ -102,7 +102,7 @@ func (s *Service) UpsertPolicy(ctx context.Context, in Policy) (*ent.Deployment,
 	c, err := s.edit(ctx, "deploymentId", in.DeploymentID, func(d *draft) {
 		d.settings.Strategy = spec.Strategy{Type: in.Strategy, Rolling: in.RollingUpdate, BlueGreen: in.BlueGreen, Canary: in.Canary, Guard: in.Guard}
 	})
-	return c.Deployment, renamed(err, "input.defaultDeploymentStrategy", "input")
+	return c.Deployment, renamePaths(err, "input.defaultDeploymentStrategy", "input")
 }
 
 // edit changes the settings of the deployment that a field refers to.
@@ -118,7 +118,7 @@ func (s *Service) edit(ctx context.Context, at fault.Path, ref string, edit func
 }
 
 func (d *draft) setCounts(replicas, prefill *int) {
-	d.counted.replicas, d.counted.prefill = replicas != nil, prefill != nil
+	d.countGiven.replicas, d.countGiven.prefill = replicas != nil, prefill != nil
 	assign(&d.settings.Count, replicas)
 	if prefill != nil {
 		d.settings.PrefillCount = prefill

@@ -21,7 +21,7 @@ func checkExpiry(p *fault.Problems, at *time.Time, now time.Time) {
 	}
 }
 
-// prefix is enough of a credential to tell it from others, and never more than a quarter of it.
+// prefix returns enough of a credential to tell it from others, and never more than a quarter of it.
 func prefix(credential string) string {
 	return credential[:min(10, len(credential)/4)]
 }

@@ -30,7 +30,8 @@ func withoutEmpty(f Filter) Filter {
 	kept := Filter{}
 	for name, value := range f {
 		if object, ok := value.(Filter); ok {
-			if object = withoutEmpty(object); len(object) > 0 {
+			object = withoutEmpty(object)
+			if len(object) > 0 {
 				kept[name] = object
 			}
 		} else if value != nil {
