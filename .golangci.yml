@@ -41,84 +41,92 @@ linters:
         - name: package-comments
         - name: receiver-naming
         - name: superfluous-else
-    # A package never imports a later layer. Each "after" rule keeps one layer from all that come before it.
+    # The import order of docs/architecture.md. Each "after" rule keeps one row of its table from all the rows above.
     # Tests may import anything.
     depguard:
       rules:
         after-fault:
-          files: ["**/internal/fault/**", "!$test"]
+          files: ["**/internal/{fault,rawjson}/**", "!$test"]
           deny:
             - pkg: infergate/internal/spec
-            - pkg: infergate/internal/config
+            - pkg: infergate/internal/yamlfile
         after-spec:
-          files: ["**/internal/{fault,spec,config}/**", "!$test"]
+          files: ["**/internal/{fault,rawjson,spec,yamlfile}/**", "!$test"]
+          deny:
+            - pkg: infergate/internal/config
+            - pkg: infergate/internal/definition
+        after-config:
+          files: ["**/internal/{fault,rawjson,spec,yamlfile,config,definition}/**", "!$test"]
           deny:
             - pkg: infergate/internal/engine
         after-engine:
-          files: ["**/internal/{fault,spec,config,engine}/**", "!$test"]
+          files: ["**/internal/{fault,rawjson,spec,yamlfile,config,definition,engine}/**", "!$test"]
           deny:
             - pkg: infergate/internal/deployer
             - pkg: infergate/internal/rollout
             - pkg: infergate/internal/autoscale
         after-deployer:
-          files: ["**/internal/{fault,spec,config,engine,deployer,rollout,autoscale}/**", "!$test"]
+          files: ["**/internal/{fault,rawjson,spec,yamlfile,config,definition,engine,deployer,rollout,autoscale}/**", "!$test"]
           deny:
-            - pkg: infergate/ent
             - pkg: infergate/internal/platform
-        after-ent:
-          files: ["**/internal/{fault,spec,config,engine,deployer,rollout,autoscale,platform}/**", "**/ent/**", "!$test"]
+            - pkg: infergate/internal/deploystate
+            - pkg: infergate/ent
+        after-platform:
+          files: ["**/internal/{fault,rawjson,spec,yamlfile,config,definition,engine,deployer,rollout,autoscale,platform,deploystate}/**", "**/ent/**", "!$test"]
           deny:
             - pkg: infergate/internal/store
-            - pkg: infergate/internal/samples
         after-store:
-          files: ["**/internal/{fault,spec,config,engine,deployer,rollout,autoscale,platform,store,samples}/**", "**/ent/**", "!$test"]
+          files: ["**/internal/{fault,rawjson,spec,yamlfile,config,definition,engine,deployer,rollout,autoscale,platform,deploystate,store}/**", "**/ent/**", "!$test"]
           deny:
-            - pkg: infergate/internal/auth
-            - pkg: infergate/internal/peers
-            - pkg: infergate/internal/proxy
-        after-auth:
-          files: ["**/internal/{fault,spec,config,engine,deployer,rollout,autoscale,platform,store,samples,auth,peers,proxy}/**", "**/ent/**", "!$test"]
+            - pkg: infergate/internal/access
+            - pkg: infergate/internal/feed
+            - pkg: infergate/internal/traffic
+        after-access:
+          files: ["**/internal/{fault,rawjson,spec,yamlfile,config,definition,engine,deployer,rollout,autoscale,platform,deploystate,store,access,feed,traffic}/**", "**/ent/**", "!$test"]
           deny:
+            - pkg: infergate/internal/cluster
+        after-cluster:
+          files: ["**/internal/{fault,rawjson,spec,yamlfile,config,definition,engine,deployer,rollout,autoscale,platform,deploystate,store,access,feed,traffic,cluster}/**", "**/ent/**", "!$test"]
+          deny:
+            - pkg: infergate/internal/gateway
             - pkg: infergate/internal/service
             - pkg: infergate/internal/controller
-            - pkg: infergate/internal/routing
-            - pkg: infergate/internal/usage
-        after-service:
-          files: ["**/internal/{fault,spec,config,engine,deployer,rollout,autoscale,platform,store,samples,auth,peers,proxy,service,controller,routing,usage}/**", "**/ent/**", "!$test"]
+            - pkg: infergate/internal/scaler
+        after-gateway:
+          files: ["**/internal/{fault,rawjson,spec,yamlfile,config,definition,engine,deployer,rollout,autoscale,platform,deploystate,store,access,feed,traffic,cluster,gateway,service,controller,scaler}/**", "**/ent/**", "!$test"]
           deny:
             - pkg: infergate/graph
         after-graph:
-          files: ["**/internal/{fault,spec,config,engine,deployer,rollout,autoscale,platform,store,samples,auth,peers,proxy,service,controller,routing,usage}/**", "**/{ent,graph}/**", "!$test"]
+          files: ["**/internal/{fault,rawjson,spec,yamlfile,config,definition,engine,deployer,rollout,autoscale,platform,deploystate,store,access,feed,traffic,cluster,gateway,service,controller,scaler}/**", "**/{ent,graph}/**", "!$test"]
           deny:
             - pkg: infergate/internal/server
-        apart:
-          files: ["**/internal/{cli,simulator}/**", "!$test"]
+        # Only the server, which wires it, knows the gateway. The control plane learns of requests from traffic.
+        control-plane:
+          files: ["**/internal/{service,controller,scaler}/**", "**/graph/**", "!$test"]
           deny:
-            - pkg: infergate/internal/engine
-            - pkg: infergate/internal/deployer
-            - pkg: infergate/internal/rollout
-            - pkg: infergate/internal/autoscale
-            - pkg: infergate/ent
-            - pkg: infergate/internal/platform
-            - pkg: infergate/internal/store
-            - pkg: infergate/internal/samples
-            - pkg: infergate/internal/auth
-            - pkg: infergate/internal/peers
-            - pkg: infergate/internal/proxy
+            - pkg: infergate/internal/gateway
+        gateway:
+          files: ["**/internal/gateway/**", "!$test"]
+          deny:
             - pkg: infergate/internal/service
             - pkg: infergate/internal/controller
-            - pkg: infergate/internal/routing
-            - pkg: infergate/internal/usage
-            - pkg: infergate/graph
-            - pkg: infergate/internal/server
+            - pkg: infergate/internal/scaler
+            - pkg: infergate/internal/cluster
+            - pkg: infergate/internal/platform
+        apart:
+          files: ["**/internal/{cli,simulator}/**", "!$test"]
+          list-mode: lax
+          deny:
+            - pkg: infergate/
+          allow: [infergate/internal/fault, infergate/internal/yamlfile, infergate/internal/definition, infergate/internal/config]
         pure:
-          files: ["**/internal/{fault,spec,engine,deployer,rollout,autoscale}/**", "!$test"]
+          files: ["**/internal/{fault,rawjson,spec,yamlfile,definition,engine,deployer,rollout,autoscale,deploystate}/**", "!$test"]
           deny:
             - pkg: database/sql
             - pkg: net/http
             - pkg: k8s.io/client-go
         no-graphql:
-          files: ["**/internal/{fault,spec,config,engine,deployer,rollout,autoscale,platform,store,samples,auth,peers,proxy,service,controller,routing,usage}/**", "**/ent/**", "!$test"]
+          files: ["**/{internal,ent}/**", "!**/internal/{server,cli}/**", "!$test"]
           deny:
             - pkg: github.com/99designs/gqlgen
             - pkg: github.com/vektah/gqlparser

@@ -17,11 +17,13 @@ import (
 	"infergate/ent/devicespan"
 	"infergate/ent/event"
 	"infergate/ent/folder"
+	"infergate/ent/formername"
 	"infergate/ent/image"
 	"infergate/ent/installation"
 	"infergate/ent/instance"
 	"infergate/ent/key"
 	"infergate/ent/lease"
+	"infergate/ent/logentry"
 	"infergate/ent/preset"
 	"infergate/ent/project"
 	"infergate/ent/replica"
@@ -56,6 +58,8 @@ type Client struct {
 	Event *EventClient
 	// Folder is the client for interacting with the Folder builders.
 	Folder *FolderClient
+	// FormerName is the client for interacting with the FormerName builders.
+	FormerName *FormerNameClient
 	// Image is the client for interacting with the Image builders.
 	Image *ImageClient
 	// Installation is the client for interacting with the Installation builders.
@@ -66,6 +70,8 @@ type Client struct {
 	Key *KeyClient
 	// Lease is the client for interacting with the Lease builders.
 	Lease *LeaseClient
+	// LogEntry is the client for interacting with the LogEntry builders.
+	LogEntry *LogEntryClient
 	// Preset is the client for interacting with the Preset builders.
 	Preset *PresetClient
 	// Project is the client for interacting with the Project builders.
@@ -97,11 +103,13 @@ func (c *Client) init() {
 	c.DeviceSpan = NewDeviceSpanClient(c.config)
 	c.Event = NewEventClient(c.config)
 	c.Folder = NewFolderClient(c.config)
+	c.FormerName = NewFormerNameClient(c.config)
 	c.Image = NewImageClient(c.config)
 	c.Installation = NewInstallationClient(c.config)
 	c.Instance = NewInstanceClient(c.config)
 	c.Key = NewKeyClient(c.config)
 	c.Lease = NewLeaseClient(c.config)
+	c.LogEntry = NewLogEntryClient(c.config)
 	c.Preset = NewPresetClient(c.config)
 	c.Project = NewProjectClient(c.config)
 	c.Replica = NewReplicaClient(c.config)
@@ -207,11 +215,13 @@ func (c *Client) Tx(ctx context.Context) (*Tx, error) {
 		DeviceSpan:   NewDeviceSpanClient(cfg),
 		Event:        NewEventClient(cfg),
 		Folder:       NewFolderClient(cfg),
+		FormerName:   NewFormerNameClient(cfg),
 		Image:        NewImageClient(cfg),
 		Installation: NewInstallationClient(cfg),
 		Instance:     NewInstanceClient(cfg),
 		Key:          NewKeyClient(cfg),
 		Lease:        NewLeaseClient(cfg),
+		LogEntry:     NewLogEntryClient(cfg),
 		Preset:       NewPresetClient(cfg),
 		Project:      NewProjectClient(cfg),
 		Replica:      NewReplicaClient(cfg),
@@ -244,11 +254,13 @@ func (c *Client) BeginTx(ctx context.Context, opts *sql.TxOptions) (*Tx, error) 
 		DeviceSpan:   NewDeviceSpanClient(cfg),
 		Event:        NewEventClient(cfg),
 		Folder:       NewFolderClient(cfg),
+		FormerName:   NewFormerNameClient(cfg),
 		Image:        NewImageClient(cfg),
 		Installation: NewInstallationClient(cfg),
 		Instance:     NewInstanceClient(cfg),
 		Key:          NewKeyClient(cfg),
 		Lease:        NewLeaseClient(cfg),
+		LogEntry:     NewLogEntryClient(cfg),
 		Preset:       NewPresetClient(cfg),
 		Project:      NewProjectClient(cfg),
 		Replica:      NewReplicaClient(cfg),
@@ -286,8 +298,8 @@ func (c *Client) Close() error {
 func (c *Client) Use(hooks ...Hook) {
 	for _, n := range []interface{ Use(...Hook) }{
 		c.AccessToken, c.Capture, c.Deployment, c.DeviceSpan, c.Event, c.Folder,
-		c.Image, c.Installation, c.Instance, c.Key, c.Lease, c.Preset, c.Project,
-		c.Replica, c.Revision, c.Rule, c.Secret, c.Usage,
+		c.FormerName, c.Image, c.Installation, c.Instance, c.Key, c.Lease, c.LogEntry,
+		c.Preset, c.Project, c.Replica, c.Revision, c.Rule, c.Secret, c.Usage,
 	} {
 		n.Use(hooks...)
 	}
@@ -298,8 +310,8 @@ func (c *Client) Use(hooks ...Hook) {
 func (c *Client) Intercept(interceptors ...Interceptor) {
 	for _, n := range []interface{ Intercept(...Interceptor) }{
 		c.AccessToken, c.Capture, c.Deployment, c.DeviceSpan, c.Event, c.Folder,
-		c.Image, c.Installation, c.Instance, c.Key, c.Lease, c.Preset, c.Project,
-		c.Replica, c.Revision, c.Rule, c.Secret, c.Usage,
+		c.FormerName, c.Image, c.Installation, c.Instance, c.Key, c.Lease, c.LogEntry,
+		c.Preset, c.Project, c.Replica, c.Revision, c.Rule, c.Secret, c.Usage,
 	} {
 		n.Intercept(interceptors...)
 	}
@@ -320,6 +332,8 @@ func (c *Client) Mutate(ctx context.Context, m Mutation) (Value, error) {
 		return c.Event.mutate(ctx, m)
 	case *FolderMutation:
 		return c.Folder.mutate(ctx, m)
+	case *FormerNameMutation:
+		return c.FormerName.mutate(ctx, m)
 	case *ImageMutation:
 		return c.Image.mutate(ctx, m)
 	case *InstallationMutation:
@@ -330,6 +344,8 @@ func (c *Client) Mutate(ctx context.Context, m Mutation) (Value, error) {
 		return c.Key.mutate(ctx, m)
 	case *LeaseMutation:
 		return c.Lease.mutate(ctx, m)
+	case *LogEntryMutation:
+		return c.LogEntry.mutate(ctx, m)
 	case *PresetMutation:
 		return c.Preset.mutate(ctx, m)
 	case *ProjectMutation:
@@ -1243,6 +1259,155 @@ func (c *FolderClient) mutate(ctx context.Context, m *FolderMutation) (Value, er
 	}
 }
 
+// FormerNameClient is a client for the FormerName schema.
+type FormerNameClient struct {
+	config
+}
+
+// NewFormerNameClient returns a client for the FormerName from the given config.
+func NewFormerNameClient(c config) *FormerNameClient {
+	return &FormerNameClient{config: c}
+}
+
+// Use adds a list of mutation hooks to the hooks stack.
+// A call to `Use(f, g, h)` equals to `formername.Hooks(f(g(h())))`.
+func (c *FormerNameClient) Use(hooks ...Hook) {
+	c.hooks.FormerName = append(c.hooks.FormerName, hooks...)
+}
+
+// Intercept adds a list of query interceptors to the interceptors stack.
+// A call to `Intercept(f, g, h)` equals to `formername.Intercept(f(g(h())))`.
+func (c *FormerNameClient) Intercept(interceptors ...Interceptor) {
+	c.inters.FormerName = append(c.inters.FormerName, interceptors...)
+}
+
+// Create returns a builder for creating a FormerName entity.
+func (c *FormerNameClient) Create() *FormerNameCreate {
+	mutation := newFormerNameMutation(c.config, OpCreate)
+	return &FormerNameCreate{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// CreateBulk returns a builder for creating a bulk of FormerName entities.
+func (c *FormerNameClient) CreateBulk(builders ...*FormerNameCreate) *FormerNameCreateBulk {
+	return &FormerNameCreateBulk{config: c.config, builders: builders}
+}
+
+// MapCreateBulk creates a bulk creation builder from the given slice. For each item in the slice, the function creates
+// a builder and applies setFunc on it.
+func (c *FormerNameClient) MapCreateBulk(slice any, setFunc func(*FormerNameCreate, int)) *FormerNameCreateBulk {
+	rv := reflect.ValueOf(slice)
+	if rv.Kind() != reflect.Slice {
+		return &FormerNameCreateBulk{err: fmt.Errorf("calling to FormerNameClient.MapCreateBulk with wrong type %T, need slice", slice)}
+	}
+	builders := make([]*FormerNameCreate, rv.Len())
+	for i := 0; i < rv.Len(); i++ {
+		builders[i] = c.Create()
+		setFunc(builders[i], i)
+	}
+	return &FormerNameCreateBulk{config: c.config, builders: builders}
+}
+
+// Update returns an update builder for FormerName.
+func (c *FormerNameClient) Update() *FormerNameUpdate {
+	mutation := newFormerNameMutation(c.config, OpUpdate)
+	return &FormerNameUpdate{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// UpdateOne returns an update builder for the given entity.
+func (c *FormerNameClient) UpdateOne(_m *FormerName) *FormerNameUpdateOne {
+	mutation := newFormerNameMutation(c.config, OpUpdateOne, withFormerName(_m))
+	return &FormerNameUpdateOne{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// UpdateOneID returns an update builder for the given id.
+func (c *FormerNameClient) UpdateOneID(id uuid.UUID) *FormerNameUpdateOne {
+	mutation := newFormerNameMutation(c.config, OpUpdateOne, withFormerNameID(id))
+	return &FormerNameUpdateOne{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// Delete returns a delete builder for FormerName.
+func (c *FormerNameClient) Delete() *FormerNameDelete {
+	mutation := newFormerNameMutation(c.config, OpDelete)
+	return &FormerNameDelete{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// DeleteOne returns a builder for deleting the given entity.
+func (c *FormerNameClient) DeleteOne(_m *FormerName) *FormerNameDeleteOne {
+	return c.DeleteOneID(_m.ID)
+}
+
+// DeleteOneID returns a builder for deleting the given entity by its id.
+func (c *FormerNameClient) DeleteOneID(id uuid.UUID) *FormerNameDeleteOne {
+	builder := c.Delete().Where(formername.ID(id))
+	builder.mutation.id = &id
+	builder.mutation.op = OpDeleteOne
+	return &FormerNameDeleteOne{builder}
+}
+
+// Query returns a query builder for FormerName.
+func (c *FormerNameClient) Query() *FormerNameQuery {
+	return &FormerNameQuery{
+		config: c.config,
+		ctx:    &QueryContext{Type: TypeFormerName},
+		inters: c.Interceptors(),
+	}
+}
+
+// Get returns a FormerName entity by its id.
+func (c *FormerNameClient) Get(ctx context.Context, id uuid.UUID) (*FormerName, error) {
+	return c.Query().Where(formername.ID(id)).Only(ctx)
+}
+
+// GetX is like Get, but panics if an error occurs.
+func (c *FormerNameClient) GetX(ctx context.Context, id uuid.UUID) *FormerName {
+	obj, err := c.Get(ctx, id)
+	if err != nil {
+		panic(err)
+	}
+	return obj
+}
+
+// QueryProject queries the project edge of a FormerName.
+func (c *FormerNameClient) QueryProject(_m *FormerName) *ProjectQuery {
+	query := (&ProjectClient{config: c.config}).Query()
+	query.path = func(context.Context) (fromV *sql.Selector, _ error) {
+		id := _m.ID
+		step := sqlgraph.NewStep(
+			sqlgraph.From(formername.Table, formername.FieldID, id),
+			sqlgraph.To(project.Table, project.FieldID),
+			sqlgraph.Edge(sqlgraph.M2O, false, formername.ProjectTable, formername.ProjectColumn),
+		)
+		fromV = sqlgraph.Neighbors(_m.driver.Dialect(), step)
+		return fromV, nil
+	}
+	return query
+}
+
+// Hooks returns the client hooks.
+func (c *FormerNameClient) Hooks() []Hook {
+	return c.hooks.FormerName
+}
+
+// Interceptors returns the client interceptors.
+func (c *FormerNameClient) Interceptors() []Interceptor {
+	return c.inters.FormerName
+}
+
+func (c *FormerNameClient) mutate(ctx context.Context, m *FormerNameMutation) (Value, error) {
+	switch m.Op() {
+	case OpCreate:
+		return (&FormerNameCreate{config: c.config, hooks: c.Hooks(), mutation: m}).Save(ctx)
+	case OpUpdate:
+		return (&FormerNameUpdate{config: c.config, hooks: c.Hooks(), mutation: m}).Save(ctx)
+	case OpUpdateOne:
+		return (&FormerNameUpdateOne{config: c.config, hooks: c.Hooks(), mutation: m}).Save(ctx)
+	case OpDelete, OpDeleteOne:
+		return (&FormerNameDelete{config: c.config, hooks: c.Hooks(), mutation: m}).Exec(ctx)
+	default:
+		return nil, fmt.Errorf("ent: unknown FormerName mutation op: %q", m.Op())
+	}
+}
+
 // ImageClient is a client for the Image schema.
 type ImageClient struct {
 	config
@@ -1921,6 +2086,139 @@ func (c *LeaseClient) mutate(ctx context.Context, m *LeaseMutation) (Value, erro
 		return (&LeaseDelete{config: c.config, hooks: c.Hooks(), mutation: m}).Exec(ctx)
 	default:
 		return nil, fmt.Errorf("ent: unknown Lease mutation op: %q", m.Op())
+	}
+}
+
+// LogEntryClient is a client for the LogEntry schema.
+type LogEntryClient struct {
+	config
+}
+
+// NewLogEntryClient returns a client for the LogEntry from the given config.
+func NewLogEntryClient(c config) *LogEntryClient {
+	return &LogEntryClient{config: c}
+}
+
+// Use adds a list of mutation hooks to the hooks stack.
+// A call to `Use(f, g, h)` equals to `logentry.Hooks(f(g(h())))`.
+func (c *LogEntryClient) Use(hooks ...Hook) {
+	c.hooks.LogEntry = append(c.hooks.LogEntry, hooks...)
+}
+
+// Intercept adds a list of query interceptors to the interceptors stack.
+// A call to `Intercept(f, g, h)` equals to `logentry.Intercept(f(g(h())))`.
+func (c *LogEntryClient) Intercept(interceptors ...Interceptor) {
+	c.inters.LogEntry = append(c.inters.LogEntry, interceptors...)
+}
+
+// Create returns a builder for creating a LogEntry entity.
+func (c *LogEntryClient) Create() *LogEntryCreate {
+	mutation := newLogEntryMutation(c.config, OpCreate)
+	return &LogEntryCreate{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// CreateBulk returns a builder for creating a bulk of LogEntry entities.
+func (c *LogEntryClient) CreateBulk(builders ...*LogEntryCreate) *LogEntryCreateBulk {
+	return &LogEntryCreateBulk{config: c.config, builders: builders}
+}
+
+// MapCreateBulk creates a bulk creation builder from the given slice. For each item in the slice, the function creates
+// a builder and applies setFunc on it.
+func (c *LogEntryClient) MapCreateBulk(slice any, setFunc func(*LogEntryCreate, int)) *LogEntryCreateBulk {
+	rv := reflect.ValueOf(slice)
+	if rv.Kind() != reflect.Slice {
+		return &LogEntryCreateBulk{err: fmt.Errorf("calling to LogEntryClient.MapCreateBulk with wrong type %T, need slice", slice)}
+	}
+	builders := make([]*LogEntryCreate, rv.Len())
+	for i := 0; i < rv.Len(); i++ {
+		builders[i] = c.Create()
+		setFunc(builders[i], i)
+	}
+	return &LogEntryCreateBulk{config: c.config, builders: builders}
+}
+
+// Update returns an update builder for LogEntry.
+func (c *LogEntryClient) Update() *LogEntryUpdate {
+	mutation := newLogEntryMutation(c.config, OpUpdate)
+	return &LogEntryUpdate{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// UpdateOne returns an update builder for the given entity.
+func (c *LogEntryClient) UpdateOne(_m *LogEntry) *LogEntryUpdateOne {
+	mutation := newLogEntryMutation(c.config, OpUpdateOne, withLogEntry(_m))
+	return &LogEntryUpdateOne{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// UpdateOneID returns an update builder for the given id.
+func (c *LogEntryClient) UpdateOneID(id int64) *LogEntryUpdateOne {
+	mutation := newLogEntryMutation(c.config, OpUpdateOne, withLogEntryID(id))
+	return &LogEntryUpdateOne{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// Delete returns a delete builder for LogEntry.
+func (c *LogEntryClient) Delete() *LogEntryDelete {
+	mutation := newLogEntryMutation(c.config, OpDelete)
+	return &LogEntryDelete{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// DeleteOne returns a builder for deleting the given entity.
+func (c *LogEntryClient) DeleteOne(_m *LogEntry) *LogEntryDeleteOne {
+	return c.DeleteOneID(_m.ID)
+}
+
+// DeleteOneID returns a builder for deleting the given entity by its id.
+func (c *LogEntryClient) DeleteOneID(id int64) *LogEntryDeleteOne {
+	builder := c.Delete().Where(logentry.ID(id))
+	builder.mutation.id = &id
+	builder.mutation.op = OpDeleteOne
+	return &LogEntryDeleteOne{builder}
+}
+
+// Query returns a query builder for LogEntry.
+func (c *LogEntryClient) Query() *LogEntryQuery {
+	return &LogEntryQuery{
+		config: c.config,
+		ctx:    &QueryContext{Type: TypeLogEntry},
+		inters: c.Interceptors(),
+	}
+}
+
+// Get returns a LogEntry entity by its id.
+func (c *LogEntryClient) Get(ctx context.Context, id int64) (*LogEntry, error) {
+	return c.Query().Where(logentry.ID(id)).Only(ctx)
+}
+
+// GetX is like Get, but panics if an error occurs.
+func (c *LogEntryClient) GetX(ctx context.Context, id int64) *LogEntry {
+	obj, err := c.Get(ctx, id)
+	if err != nil {
+		panic(err)
+	}
+	return obj
+}
+
+// Hooks returns the client hooks.
+func (c *LogEntryClient) Hooks() []Hook {
+	return c.hooks.LogEntry
+}
+
+// Interceptors returns the client interceptors.
+func (c *LogEntryClient) Interceptors() []Interceptor {
+	return c.inters.LogEntry
+}
+
+func (c *LogEntryClient) mutate(ctx context.Context, m *LogEntryMutation) (Value, error) {
+	switch m.Op() {
+	case OpCreate:
+		return (&LogEntryCreate{config: c.config, hooks: c.Hooks(), mutation: m}).Save(ctx)
+	case OpUpdate:
+		return (&LogEntryUpdate{config: c.config, hooks: c.Hooks(), mutation: m}).Save(ctx)
+	case OpUpdateOne:
+		return (&LogEntryUpdateOne{config: c.config, hooks: c.Hooks(), mutation: m}).Save(ctx)
+	case OpDelete, OpDeleteOne:
+		return (&LogEntryDelete{config: c.config, hooks: c.Hooks(), mutation: m}).Exec(ctx)
+	default:
+		return nil, fmt.Errorf("ent: unknown LogEntry mutation op: %q", m.Op())
 	}
 }
 
@@ -2910,15 +3208,15 @@ func (c *UsageClient) GetX(ctx context.Context, id uuid.UUID) *Usage {
 	return obj
 }
 
-// QueryDeployment queries the deployment edge of a Usage.
-func (c *UsageClient) QueryDeployment(_m *Usage) *DeploymentQuery {
-	query := (&DeploymentClient{config: c.config}).Query()
+// QueryPayer queries the payer edge of a Usage.
+func (c *UsageClient) QueryPayer(_m *Usage) *ProjectQuery {
+	query := (&ProjectClient{config: c.config}).Query()
 	query.path = func(context.Context) (fromV *sql.Selector, _ error) {
 		id := _m.ID
 		step := sqlgraph.NewStep(
 			sqlgraph.From(usage.Table, usage.FieldID, id),
-			sqlgraph.To(deployment.Table, deployment.FieldID),
-			sqlgraph.Edge(sqlgraph.M2O, false, usage.DeploymentTable, usage.DeploymentColumn),
+			sqlgraph.To(project.Table, project.FieldID),
+			sqlgraph.Edge(sqlgraph.M2O, false, usage.PayerTable, usage.PayerColumn),
 		)
 		fromV = sqlgraph.Neighbors(_m.driver.Dialect(), step)
 		return fromV, nil
@@ -2954,14 +3252,14 @@ func (c *UsageClient) mutate(ctx context.Context, m *UsageMutation) (Value, erro
 // hooks and interceptors per client, for fast access.
 type (
 	hooks struct {
-		AccessToken, Capture, Deployment, DeviceSpan, Event, Folder, Image,
-		Installation, Instance, Key, Lease, Preset, Project, Replica, Revision, Rule,
-		Secret, Usage []ent.Hook
+		AccessToken, Capture, Deployment, DeviceSpan, Event, Folder, FormerName, Image,
+		Installation, Instance, Key, Lease, LogEntry, Preset, Project, Replica,
+		Revision, Rule, Secret, Usage []ent.Hook
 	}
 	inters struct {
-		AccessToken, Capture, Deployment, DeviceSpan, Event, Folder, Image,
-		Installation, Instance, Key, Lease, Preset, Project, Replica, Revision, Rule,
-		Secret, Usage []ent.Interceptor
+		AccessToken, Capture, Deployment, DeviceSpan, Event, Folder, FormerName, Image,
+		Installation, Instance, Key, Lease, LogEntry, Preset, Project, Replica,
+		Revision, Rule, Secret, Usage []ent.Interceptor
 	}
 )
 

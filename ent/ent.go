@@ -12,11 +12,13 @@ import (
 	"infergate/ent/devicespan"
 	"infergate/ent/event"
 	"infergate/ent/folder"
+	"infergate/ent/formername"
 	"infergate/ent/image"
 	"infergate/ent/installation"
 	"infergate/ent/instance"
 	"infergate/ent/key"
 	"infergate/ent/lease"
+	"infergate/ent/logentry"
 	"infergate/ent/preset"
 	"infergate/ent/project"
 	"infergate/ent/replica"
@@ -96,11 +98,13 @@ func checkColumn(t, c string) error {
 			devicespan.Table:   devicespan.ValidColumn,
 			event.Table:        event.ValidColumn,
 			folder.Table:       folder.ValidColumn,
+			formername.Table:   formername.ValidColumn,
 			image.Table:        image.ValidColumn,
 			installation.Table: installation.ValidColumn,
 			instance.Table:     instance.ValidColumn,
 			key.Table:          key.ValidColumn,
 			lease.Table:        lease.ValidColumn,
+			logentry.Table:     logentry.ValidColumn,
 			preset.Table:       preset.ValidColumn,
 			project.Table:      project.ValidColumn,
 			replica.Table:      replica.ValidColumn,

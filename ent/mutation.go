@@ -13,11 +13,13 @@ import (
 	"infergate/ent/devicespan"
 	"infergate/ent/event"
 	"infergate/ent/folder"
+	"infergate/ent/formername"
 	"infergate/ent/image"
 	"infergate/ent/installation"
 	"infergate/ent/instance"
 	"infergate/ent/key"
 	"infergate/ent/lease"
+	"infergate/ent/logentry"
 	"infergate/ent/predicate"
 	"infergate/ent/preset"
 	"infergate/ent/project"
@@ -54,11 +56,13 @@ const (
 	TypeDeviceSpan   = "DeviceSpan"
 	TypeEvent        = "Event"
 	TypeFolder       = "Folder"
+	TypeFormerName   = "FormerName"
 	TypeImage        = "Image"
 	TypeInstallation = "Installation"
 	TypeInstance     = "Instance"
 	TypeKey          = "Key"
 	TypeLease        = "Lease"
+	TypeLogEntry     = "LogEntry"
 	TypePreset       = "Preset"
 	TypeProject      = "Project"
 	TypeReplica      = "Replica"
@@ -7467,6 +7471,446 @@ func (m *FolderMutation) ResetEdge(name string) error {
 	return fmt.Errorf("unknown Folder edge %s", name)
 }
 
+// FormerNameMutation represents an operation that mutates the FormerName nodes in the graph.
+type FormerNameMutation struct {
+	config
+	op             Op
+	typ            string
+	id             *uuid.UUID
+	name           *string
+	clearedFields  map[string]struct{}
+	project        *uuid.UUID
+	clearedproject bool
+	done           bool
+	oldValue       func(context.Context) (*FormerName, error)
+	predicates     []predicate.FormerName
+}
+
+var _ ent.Mutation = (*FormerNameMutation)(nil)
+
+// formernameOption allows management of the mutation configuration using functional options.
+type formernameOption func(*FormerNameMutation)
+
+// newFormerNameMutation creates new mutation for the FormerName entity.
+func newFormerNameMutation(c config, op Op, opts ...formernameOption) *FormerNameMutation {
+	m := &FormerNameMutation{
+		config:        c,
+		op:            op,
+		typ:           TypeFormerName,
+		clearedFields: make(map[string]struct{}),
+	}
+	for _, opt := range opts {
+		opt(m)
+	}
+	return m
+}
+
+// withFormerNameID sets the ID field of the mutation.
+func withFormerNameID(id uuid.UUID) formernameOption {
+	return func(m *FormerNameMutation) {
+		var (
+			err   error
+			once  sync.Once
+			value *FormerName
+		)
+		m.oldValue = func(ctx context.Context) (*FormerName, error) {
+			once.Do(func() {
+				if m.done {
+					err = errors.New("querying old values post mutation is not allowed")
+				} else {
+					value, err = m.Client().FormerName.Get(ctx, id)
+				}
+			})
+			return value, err
+		}
+		m.id = &id
+	}
+}
+
+// withFormerName sets the old FormerName of the mutation.
+func withFormerName(node *FormerName) formernameOption {
+	return func(m *FormerNameMutation) {
+		m.oldValue = func(context.Context) (*FormerName, error) {
+			return node, nil
+		}
+		m.id = &node.ID
+	}
+}
+
+// Client returns a new `ent.Client` from the mutation. If the mutation was
+// executed in a transaction (ent.Tx), a transactional client is returned.
+func (m FormerNameMutation) Client() *Client {
+	client := &Client{config: m.config}
+	client.init()
+	return client
+}
+
+// Tx returns an `ent.Tx` for mutations that were executed in transactions;
+// it returns an error otherwise.
+func (m FormerNameMutation) Tx() (*Tx, error) {
+	if _, ok := m.driver.(*txDriver); !ok {
+		return nil, errors.New("ent: mutation is not running in a transaction")
+	}
+	tx := &Tx{config: m.config}
+	tx.init()
+	return tx, nil
+}
+
+// SetID sets the value of the id field. Note that this
+// operation is only accepted on creation of FormerName entities.
+func (m *FormerNameMutation) SetID(id uuid.UUID) {
+	m.id = &id
+}
+
+// ID returns the ID value in the mutation. Note that the ID is only available
+// if it was provided to the builder or after it was returned from the database.
+func (m *FormerNameMutation) ID() (id uuid.UUID, exists bool) {
+	if m.id == nil {
+		return
+	}
+	return *m.id, true
+}
+
+// IDs queries the database and returns the entity ids that match the mutation's predicate.
+// That means, if the mutation is applied within a transaction with an isolation level such
+// as sql.LevelSerializable, the returned ids match the ids of the rows that will be updated
+// or updated by the mutation.
+func (m *FormerNameMutation) IDs(ctx context.Context) ([]uuid.UUID, error) {
+	switch {
+	case m.op.Is(OpUpdateOne | OpDeleteOne):
+		id, exists := m.ID()
+		if exists {
+			return []uuid.UUID{id}, nil
+		}
+		fallthrough
+	case m.op.Is(OpUpdate | OpDelete):
+		return m.Client().FormerName.Query().Where(m.predicates...).IDs(ctx)
+	default:
+		return nil, fmt.Errorf("IDs is not allowed on %s operations", m.op)
+	}
+}
+
+// SetProjectID sets the "project_id" field.
+func (m *FormerNameMutation) SetProjectID(u uuid.UUID) {
+	m.project = &u
+}
+
+// ProjectID returns the value of the "project_id" field in the mutation.
+func (m *FormerNameMutation) ProjectID() (r uuid.UUID, exists bool) {
+	v := m.project
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldProjectID returns the old "project_id" field's value of the FormerName entity.
+// If the FormerName object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *FormerNameMutation) OldProjectID(ctx context.Context) (v uuid.UUID, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldProjectID is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldProjectID requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldProjectID: %w", err)
+	}
+	return oldValue.ProjectID, nil
+}
+
+// ResetProjectID resets all changes to the "project_id" field.
+func (m *FormerNameMutation) ResetProjectID() {
+	m.project = nil
+}
+
+// SetName sets the "name" field.
+func (m *FormerNameMutation) SetName(s string) {
+	m.name = &s
+}
+
+// Name returns the value of the "name" field in the mutation.
+func (m *FormerNameMutation) Name() (r string, exists bool) {
+	v := m.name
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldName returns the old "name" field's value of the FormerName entity.
+// If the FormerName object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *FormerNameMutation) OldName(ctx context.Context) (v string, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldName is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldName requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldName: %w", err)
+	}
+	return oldValue.Name, nil
+}
+
+// ResetName resets all changes to the "name" field.
+func (m *FormerNameMutation) ResetName() {
+	m.name = nil
+}
+
+// ClearProject clears the "project" edge to the Project entity.
+func (m *FormerNameMutation) ClearProject() {
+	m.clearedproject = true
+	m.clearedFields[formername.FieldProjectID] = struct{}{}
+}
+
+// ProjectCleared reports if the "project" edge to the Project entity was cleared.
+func (m *FormerNameMutation) ProjectCleared() bool {
+	return m.clearedproject
+}
+
+// ProjectIDs returns the "project" edge IDs in the mutation.
+// Note that IDs always returns len(IDs) <= 1 for unique edges, and you should use
+// ProjectID instead. It exists only for internal usage by the builders.
+func (m *FormerNameMutation) ProjectIDs() (ids []uuid.UUID) {
+	if id := m.project; id != nil {
+		ids = append(ids, *id)
+	}
+	return
+}
+
+// ResetProject resets all changes to the "project" edge.
+func (m *FormerNameMutation) ResetProject() {
+	m.project = nil
+	m.clearedproject = false
+}
+
+// Where appends a list predicates to the FormerNameMutation builder.
+func (m *FormerNameMutation) Where(ps ...predicate.FormerName) {
+	m.predicates = append(m.predicates, ps...)
+}
+
+// WhereP appends storage-level predicates to the FormerNameMutation builder. Using this method,
+// users can use type-assertion to append predicates that do not depend on any generated package.
+func (m *FormerNameMutation) WhereP(ps ...func(*sql.Selector)) {
+	p := make([]predicate.FormerName, len(ps))
+	for i := range ps {
+		p[i] = ps[i]
+	}
+	m.Where(p...)
+}
+
+// Op returns the operation name.
+func (m *FormerNameMutation) Op() Op {
+	return m.op
+}
+
+// SetOp allows setting the mutation operation.
+func (m *FormerNameMutation) SetOp(op Op) {
+	m.op = op
+}
+
+// Type returns the node type of this mutation (FormerName).
+func (m *FormerNameMutation) Type() string {
+	return m.typ
+}
+
+// Fields returns all fields that were changed during this mutation. Note that in
+// order to get all numeric fields that were incremented/decremented, call
+// AddedFields().
+func (m *FormerNameMutation) Fields() []string {
+	fields := make([]string, 0, 2)
+	if m.project != nil {
+		fields = append(fields, formername.FieldProjectID)
+	}
+	if m.name != nil {
+		fields = append(fields, formername.FieldName)
+	}
+	return fields
+}
+
+// Field returns the value of a field with the given name. The second boolean
+// return value indicates that this field was not set, or was not defined in the
+// schema.
+func (m *FormerNameMutation) Field(name string) (ent.Value, bool) {
+	switch name {
+	case formername.FieldProjectID:
+		return m.ProjectID()
+	case formername.FieldName:
+		return m.Name()
+	}
+	return nil, false
+}
+
+// OldField returns the old value of the field from the database. An error is
+// returned if the mutation operation is not UpdateOne, or the query to the
+// database failed.
+func (m *FormerNameMutation) OldField(ctx context.Context, name string) (ent.Value, error) {
+	switch name {
+	case formername.FieldProjectID:
+		return m.OldProjectID(ctx)
+	case formername.FieldName:
+		return m.OldName(ctx)
+	}
+	return nil, fmt.Errorf("unknown FormerName field %s", name)
+}
+
+// SetField sets the value of a field with the given name. It returns an error if
+// the field is not defined in the schema, or if the type mismatched the field
+// type.
+func (m *FormerNameMutation) SetField(name string, value ent.Value) error {
+	switch name {
+	case formername.FieldProjectID:
+		v, ok := value.(uuid.UUID)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetProjectID(v)
+		return nil
+	case formername.FieldName:
+		v, ok := value.(string)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetName(v)
+		return nil
+	}
+	return fmt.Errorf("unknown FormerName field %s", name)
+}
+
+// AddedFields returns all numeric fields that were incremented/decremented during
+// this mutation.
+func (m *FormerNameMutation) AddedFields() []string {
+	return nil
+}
+
+// AddedField returns the numeric value that was incremented/decremented on a field
+// with the given name. The second boolean return value indicates that this field
+// was not set, or was not defined in the schema.
+func (m *FormerNameMutation) AddedField(name string) (ent.Value, bool) {
+	return nil, false
+}
+
+// AddField adds the value to the field with the given name. It returns an error if
+// the field is not defined in the schema, or if the type mismatched the field
+// type.
+func (m *FormerNameMutation) AddField(name string, value ent.Value) error {
+	switch name {
+	}
+	return fmt.Errorf("unknown FormerName numeric field %s", name)
+}
+
+// ClearedFields returns all nullable fields that were cleared during this
+// mutation.
+func (m *FormerNameMutation) ClearedFields() []string {
+	return nil
+}
+
+// FieldCleared returns a boolean indicating if a field with the given name was
+// cleared in this mutation.
+func (m *FormerNameMutation) FieldCleared(name string) bool {
+	_, ok := m.clearedFields[name]
+	return ok
+}
+
+// ClearField clears the value of the field with the given name. It returns an
+// error if the field is not defined in the schema.
+func (m *FormerNameMutation) ClearField(name string) error {
+	return fmt.Errorf("unknown FormerName nullable field %s", name)
+}
+
+// ResetField resets all changes in the mutation for the field with the given name.
+// It returns an error if the field is not defined in the schema.
+func (m *FormerNameMutation) ResetField(name string) error {
+	switch name {
+	case formername.FieldProjectID:
+		m.ResetProjectID()
+		return nil
+	case formername.FieldName:
+		m.ResetName()
+		return nil
+	}
+	return fmt.Errorf("unknown FormerName field %s", name)
+}
+
+// AddedEdges returns all edge names that were set/added in this mutation.
+func (m *FormerNameMutation) AddedEdges() []string {
+	edges := make([]string, 0, 1)
+	if m.project != nil {
+		edges = append(edges, formername.EdgeProject)
+	}
+	return edges
+}
+
+// AddedIDs returns all IDs (to other nodes) that were added for the given edge
+// name in this mutation.
+func (m *FormerNameMutation) AddedIDs(name string) []ent.Value {
+	switch name {
+	case formername.EdgeProject:
+		if id := m.project; id != nil {
+			return []ent.Value{*id}
+		}
+	}
+	return nil
+}
+
+// RemovedEdges returns all edge names that were removed in this mutation.
+func (m *FormerNameMutation) RemovedEdges() []string {
+	edges := make([]string, 0, 1)
+	return edges
+}
+
+// RemovedIDs returns all IDs (to other nodes) that were removed for the edge with
+// the given name in this mutation.
+func (m *FormerNameMutation) RemovedIDs(name string) []ent.Value {
+	return nil
+}
+
+// ClearedEdges returns all edge names that were cleared in this mutation.
+func (m *FormerNameMutation) ClearedEdges() []string {
+	edges := make([]string, 0, 1)
+	if m.clearedproject {
+		edges = append(edges, formername.EdgeProject)
+	}
+	return edges
+}
+
+// EdgeCleared returns a boolean which indicates if the edge with the given name
+// was cleared in this mutation.
+func (m *FormerNameMutation) EdgeCleared(name string) bool {
+	switch name {
+	case formername.EdgeProject:
+		return m.clearedproject
+	}
+	return false
+}
+
+// ClearEdge clears the value of the edge with the given name. It returns an error
+// if that edge is not defined in the schema.
+func (m *FormerNameMutation) ClearEdge(name string) error {
+	switch name {
+	case formername.EdgeProject:
+		m.ClearProject()
+		return nil
+	}
+	return fmt.Errorf("unknown FormerName unique edge %s", name)
+}
+
+// ResetEdge resets all changes to the edge with the given name in this mutation.
+// It returns an error if the edge is not defined in the schema.
+func (m *FormerNameMutation) ResetEdge(name string) error {
+	switch name {
+	case formername.EdgeProject:
+		m.ResetProject()
+		return nil
+	}
+	return fmt.Errorf("unknown FormerName edge %s", name)
+}
+
 // ImageMutation represents an operation that mutates the Image nodes in the graph.
 type ImageMutation struct {
 	config
@@ -9989,6 +10433,354 @@ func (m *LeaseMutation) ClearEdge(name string) error {
 // It returns an error if the edge is not defined in the schema.
 func (m *LeaseMutation) ResetEdge(name string) error {
 	return fmt.Errorf("unknown Lease edge %s", name)
+}
+
+// LogEntryMutation represents an operation that mutates the LogEntry nodes in the graph.
+type LogEntryMutation struct {
+	config
+	op                Op
+	typ               string
+	id                *int64
+	credentials       *[]uuid.UUID
+	appendcredentials []uuid.UUID
+	clearedFields     map[string]struct{}
+	done              bool
+	oldValue          func(context.Context) (*LogEntry, error)
+	predicates        []predicate.LogEntry
+}
+
+var _ ent.Mutation = (*LogEntryMutation)(nil)
+
+// logentryOption allows management of the mutation configuration using functional options.
+type logentryOption func(*LogEntryMutation)
+
+// newLogEntryMutation creates new mutation for the LogEntry entity.
+func newLogEntryMutation(c config, op Op, opts ...logentryOption) *LogEntryMutation {
+	m := &LogEntryMutation{
+		config:        c,
+		op:            op,
+		typ:           TypeLogEntry,
+		clearedFields: make(map[string]struct{}),
+	}
+	for _, opt := range opts {
+		opt(m)
+	}
+	return m
+}
+
+// withLogEntryID sets the ID field of the mutation.
+func withLogEntryID(id int64) logentryOption {
+	return func(m *LogEntryMutation) {
+		var (
+			err   error
+			once  sync.Once
+			value *LogEntry
+		)
+		m.oldValue = func(ctx context.Context) (*LogEntry, error) {
+			once.Do(func() {
+				if m.done {
+					err = errors.New("querying old values post mutation is not allowed")
+				} else {
+					value, err = m.Client().LogEntry.Get(ctx, id)
+				}
+			})
+			return value, err
+		}
+		m.id = &id
+	}
+}
+
+// withLogEntry sets the old LogEntry of the mutation.
+func withLogEntry(node *LogEntry) logentryOption {
+	return func(m *LogEntryMutation) {
+		m.oldValue = func(context.Context) (*LogEntry, error) {
+			return node, nil
+		}
+		m.id = &node.ID
+	}
+}
+
+// Client returns a new `ent.Client` from the mutation. If the mutation was
+// executed in a transaction (ent.Tx), a transactional client is returned.
+func (m LogEntryMutation) Client() *Client {
+	client := &Client{config: m.config}
+	client.init()
+	return client
+}
+
+// Tx returns an `ent.Tx` for mutations that were executed in transactions;
+// it returns an error otherwise.
+func (m LogEntryMutation) Tx() (*Tx, error) {
+	if _, ok := m.driver.(*txDriver); !ok {
+		return nil, errors.New("ent: mutation is not running in a transaction")
+	}
+	tx := &Tx{config: m.config}
+	tx.init()
+	return tx, nil
+}
+
+// SetID sets the value of the id field. Note that this
+// operation is only accepted on creation of LogEntry entities.
+func (m *LogEntryMutation) SetID(id int64) {
+	m.id = &id
+}
+
+// ID returns the ID value in the mutation. Note that the ID is only available
+// if it was provided to the builder or after it was returned from the database.
+func (m *LogEntryMutation) ID() (id int64, exists bool) {
+	if m.id == nil {
+		return
+	}
+	return *m.id, true
+}
+
+// IDs queries the database and returns the entity ids that match the mutation's predicate.
+// That means, if the mutation is applied within a transaction with an isolation level such
+// as sql.LevelSerializable, the returned ids match the ids of the rows that will be updated
+// or updated by the mutation.
+func (m *LogEntryMutation) IDs(ctx context.Context) ([]int64, error) {
+	switch {
+	case m.op.Is(OpUpdateOne | OpDeleteOne):
+		id, exists := m.ID()
+		if exists {
+			return []int64{id}, nil
+		}
+		fallthrough
+	case m.op.Is(OpUpdate | OpDelete):
+		return m.Client().LogEntry.Query().Where(m.predicates...).IDs(ctx)
+	default:
+		return nil, fmt.Errorf("IDs is not allowed on %s operations", m.op)
+	}
+}
+
+// SetCredentials sets the "credentials" field.
+func (m *LogEntryMutation) SetCredentials(u []uuid.UUID) {
+	m.credentials = &u
+	m.appendcredentials = nil
+}
+
+// Credentials returns the value of the "credentials" field in the mutation.
+func (m *LogEntryMutation) Credentials() (r []uuid.UUID, exists bool) {
+	v := m.credentials
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldCredentials returns the old "credentials" field's value of the LogEntry entity.
+// If the LogEntry object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *LogEntryMutation) OldCredentials(ctx context.Context) (v []uuid.UUID, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldCredentials is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldCredentials requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldCredentials: %w", err)
+	}
+	return oldValue.Credentials, nil
+}
+
+// AppendCredentials adds u to the "credentials" field.
+func (m *LogEntryMutation) AppendCredentials(u []uuid.UUID) {
+	m.appendcredentials = append(m.appendcredentials, u...)
+}
+
+// AppendedCredentials returns the list of values that were appended to the "credentials" field in this mutation.
+func (m *LogEntryMutation) AppendedCredentials() ([]uuid.UUID, bool) {
+	if len(m.appendcredentials) == 0 {
+		return nil, false
+	}
+	return m.appendcredentials, true
+}
+
+// ResetCredentials resets all changes to the "credentials" field.
+func (m *LogEntryMutation) ResetCredentials() {
+	m.credentials = nil
+	m.appendcredentials = nil
+}
+
+// Where appends a list predicates to the LogEntryMutation builder.
+func (m *LogEntryMutation) Where(ps ...predicate.LogEntry) {
+	m.predicates = append(m.predicates, ps...)
+}
+
+// WhereP appends storage-level predicates to the LogEntryMutation builder. Using this method,
+// users can use type-assertion to append predicates that do not depend on any generated package.
+func (m *LogEntryMutation) WhereP(ps ...func(*sql.Selector)) {
+	p := make([]predicate.LogEntry, len(ps))
+	for i := range ps {
+		p[i] = ps[i]
+	}
+	m.Where(p...)
+}
+
+// Op returns the operation name.
+func (m *LogEntryMutation) Op() Op {
+	return m.op
+}
+
+// SetOp allows setting the mutation operation.
+func (m *LogEntryMutation) SetOp(op Op) {
+	m.op = op
+}
+
+// Type returns the node type of this mutation (LogEntry).
+func (m *LogEntryMutation) Type() string {
+	return m.typ
+}
+
+// Fields returns all fields that were changed during this mutation. Note that in
+// order to get all numeric fields that were incremented/decremented, call
+// AddedFields().
+func (m *LogEntryMutation) Fields() []string {
+	fields := make([]string, 0, 1)
+	if m.credentials != nil {
+		fields = append(fields, logentry.FieldCredentials)
+	}
+	return fields
+}
+
+// Field returns the value of a field with the given name. The second boolean
+// return value indicates that this field was not set, or was not defined in the
+// schema.
+func (m *LogEntryMutation) Field(name string) (ent.Value, bool) {
+	switch name {
+	case logentry.FieldCredentials:
+		return m.Credentials()
+	}
+	return nil, false
+}
+
+// OldField returns the old value of the field from the database. An error is
+// returned if the mutation operation is not UpdateOne, or the query to the
+// database failed.
+func (m *LogEntryMutation) OldField(ctx context.Context, name string) (ent.Value, error) {
+	switch name {
+	case logentry.FieldCredentials:
+		return m.OldCredentials(ctx)
+	}
+	return nil, fmt.Errorf("unknown LogEntry field %s", name)
+}
+
+// SetField sets the value of a field with the given name. It returns an error if
+// the field is not defined in the schema, or if the type mismatched the field
+// type.
+func (m *LogEntryMutation) SetField(name string, value ent.Value) error {
+	switch name {
+	case logentry.FieldCredentials:
+		v, ok := value.([]uuid.UUID)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetCredentials(v)
+		return nil
+	}
+	return fmt.Errorf("unknown LogEntry field %s", name)
+}
+
+// AddedFields returns all numeric fields that were incremented/decremented during
+// this mutation.
+func (m *LogEntryMutation) AddedFields() []string {
+	return nil
+}
+
+// AddedField returns the numeric value that was incremented/decremented on a field
+// with the given name. The second boolean return value indicates that this field
+// was not set, or was not defined in the schema.
+func (m *LogEntryMutation) AddedField(name string) (ent.Value, bool) {
+	return nil, false
+}
+
+// AddField adds the value to the field with the given name. It returns an error if
+// the field is not defined in the schema, or if the type mismatched the field
+// type.
+func (m *LogEntryMutation) AddField(name string, value ent.Value) error {
+	switch name {
+	}
+	return fmt.Errorf("unknown LogEntry numeric field %s", name)
+}
+
+// ClearedFields returns all nullable fields that were cleared during this
+// mutation.
+func (m *LogEntryMutation) ClearedFields() []string {
+	return nil
+}
+
+// FieldCleared returns a boolean indicating if a field with the given name was
+// cleared in this mutation.
+func (m *LogEntryMutation) FieldCleared(name string) bool {
+	_, ok := m.clearedFields[name]
+	return ok
+}
+
+// ClearField clears the value of the field with the given name. It returns an
+// error if the field is not defined in the schema.
+func (m *LogEntryMutation) ClearField(name string) error {
+	return fmt.Errorf("unknown LogEntry nullable field %s", name)
+}
+
+// ResetField resets all changes in the mutation for the field with the given name.
+// It returns an error if the field is not defined in the schema.
+func (m *LogEntryMutation) ResetField(name string) error {
+	switch name {
+	case logentry.FieldCredentials:
+		m.ResetCredentials()
+		return nil
+	}
+	return fmt.Errorf("unknown LogEntry field %s", name)
+}
+
+// AddedEdges returns all edge names that were set/added in this mutation.
+func (m *LogEntryMutation) AddedEdges() []string {
+	edges := make([]string, 0, 0)
+	return edges
+}
+
+// AddedIDs returns all IDs (to other nodes) that were added for the given edge
+// name in this mutation.
+func (m *LogEntryMutation) AddedIDs(name string) []ent.Value {
+	return nil
+}
+
+// RemovedEdges returns all edge names that were removed in this mutation.
+func (m *LogEntryMutation) RemovedEdges() []string {
+	edges := make([]string, 0, 0)
+	return edges
+}
+
+// RemovedIDs returns all IDs (to other nodes) that were removed for the edge with
+// the given name in this mutation.
+func (m *LogEntryMutation) RemovedIDs(name string) []ent.Value {
+	return nil
+}
+
+// ClearedEdges returns all edge names that were cleared in this mutation.
+func (m *LogEntryMutation) ClearedEdges() []string {
+	edges := make([]string, 0, 0)
+	return edges
+}
+
+// EdgeCleared returns a boolean which indicates if the edge with the given name
+// was cleared in this mutation.
+func (m *LogEntryMutation) EdgeCleared(name string) bool {
+	return false
+}
+
+// ClearEdge clears the value of the edge with the given name. It returns an error
+// if that edge is not defined in the schema.
+func (m *LogEntryMutation) ClearEdge(name string) error {
+	return fmt.Errorf("unknown LogEntry unique edge %s", name)
+}
+
+// ResetEdge resets all changes to the edge with the given name in this mutation.
+// It returns an error if the edge is not defined in the schema.
+func (m *LogEntryMutation) ResetEdge(name string) error {
+	return fmt.Errorf("unknown LogEntry edge %s", name)
 }
 
 // PresetMutation represents an operation that mutates the Preset nodes in the graph.
@@ -15683,6 +16475,9 @@ type UsageMutation struct {
 	typ                       string
 	id                        *uuid.UUID
 	project_id                *uuid.UUID
+	deployment_id             *uuid.UUID
+	model                     *string
+	target                    *string
 	minute                    *time.Time
 	revision_id               *uuid.UUID
 	access_token_id           *uuid.UUID
@@ -15697,11 +16492,13 @@ type UsageMutation struct {
 	addcached_tokens          *int64
 	completion_tokens         *int64
 	addcompletion_tokens      *int64
+	estimated_tokens          *int64
+	addestimated_tokens       *int64
 	first_token_buckets       *[]int64
 	appendfirst_token_buckets []int64
 	clearedFields             map[string]struct{}
-	deployment                *uuid.UUID
-	cleareddeployment         bool
+	payer                     *uuid.UUID
+	clearedpayer              bool
 	done                      bool
 	oldValue                  func(context.Context) (*Usage, error)
 	predicates                []predicate.Usage
@@ -15811,6 +16608,42 @@ func (m *UsageMutation) IDs(ctx context.Context) ([]uuid.UUID, error) {
 	}
 }
 
+// SetPayerID sets the "payer_id" field.
+func (m *UsageMutation) SetPayerID(u uuid.UUID) {
+	m.payer = &u
+}
+
+// PayerID returns the value of the "payer_id" field in the mutation.
+func (m *UsageMutation) PayerID() (r uuid.UUID, exists bool) {
+	v := m.payer
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldPayerID returns the old "payer_id" field's value of the Usage entity.
+// If the Usage object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *UsageMutation) OldPayerID(ctx context.Context) (v uuid.UUID, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldPayerID is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldPayerID requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldPayerID: %w", err)
+	}
+	return oldValue.PayerID, nil
+}
+
+// ResetPayerID resets all changes to the "payer_id" field.
+func (m *UsageMutation) ResetPayerID() {
+	m.payer = nil
+}
+
 // SetProjectID sets the "project_id" field.
 func (m *UsageMutation) SetProjectID(u uuid.UUID) {
 	m.project_id = &u
@@ -15849,12 +16682,12 @@ func (m *UsageMutation) ResetProjectID() {
 
 // SetDeploymentID sets the "deployment_id" field.
 func (m *UsageMutation) SetDeploymentID(u uuid.UUID) {
-	m.deployment = &u
+	m.deployment_id = &u
 }
 
 // DeploymentID returns the value of the "deployment_id" field in the mutation.
 func (m *UsageMutation) DeploymentID() (r uuid.UUID, exists bool) {
-	v := m.deployment
+	v := m.deployment_id
 	if v == nil {
 		return
 	}
@@ -15880,7 +16713,79 @@ func (m *UsageMutation) OldDeploymentID(ctx context.Context) (v uuid.UUID, err e
 
 // ResetDeploymentID resets all changes to the "deployment_id" field.
 func (m *UsageMutation) ResetDeploymentID() {
-	m.deployment = nil
+	m.deployment_id = nil
+}
+
+// SetModel sets the "model" field.
+func (m *UsageMutation) SetModel(s string) {
+	m.model = &s
+}
+
+// Model returns the value of the "model" field in the mutation.
+func (m *UsageMutation) Model() (r string, exists bool) {
+	v := m.model
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldModel returns the old "model" field's value of the Usage entity.
+// If the Usage object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *UsageMutation) OldModel(ctx context.Context) (v string, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldModel is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldModel requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldModel: %w", err)
+	}
+	return oldValue.Model, nil
+}
+
+// ResetModel resets all changes to the "model" field.
+func (m *UsageMutation) ResetModel() {
+	m.model = nil
+}
+
+// SetTarget sets the "target" field.
+func (m *UsageMutation) SetTarget(s string) {
+	m.target = &s
+}
+
+// Target returns the value of the "target" field in the mutation.
+func (m *UsageMutation) Target() (r string, exists bool) {
+	v := m.target
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldTarget returns the old "target" field's value of the Usage entity.
+// If the Usage object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *UsageMutation) OldTarget(ctx context.Context) (v string, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldTarget is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldTarget requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldTarget: %w", err)
+	}
+	return oldValue.Target, nil
+}
+
+// ResetTarget resets all changes to the "target" field.
+func (m *UsageMutation) ResetTarget() {
+	m.target = nil
 }
 
 // SetMinute sets the "minute" field.
@@ -16307,6 +17212,62 @@ func (m *UsageMutation) ResetCompletionTokens() {
 	m.addcompletion_tokens = nil
 }
 
+// SetEstimatedTokens sets the "estimated_tokens" field.
+func (m *UsageMutation) SetEstimatedTokens(i int64) {
+	m.estimated_tokens = &i
+	m.addestimated_tokens = nil
+}
+
+// EstimatedTokens returns the value of the "estimated_tokens" field in the mutation.
+func (m *UsageMutation) EstimatedTokens() (r int64, exists bool) {
+	v := m.estimated_tokens
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldEstimatedTokens returns the old "estimated_tokens" field's value of the Usage entity.
+// If the Usage object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *UsageMutation) OldEstimatedTokens(ctx context.Context) (v int64, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldEstimatedTokens is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldEstimatedTokens requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldEstimatedTokens: %w", err)
+	}
+	return oldValue.EstimatedTokens, nil
+}
+
+// AddEstimatedTokens adds i to the "estimated_tokens" field.
+func (m *UsageMutation) AddEstimatedTokens(i int64) {
+	if m.addestimated_tokens != nil {
+		*m.addestimated_tokens += i
+	} else {
+		m.addestimated_tokens = &i
+	}
+}
+
+// AddedEstimatedTokens returns the value that was added to the "estimated_tokens" field in this mutation.
+func (m *UsageMutation) AddedEstimatedTokens() (r int64, exists bool) {
+	v := m.addestimated_tokens
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// ResetEstimatedTokens resets all changes to the "estimated_tokens" field.
+func (m *UsageMutation) ResetEstimatedTokens() {
+	m.estimated_tokens = nil
+	m.addestimated_tokens = nil
+}
+
 // SetFirstTokenBuckets sets the "first_token_buckets" field.
 func (m *UsageMutation) SetFirstTokenBuckets(i []int64) {
 	m.first_token_buckets = &i
@@ -16372,31 +17333,31 @@ func (m *UsageMutation) ResetFirstTokenBuckets() {
 	delete(m.clearedFields, usage.FieldFirstTokenBuckets)
 }
 
-// ClearDeployment clears the "deployment" edge to the Deployment entity.
-func (m *UsageMutation) ClearDeployment() {
-	m.cleareddeployment = true
-	m.clearedFields[usage.FieldDeploymentID] = struct{}{}
+// ClearPayer clears the "payer" edge to the Project entity.
+func (m *UsageMutation) ClearPayer() {
+	m.clearedpayer = true
+	m.clearedFields[usage.FieldPayerID] = struct{}{}
 }
 
-// DeploymentCleared reports if the "deployment" edge to the Deployment entity was cleared.
-func (m *UsageMutation) DeploymentCleared() bool {
-	return m.cleareddeployment
+// PayerCleared reports if the "payer" edge to the Project entity was cleared.
+func (m *UsageMutation) PayerCleared() bool {
+	return m.clearedpayer
 }
 
-// DeploymentIDs returns the "deployment" edge IDs in the mutation.
+// PayerIDs returns the "payer" edge IDs in the mutation.
 // Note that IDs always returns len(IDs) <= 1 for unique edges, and you should use
-// DeploymentID instead. It exists only for internal usage by the builders.
-func (m *UsageMutation) DeploymentIDs() (ids []uuid.UUID) {
-	if id := m.deployment; id != nil {
+// PayerID instead. It exists only for internal usage by the builders.
+func (m *UsageMutation) PayerIDs() (ids []uuid.UUID) {
+	if id := m.payer; id != nil {
 		ids = append(ids, *id)
 	}
 	return
 }
 
-// ResetDeployment resets all changes to the "deployment" edge.
-func (m *UsageMutation) ResetDeployment() {
-	m.deployment = nil
-	m.cleareddeployment = false
+// ResetPayer resets all changes to the "payer" edge.
+func (m *UsageMutation) ResetPayer() {
+	m.payer = nil
+	m.clearedpayer = false
 }
 
 // Where appends a list predicates to the UsageMutation builder.
@@ -16433,12 +17394,21 @@ func (m *UsageMutation) Type() string {
 // order to get all numeric fields that were incremented/decremented, call
 // AddedFields().
 func (m *UsageMutation) Fields() []string {
-	fields := make([]string, 0, 12)
+	fields := make([]string, 0, 16)
+	if m.payer != nil {
+		fields = append(fields, usage.FieldPayerID)
+	}
 	if m.project_id != nil {
 		fields = append(fields, usage.FieldProjectID)
 	}
-	if m.deployment != nil {
+	if m.deployment_id != nil {
 		fields = append(fields, usage.FieldDeploymentID)
+	}
+	if m.model != nil {
+		fields = append(fields, usage.FieldModel)
+	}
+	if m.target != nil {
+		fields = append(fields, usage.FieldTarget)
 	}
 	if m.minute != nil {
 		fields = append(fields, usage.FieldMinute)
@@ -16467,6 +17437,9 @@ func (m *UsageMutation) Fields() []string {
 	if m.completion_tokens != nil {
 		fields = append(fields, usage.FieldCompletionTokens)
 	}
+	if m.estimated_tokens != nil {
+		fields = append(fields, usage.FieldEstimatedTokens)
+	}
 	if m.first_token_buckets != nil {
 		fields = append(fields, usage.FieldFirstTokenBuckets)
 	}
@@ -16478,10 +17451,16 @@ func (m *UsageMutation) Fields() []string {
 // schema.
 func (m *UsageMutation) Field(name string) (ent.Value, bool) {
 	switch name {
+	case usage.FieldPayerID:
+		return m.PayerID()
 	case usage.FieldProjectID:
 		return m.ProjectID()
 	case usage.FieldDeploymentID:
 		return m.DeploymentID()
+	case usage.FieldModel:
+		return m.Model()
+	case usage.FieldTarget:
+		return m.Target()
 	case usage.FieldMinute:
 		return m.Minute()
 	case usage.FieldRevisionID:
@@ -16500,6 +17479,8 @@ func (m *UsageMutation) Field(name string) (ent.Value, bool) {
 		return m.CachedTokens()
 	case usage.FieldCompletionTokens:
 		return m.CompletionTokens()
+	case usage.FieldEstimatedTokens:
+		return m.EstimatedTokens()
 	case usage.FieldFirstTokenBuckets:
 		return m.FirstTokenBuckets()
 	}
@@ -16511,10 +17492,16 @@ func (m *UsageMutation) Field(name string) (ent.Value, bool) {
 // database failed.
 func (m *UsageMutation) OldField(ctx context.Context, name string) (ent.Value, error) {
 	switch name {
+	case usage.FieldPayerID:
+		return m.OldPayerID(ctx)
 	case usage.FieldProjectID:
 		return m.OldProjectID(ctx)
 	case usage.FieldDeploymentID:
 		return m.OldDeploymentID(ctx)
+	case usage.FieldModel:
+		return m.OldModel(ctx)
+	case usage.FieldTarget:
+		return m.OldTarget(ctx)
 	case usage.FieldMinute:
 		return m.OldMinute(ctx)
 	case usage.FieldRevisionID:
@@ -16533,6 +17520,8 @@ func (m *UsageMutation) OldField(ctx context.Context, name string) (ent.Value, e
 		return m.OldCachedTokens(ctx)
 	case usage.FieldCompletionTokens:
 		return m.OldCompletionTokens(ctx)
+	case usage.FieldEstimatedTokens:
+		return m.OldEstimatedTokens(ctx)
 	case usage.FieldFirstTokenBuckets:
 		return m.OldFirstTokenBuckets(ctx)
 	}
@@ -16544,6 +17533,13 @@ func (m *UsageMutation) OldField(ctx context.Context, name string) (ent.Value, e
 // type.
 func (m *UsageMutation) SetField(name string, value ent.Value) error {
 	switch name {
+	case usage.FieldPayerID:
+		v, ok := value.(uuid.UUID)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetPayerID(v)
+		return nil
 	case usage.FieldProjectID:
 		v, ok := value.(uuid.UUID)
 		if !ok {
@@ -16557,6 +17553,20 @@ func (m *UsageMutation) SetField(name string, value ent.Value) error {
 			return fmt.Errorf("unexpected type %T for field %s", value, name)
 		}
 		m.SetDeploymentID(v)
+		return nil
+	case usage.FieldModel:
+		v, ok := value.(string)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetModel(v)
+		return nil
+	case usage.FieldTarget:
+		v, ok := value.(string)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetTarget(v)
 		return nil
 	case usage.FieldMinute:
 		v, ok := value.(time.Time)
@@ -16621,6 +17631,13 @@ func (m *UsageMutation) SetField(name string, value ent.Value) error {
 		}
 		m.SetCompletionTokens(v)
 		return nil
+	case usage.FieldEstimatedTokens:
+		v, ok := value.(int64)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetEstimatedTokens(v)
+		return nil
 	case usage.FieldFirstTokenBuckets:
 		v, ok := value.([]int64)
 		if !ok {
@@ -16651,6 +17668,9 @@ func (m *UsageMutation) AddedFields() []string {
 	if m.addcompletion_tokens != nil {
 		fields = append(fields, usage.FieldCompletionTokens)
 	}
+	if m.addestimated_tokens != nil {
+		fields = append(fields, usage.FieldEstimatedTokens)
+	}
 	return fields
 }
 
@@ -16669,6 +17689,8 @@ func (m *UsageMutation) AddedField(name string) (ent.Value, bool) {
 		return m.AddedCachedTokens()
 	case usage.FieldCompletionTokens:
 		return m.AddedCompletionTokens()
+	case usage.FieldEstimatedTokens:
+		return m.AddedEstimatedTokens()
 	}
 	return nil, false
 }
@@ -16713,6 +17735,13 @@ func (m *UsageMutation) AddField(name string, value ent.Value) error {
 		}
 		m.AddCompletionTokens(v)
 		return nil
+	case usage.FieldEstimatedTokens:
+		v, ok := value.(int64)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.AddEstimatedTokens(v)
+		return nil
 	}
 	return fmt.Errorf("unknown Usage numeric field %s", name)
 }
@@ -16749,11 +17778,20 @@ func (m *UsageMutation) ClearField(name string) error {
 // It returns an error if the field is not defined in the schema.
 func (m *UsageMutation) ResetField(name string) error {
 	switch name {
+	case usage.FieldPayerID:
+		m.ResetPayerID()
+		return nil
 	case usage.FieldProjectID:
 		m.ResetProjectID()
 		return nil
 	case usage.FieldDeploymentID:
 		m.ResetDeploymentID()
+		return nil
+	case usage.FieldModel:
+		m.ResetModel()
+		return nil
+	case usage.FieldTarget:
+		m.ResetTarget()
 		return nil
 	case usage.FieldMinute:
 		m.ResetMinute()
@@ -16782,6 +17820,9 @@ func (m *UsageMutation) ResetField(name string) error {
 	case usage.FieldCompletionTokens:
 		m.ResetCompletionTokens()
 		return nil
+	case usage.FieldEstimatedTokens:
+		m.ResetEstimatedTokens()
+		return nil
 	case usage.FieldFirstTokenBuckets:
 		m.ResetFirstTokenBuckets()
 		return nil
@@ -16792,8 +17833,8 @@ func (m *UsageMutation) ResetField(name string) error {
 // AddedEdges returns all edge names that were set/added in this mutation.
 func (m *UsageMutation) AddedEdges() []string {
 	edges := make([]string, 0, 1)
-	if m.deployment != nil {
-		edges = append(edges, usage.EdgeDeployment)
+	if m.payer != nil {
+		edges = append(edges, usage.EdgePayer)
 	}
 	return edges
 }
@@ -16802,8 +17843,8 @@ func (m *UsageMutation) AddedEdges() []string {
 // name in this mutation.
 func (m *UsageMutation) AddedIDs(name string) []ent.Value {
 	switch name {
-	case usage.EdgeDeployment:
-		if id := m.deployment; id != nil {
+	case usage.EdgePayer:
+		if id := m.payer; id != nil {
 			return []ent.Value{*id}
 		}
 	}
@@ -16825,8 +17866,8 @@ func (m *UsageMutation) RemovedIDs(name string) []ent.Value {
 // ClearedEdges returns all edge names that were cleared in this mutation.
 func (m *UsageMutation) ClearedEdges() []string {
 	edges := make([]string, 0, 1)
-	if m.cleareddeployment {
-		edges = append(edges, usage.EdgeDeployment)
+	if m.clearedpayer {
+		edges = append(edges, usage.EdgePayer)
 	}
 	return edges
 }
@@ -16835,8 +17876,8 @@ func (m *UsageMutation) ClearedEdges() []string {
 // was cleared in this mutation.
 func (m *UsageMutation) EdgeCleared(name string) bool {
 	switch name {
-	case usage.EdgeDeployment:
-		return m.cleareddeployment
+	case usage.EdgePayer:
+		return m.clearedpayer
 	}
 	return false
 }
@@ -16845,8 +17886,8 @@ func (m *UsageMutation) EdgeCleared(name string) bool {
 // if that edge is not defined in the schema.
 func (m *UsageMutation) ClearEdge(name string) error {
 	switch name {
-	case usage.EdgeDeployment:
-		m.ClearDeployment()
+	case usage.EdgePayer:
+		m.ClearPayer()
 		return nil
 	}
 	return fmt.Errorf("unknown Usage unique edge %s", name)
@@ -16856,8 +17897,8 @@ func (m *UsageMutation) ClearEdge(name string) error {
 // It returns an error if the edge is not defined in the schema.
 func (m *UsageMutation) ResetEdge(name string) error {
 	switch name {
-	case usage.EdgeDeployment:
-		m.ResetDeployment()
+	case usage.EdgePayer:
+		m.ResetPayer()
 		return nil
 	}
 	return fmt.Errorf("unknown Usage edge %s", name)

@@ -9,6 +9,7 @@ import (
 	"infergate/ent/devicespan"
 	"infergate/ent/event"
 	"infergate/ent/folder"
+	"infergate/ent/formername"
 	"infergate/ent/image"
 	"infergate/ent/installation"
 	"infergate/ent/instance"
@@ -104,6 +105,12 @@ func init() {
 	folderDescID := folderMixinFields0[0].Descriptor()
 	// folder.DefaultID holds the default value on creation for the id field.
 	folder.DefaultID = folderDescID.Default.(func() uuid.UUID)
+	formernameFields := schema.FormerName{}.Fields()
+	_ = formernameFields
+	// formernameDescID is the schema descriptor for id field.
+	formernameDescID := formernameFields[0].Descriptor()
+	// formername.DefaultID holds the default value on creation for the id field.
+	formername.DefaultID = formernameDescID.Default.(func() uuid.UUID)
 	imageMixin := schema.Image{}.Mixin()
 	imageMixinFields0 := imageMixin[0].Fields()
 	_ = imageMixinFields0
@@ -235,25 +242,29 @@ func init() {
 	usageFields := schema.Usage{}.Fields()
 	_ = usageFields
 	// usageDescRequests is the schema descriptor for requests field.
-	usageDescRequests := usageFields[5].Descriptor()
+	usageDescRequests := usageFields[10].Descriptor()
 	// usage.DefaultRequests holds the default value on creation for the requests field.
 	usage.DefaultRequests = usageDescRequests.Default.(int64)
 	// usageDescErrors is the schema descriptor for errors field.
-	usageDescErrors := usageFields[6].Descriptor()
+	usageDescErrors := usageFields[11].Descriptor()
 	// usage.DefaultErrors holds the default value on creation for the errors field.
 	usage.DefaultErrors = usageDescErrors.Default.(int64)
 	// usageDescPromptTokens is the schema descriptor for prompt_tokens field.
-	usageDescPromptTokens := usageFields[7].Descriptor()
+	usageDescPromptTokens := usageFields[12].Descriptor()
 	// usage.DefaultPromptTokens holds the default value on creation for the prompt_tokens field.
 	usage.DefaultPromptTokens = usageDescPromptTokens.Default.(int64)
 	// usageDescCachedTokens is the schema descriptor for cached_tokens field.
-	usageDescCachedTokens := usageFields[8].Descriptor()
+	usageDescCachedTokens := usageFields[13].Descriptor()
 	// usage.DefaultCachedTokens holds the default value on creation for the cached_tokens field.
 	usage.DefaultCachedTokens = usageDescCachedTokens.Default.(int64)
 	// usageDescCompletionTokens is the schema descriptor for completion_tokens field.
-	usageDescCompletionTokens := usageFields[9].Descriptor()
+	usageDescCompletionTokens := usageFields[14].Descriptor()
 	// usage.DefaultCompletionTokens holds the default value on creation for the completion_tokens field.
 	usage.DefaultCompletionTokens = usageDescCompletionTokens.Default.(int64)
+	// usageDescEstimatedTokens is the schema descriptor for estimated_tokens field.
+	usageDescEstimatedTokens := usageFields[15].Descriptor()
+	// usage.DefaultEstimatedTokens holds the default value on creation for the estimated_tokens field.
+	usage.DefaultEstimatedTokens = usageDescEstimatedTokens.Default.(int64)
 	// usageDescID is the schema descriptor for id field.
 	usageDescID := usageFields[0].Descriptor()
 	// usage.DefaultID holds the default value on creation for the id field.

@@ -26,6 +26,8 @@ type Tx struct {
 	Event *EventClient
 	// Folder is the client for interacting with the Folder builders.
 	Folder *FolderClient
+	// FormerName is the client for interacting with the FormerName builders.
+	FormerName *FormerNameClient
 	// Image is the client for interacting with the Image builders.
 	Image *ImageClient
 	// Installation is the client for interacting with the Installation builders.
@@ -36,6 +38,8 @@ type Tx struct {
 	Key *KeyClient
 	// Lease is the client for interacting with the Lease builders.
 	Lease *LeaseClient
+	// LogEntry is the client for interacting with the LogEntry builders.
+	LogEntry *LogEntryClient
 	// Preset is the client for interacting with the Preset builders.
 	Preset *PresetClient
 	// Project is the client for interacting with the Project builders.
@@ -187,11 +191,13 @@ func (tx *Tx) init() {
 	tx.DeviceSpan = NewDeviceSpanClient(tx.config)
 	tx.Event = NewEventClient(tx.config)
 	tx.Folder = NewFolderClient(tx.config)
+	tx.FormerName = NewFormerNameClient(tx.config)
 	tx.Image = NewImageClient(tx.config)
 	tx.Installation = NewInstallationClient(tx.config)
 	tx.Instance = NewInstanceClient(tx.config)
 	tx.Key = NewKeyClient(tx.config)
 	tx.Lease = NewLeaseClient(tx.config)
+	tx.LogEntry = NewLogEntryClient(tx.config)
 	tx.Preset = NewPresetClient(tx.config)
 	tx.Project = NewProjectClient(tx.config)
 	tx.Replica = NewReplicaClient(tx.config)

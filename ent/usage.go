@@ -5,7 +5,7 @@ package ent
 import (
 	"encoding/json"
 	"fmt"
-	"infergate/ent/deployment"
+	"infergate/ent/project"
 	"infergate/ent/usage"
 	"strings"
 	"time"
@@ -20,10 +20,16 @@ type Usage struct {
 	config `json:"-"`
 	// ID of the ent.
 	ID uuid.UUID `json:"id,omitempty"`
-	// ProjectID holds the value of the "project_id" field.
+	// The caller's project.
+	PayerID uuid.UUID `json:"payer_id,omitempty"`
+	// The project of the target.
 	ProjectID uuid.UUID `json:"project_id,omitempty"`
 	// DeploymentID holds the value of the "deployment_id" field.
 	DeploymentID uuid.UUID `json:"deployment_id,omitempty"`
+	// The name that was asked for.
+	Model string `json:"model,omitempty"`
+	// The name of what answered, as it was then.
+	Target string `json:"target,omitempty"`
 	// Minute holds the value of the "minute" field.
 	Minute time.Time `json:"minute,omitempty"`
 	// RevisionID holds the value of the "revision_id" field.
@@ -42,6 +48,8 @@ type Usage struct {
 	CachedTokens int64 `json:"cached_tokens,omitempty"`
 	// CompletionTokens holds the value of the "completion_tokens" field.
 	CompletionTokens int64 `json:"completion_tokens,omitempty"`
+	// Those of the prompt and completion tokens that no engine reported.
+	EstimatedTokens int64 `json:"estimated_tokens,omitempty"`
 	// FirstTokenBuckets holds the value of the "first_token_buckets" field.
 	FirstTokenBuckets []int64 `json:"first_token_buckets,omitempty"`
 	// Edges holds the relations/edges for other nodes in the graph.
@@ -52,22 +60,22 @@ type Usage struct {
 
 // UsageEdges holds the relations/edges for other nodes in the graph.
 type UsageEdges struct {
-	// Deployment holds the value of the deployment edge.
-	Deployment *Deployment `json:"deployment,omitempty"`
+	// Payer holds the value of the payer edge.
+	Payer *Project `json:"payer,omitempty"`
 	// loadedTypes holds the information for reporting if a
 	// type was loaded (or requested) in eager-loading or not.
 	loadedTypes [1]bool
 }
 
-// DeploymentOrErr returns the Deployment value or an error if the edge
+// PayerOrErr returns the Payer value or an error if the edge
 // was not loaded in eager-loading, or loaded but was not found.
-func (e UsageEdges) DeploymentOrErr() (*Deployment, error) {
-	if e.Deployment != nil {
-		return e.Deployment, nil
+func (e UsageEdges) PayerOrErr() (*Project, error) {
+	if e.Payer != nil {
+		return e.Payer, nil
 	} else if e.loadedTypes[0] {
-		return nil, &NotFoundError{label: deployment.Label}
+		return nil, &NotFoundError{label: project.Label}
 	}
-	return nil, &NotLoadedError{edge: "deployment"}
+	return nil, &NotLoadedError{edge: "payer"}
 }
 
 // scanValues returns the types for scanning values from sql.Rows.
@@ -77,11 +85,13 @@ func (*Usage) scanValues(columns []string) ([]any, error) {
 		switch columns[i] {
 		case usage.FieldFirstTokenBuckets:
 			values[i] = new([]byte)
-		case usage.FieldRequests, usage.FieldErrors, usage.FieldPromptTokens, usage.FieldCachedTokens, usage.FieldCompletionTokens:
+		case usage.FieldRequests, usage.FieldErrors, usage.FieldPromptTokens, usage.FieldCachedTokens, usage.FieldCompletionTokens, usage.FieldEstimatedTokens:
 			values[i] = new(sql.NullInt64)
+		case usage.FieldModel, usage.FieldTarget:
+			values[i] = new(sql.NullString)
 		case usage.FieldMinute:
 			values[i] = new(sql.NullTime)
-		case usage.FieldID, usage.FieldProjectID, usage.FieldDeploymentID, usage.FieldRevisionID, usage.FieldAccessTokenID, usage.FieldAPIKeyID:
+		case usage.FieldID, usage.FieldPayerID, usage.FieldProjectID, usage.FieldDeploymentID, usage.FieldRevisionID, usage.FieldAccessTokenID, usage.FieldAPIKeyID:
 			values[i] = new(uuid.UUID)
 		default:
 			values[i] = new(sql.UnknownType)
@@ -104,6 +114,12 @@ func (_m *Usage) assignValues(columns []string, values []any) error {
 			} else if value != nil {
 				_m.ID = *value
 			}
+		case usage.FieldPayerID:
+			if value, ok := values[i].(*uuid.UUID); !ok {
+				return fmt.Errorf("unexpected type %T for field payer_id", values[i])
+			} else if value != nil {
+				_m.PayerID = *value
+			}
 		case usage.FieldProjectID:
 			if value, ok := values[i].(*uuid.UUID); !ok {
 				return fmt.Errorf("unexpected type %T for field project_id", values[i])
@@ -115,6 +131,18 @@ func (_m *Usage) assignValues(columns []string, values []any) error {
 				return fmt.Errorf("unexpected type %T for field deployment_id", values[i])
 			} else if value != nil {
 				_m.DeploymentID = *value
+			}
+		case usage.FieldModel:
+			if value, ok := values[i].(*sql.NullString); !ok {
+				return fmt.Errorf("unexpected type %T for field model", values[i])
+			} else if value.Valid {
+				_m.Model = value.String
+			}
+		case usage.FieldTarget:
+			if value, ok := values[i].(*sql.NullString); !ok {
+				return fmt.Errorf("unexpected type %T for field target", values[i])
+			} else if value.Valid {
+				_m.Target = value.String
 			}
 		case usage.FieldMinute:
 			if value, ok := values[i].(*sql.NullTime); !ok {
@@ -170,6 +198,12 @@ func (_m *Usage) assignValues(columns []string, values []any) error {
 			} else if value.Valid {
 				_m.CompletionTokens = value.Int64
 			}
+		case usage.FieldEstimatedTokens:
+			if value, ok := values[i].(*sql.NullInt64); !ok {
+				return fmt.Errorf("unexpected type %T for field estimated_tokens", values[i])
+			} else if value.Valid {
+				_m.EstimatedTokens = value.Int64
+			}
 		case usage.FieldFirstTokenBuckets:
 			if value, ok := values[i].(*[]byte); !ok {
 				return fmt.Errorf("unexpected type %T for field first_token_buckets", values[i])
@@ -191,9 +225,9 @@ func (_m *Usage) Value(name string) (ent.Value, error) {
 	return _m.selectValues.Get(name)
 }
 
-// QueryDeployment queries the "deployment" edge of the Usage entity.
-func (_m *Usage) QueryDeployment() *DeploymentQuery {
-	return NewUsageClient(_m.config).QueryDeployment(_m)
+// QueryPayer queries the "payer" edge of the Usage entity.
+func (_m *Usage) QueryPayer() *ProjectQuery {
+	return NewUsageClient(_m.config).QueryPayer(_m)
 }
 
 // Update returns a builder for updating this Usage.
@@ -219,11 +253,20 @@ func (_m *Usage) String() string {
 	var builder strings.Builder
 	builder.WriteString("Usage(")
 	builder.WriteString(fmt.Sprintf("id=%v, ", _m.ID))
+	builder.WriteString("payer_id=")
+	builder.WriteString(fmt.Sprintf("%v", _m.PayerID))
+	builder.WriteString(", ")
 	builder.WriteString("project_id=")
 	builder.WriteString(fmt.Sprintf("%v", _m.ProjectID))
 	builder.WriteString(", ")
 	builder.WriteString("deployment_id=")
 	builder.WriteString(fmt.Sprintf("%v", _m.DeploymentID))
+	builder.WriteString(", ")
+	builder.WriteString("model=")
+	builder.WriteString(_m.Model)
+	builder.WriteString(", ")
+	builder.WriteString("target=")
+	builder.WriteString(_m.Target)
 	builder.WriteString(", ")
 	builder.WriteString("minute=")
 	builder.WriteString(_m.Minute.Format(time.ANSIC))
@@ -251,6 +294,9 @@ func (_m *Usage) String() string {
 	builder.WriteString(", ")
 	builder.WriteString("completion_tokens=")
 	builder.WriteString(fmt.Sprintf("%v", _m.CompletionTokens))
+	builder.WriteString(", ")
+	builder.WriteString("estimated_tokens=")
+	builder.WriteString(fmt.Sprintf("%v", _m.EstimatedTokens))
 	builder.WriteString(", ")
 	builder.WriteString("first_token_buckets=")
 	builder.WriteString(fmt.Sprintf("%v", _m.FirstTokenBuckets))

@@ -6,7 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"infergate/ent/deployment"
+	"infergate/ent/project"
 	"infergate/ent/usage"
 	"time"
 
@@ -22,6 +22,12 @@ type UsageCreate struct {
 	hooks    []Hook
 }
 
+// SetPayerID sets the "payer_id" field.
+func (_c *UsageCreate) SetPayerID(v uuid.UUID) *UsageCreate {
+	_c.mutation.SetPayerID(v)
+	return _c
+}
+
 // SetProjectID sets the "project_id" field.
 func (_c *UsageCreate) SetProjectID(v uuid.UUID) *UsageCreate {
 	_c.mutation.SetProjectID(v)
@@ -31,6 +37,18 @@ func (_c *UsageCreate) SetProjectID(v uuid.UUID) *UsageCreate {
 // SetDeploymentID sets the "deployment_id" field.
 func (_c *UsageCreate) SetDeploymentID(v uuid.UUID) *UsageCreate {
 	_c.mutation.SetDeploymentID(v)
+	return _c
+}
+
+// SetModel sets the "model" field.
+func (_c *UsageCreate) SetModel(v string) *UsageCreate {
+	_c.mutation.SetModel(v)
+	return _c
+}
+
+// SetTarget sets the "target" field.
+func (_c *UsageCreate) SetTarget(v string) *UsageCreate {
+	_c.mutation.SetTarget(v)
 	return _c
 }
 
@@ -128,6 +146,20 @@ func (_c *UsageCreate) SetNillableCompletionTokens(v *int64) *UsageCreate {
 	return _c
 }
 
+// SetEstimatedTokens sets the "estimated_tokens" field.
+func (_c *UsageCreate) SetEstimatedTokens(v int64) *UsageCreate {
+	_c.mutation.SetEstimatedTokens(v)
+	return _c
+}
+
+// SetNillableEstimatedTokens sets the "estimated_tokens" field if the given value is not nil.
+func (_c *UsageCreate) SetNillableEstimatedTokens(v *int64) *UsageCreate {
+	if v != nil {
+		_c.SetEstimatedTokens(*v)
+	}
+	return _c
+}
+
 // SetFirstTokenBuckets sets the "first_token_buckets" field.
 func (_c *UsageCreate) SetFirstTokenBuckets(v []int64) *UsageCreate {
 	_c.mutation.SetFirstTokenBuckets(v)
@@ -148,9 +180,9 @@ func (_c *UsageCreate) SetNillableID(v *uuid.UUID) *UsageCreate {
 	return _c
 }
 
-// SetDeployment sets the "deployment" edge to the Deployment entity.
-func (_c *UsageCreate) SetDeployment(v *Deployment) *UsageCreate {
-	return _c.SetDeploymentID(v.ID)
+// SetPayer sets the "payer" edge to the Project entity.
+func (_c *UsageCreate) SetPayer(v *Project) *UsageCreate {
+	return _c.SetPayerID(v.ID)
 }
 
 // Mutation returns the UsageMutation object of the builder.
@@ -208,6 +240,10 @@ func (_c *UsageCreate) defaults() {
 		v := usage.DefaultCompletionTokens
 		_c.mutation.SetCompletionTokens(v)
 	}
+	if _, ok := _c.mutation.EstimatedTokens(); !ok {
+		v := usage.DefaultEstimatedTokens
+		_c.mutation.SetEstimatedTokens(v)
+	}
 	if _, ok := _c.mutation.ID(); !ok {
 		v := usage.DefaultID()
 		_c.mutation.SetID(v)
@@ -216,11 +252,20 @@ func (_c *UsageCreate) defaults() {
 
 // check runs all checks and user-defined validators on the builder.
 func (_c *UsageCreate) check() error {
+	if _, ok := _c.mutation.PayerID(); !ok {
+		return &ValidationError{Name: "payer_id", err: errors.New(`ent: missing required field "Usage.payer_id"`)}
+	}
 	if _, ok := _c.mutation.ProjectID(); !ok {
 		return &ValidationError{Name: "project_id", err: errors.New(`ent: missing required field "Usage.project_id"`)}
 	}
 	if _, ok := _c.mutation.DeploymentID(); !ok {
 		return &ValidationError{Name: "deployment_id", err: errors.New(`ent: missing required field "Usage.deployment_id"`)}
+	}
+	if _, ok := _c.mutation.Model(); !ok {
+		return &ValidationError{Name: "model", err: errors.New(`ent: missing required field "Usage.model"`)}
+	}
+	if _, ok := _c.mutation.Target(); !ok {
+		return &ValidationError{Name: "target", err: errors.New(`ent: missing required field "Usage.target"`)}
 	}
 	if _, ok := _c.mutation.Minute(); !ok {
 		return &ValidationError{Name: "minute", err: errors.New(`ent: missing required field "Usage.minute"`)}
@@ -249,8 +294,11 @@ func (_c *UsageCreate) check() error {
 	if _, ok := _c.mutation.CompletionTokens(); !ok {
 		return &ValidationError{Name: "completion_tokens", err: errors.New(`ent: missing required field "Usage.completion_tokens"`)}
 	}
-	if len(_c.mutation.DeploymentIDs()) == 0 {
-		return &ValidationError{Name: "deployment", err: errors.New(`ent: missing required edge "Usage.deployment"`)}
+	if _, ok := _c.mutation.EstimatedTokens(); !ok {
+		return &ValidationError{Name: "estimated_tokens", err: errors.New(`ent: missing required field "Usage.estimated_tokens"`)}
+	}
+	if len(_c.mutation.PayerIDs()) == 0 {
+		return &ValidationError{Name: "payer", err: errors.New(`ent: missing required edge "Usage.payer"`)}
 	}
 	return nil
 }
@@ -291,6 +339,18 @@ func (_c *UsageCreate) createSpec() (*Usage, *sqlgraph.CreateSpec) {
 		_spec.SetField(usage.FieldProjectID, field.TypeUUID, value)
 		_node.ProjectID = value
 	}
+	if value, ok := _c.mutation.DeploymentID(); ok {
+		_spec.SetField(usage.FieldDeploymentID, field.TypeUUID, value)
+		_node.DeploymentID = value
+	}
+	if value, ok := _c.mutation.Model(); ok {
+		_spec.SetField(usage.FieldModel, field.TypeString, value)
+		_node.Model = value
+	}
+	if value, ok := _c.mutation.Target(); ok {
+		_spec.SetField(usage.FieldTarget, field.TypeString, value)
+		_node.Target = value
+	}
 	if value, ok := _c.mutation.Minute(); ok {
 		_spec.SetField(usage.FieldMinute, field.TypeTime, value)
 		_node.Minute = value
@@ -327,25 +387,29 @@ func (_c *UsageCreate) createSpec() (*Usage, *sqlgraph.CreateSpec) {
 		_spec.SetField(usage.FieldCompletionTokens, field.TypeInt64, value)
 		_node.CompletionTokens = value
 	}
+	if value, ok := _c.mutation.EstimatedTokens(); ok {
+		_spec.SetField(usage.FieldEstimatedTokens, field.TypeInt64, value)
+		_node.EstimatedTokens = value
+	}
 	if value, ok := _c.mutation.FirstTokenBuckets(); ok {
 		_spec.SetField(usage.FieldFirstTokenBuckets, field.TypeJSON, value)
 		_node.FirstTokenBuckets = value
 	}
-	if nodes := _c.mutation.DeploymentIDs(); len(nodes) > 0 {
+	if nodes := _c.mutation.PayerIDs(); len(nodes) > 0 {
 		edge := &sqlgraph.EdgeSpec{
 			Rel:     sqlgraph.M2O,
 			Inverse: false,
-			Table:   usage.DeploymentTable,
-			Columns: []string{usage.DeploymentColumn},
+			Table:   usage.PayerTable,
+			Columns: []string{usage.PayerColumn},
 			Bidi:    false,
 			Target: &sqlgraph.EdgeTarget{
-				IDSpec: sqlgraph.NewFieldSpec(deployment.FieldID, field.TypeUUID),
+				IDSpec: sqlgraph.NewFieldSpec(project.FieldID, field.TypeUUID),
 			},
 		}
 		for _, k := range nodes {
 			edge.Target.Nodes = append(edge.Target.Nodes, k)
 		}
-		_node.DeploymentID = nodes[0]
+		_node.PayerID = nodes[0]
 		_spec.Edges = append(_spec.Edges, edge)
 	}
 	return _node, _spec

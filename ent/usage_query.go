@@ -5,8 +5,8 @@ package ent
 import (
 	"context"
 	"fmt"
-	"infergate/ent/deployment"
 	"infergate/ent/predicate"
+	"infergate/ent/project"
 	"infergate/ent/usage"
 	"math"
 
@@ -20,12 +20,12 @@ import (
 // UsageQuery is the builder for querying Usage entities.
 type UsageQuery struct {
 	config
-	ctx            *QueryContext
-	order          []usage.OrderOption
-	inters         []Interceptor
-	predicates     []predicate.Usage
-	withDeployment *DeploymentQuery
-	modifiers      []func(*sql.Selector)
+	ctx        *QueryContext
+	order      []usage.OrderOption
+	inters     []Interceptor
+	predicates []predicate.Usage
+	withPayer  *ProjectQuery
+	modifiers  []func(*sql.Selector)
 	// intermediate query (i.e. traversal path).
 	sql  *sql.Selector
 	path func(context.Context) (*sql.Selector, error)
@@ -62,9 +62,9 @@ func (_q *UsageQuery) Order(o ...usage.OrderOption) *UsageQuery {
 	return _q
 }
 
-// QueryDeployment chains the current query on the "deployment" edge.
-func (_q *UsageQuery) QueryDeployment() *DeploymentQuery {
-	query := (&DeploymentClient{config: _q.config}).Query()
+// QueryPayer chains the current query on the "payer" edge.
+func (_q *UsageQuery) QueryPayer() *ProjectQuery {
+	query := (&ProjectClient{config: _q.config}).Query()
 	query.path = func(ctx context.Context) (fromU *sql.Selector, err error) {
 		if err := _q.prepareQuery(ctx); err != nil {
 			return nil, err
@@ -75,8 +75,8 @@ func (_q *UsageQuery) QueryDeployment() *DeploymentQuery {
 		}
 		step := sqlgraph.NewStep(
 			sqlgraph.From(usage.Table, usage.FieldID, selector),
-			sqlgraph.To(deployment.Table, deployment.FieldID),
-			sqlgraph.Edge(sqlgraph.M2O, false, usage.DeploymentTable, usage.DeploymentColumn),
+			sqlgraph.To(project.Table, project.FieldID),
+			sqlgraph.Edge(sqlgraph.M2O, false, usage.PayerTable, usage.PayerColumn),
 		)
 		fromU = sqlgraph.SetNeighbors(_q.driver.Dialect(), step)
 		return fromU, nil
@@ -271,12 +271,12 @@ func (_q *UsageQuery) Clone() *UsageQuery {
 		return nil
 	}
 	return &UsageQuery{
-		config:         _q.config,
-		ctx:            _q.ctx.Clone(),
-		order:          append([]usage.OrderOption{}, _q.order...),
-		inters:         append([]Interceptor{}, _q.inters...),
-		predicates:     append([]predicate.Usage{}, _q.predicates...),
-		withDeployment: _q.withDeployment.Clone(),
+		config:     _q.config,
+		ctx:        _q.ctx.Clone(),
+		order:      append([]usage.OrderOption{}, _q.order...),
+		inters:     append([]Interceptor{}, _q.inters...),
+		predicates: append([]predicate.Usage{}, _q.predicates...),
+		withPayer:  _q.withPayer.Clone(),
 		// clone intermediate query.
 		sql:       _q.sql.Clone(),
 		path:      _q.path,
@@ -284,14 +284,14 @@ func (_q *UsageQuery) Clone() *UsageQuery {
 	}
 }
 
-// WithDeployment tells the query-builder to eager-load the nodes that are connected to
-// the "deployment" edge. The optional arguments are used to configure the query builder of the edge.
-func (_q *UsageQuery) WithDeployment(opts ...func(*DeploymentQuery)) *UsageQuery {
-	query := (&DeploymentClient{config: _q.config}).Query()
+// WithPayer tells the query-builder to eager-load the nodes that are connected to
+// the "payer" edge. The optional arguments are used to configure the query builder of the edge.
+func (_q *UsageQuery) WithPayer(opts ...func(*ProjectQuery)) *UsageQuery {
+	query := (&ProjectClient{config: _q.config}).Query()
 	for _, opt := range opts {
 		opt(query)
 	}
-	_q.withDeployment = query
+	_q.withPayer = query
 	return _q
 }
 
@@ -301,12 +301,12 @@ func (_q *UsageQuery) WithDeployment(opts ...func(*DeploymentQuery)) *UsageQuery
 // Example:
 //
 //	var v []struct {
-//		ProjectID uuid.UUID `json:"project_id,omitempty"`
+//		PayerID uuid.UUID `json:"payer_id,omitempty"`
 //		Count int `json:"count,omitempty"`
 //	}
 //
 //	client.Usage.Query().
-//		GroupBy(usage.FieldProjectID).
+//		GroupBy(usage.FieldPayerID).
 //		Aggregate(ent.Count()).
 //		Scan(ctx, &v)
 func (_q *UsageQuery) GroupBy(field string, fields ...string) *UsageGroupBy {
@@ -324,11 +324,11 @@ func (_q *UsageQuery) GroupBy(field string, fields ...string) *UsageGroupBy {
 // Example:
 //
 //	var v []struct {
-//		ProjectID uuid.UUID `json:"project_id,omitempty"`
+//		PayerID uuid.UUID `json:"payer_id,omitempty"`
 //	}
 //
 //	client.Usage.Query().
-//		Select(usage.FieldProjectID).
+//		Select(usage.FieldPayerID).
 //		Scan(ctx, &v)
 func (_q *UsageQuery) Select(fields ...string) *UsageSelect {
 	_q.ctx.Fields = append(_q.ctx.Fields, fields...)
@@ -374,7 +374,7 @@ func (_q *UsageQuery) sqlAll(ctx context.Context, hooks ...queryHook) ([]*Usage,
 		nodes       = []*Usage{}
 		_spec       = _q.querySpec()
 		loadedTypes = [1]bool{
-			_q.withDeployment != nil,
+			_q.withPayer != nil,
 		}
 	)
 	_spec.ScanValues = func(columns []string) ([]any, error) {
@@ -398,20 +398,20 @@ func (_q *UsageQuery) sqlAll(ctx context.Context, hooks ...queryHook) ([]*Usage,
 	if len(nodes) == 0 {
 		return nodes, nil
 	}
-	if query := _q.withDeployment; query != nil {
-		if err := _q.loadDeployment(ctx, query, nodes, nil,
-			func(n *Usage, e *Deployment) { n.Edges.Deployment = e }); err != nil {
+	if query := _q.withPayer; query != nil {
+		if err := _q.loadPayer(ctx, query, nodes, nil,
+			func(n *Usage, e *Project) { n.Edges.Payer = e }); err != nil {
 			return nil, err
 		}
 	}
 	return nodes, nil
 }
 
-func (_q *UsageQuery) loadDeployment(ctx context.Context, query *DeploymentQuery, nodes []*Usage, init func(*Usage), assign func(*Usage, *Deployment)) error {
+func (_q *UsageQuery) loadPayer(ctx context.Context, query *ProjectQuery, nodes []*Usage, init func(*Usage), assign func(*Usage, *Project)) error {
 	ids := make([]uuid.UUID, 0, len(nodes))
 	nodeids := make(map[uuid.UUID][]*Usage)
 	for i := range nodes {
-		fk := nodes[i].DeploymentID
+		fk := nodes[i].PayerID
 		if _, ok := nodeids[fk]; !ok {
 			ids = append(ids, fk)
 		}
@@ -420,7 +420,7 @@ func (_q *UsageQuery) loadDeployment(ctx context.Context, query *DeploymentQuery
 	if len(ids) == 0 {
 		return nil
 	}
-	query.Where(deployment.IDIn(ids...))
+	query.Where(project.IDIn(ids...))
 	neighbors, err := query.All(ctx)
 	if err != nil {
 		return err
@@ -428,7 +428,7 @@ func (_q *UsageQuery) loadDeployment(ctx context.Context, query *DeploymentQuery
 	for _, n := range neighbors {
 		nodes, ok := nodeids[n.ID]
 		if !ok {
-			return fmt.Errorf(`unexpected foreign-key "deployment_id" returned %v`, n.ID)
+			return fmt.Errorf(`unexpected foreign-key "payer_id" returned %v`, n.ID)
 		}
 		for i := range nodes {
 			assign(nodes[i], n)
@@ -465,8 +465,8 @@ func (_q *UsageQuery) querySpec() *sqlgraph.QuerySpec {
 				_spec.Node.Columns = append(_spec.Node.Columns, fields[i])
 			}
 		}
-		if _q.withDeployment != nil {
-			_spec.Node.AddColumnOnce(usage.FieldDeploymentID)
+		if _q.withPayer != nil {
+			_spec.Node.AddColumnOnce(usage.FieldPayerID)
 		}
 	}
 	if ps := _q.predicates; len(ps) > 0 {

@@ -31,6 +31,34 @@ func (_u *UsageUpdate) Where(ps ...predicate.Usage) *UsageUpdate {
 	return _u
 }
 
+// SetModel sets the "model" field.
+func (_u *UsageUpdate) SetModel(v string) *UsageUpdate {
+	_u.mutation.SetModel(v)
+	return _u
+}
+
+// SetNillableModel sets the "model" field if the given value is not nil.
+func (_u *UsageUpdate) SetNillableModel(v *string) *UsageUpdate {
+	if v != nil {
+		_u.SetModel(*v)
+	}
+	return _u
+}
+
+// SetTarget sets the "target" field.
+func (_u *UsageUpdate) SetTarget(v string) *UsageUpdate {
+	_u.mutation.SetTarget(v)
+	return _u
+}
+
+// SetNillableTarget sets the "target" field if the given value is not nil.
+func (_u *UsageUpdate) SetNillableTarget(v *string) *UsageUpdate {
+	if v != nil {
+		_u.SetTarget(*v)
+	}
+	return _u
+}
+
 // SetMinute sets the "minute" field.
 func (_u *UsageUpdate) SetMinute(v time.Time) *UsageUpdate {
 	_u.mutation.SetMinute(v)
@@ -192,6 +220,27 @@ func (_u *UsageUpdate) AddCompletionTokens(v int64) *UsageUpdate {
 	return _u
 }
 
+// SetEstimatedTokens sets the "estimated_tokens" field.
+func (_u *UsageUpdate) SetEstimatedTokens(v int64) *UsageUpdate {
+	_u.mutation.ResetEstimatedTokens()
+	_u.mutation.SetEstimatedTokens(v)
+	return _u
+}
+
+// SetNillableEstimatedTokens sets the "estimated_tokens" field if the given value is not nil.
+func (_u *UsageUpdate) SetNillableEstimatedTokens(v *int64) *UsageUpdate {
+	if v != nil {
+		_u.SetEstimatedTokens(*v)
+	}
+	return _u
+}
+
+// AddEstimatedTokens adds value to the "estimated_tokens" field.
+func (_u *UsageUpdate) AddEstimatedTokens(v int64) *UsageUpdate {
+	_u.mutation.AddEstimatedTokens(v)
+	return _u
+}
+
 // SetFirstTokenBuckets sets the "first_token_buckets" field.
 func (_u *UsageUpdate) SetFirstTokenBuckets(v []int64) *UsageUpdate {
 	_u.mutation.SetFirstTokenBuckets(v)
@@ -244,8 +293,8 @@ func (_u *UsageUpdate) ExecX(ctx context.Context) {
 
 // check runs all checks and user-defined validators on the builder.
 func (_u *UsageUpdate) check() error {
-	if _u.mutation.DeploymentCleared() && len(_u.mutation.DeploymentIDs()) > 0 {
-		return errors.New(`ent: clearing a required unique edge "Usage.deployment"`)
+	if _u.mutation.PayerCleared() && len(_u.mutation.PayerIDs()) > 0 {
+		return errors.New(`ent: clearing a required unique edge "Usage.payer"`)
 	}
 	return nil
 }
@@ -267,6 +316,12 @@ func (_u *UsageUpdate) sqlSave(ctx context.Context) (_node int, err error) {
 				ps[i](selector)
 			}
 		}
+	}
+	if value, ok := _u.mutation.Model(); ok {
+		_spec.SetField(usage.FieldModel, field.TypeString, value)
+	}
+	if value, ok := _u.mutation.Target(); ok {
+		_spec.SetField(usage.FieldTarget, field.TypeString, value)
 	}
 	if value, ok := _u.mutation.Minute(); ok {
 		_spec.SetField(usage.FieldMinute, field.TypeTime, value)
@@ -310,6 +365,12 @@ func (_u *UsageUpdate) sqlSave(ctx context.Context) (_node int, err error) {
 	if value, ok := _u.mutation.AddedCompletionTokens(); ok {
 		_spec.AddField(usage.FieldCompletionTokens, field.TypeInt64, value)
 	}
+	if value, ok := _u.mutation.EstimatedTokens(); ok {
+		_spec.SetField(usage.FieldEstimatedTokens, field.TypeInt64, value)
+	}
+	if value, ok := _u.mutation.AddedEstimatedTokens(); ok {
+		_spec.AddField(usage.FieldEstimatedTokens, field.TypeInt64, value)
+	}
 	if value, ok := _u.mutation.FirstTokenBuckets(); ok {
 		_spec.SetField(usage.FieldFirstTokenBuckets, field.TypeJSON, value)
 	}
@@ -341,6 +402,34 @@ type UsageUpdateOne struct {
 	hooks     []Hook
 	mutation  *UsageMutation
 	modifiers []func(*sql.UpdateBuilder)
+}
+
+// SetModel sets the "model" field.
+func (_u *UsageUpdateOne) SetModel(v string) *UsageUpdateOne {
+	_u.mutation.SetModel(v)
+	return _u
+}
+
+// SetNillableModel sets the "model" field if the given value is not nil.
+func (_u *UsageUpdateOne) SetNillableModel(v *string) *UsageUpdateOne {
+	if v != nil {
+		_u.SetModel(*v)
+	}
+	return _u
+}
+
+// SetTarget sets the "target" field.
+func (_u *UsageUpdateOne) SetTarget(v string) *UsageUpdateOne {
+	_u.mutation.SetTarget(v)
+	return _u
+}
+
+// SetNillableTarget sets the "target" field if the given value is not nil.
+func (_u *UsageUpdateOne) SetNillableTarget(v *string) *UsageUpdateOne {
+	if v != nil {
+		_u.SetTarget(*v)
+	}
+	return _u
 }
 
 // SetMinute sets the "minute" field.
@@ -504,6 +593,27 @@ func (_u *UsageUpdateOne) AddCompletionTokens(v int64) *UsageUpdateOne {
 	return _u
 }
 
+// SetEstimatedTokens sets the "estimated_tokens" field.
+func (_u *UsageUpdateOne) SetEstimatedTokens(v int64) *UsageUpdateOne {
+	_u.mutation.ResetEstimatedTokens()
+	_u.mutation.SetEstimatedTokens(v)
+	return _u
+}
+
+// SetNillableEstimatedTokens sets the "estimated_tokens" field if the given value is not nil.
+func (_u *UsageUpdateOne) SetNillableEstimatedTokens(v *int64) *UsageUpdateOne {
+	if v != nil {
+		_u.SetEstimatedTokens(*v)
+	}
+	return _u
+}
+
+// AddEstimatedTokens adds value to the "estimated_tokens" field.
+func (_u *UsageUpdateOne) AddEstimatedTokens(v int64) *UsageUpdateOne {
+	_u.mutation.AddEstimatedTokens(v)
+	return _u
+}
+
 // SetFirstTokenBuckets sets the "first_token_buckets" field.
 func (_u *UsageUpdateOne) SetFirstTokenBuckets(v []int64) *UsageUpdateOne {
 	_u.mutation.SetFirstTokenBuckets(v)
@@ -569,8 +679,8 @@ func (_u *UsageUpdateOne) ExecX(ctx context.Context) {
 
 // check runs all checks and user-defined validators on the builder.
 func (_u *UsageUpdateOne) check() error {
-	if _u.mutation.DeploymentCleared() && len(_u.mutation.DeploymentIDs()) > 0 {
-		return errors.New(`ent: clearing a required unique edge "Usage.deployment"`)
+	if _u.mutation.PayerCleared() && len(_u.mutation.PayerIDs()) > 0 {
+		return errors.New(`ent: clearing a required unique edge "Usage.payer"`)
 	}
 	return nil
 }
@@ -609,6 +719,12 @@ func (_u *UsageUpdateOne) sqlSave(ctx context.Context) (_node *Usage, err error)
 				ps[i](selector)
 			}
 		}
+	}
+	if value, ok := _u.mutation.Model(); ok {
+		_spec.SetField(usage.FieldModel, field.TypeString, value)
+	}
+	if value, ok := _u.mutation.Target(); ok {
+		_spec.SetField(usage.FieldTarget, field.TypeString, value)
 	}
 	if value, ok := _u.mutation.Minute(); ok {
 		_spec.SetField(usage.FieldMinute, field.TypeTime, value)
@@ -651,6 +767,12 @@ func (_u *UsageUpdateOne) sqlSave(ctx context.Context) (_node *Usage, err error)
 	}
 	if value, ok := _u.mutation.AddedCompletionTokens(); ok {
 		_spec.AddField(usage.FieldCompletionTokens, field.TypeInt64, value)
+	}
+	if value, ok := _u.mutation.EstimatedTokens(); ok {
+		_spec.SetField(usage.FieldEstimatedTokens, field.TypeInt64, value)
+	}
+	if value, ok := _u.mutation.AddedEstimatedTokens(); ok {
+		_spec.AddField(usage.FieldEstimatedTokens, field.TypeInt64, value)
 	}
 	if value, ok := _u.mutation.FirstTokenBuckets(); ok {
 		_spec.SetField(usage.FieldFirstTokenBuckets, field.TypeJSON, value)

@@ -87,8 +87,8 @@ func newRig(t *testing.T, s *store.Store) *rig {
 		{Name: "reserved", InCluster: true, Namespace: "models", Projects: []string{"red"}, Namespaces: map[string]string{"red": "red-models"}},
 	}
 	log := slog.New(slog.NewTextHandler(t.Output(), nil))
-	feed, keys := feed.New(s, log), access.New(s, adminKey)
-	feed.Follow(keys.Follow)
+	feed, keys := feed.New(s, log), access.Authenticator{Directory: access.NewDirectory(s), AdminKeyHash: store.Hash(adminKey)}
+	feed.Follow(keys.Directory.Follow)
 	ctx, cancel := context.WithCancel(t.Context())
 	var running sync.WaitGroup
 	running.Go(func() { feed.Run(ctx) })

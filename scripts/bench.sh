@@ -7,6 +7,7 @@ source scripts/tools.sh
 
 install_python
 install_llama
+install_released
 conda_install node node 'nodejs>=24'
 PATH=$TOOLS/node/bin:$PATH npm_install test/bench/testdata/postgraphile
 test/testbed/cluster.sh install

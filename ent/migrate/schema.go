@@ -306,6 +306,33 @@ var (
 			},
 		},
 	}
+	// FormerNamesColumns holds the columns for the "former_names" table.
+	FormerNamesColumns = []*schema.Column{
+		{Name: "id", Type: field.TypeUUID},
+		{Name: "name", Type: field.TypeString, Size: 2147483647},
+		{Name: "project_id", Type: field.TypeUUID},
+	}
+	// FormerNamesTable holds the schema information for the "former_names" table.
+	FormerNamesTable = &schema.Table{
+		Name:       "former_names",
+		Columns:    FormerNamesColumns,
+		PrimaryKey: []*schema.Column{FormerNamesColumns[0]},
+		ForeignKeys: []*schema.ForeignKey{
+			{
+				Symbol:     "former_names_projects_project",
+				Columns:    []*schema.Column{FormerNamesColumns[2]},
+				RefColumns: []*schema.Column{ProjectsColumns[0]},
+				OnDelete:   schema.Cascade,
+			},
+		},
+		Indexes: []*schema.Index{
+			{
+				Name:    "formername_name_project_id",
+				Unique:  true,
+				Columns: []*schema.Column{FormerNamesColumns[1], FormerNamesColumns[2]},
+			},
+		},
+	}
 	// ImagesColumns holds the columns for the "images" table.
 	ImagesColumns = []*schema.Column{
 		{Name: "id", Type: field.TypeUUID},
@@ -380,6 +407,17 @@ var (
 		Name:       "leases",
 		Columns:    LeasesColumns,
 		PrimaryKey: []*schema.Column{LeasesColumns[0]},
+	}
+	// LogEntriesColumns holds the columns for the "log_entries" table.
+	LogEntriesColumns = []*schema.Column{
+		{Name: "id", Type: field.TypeInt64, Increment: true},
+		{Name: "credentials", Type: field.TypeJSON, SchemaType: map[string]string{"postgres": "json"}},
+	}
+	// LogEntriesTable holds the schema information for the "log_entries" table.
+	LogEntriesTable = &schema.Table{
+		Name:       "log_entries",
+		Columns:    LogEntriesColumns,
+		PrimaryKey: []*schema.Column{LogEntriesColumns[0]},
 	}
 	// PresetsColumns holds the columns for the "presets" table.
 	PresetsColumns = []*schema.Column{
@@ -592,6 +630,9 @@ var (
 	UsagesColumns = []*schema.Column{
 		{Name: "id", Type: field.TypeUUID},
 		{Name: "project_id", Type: field.TypeUUID},
+		{Name: "deployment_id", Type: field.TypeUUID},
+		{Name: "model", Type: field.TypeString, Size: 2147483647},
+		{Name: "target", Type: field.TypeString, Size: 2147483647},
 		{Name: "minute", Type: field.TypeTime},
 		{Name: "revision_id", Type: field.TypeUUID},
 		{Name: "access_token_id", Type: field.TypeUUID},
@@ -601,8 +642,9 @@ var (
 		{Name: "prompt_tokens", Type: field.TypeInt64, Default: 0},
 		{Name: "cached_tokens", Type: field.TypeInt64, Default: 0},
 		{Name: "completion_tokens", Type: field.TypeInt64, Default: 0},
+		{Name: "estimated_tokens", Type: field.TypeInt64, Default: 0},
 		{Name: "first_token_buckets", Type: field.TypeJSON, Nullable: true, SchemaType: map[string]string{"postgres": "json"}},
-		{Name: "deployment_id", Type: field.TypeUUID},
+		{Name: "payer_id", Type: field.TypeUUID},
 	}
 	// UsagesTable holds the schema information for the "usages" table.
 	UsagesTable = &schema.Table{
@@ -611,9 +653,9 @@ var (
 		PrimaryKey: []*schema.Column{UsagesColumns[0]},
 		ForeignKeys: []*schema.ForeignKey{
 			{
-				Symbol:     "usages_deployments_deployment",
-				Columns:    []*schema.Column{UsagesColumns[12]},
-				RefColumns: []*schema.Column{DeploymentsColumns[0]},
+				Symbol:     "usages_projects_payer",
+				Columns:    []*schema.Column{UsagesColumns[16]},
+				RefColumns: []*schema.Column{ProjectsColumns[0]},
 				OnDelete:   schema.Cascade,
 			},
 		},
@@ -621,17 +663,22 @@ var (
 			{
 				Name:    "usage_series",
 				Unique:  false,
-				Columns: []*schema.Column{UsagesColumns[12], UsagesColumns[2], UsagesColumns[3], UsagesColumns[4], UsagesColumns[5]},
+				Columns: []*schema.Column{UsagesColumns[2], UsagesColumns[5], UsagesColumns[6], UsagesColumns[7], UsagesColumns[8]},
 			},
 			{
 				Name:    "usage_project_id_minute",
 				Unique:  false,
-				Columns: []*schema.Column{UsagesColumns[1], UsagesColumns[2]},
+				Columns: []*schema.Column{UsagesColumns[1], UsagesColumns[5]},
+			},
+			{
+				Name:    "usage_payer_id_minute",
+				Unique:  false,
+				Columns: []*schema.Column{UsagesColumns[16], UsagesColumns[5]},
 			},
 			{
 				Name:    "usage_minute",
 				Unique:  false,
-				Columns: []*schema.Column{UsagesColumns[2]},
+				Columns: []*schema.Column{UsagesColumns[5]},
 			},
 		},
 	}
@@ -643,11 +690,13 @@ var (
 		DeviceSpansTable,
 		EventsTable,
 		FoldersTable,
+		FormerNamesTable,
 		ImagesTable,
 		InstallationsTable,
 		InstancesTable,
 		KeysTable,
 		LeasesTable,
+		LogEntriesTable,
 		PresetsTable,
 		ProjectsTable,
 		ReplicasTable,
@@ -665,11 +714,12 @@ func init() {
 	DeviceSpansTable.ForeignKeys[0].RefTable = DeploymentsTable
 	EventsTable.ForeignKeys[0].RefTable = DeploymentsTable
 	FoldersTable.ForeignKeys[0].RefTable = ProjectsTable
+	FormerNamesTable.ForeignKeys[0].RefTable = ProjectsTable
 	KeysTable.ForeignKeys[0].RefTable = ProjectsTable
 	ReplicasTable.ForeignKeys[0].RefTable = DeploymentsTable
 	ReplicasTable.ForeignKeys[1].RefTable = RevisionsTable
 	RevisionsTable.ForeignKeys[0].RefTable = DeploymentsTable
 	RulesTable.ForeignKeys[0].RefTable = DeploymentsTable
 	SecretsTable.ForeignKeys[0].RefTable = ProjectsTable
-	UsagesTable.ForeignKeys[0].RefTable = DeploymentsTable
+	UsagesTable.ForeignKeys[0].RefTable = ProjectsTable
 }

@@ -24,6 +24,9 @@ type Event func(*sql.Selector)
 // Folder is the predicate function for folder builders.
 type Folder func(*sql.Selector)
 
+// FormerName is the predicate function for formername builders.
+type FormerName func(*sql.Selector)
+
 // Image is the predicate function for image builders.
 type Image func(*sql.Selector)
 
@@ -38,6 +41,9 @@ type Key func(*sql.Selector)
 
 // Lease is the predicate function for lease builders.
 type Lease func(*sql.Selector)
+
+// LogEntry is the predicate function for logentry builders.
+type LogEntry func(*sql.Selector)
 
 // Preset is the predicate function for preset builders.
 type Preset func(*sql.Selector)

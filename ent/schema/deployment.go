@@ -80,3 +80,17 @@ func (Deployment) Indexes() []ent.Index {
 		index.Fields("project_id", "created_at", "id"),
 	}
 }
+
+// FormerName is a name that a deployment of a project has given up, by a rename or by its deletion.
+type FormerName struct{ ent.Schema }
+
+// Mixin of the FormerName.
+func (FormerName) Mixin() []ent.Mixin { return []ent.Mixin{ofProject{}} }
+
+// Fields of the FormerName.
+func (FormerName) Fields() []ent.Field { return []ent.Field{primaryKey(), field.Text("name")} }
+
+// Indexes of the FormerName.
+func (FormerName) Indexes() []ent.Index {
+	return []ent.Index{index.Fields("name", "project_id").Unique()}
+}

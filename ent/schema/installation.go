@@ -21,6 +21,15 @@ func (Installation) Fields() []ent.Field {
 	}
 }
 
+// LogEntry lists the keys, access tokens and projects that a recent transaction changed. Its ID is that
+// transaction's number.
+type LogEntry struct{ ent.Schema }
+
+// Fields of the LogEntry.
+func (LogEntry) Fields() []ent.Field {
+	return []ent.Field{field.Int64("id"), document("credentials", []uuid.UUID{})}
+}
+
 // Lease says which instance leads.
 type Lease struct{ ent.Schema }
 

@@ -30,17 +30,19 @@ func (AccessToken) Indexes() []ent.Index {
 	return []ent.Index{index.Fields("deployment_id", "hash").Unique()}
 }
 
-// Usage is one minute of one credential's traffic to one revision, as one instance saw it. An ID that does
-// not apply is all zeros.
+// Usage is one minute of one credential's requests for one model to one revision, as one instance saw it. An ID
+// that does not apply is all zeros. It is deleted with the project that pays, and outlives what answered.
 type Usage struct{ ent.Schema }
-
-// Mixin of the Usage.
-func (Usage) Mixin() []ent.Mixin { return []ent.Mixin{ofDeployment{}} }
 
 // Fields of the Usage.
 func (Usage) Fields() []ent.Field {
 	return []ent.Field{
 		primaryKey(),
+		field.UUID("payer_id", uuid.UUID{}).Immutable().Comment("The caller's project."),
+		field.UUID("project_id", uuid.UUID{}).Immutable().Comment("The project of the target."),
+		field.UUID("deployment_id", uuid.UUID{}).Immutable(),
+		field.Text("model").Comment("The name that was asked for."),
+		field.Text("target").Comment("The name of what answered, as it was then."),
 		field.Time("minute"),
 		field.UUID("revision_id", uuid.UUID{}),
 		field.UUID("access_token_id", uuid.UUID{}),
@@ -50,15 +52,20 @@ func (Usage) Fields() []ent.Field {
 		field.Int64("prompt_tokens").Default(0),
 		field.Int64("cached_tokens").Default(0),
 		field.Int64("completion_tokens").Default(0),
+		field.Int64("estimated_tokens").Default(0).Comment("Those of the prompt and completion tokens that no engine reported."),
 		optionalDocument("first_token_buckets", []int64{}),
 	}
 }
+
+// Edges of the Usage.
+func (Usage) Edges() []ent.Edge { return []ent.Edge{owner("payer", Project.Type)} }
 
 // Indexes of the Usage.
 func (Usage) Indexes() []ent.Index {
 	return []ent.Index{
 		index.Fields("deployment_id", "minute", "revision_id", "access_token_id", "api_key_id").StorageKey("usage_series"),
 		index.Fields("project_id", "minute"),
+		index.Fields("payer_id", "minute"),
 		index.Fields("minute"),
 	}
 }

@@ -13,10 +13,16 @@ const (
 	Label = "usage"
 	// FieldID holds the string denoting the id field in the database.
 	FieldID = "id"
+	// FieldPayerID holds the string denoting the payer_id field in the database.
+	FieldPayerID = "payer_id"
 	// FieldProjectID holds the string denoting the project_id field in the database.
 	FieldProjectID = "project_id"
 	// FieldDeploymentID holds the string denoting the deployment_id field in the database.
 	FieldDeploymentID = "deployment_id"
+	// FieldModel holds the string denoting the model field in the database.
+	FieldModel = "model"
+	// FieldTarget holds the string denoting the target field in the database.
+	FieldTarget = "target"
 	// FieldMinute holds the string denoting the minute field in the database.
 	FieldMinute = "minute"
 	// FieldRevisionID holds the string denoting the revision_id field in the database.
@@ -35,26 +41,31 @@ const (
 	FieldCachedTokens = "cached_tokens"
 	// FieldCompletionTokens holds the string denoting the completion_tokens field in the database.
 	FieldCompletionTokens = "completion_tokens"
+	// FieldEstimatedTokens holds the string denoting the estimated_tokens field in the database.
+	FieldEstimatedTokens = "estimated_tokens"
 	// FieldFirstTokenBuckets holds the string denoting the first_token_buckets field in the database.
 	FieldFirstTokenBuckets = "first_token_buckets"
-	// EdgeDeployment holds the string denoting the deployment edge name in mutations.
-	EdgeDeployment = "deployment"
+	// EdgePayer holds the string denoting the payer edge name in mutations.
+	EdgePayer = "payer"
 	// Table holds the table name of the usage in the database.
 	Table = "usages"
-	// DeploymentTable is the table that holds the deployment relation/edge.
-	DeploymentTable = "usages"
-	// DeploymentInverseTable is the table name for the Deployment entity.
-	// It exists in this package in order to avoid circular dependency with the "deployment" package.
-	DeploymentInverseTable = "deployments"
-	// DeploymentColumn is the table column denoting the deployment relation/edge.
-	DeploymentColumn = "deployment_id"
+	// PayerTable is the table that holds the payer relation/edge.
+	PayerTable = "usages"
+	// PayerInverseTable is the table name for the Project entity.
+	// It exists in this package in order to avoid circular dependency with the "project" package.
+	PayerInverseTable = "projects"
+	// PayerColumn is the table column denoting the payer relation/edge.
+	PayerColumn = "payer_id"
 )
 
 // Columns holds all SQL columns for usage fields.
 var Columns = []string{
 	FieldID,
+	FieldPayerID,
 	FieldProjectID,
 	FieldDeploymentID,
+	FieldModel,
+	FieldTarget,
 	FieldMinute,
 	FieldRevisionID,
 	FieldAccessTokenID,
@@ -64,6 +75,7 @@ var Columns = []string{
 	FieldPromptTokens,
 	FieldCachedTokens,
 	FieldCompletionTokens,
+	FieldEstimatedTokens,
 	FieldFirstTokenBuckets,
 }
 
@@ -88,6 +100,8 @@ var (
 	DefaultCachedTokens int64
 	// DefaultCompletionTokens holds the default value on creation for the "completion_tokens" field.
 	DefaultCompletionTokens int64
+	// DefaultEstimatedTokens holds the default value on creation for the "estimated_tokens" field.
+	DefaultEstimatedTokens int64
 	// DefaultID holds the default value on creation for the "id" field.
 	DefaultID func() uuid.UUID
 )
@@ -100,6 +114,11 @@ func ByID(opts ...sql.OrderTermOption) OrderOption {
 	return sql.OrderByField(FieldID, opts...).ToFunc()
 }
 
+// ByPayerID orders the results by the payer_id field.
+func ByPayerID(opts ...sql.OrderTermOption) OrderOption {
+	return sql.OrderByField(FieldPayerID, opts...).ToFunc()
+}
+
 // ByProjectID orders the results by the project_id field.
 func ByProjectID(opts ...sql.OrderTermOption) OrderOption {
 	return sql.OrderByField(FieldProjectID, opts...).ToFunc()
@@ -108,6 +127,16 @@ func ByProjectID(opts ...sql.OrderTermOption) OrderOption {
 // ByDeploymentID orders the results by the deployment_id field.
 func ByDeploymentID(opts ...sql.OrderTermOption) OrderOption {
 	return sql.OrderByField(FieldDeploymentID, opts...).ToFunc()
+}
+
+// ByModel orders the results by the model field.
+func ByModel(opts ...sql.OrderTermOption) OrderOption {
+	return sql.OrderByField(FieldModel, opts...).ToFunc()
+}
+
+// ByTarget orders the results by the target field.
+func ByTarget(opts ...sql.OrderTermOption) OrderOption {
+	return sql.OrderByField(FieldTarget, opts...).ToFunc()
 }
 
 // ByMinute orders the results by the minute field.
@@ -155,16 +184,21 @@ func ByCompletionTokens(opts ...sql.OrderTermOption) OrderOption {
 	return sql.OrderByField(FieldCompletionTokens, opts...).ToFunc()
 }
 
-// ByDeploymentField orders the results by deployment field.
-func ByDeploymentField(field string, opts ...sql.OrderTermOption) OrderOption {
+// ByEstimatedTokens orders the results by the estimated_tokens field.
+func ByEstimatedTokens(opts ...sql.OrderTermOption) OrderOption {
+	return sql.OrderByField(FieldEstimatedTokens, opts...).ToFunc()
+}
+
+// ByPayerField orders the results by payer field.
+func ByPayerField(field string, opts ...sql.OrderTermOption) OrderOption {
 	return func(s *sql.Selector) {
-		sqlgraph.OrderByNeighborTerms(s, newDeploymentStep(), sql.OrderByField(field, opts...))
+		sqlgraph.OrderByNeighborTerms(s, newPayerStep(), sql.OrderByField(field, opts...))
 	}
 }
-func newDeploymentStep() *sqlgraph.Step {
+func newPayerStep() *sqlgraph.Step {
 	return sqlgraph.NewStep(
 		sqlgraph.From(Table, FieldID),
-		sqlgraph.To(DeploymentInverseTable, FieldID),
-		sqlgraph.Edge(sqlgraph.M2O, false, DeploymentTable, DeploymentColumn),
+		sqlgraph.To(PayerInverseTable, FieldID),
+		sqlgraph.Edge(sqlgraph.M2O, false, PayerTable, PayerColumn),
 	)
 }

@@ -56,6 +56,11 @@ func IDLTE(id uuid.UUID) predicate.Usage {
 	return predicate.Usage(sql.FieldLTE(FieldID, id))
 }
 
+// PayerID applies equality check predicate on the "payer_id" field. It's identical to PayerIDEQ.
+func PayerID(v uuid.UUID) predicate.Usage {
+	return predicate.Usage(sql.FieldEQ(FieldPayerID, v))
+}
+
 // ProjectID applies equality check predicate on the "project_id" field. It's identical to ProjectIDEQ.
 func ProjectID(v uuid.UUID) predicate.Usage {
 	return predicate.Usage(sql.FieldEQ(FieldProjectID, v))
@@ -64,6 +69,16 @@ func ProjectID(v uuid.UUID) predicate.Usage {
 // DeploymentID applies equality check predicate on the "deployment_id" field. It's identical to DeploymentIDEQ.
 func DeploymentID(v uuid.UUID) predicate.Usage {
 	return predicate.Usage(sql.FieldEQ(FieldDeploymentID, v))
+}
+
+// Model applies equality check predicate on the "model" field. It's identical to ModelEQ.
+func Model(v string) predicate.Usage {
+	return predicate.Usage(sql.FieldEQ(FieldModel, v))
+}
+
+// Target applies equality check predicate on the "target" field. It's identical to TargetEQ.
+func Target(v string) predicate.Usage {
+	return predicate.Usage(sql.FieldEQ(FieldTarget, v))
 }
 
 // Minute applies equality check predicate on the "minute" field. It's identical to MinuteEQ.
@@ -109,6 +124,31 @@ func CachedTokens(v int64) predicate.Usage {
 // CompletionTokens applies equality check predicate on the "completion_tokens" field. It's identical to CompletionTokensEQ.
 func CompletionTokens(v int64) predicate.Usage {
 	return predicate.Usage(sql.FieldEQ(FieldCompletionTokens, v))
+}
+
+// EstimatedTokens applies equality check predicate on the "estimated_tokens" field. It's identical to EstimatedTokensEQ.
+func EstimatedTokens(v int64) predicate.Usage {
+	return predicate.Usage(sql.FieldEQ(FieldEstimatedTokens, v))
+}
+
+// PayerIDEQ applies the EQ predicate on the "payer_id" field.
+func PayerIDEQ(v uuid.UUID) predicate.Usage {
+	return predicate.Usage(sql.FieldEQ(FieldPayerID, v))
+}
+
+// PayerIDNEQ applies the NEQ predicate on the "payer_id" field.
+func PayerIDNEQ(v uuid.UUID) predicate.Usage {
+	return predicate.Usage(sql.FieldNEQ(FieldPayerID, v))
+}
+
+// PayerIDIn applies the In predicate on the "payer_id" field.
+func PayerIDIn(vs ...uuid.UUID) predicate.Usage {
+	return predicate.Usage(sql.FieldIn(FieldPayerID, vs...))
+}
+
+// PayerIDNotIn applies the NotIn predicate on the "payer_id" field.
+func PayerIDNotIn(vs ...uuid.UUID) predicate.Usage {
+	return predicate.Usage(sql.FieldNotIn(FieldPayerID, vs...))
 }
 
 // ProjectIDEQ applies the EQ predicate on the "project_id" field.
@@ -169,6 +209,156 @@ func DeploymentIDIn(vs ...uuid.UUID) predicate.Usage {
 // DeploymentIDNotIn applies the NotIn predicate on the "deployment_id" field.
 func DeploymentIDNotIn(vs ...uuid.UUID) predicate.Usage {
 	return predicate.Usage(sql.FieldNotIn(FieldDeploymentID, vs...))
+}
+
+// DeploymentIDGT applies the GT predicate on the "deployment_id" field.
+func DeploymentIDGT(v uuid.UUID) predicate.Usage {
+	return predicate.Usage(sql.FieldGT(FieldDeploymentID, v))
+}
+
+// DeploymentIDGTE applies the GTE predicate on the "deployment_id" field.
+func DeploymentIDGTE(v uuid.UUID) predicate.Usage {
+	return predicate.Usage(sql.FieldGTE(FieldDeploymentID, v))
+}
+
+// DeploymentIDLT applies the LT predicate on the "deployment_id" field.
+func DeploymentIDLT(v uuid.UUID) predicate.Usage {
+	return predicate.Usage(sql.FieldLT(FieldDeploymentID, v))
+}
+
+// DeploymentIDLTE applies the LTE predicate on the "deployment_id" field.
+func DeploymentIDLTE(v uuid.UUID) predicate.Usage {
+	return predicate.Usage(sql.FieldLTE(FieldDeploymentID, v))
+}
+
+// ModelEQ applies the EQ predicate on the "model" field.
+func ModelEQ(v string) predicate.Usage {
+	return predicate.Usage(sql.FieldEQ(FieldModel, v))
+}
+
+// ModelNEQ applies the NEQ predicate on the "model" field.
+func ModelNEQ(v string) predicate.Usage {
+	return predicate.Usage(sql.FieldNEQ(FieldModel, v))
+}
+
+// ModelIn applies the In predicate on the "model" field.
+func ModelIn(vs ...string) predicate.Usage {
+	return predicate.Usage(sql.FieldIn(FieldModel, vs...))
+}
+
+// ModelNotIn applies the NotIn predicate on the "model" field.
+func ModelNotIn(vs ...string) predicate.Usage {
+	return predicate.Usage(sql.FieldNotIn(FieldModel, vs...))
+}
+
+// ModelGT applies the GT predicate on the "model" field.
+func ModelGT(v string) predicate.Usage {
+	return predicate.Usage(sql.FieldGT(FieldModel, v))
+}
+
+// ModelGTE applies the GTE predicate on the "model" field.
+func ModelGTE(v string) predicate.Usage {
+	return predicate.Usage(sql.FieldGTE(FieldModel, v))
+}
+
+// ModelLT applies the LT predicate on the "model" field.
+func ModelLT(v string) predicate.Usage {
+	return predicate.Usage(sql.FieldLT(FieldModel, v))
+}
+
+// ModelLTE applies the LTE predicate on the "model" field.
+func ModelLTE(v string) predicate.Usage {
+	return predicate.Usage(sql.FieldLTE(FieldModel, v))
+}
+
+// ModelContains applies the Contains predicate on the "model" field.
+func ModelContains(v string) predicate.Usage {
+	return predicate.Usage(sql.FieldContains(FieldModel, v))
+}
+
+// ModelHasPrefix applies the HasPrefix predicate on the "model" field.
+func ModelHasPrefix(v string) predicate.Usage {
+	return predicate.Usage(sql.FieldHasPrefix(FieldModel, v))
+}
+
+// ModelHasSuffix applies the HasSuffix predicate on the "model" field.
+func ModelHasSuffix(v string) predicate.Usage {
+	return predicate.Usage(sql.FieldHasSuffix(FieldModel, v))
+}
+
+// ModelEqualFold applies the EqualFold predicate on the "model" field.
+func ModelEqualFold(v string) predicate.Usage {
+	return predicate.Usage(sql.FieldEqualFold(FieldModel, v))
+}
+
+// ModelContainsFold applies the ContainsFold predicate on the "model" field.
+func ModelContainsFold(v string) predicate.Usage {
+	return predicate.Usage(sql.FieldContainsFold(FieldModel, v))
+}
+
+// TargetEQ applies the EQ predicate on the "target" field.
+func TargetEQ(v string) predicate.Usage {
+	return predicate.Usage(sql.FieldEQ(FieldTarget, v))
+}
+
+// TargetNEQ applies the NEQ predicate on the "target" field.
+func TargetNEQ(v string) predicate.Usage {
+	return predicate.Usage(sql.FieldNEQ(FieldTarget, v))
+}
+
+// TargetIn applies the In predicate on the "target" field.
+func TargetIn(vs ...string) predicate.Usage {
+	return predicate.Usage(sql.FieldIn(FieldTarget, vs...))
+}
+
+// TargetNotIn applies the NotIn predicate on the "target" field.
+func TargetNotIn(vs ...string) predicate.Usage {
+	return predicate.Usage(sql.FieldNotIn(FieldTarget, vs...))
+}
+
+// TargetGT applies the GT predicate on the "target" field.
+func TargetGT(v string) predicate.Usage {
+	return predicate.Usage(sql.FieldGT(FieldTarget, v))
+}
+
+// TargetGTE applies the GTE predicate on the "target" field.
+func TargetGTE(v string) predicate.Usage {
+	return predicate.Usage(sql.FieldGTE(FieldTarget, v))
+}
+
+// TargetLT applies the LT predicate on the "target" field.
+func TargetLT(v string) predicate.Usage {
+	return predicate.Usage(sql.FieldLT(FieldTarget, v))
+}
+
+// TargetLTE applies the LTE predicate on the "target" field.
+func TargetLTE(v string) predicate.Usage {
+	return predicate.Usage(sql.FieldLTE(FieldTarget, v))
+}
+
+// TargetContains applies the Contains predicate on the "target" field.
+func TargetContains(v string) predicate.Usage {
+	return predicate.Usage(sql.FieldContains(FieldTarget, v))
+}
+
+// TargetHasPrefix applies the HasPrefix predicate on the "target" field.
+func TargetHasPrefix(v string) predicate.Usage {
+	return predicate.Usage(sql.FieldHasPrefix(FieldTarget, v))
+}
+
+// TargetHasSuffix applies the HasSuffix predicate on the "target" field.
+func TargetHasSuffix(v string) predicate.Usage {
+	return predicate.Usage(sql.FieldHasSuffix(FieldTarget, v))
+}
+
+// TargetEqualFold applies the EqualFold predicate on the "target" field.
+func TargetEqualFold(v string) predicate.Usage {
+	return predicate.Usage(sql.FieldEqualFold(FieldTarget, v))
+}
+
+// TargetContainsFold applies the ContainsFold predicate on the "target" field.
+func TargetContainsFold(v string) predicate.Usage {
+	return predicate.Usage(sql.FieldContainsFold(FieldTarget, v))
 }
 
 // MinuteEQ applies the EQ predicate on the "minute" field.
@@ -531,6 +721,46 @@ func CompletionTokensLTE(v int64) predicate.Usage {
 	return predicate.Usage(sql.FieldLTE(FieldCompletionTokens, v))
 }
 
+// EstimatedTokensEQ applies the EQ predicate on the "estimated_tokens" field.
+func EstimatedTokensEQ(v int64) predicate.Usage {
+	return predicate.Usage(sql.FieldEQ(FieldEstimatedTokens, v))
+}
+
+// EstimatedTokensNEQ applies the NEQ predicate on the "estimated_tokens" field.
+func EstimatedTokensNEQ(v int64) predicate.Usage {
+	return predicate.Usage(sql.FieldNEQ(FieldEstimatedTokens, v))
+}
+
+// EstimatedTokensIn applies the In predicate on the "estimated_tokens" field.
+func EstimatedTokensIn(vs ...int64) predicate.Usage {
+	return predicate.Usage(sql.FieldIn(FieldEstimatedTokens, vs...))
+}
+
+// EstimatedTokensNotIn applies the NotIn predicate on the "estimated_tokens" field.
+func EstimatedTokensNotIn(vs ...int64) predicate.Usage {
+	return predicate.Usage(sql.FieldNotIn(FieldEstimatedTokens, vs...))
+}
+
+// EstimatedTokensGT applies the GT predicate on the "estimated_tokens" field.
+func EstimatedTokensGT(v int64) predicate.Usage {
+	return predicate.Usage(sql.FieldGT(FieldEstimatedTokens, v))
+}
+
+// EstimatedTokensGTE applies the GTE predicate on the "estimated_tokens" field.
+func EstimatedTokensGTE(v int64) predicate.Usage {
+	return predicate.Usage(sql.FieldGTE(FieldEstimatedTokens, v))
+}
+
+// EstimatedTokensLT applies the LT predicate on the "estimated_tokens" field.
+func EstimatedTokensLT(v int64) predicate.Usage {
+	return predicate.Usage(sql.FieldLT(FieldEstimatedTokens, v))
+}
+
+// EstimatedTokensLTE applies the LTE predicate on the "estimated_tokens" field.
+func EstimatedTokensLTE(v int64) predicate.Usage {
+	return predicate.Usage(sql.FieldLTE(FieldEstimatedTokens, v))
+}
+
 // FirstTokenBucketsIsNil applies the IsNil predicate on the "first_token_buckets" field.
 func FirstTokenBucketsIsNil() predicate.Usage {
 	return predicate.Usage(sql.FieldIsNull(FieldFirstTokenBuckets))
@@ -541,21 +771,21 @@ func FirstTokenBucketsNotNil() predicate.Usage {
 	return predicate.Usage(sql.FieldNotNull(FieldFirstTokenBuckets))
 }
 
-// HasDeployment applies the HasEdge predicate on the "deployment" edge.
-func HasDeployment() predicate.Usage {
+// HasPayer applies the HasEdge predicate on the "payer" edge.
+func HasPayer() predicate.Usage {
 	return predicate.Usage(func(s *sql.Selector) {
 		step := sqlgraph.NewStep(
 			sqlgraph.From(Table, FieldID),
-			sqlgraph.Edge(sqlgraph.M2O, false, DeploymentTable, DeploymentColumn),
+			sqlgraph.Edge(sqlgraph.M2O, false, PayerTable, PayerColumn),
 		)
 		sqlgraph.HasNeighbors(s, step)
 	})
 }
 
-// HasDeploymentWith applies the HasEdge predicate on the "deployment" edge with a given conditions (other predicates).
-func HasDeploymentWith(preds ...predicate.Deployment) predicate.Usage {
+// HasPayerWith applies the HasEdge predicate on the "payer" edge with a given conditions (other predicates).
+func HasPayerWith(preds ...predicate.Project) predicate.Usage {
 	return predicate.Usage(func(s *sql.Selector) {
-		step := newDeploymentStep()
+		step := newPayerStep()
 		sqlgraph.HasNeighborsWith(s, step, func(s *sql.Selector) {
 			for _, p := range preds {
 				p(s)

@@ -2508,15 +2508,17 @@ type UsagePoint {
   requests: Int64!
   "Answers of 4xx and 5xx, and broken streams. A hang-up is not an error."
   errors: Int64!
-  "Tokens read, as the engine reported them."
+  "Tokens read."
   promptTokens: Int64!
   "Those of ` + "`" + `promptTokens` + "`" + ` that the engine had cached."
   cachedTokens: Int64!
-  "Tokens generated, as the engine reported them."
+  "Tokens generated."
   completionTokens: Int64!
+  "Those of ` + "`" + `promptTokens` + "`" + ` and ` + "`" + `completionTokens` + "`" + ` that are estimates, since no engine reported them, as after a hang-up."
+  estimatedTokens: Int64!
   "GPUs or other devices held, times seconds. Null for one token or key."
   deviceSeconds: Float
-  "The median time from sending to a replica until the answer's first byte. Null if nothing was answered."
+  "The median time from sending to a replica until the answer's first token. Null if nothing was answered."
   ttftP50Seconds: Float
   "The 95th percentile of the same. Null if nothing was answered."
   ttftP95Seconds: Float
@@ -4449,6 +4451,8 @@ func (ec *executionContext) childFields_UsagePoint(ctx context.Context, field gr
 		return ec.fieldContext_UsagePoint_cachedTokens(ctx, field)
 	case "completionTokens":
 		return ec.fieldContext_UsagePoint_completionTokens(ctx, field)
+	case "estimatedTokens":
+		return ec.fieldContext_UsagePoint_estimatedTokens(ctx, field)
 	case "deviceSeconds":
 		return ec.fieldContext_UsagePoint_deviceSeconds(ctx, field)
 	case "ttftP50Seconds":
@@ -18634,6 +18638,29 @@ func (ec *executionContext) fieldContext_UsagePoint_completionTokens(_ context.C
 	return graphql.NewScalarFieldContext("UsagePoint", field, false, false, "Int64")
 }
 
+func (ec *executionContext) _UsagePoint_estimatedTokens(ctx context.Context, field graphql.CollectedField, obj *usage.Point) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_UsagePoint_estimatedTokens(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.EstimatedTokens, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v int64) graphql.Marshaler {
+			return ec.marshalNInt642int64(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_UsagePoint_estimatedTokens(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("UsagePoint", field, false, false, "Int64")
+}
+
 func (ec *executionContext) _UsagePoint_deviceSeconds(ctx context.Context, field graphql.CollectedField, obj *usage.Point) (ret graphql.Marshaler) {
 	return graphql.ResolveField(
 		ctx,
@@ -30811,6 +30838,11 @@ func (ec *executionContext) _UsagePoint(ctx context.Context, sel ast.SelectionSe
 			}
 		case "completionTokens":
 			out.Values[i] = ec._UsagePoint_completionTokens(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "estimatedTokens":
+			out.Values[i] = ec._UsagePoint_estimatedTokens(ctx, field, obj)
 			if out.Values[i] == graphql.Null {
 				out.Invalids++
 			}

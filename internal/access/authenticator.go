@@ -3,14 +3,12 @@ package access
 import (
 	"context"
 	"crypto/rand"
-	"fmt"
+	"slices"
 	"strings"
-	"sync/atomic"
 	"time"
 
 	"github.com/google/uuid"
 
-	"infergate/ent"
 	"infergate/internal/fault"
 	"infergate/internal/spec"
 	"infergate/internal/store"
@@ -29,76 +27,33 @@ func NewKey() string {
 	return "igk_" + strings.ToLower(rand.Text()+rand.Text()[:14])
 }
 
-// Authenticator knows the API keys by heart, so that a request costs no query and outlives an outage.
+// Authenticator says whose a secret is. It works from memory, so a request costs no query and outlives an outage.
 type Authenticator struct {
+	Directory *Directory
+	// AdminKeyHash is store.Hash of the admin key.
+	AdminKeyHash string
 	// CatchUp, if set, brings in what other instances have changed. It is called for a key that is not known.
 	CatchUp func(context.Context) error
-	// Tokens, if set, checks a bearer that has the form of an identity provider's token.
-	Tokens func(ctx context.Context, token string) (Caller, error)
-
-	store     *store.Store
-	adminHash string
-	known     atomic.Pointer[directory]
+	// OIDC, if set, checks a bearer that has the form of an identity provider's token.
+	OIDC func(ctx context.Context, token string) (Caller, error)
 }
 
-type directory struct {
-	keys     map[string]*ent.Key
-	projects map[string]uuid.UUID
-}
-
-// New returns an authenticator that knows the admin key. Follow teaches it the others.
-func New(s *store.Store, adminKey string) *Authenticator {
-	a := &Authenticator{store: s, adminHash: store.Hash(adminKey)}
-	a.known.Store(&directory{})
-	return a
-}
-
-// Follow reads the keys and projects again if they have changed.
-func (a *Authenticator) Follow(ctx context.Context, changes store.Changes) error {
-	if !changes.Access {
-		return nil
-	}
-	keys, err := a.store.Read().Key.Query().All(ctx)
-	if err != nil {
-		return fmt.Errorf("read the API keys: %w", err)
-	}
-	projects, err := a.store.Read().Project.Query().All(ctx)
-	if err != nil {
-		return fmt.Errorf("read the projects: %w", err)
-	}
-	known := &directory{keys: map[string]*ent.Key{}, projects: map[string]uuid.UUID{}}
-	for _, key := range keys {
-		known.keys[key.Hash] = key
-	}
-	for _, project := range projects {
-		known.projects[project.Name] = project.ID
-	}
-	a.known.Store(known)
-	return nil
-}
-
-// ProjectID returns the ID of the project with this name.
-func (a *Authenticator) ProjectID(name string) (uuid.UUID, bool) {
-	id, ok := a.known.Load().projects[name]
-	return id, ok
-}
-
-// Authenticate returns whose credential this is.
+// Authenticate returns whose API key or identity provider's token this is.
 func (a *Authenticator) Authenticate(ctx context.Context, bearer string) (Caller, error) {
 	if bearer == "" {
 		return Caller{}, errNoKey
 	}
 	// Only hashes are compared, so the time that it takes says nothing of a key.
 	hash := store.Hash(bearer)
-	if hash == a.adminHash {
+	if hash == a.AdminKeyHash {
 		return Caller{UserID: UserID(AdminName), Name: AdminName, Role: spec.Admin}, nil
 	}
-	if a.Tokens != nil && strings.Count(bearer, ".") == 2 {
-		return a.Tokens(ctx, bearer)
+	if a.OIDC != nil && strings.Count(bearer, ".") == 2 {
+		return a.OIDC(ctx, bearer)
 	}
-	key := a.known.Load().keys[hash]
+	key := a.Directory.key(hash)
 	if key == nil && a.CatchUp != nil && strings.HasPrefix(bearer, "igk_") && a.CatchUp(ctx) == nil {
-		key = a.known.Load().keys[hash]
+		key = a.Directory.key(hash)
 	}
 	switch {
 	case key == nil:
@@ -111,4 +66,35 @@ func (a *Authenticator) Authenticate(ctx context.Context, bearer string) (Caller
 		caller.Projects = []uuid.UUID{key.ProjectID}
 	}
 	return caller, nil
+}
+
+// checkTimeout is how long an inference request waits for the database or an identity provider to check its bearer.
+const checkTimeout = 2 * time.Second
+
+// Identify returns the credential of an inference request that has a bearer.
+func (a *Authenticator) Identify(ctx context.Context, bearer string, now time.Time) *Credential {
+	problem := "The access token or API key is not valid. It may be mistyped, expired or deleted."
+	tokens := a.Directory.tokens(store.Hash(bearer))
+	expired := func(t *Token) bool { return !now.Before(t.ExpiresAt) }
+	if i := slices.IndexFunc(tokens, expired); i >= 0 {
+		problem = "The access token expired at " + tokens[i].ExpiresAt.UTC().Format(time.RFC3339) + ". Create another with createAccessToken."
+	}
+	if valid := slices.DeleteFunc(slices.Clone(tokens), expired); len(valid) > 0 {
+		return &Credential{Tokens: valid}
+	}
+
+	ctx, cancel := context.WithTimeout(ctx, checkTimeout)
+	defer cancel()
+	caller, err := a.Authenticate(ctx, bearer)
+	if err == nil {
+		return &Credential{Caller: caller}
+	}
+	code := fault.CodeOf(err)
+	unchecked := code != fault.Unauthorized && code != fault.Forbidden
+	return &Credential{Problem: problem, Unchecked: unchecked, Lapsed: unchecked || len(tokens) > 0 || looksIssued(bearer)}
+}
+
+// looksIssued reports whether a bearer has the form of an access token, an API key or an identity provider's token.
+func looksIssued(bearer string) bool {
+	return strings.HasPrefix(bearer, "igt_") || strings.HasPrefix(bearer, "igk_") || strings.HasPrefix(bearer, "eyJ")
 }

@@ -12,9 +12,12 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"infergate/internal/access"
 	"infergate/internal/cluster"
 	"infergate/internal/feed"
-	"infergate/internal/proxy/route"
+	"infergate/internal/gateway/admit"
+	"infergate/internal/gateway/balance"
+	"infergate/internal/gateway/catalog"
 	"infergate/internal/spec"
 	"infergate/internal/store"
 	"infergate/internal/store/storetest"
@@ -22,15 +25,15 @@ import (
 )
 
 const (
-	patience = time.Minute
-	often    = 10 * time.Millisecond
+	waitLimit = time.Minute
+	often     = 10 * time.Millisecond
 )
 
 func options(t *testing.T, database store.Options, localGroups ...string) cluster.Options {
 	s, log := storetest.Open(t, database), slog.New(slog.DiscardHandler)
 	return cluster.Options{
 		Store: s, Feed: feed.New(s, log), DatabaseURL: database.URL, Dir: t.TempDir(), LocalGroups: localGroups,
-		Table: route.NewTable(), Meter: &traffic.Meter{}, Limiter: &traffic.Limiter{}, Log: log,
+		Catalog: catalog.New(), Meter: &traffic.Meter{}, Limiter: admit.NewLimiter(), Log: log,
 	}
 }
 
@@ -50,9 +53,11 @@ func join(t *testing.T, o cluster.Options) (p *cluster.Member, leave func()) {
 	return p, background(t, func(ctx context.Context) { assert.NoError(t, p.Run(ctx)) })
 }
 
+func catalogOf(m *cluster.Member) *catalog.Catalog { return m.Catalog.(*catalog.Catalog) }
+
 func touch(t *testing.T, s *store.Store) (change int64) {
 	require.NoError(t, s.Write(t.Context(), func(tx *store.Tx) error {
-		tx.TouchAccess()
+		tx.Touch(uuid.New())
 		change = tx.Change
 		return nil
 	}))
@@ -79,14 +84,14 @@ func TestOneLeadsAndTheDeposedWritesNothing(t *testing.T) {
 	type term struct {
 		instance int
 		ctx      context.Context
-		lease    *cluster.Lease
+		lease    *cluster.Leadership
 	}
 	terms := make(chan term, 10)
 	var resign []func()
 	for i := range 3 {
 		p, _ := join(t, options(t, database))
 		resign = append(resign, background(t, func(ctx context.Context) {
-			p.Lead(ctx, func(ctx context.Context, lease *cluster.Lease) {
+			p.Lead(ctx, func(ctx context.Context, lease *cluster.Leadership) {
 				terms <- term{i, ctx, lease}
 				<-ctx.Done()
 			})
@@ -116,11 +121,11 @@ func TestADrainWaitsForEveryInstance(t *testing.T) {
 	leader, _ := join(t, options(t, database))
 	follower, _ := join(t, options(t, database))
 	deployment, replica := uuid.New(), uuid.New()
-	follower.Table.Apply(touch(t, leader.Store), []*route.Deployment{{
-		ID: deployment, Replicas: []route.Replica{{ID: replica, Role: spec.RoleAggregate, Revision: &route.Revision{}}},
+	catalogOf(follower).Apply(touch(t, leader.Store), []*catalog.Snapshot{{
+		Resource: access.Resource{ID: deployment}, Replicas: []balance.Replica{{ID: replica, Role: spec.RoleAggregate, Revision: &balance.Revision{}}},
 	}}, nil)
 	change := touch(t, leader.Store)
-	leader.Table.Apply(change, nil, nil)
+	catalogOf(leader).Apply(change, nil, nil)
 	drained := func() bool { return leader.Drained(map[uuid.UUID]int64{replica: change}, time.Hour)[replica] }
 	heard := func(running int) func() bool {
 		return func() bool {
@@ -129,18 +134,18 @@ func TestADrainWaitsForEveryInstance(t *testing.T) {
 		}
 	}
 
-	pool := follower.Table.ByID(deployment)
-	pool.Acquire(route.Want{}).Release()
-	require.Eventually(t, heard(0), patience, often)
+	pool := catalogOf(follower).ByID(deployment).Pool
+	pool.Acquire(balance.Want{}).Release()
+	require.Eventually(t, heard(0), waitLimit, often)
 	assert.False(t, drained(), "the follower may still send it requests")
 
-	request := pool.Acquire(route.Want{})
-	follower.Table.Apply(change, []*route.Deployment{{ID: deployment}}, nil)
-	require.Eventually(t, heard(1), patience, often)
+	request := pool.Acquire(balance.Want{})
+	catalogOf(follower).Apply(change, []*catalog.Snapshot{{Resource: access.Resource{ID: deployment}}}, nil)
+	require.Eventually(t, heard(1), waitLimit, often)
 	assert.False(t, drained(), "a request runs on it")
 
 	request.Release()
-	require.Eventually(t, drained, patience, often)
+	require.Eventually(t, drained, waitLimit, often)
 }
 
 func TestASilentInstanceIsWaitedForUntilTheDrainTimeout(t *testing.T) {
@@ -148,11 +153,11 @@ func TestASilentInstanceIsWaitedForUntilTheDrainTimeout(t *testing.T) {
 	leader, _ := join(t, options(t, storetest.Postgres(t)))
 	require.NoError(t, leader.Store.Beat(t.Context(), uuid.New(), json.RawMessage("{}"), false))
 	replica, change := uuid.New(), touch(t, leader.Store)
-	leader.Table.Apply(change, nil, nil)
+	catalogOf(leader).Apply(change, nil, nil)
 	drained := func(timeout time.Duration) bool {
 		return leader.Drained(map[uuid.UUID]int64{replica: change}, timeout)[replica]
 	}
-	require.Eventually(t, func() bool { return drained(time.Second) }, patience, often)
+	require.Eventually(t, func() bool { return drained(time.Second) }, waitLimit, often)
 	assert.False(t, drained(time.Hour))
 }
 
@@ -162,15 +167,15 @@ func TestCountsAndLimitsAreShared(t *testing.T) {
 	one, _ := join(t, options(t, database))
 	other, _ := join(t, options(t, database))
 	source, token := traffic.Source{Deployment: uuid.New(), Revision: uuid.New()}, uuid.New()
-	other.Table.Apply(0, []*route.Deployment{{ID: source.Deployment}}, nil)
+	catalogOf(other).Apply(0, []*catalog.Snapshot{{Resource: access.Resource{ID: source.Deployment}, RevisionsInUse: []uuid.UUID{source.Revision}}}, nil)
 
 	// Whatever came before an instance was first heard is not counted, so this goes on until some is.
 	require.Eventually(t, func() bool {
-		one.Meter.Record(&traffic.Sample{Account: traffic.Account{Source: source}, Outcome: traffic.Failed})
-		one.Limiter.Admit(token, traffic.Spent{}, time.Now())
+		one.Meter.Record(&traffic.Sample{Account: traffic.Account{Source: source}, Outcome: traffic.Failed, Ended: time.Now()})
+		_, _ = one.Limiter.(*admit.Limiter).Admit(&access.Token{ID: token, Limit: traffic.Spent{Requests: 1 << 20}}, time.Now())
 		return other.Totals()[source].Failures > 0
-	}, patience, often)
-	wait, _ := other.Limiter.Admit(token, traffic.Spent{Requests: 1}, time.Now())
-	assert.Positive(t, wait)
+	}, waitLimit, often)
+	_, err := other.Limiter.(*admit.Limiter).Admit(&access.Token{ID: token, Limit: traffic.Spent{Requests: 1}}, time.Now())
+	assert.ErrorContains(t, err, "has used its 1 requests per minute")
 	assert.LessOrEqual(t, other.Totals()[source].Failures, one.Totals()[source].Failures)
 }

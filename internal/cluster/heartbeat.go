@@ -57,7 +57,7 @@ func (m *Member) sendHeartbeats(ctx context.Context) error {
 		select {
 		case <-ctx.Done():
 			return nil
-		case <-m.Table.Notices():
+		case <-m.Catalog.Notices():
 			urgent = true
 			signal(m.news)
 		case <-tick.C:
@@ -93,8 +93,8 @@ func (m *Member) renewClaim(ctx context.Context) error {
 func (m *Member) beat(ctx context.Context, urgent bool) error {
 	ctx, cancel := context.WithTimeout(ctx, queryTimeout)
 	defer cancel()
-	r := report{Run: m.run, Routes: m.Table.Report(), Spent: m.Limiter.Spent()}
-	for source, totals := range m.Meter.Totals() {
+	r := report{Run: m.run, Routes: m.Catalog.Report(), Spent: m.Limiter.Spent()}
+	for source, totals := range m.Meter.Recent(time.Now()) {
 		r.Totals = append(r.Totals, sourceTotals{source.Deployment, source.Revision, totals})
 	}
 	text, err := json.Marshal(r)
@@ -154,6 +154,7 @@ func (m *Member) read(ctx context.Context) error {
 		}
 		others[beat.Instance] = m.absorb(beat.Instance, beat.Age, r)
 	}
+	m.remote.Prune(began, m.Catalog.InUse)
 	if began.Sub(m.readAt) > silentAfter {
 		m.inTouchSince = began
 	}
@@ -170,7 +171,7 @@ func (m *Member) absorb(instance uuid.UUID, age time.Duration, r report) other {
 		source := traffic.Source{Deployment: t.Deployment, Revision: t.Revision}
 		now.totals[source] = t.Totals
 		if earlier := before.totals[source]; known && before.run == r.Run && t.Requests > earlier.Requests {
-			m.remote[source] = m.remote[source].Add(t.Sub(earlier))
+			m.remote.Add(source, t.Sub(earlier))
 		}
 	}
 	m.Limiter.Observe(r.Run, r.Spent)

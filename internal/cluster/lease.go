@@ -20,8 +20,8 @@ const (
 // ErrDeposed means that this instance no longer leads.
 var ErrDeposed = errors.New("this instance no longer leads")
 
-// Lease is the right to act for the whole installation, for one term.
-type Lease struct {
+// Leadership is the right to act for the whole installation, for one term of the lease in the database.
+type Leadership struct {
 	store *store.Store
 	term  store.Term
 	// until is by this process's own clock, which also runs while the process is paused.
@@ -29,7 +29,7 @@ type Lease struct {
 }
 
 // Check fails once the lease may have run out. Call it right before a write that SQL cannot fence.
-func (l *Lease) Check() error {
+func (l *Leadership) Check() error {
 	if l.store.Shared() && !time.Now().Before(*l.until.Load()) {
 		return ErrDeposed
 	}
@@ -37,7 +37,7 @@ func (l *Lease) Check() error {
 }
 
 // Write is Store.Write for the leader: it commits nothing unless the term is still running.
-func (l *Lease) Write(ctx context.Context, write func(*store.Tx) error) error {
+func (l *Leadership) Write(ctx context.Context, write func(*store.Tx) error) error {
 	return l.store.Write(ctx, func(tx *store.Tx) error {
 		if l.store.Shared() {
 			if held, err := tx.HoldsLease(ctx, l.term); err != nil {
@@ -53,7 +53,7 @@ func (l *Lease) Write(ctx context.Context, write func(*store.Tx) error) error {
 // Leads reports whether this instance is the leader.
 func (m *Member) Leads() bool { return m.leads.Load() }
 
-// Resign hands the lease on, and stands for it no more. An instance that is alone goes on leading, as the
+// Resign hands the lease on, and does not take it again. An instance that is alone goes on leading, as the
 // requests that it holds may still need a replica.
 func (m *Member) Resign() {
 	m.mu.Lock()
@@ -67,11 +67,11 @@ func (m *Member) Resign() {
 
 // Lead calls lead for each term that this instance wins, with a context that ends with the term. When ctx
 // ends, or on Resign, it waits for lead to return, and then hands the lease on.
-func (m *Member) Lead(ctx context.Context, lead func(context.Context, *Lease)) {
+func (m *Member) Lead(ctx context.Context, lead func(context.Context, *Leadership)) {
 	if !m.Store.Shared() {
 		m.leads.Store(true)
 		defer m.leads.Store(false)
-		lead(ctx, &Lease{store: m.Store})
+		lead(ctx, &Leadership{store: m.Store})
 		return
 	}
 	ctx, cancel := context.WithCancel(ctx)
@@ -92,7 +92,7 @@ func (m *Member) Lead(ctx context.Context, lead func(context.Context, *Lease)) {
 }
 
 // campaign returns a lease if there is one to be had.
-func (m *Member) campaign(ctx context.Context) *Lease {
+func (m *Member) campaign(ctx context.Context) *Leadership {
 	ctx, cancel := context.WithTimeout(ctx, queryTimeout)
 	defer cancel()
 	until := time.Now().Add(leaseLasts - leaseMargin)
@@ -100,12 +100,12 @@ func (m *Member) campaign(ctx context.Context) *Lease {
 	if !taken {
 		return nil
 	}
-	lease := &Lease{store: m.Store, term: term}
+	lease := &Leadership{store: m.Store, term: term}
 	lease.until.Store(&until)
 	return lease
 }
 
-func (m *Member) leadTerm(ctx context.Context, lease *Lease, lead func(context.Context, *Lease)) {
+func (m *Member) leadTerm(ctx context.Context, lease *Leadership, lead func(context.Context, *Leadership)) {
 	m.Log.InfoContext(ctx, "this instance leads", "term", lease.term.Number)
 	m.leads.Store(true)
 	term, end := context.WithCancelCause(ctx)
@@ -122,7 +122,7 @@ func (m *Member) leadTerm(ctx context.Context, lease *Lease, lead func(context.C
 }
 
 // keep renews the lease until ctx ends, and ends ctx if it cannot.
-func (l *Lease) keep(ctx context.Context, end context.CancelCauseFunc) {
+func (l *Leadership) keep(ctx context.Context, end context.CancelCauseFunc) {
 	expiry := time.AfterFunc(time.Until(*l.until.Load()), func() { end(ErrDeposed) })
 	defer expiry.Stop()
 	for sleep(ctx, renewInterval) {

@@ -20,13 +20,26 @@ import (
 
 	"infergate/internal/fault"
 	"infergate/internal/feed"
-	"infergate/internal/proxy/route"
 	"infergate/internal/store"
 	"infergate/internal/traffic"
 )
 
 // instanceFile, in the data directory, lets a restarted instance take over its own lease and heartbeat.
 const instanceFile = "instance"
+
+// Catalog is what the gateway can say of the requests that it carries.
+type Catalog interface {
+	Report() traffic.Report
+	// Notices signals that a Report may let a drain finish.
+	Notices() <-chan struct{}
+	InUse(traffic.Source) bool
+}
+
+// Limiter holds access tokens to limits that all instances share.
+type Limiter interface {
+	Spent() map[uuid.UUID]traffic.Spent
+	Observe(instance uuid.UUID, spent map[uuid.UUID]traffic.Spent)
+}
 
 // Options are what an instance brings to the others.
 type Options struct {
@@ -39,9 +52,9 @@ type Options struct {
 	// LocalGroups names the local resource groups. An instance that has any must be the only one.
 	LocalGroups []string
 
-	Table   *route.Table
+	Catalog Catalog
 	Meter   *traffic.Meter
-	Limiter *traffic.Limiter
+	Limiter Limiter
 	Log     *slog.Logger
 }
 
@@ -65,15 +78,14 @@ type Member struct {
 	asOf                 int64
 	readAt, inTouchSince time.Time
 	// remote sums what the others have counted since this instance first heard of each.
-	remote map[traffic.Source]traffic.Totals
+	remote traffic.Meter
 }
 
-// Join makes this instance known. It must come before the routing table is first loaded, so that no
+// Join makes this instance known. It must come before the catalog is first loaded, so that no
 // replica is stopped without this instance having been asked.
 func Join(ctx context.Context, o Options) (*Member, error) {
 	m := &Member{
 		Options: o, run: uuid.New(), news: make(chan struct{}, 1), leaseFreed: make(chan struct{}, 1),
-		remote: map[traffic.Source]traffic.Totals{},
 	}
 	m.resigned, m.resign = context.WithCancel(context.Background())
 	if !o.Store.Shared() {
@@ -137,7 +149,7 @@ func (m *Member) Run(ctx context.Context) error {
 			select {
 			case <-ctx.Done():
 				return nil
-			case <-m.Table.Notices():
+			case <-m.Catalog.Notices():
 				signal(m.news)
 			}
 		}

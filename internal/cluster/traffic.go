@@ -1,7 +1,6 @@
 package cluster
 
 import (
-	"maps"
 	"time"
 
 	"github.com/google/uuid"
@@ -10,18 +9,18 @@ import (
 )
 
 // Drained returns those of the replicas that no instance sends requests to or has any running on. It is
-// given, for each, the number of a change that took it out of the routing table, or a later one.
+// given, for each, the number of a change that took it out of the catalog, or a later one.
 //
-// An instance that has fallen silent may be serving from its last table, with the database out of its
+// An instance that has fallen silent may be serving from its last catalog, with the database out of its
 // reach. So it is waited for until it has been silent for as long as drainTimeout.
 func (m *Member) Drained(replicas map[uuid.UUID]int64, drainTimeout time.Duration) map[uuid.UUID]bool {
 	if len(replicas) == 0 {
 		return nil
 	}
-	reports := []traffic.Report{m.Table.Report()}
+	reports := []traffic.Report{m.Catalog.Report()}
 	if m.Store.Shared() {
 		m.mu.Lock()
-		// An instance that joined after the others were read has a table at least that new.
+		// An instance that joined after the others were read has a catalog at least that new.
 		reports = append(reports, traffic.Report{Applied: m.asOf})
 		for _, o := range m.others {
 			if o.age < max(drainTimeout, silentAfter) || !m.steady() {
@@ -48,7 +47,7 @@ func (m *Member) steady() bool {
 // Activity returns the requests under way on all instances, by deployment. It reports false if it cannot
 // tell, as the others have not been heard lately.
 func (m *Member) Activity() (map[uuid.UUID]traffic.Activity, bool) {
-	all := m.Table.Report().Deployments
+	all := m.Catalog.Report().Deployments
 	if !m.Store.Shared() {
 		return all, true
 	}
@@ -77,10 +76,7 @@ func (m *Member) Activity() (map[uuid.UUID]traffic.Activity, bool) {
 // their differences that mean something.
 func (m *Member) Totals() map[traffic.Source]traffic.Totals {
 	all := m.Meter.Totals()
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	maps.DeleteFunc(m.remote, func(s traffic.Source, _ traffic.Totals) bool { return m.Table.ByID(s.Deployment) == nil })
-	for source, totals := range m.remote {
+	for source, totals := range m.remote.Totals() {
 		all[source] = all[source].Add(totals)
 	}
 	return all

@@ -16,8 +16,9 @@ import (
 	"infergate/internal/controller"
 	"infergate/internal/deployer"
 	"infergate/internal/feed"
+	"infergate/internal/gateway/admit"
+	"infergate/internal/gateway/catalog"
 	"infergate/internal/platform"
-	"infergate/internal/proxy/route"
 	"infergate/internal/spec"
 	"infergate/internal/store"
 	"infergate/internal/store/storetest"
@@ -50,16 +51,16 @@ func newBench(t *testing.T, options store.Options, groups map[string]*fake) *ben
 }
 
 func (b *bench) start() {
-	log, table := slog.New(slog.DiscardHandler), route.NewTable()
+	log, models := slog.New(slog.DiscardHandler), catalog.New()
 	changes := feed.New(b.store, log)
 	changes.Follow(func(_ context.Context, changes store.Changes) error {
-		table.Apply(changes.Number, nil, nil)
+		models.Apply(changes.Number, nil, nil)
 		return nil
 	})
 	ctx, cancel := context.WithCancel(context.Background())
 	p, err := cluster.Join(ctx, cluster.Options{
 		Store: b.store, Feed: changes, DatabaseURL: b.options.URL, Dir: b.dir,
-		Table: table, Meter: &traffic.Meter{}, Limiter: &traffic.Limiter{}, Log: log,
+		Catalog: models, Meter: &traffic.Meter{}, Limiter: admit.NewLimiter(), Log: log,
 	})
 	require.NoError(b, err)
 	c := controller.New(controller.Deps{Store: b.store, Feed: changes, Gateways: p, Platforms: b.platforms, Log: log})
@@ -67,7 +68,7 @@ func (b *bench) start() {
 	all.Go(func() { changes.Run(ctx) })
 	all.Go(func() { assert.NoError(b, p.Run(ctx)) })
 	all.Go(func() { assert.NoError(b, c.RunPlatforms(ctx)) })
-	all.Go(func() { p.Lead(ctx, func(ctx context.Context, lease *cluster.Lease) { c.Lead(ctx, lease) }) })
+	all.Go(func() { p.Lead(ctx, func(ctx context.Context, lease *cluster.Leadership) { c.Lead(ctx, lease) }) })
 	b.stop = func() { cancel(); all.Wait() }
 }
 

@@ -111,17 +111,6 @@ const (
 	MetricKVCache = "kv_cache_usage"
 )
 
-// Handover is how a request passes from a prefill replica to a decode replica.
-type Handover string
-
-// The handovers.
-const (
-	// Sequential is vLLM's: prefill answers with kv_transfer_params, which go to decode.
-	Sequential Handover = "vllm"
-	// Concurrent is SGLang's: both get the request at once, with a room in which to meet.
-	Concurrent Handover = "sglang"
-)
-
 // All returns every engine.
 func All() []*Engine {
 	return []*Engine{VLLM, SGLang, LlamaCpp, Ollama, TGI, NIM, ModularMAX, Custom, Simulator}

@@ -8,6 +8,7 @@ import (
 	"github.com/google/uuid"
 
 	"infergate/internal/fault"
+	"infergate/internal/rawjson"
 	"infergate/internal/spec"
 )
 
@@ -36,7 +37,7 @@ var LlamaCpp = &Engine{
 	Install:       "brew install llama.cpp, or conda install -c conda-forge llama.cpp",
 	CacheVariable: "LLAMA_CACHE",
 	KeyVariables:  []string{"LLAMA_API_KEY", "LLAMA_ARG_API_KEY_FILE"},
-	Requests:      Requests{UsageUnasked: true, PickAdapter: pickLlamaCppAdapter},
+	Requests:      llamaCppRequests,
 	NeedsModel:    true,
 	Features:      []Feature{Adapters},
 	flags: map[Option][]string{
@@ -61,6 +62,20 @@ var LlamaCpp = &Engine{
 		newSign(`unable to allocate \w+ buffer`, outOfMemory),
 		newSign(`failed to allocate \w+ buffer`, contextTooLong), // the weights are in by then, or the line above would follow
 	},
+}
+
+var llamaCppRequests = Requests{
+	Routes: []Route{
+		{Path: "/completion", Generates: true}, {Path: "/infill", Generates: true},
+		{Path: "/embedding"}, {Path: "/embeddings"}, {Path: "/rerank"}, {Path: "/reranking"}, {Path: "/v1/reranking"},
+		{Path: "/tokenize"}, {Path: "/detokenize"}, {Path: "/apply-template"},
+	},
+	UsageFields: map[string]func(rawjson.Object) Usage{"timings": func(o rawjson.Object) Usage {
+		return Usage{o.Int("prompt_n") + o.Int("cache_n"), o.Int("cache_n"), o.Int("predicted_n")}
+	}},
+	UsageUnasked:  true,
+	ClosingServer: "llama.cpp",
+	PickAdapter:   pickLlamaCppAdapter,
 }
 
 func launchLlamaCpp(c *Command, l Launch) {

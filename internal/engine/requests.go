@@ -1,18 +1,52 @@
 package engine
 
-// Requests is what the gateway has to know of an engine's routes. The zero value is vLLM's way.
+import "infergate/internal/rawjson"
+
+// Requests is what the gateway has to know of an engine. The zero value suits one that keeps to OpenAI's API.
 type Requests struct {
+	// Routes are those beyond OpenAI's and Anthropic's that callers may use.
+	Routes []Route
+	// UsageFields reads, by its name, each field of an answer other than usage that has token counts.
+	UsageFields map[string]func(rawjson.Object) Usage
 	// UsageUnasked is true if its streams end with their token counts unasked. Asking would then only move
 	// them to an event that the gateway hides from the client.
 	UsageUnasked bool
 	// NoOrigin is true if it refuses requests from the web pages of other hosts, which the gateway has admitted.
 	NoOrigin bool
+	// ClosingServer is its Server header, if it closes the connection after every stream while it promises to
+	// keep it. A request that crossed that close would be lost.
+	ClosingServer string
+	// Reserved is what a caller must not set, since it names a host that the engine will connect to.
+	Reserved Reserved
+	// Handshake is how its Handover is done.
+	Handshake *Handshake
 	// NoHandover lists the routes that it cannot serve with prefill and decode apart.
 	NoHandover []string
 	// PickAdapter, if set, returns the field that makes a route use an adapter, given the engine's name for
 	// that. The field is zero where the request's model is enough. ok is false if the route would answer from
 	// the base model.
 	PickAdapter func(route, adapter string) (_ Field, ok bool)
+}
+
+// Route is an engine's own route.
+type Route struct {
+	Path string
+	// Get is true if it takes GET, and not a POST of JSON.
+	Get bool
+	// Generates is true if it reads a prompt and makes tokens.
+	Generates bool
+}
+
+// Usage counts the tokens of one request. Prompt includes Cached.
+type Usage struct {
+	Prompt, Cached, Completion int64
+}
+
+// Reserved lists fields of a request's body, and headers.
+type Reserved struct {
+	Fields, Headers []string
+	// Within names the objects whose fields the engine merges with the body's own.
+	Within []string
 }
 
 // Field is a value for a request's body.

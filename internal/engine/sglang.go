@@ -1,11 +1,14 @@
 package engine
 
 import (
+	"fmt"
+	"math/rand/v2"
 	"strconv"
 	"strings"
 
 	"github.com/google/uuid"
 
+	"infergate/internal/rawjson"
 	"infergate/internal/spec"
 )
 
@@ -34,7 +37,16 @@ var SGLang = &Engine{
 			"sglang:num_decode_prealloc_queue_reqs", "sglang:num_decode_transfer_queue_reqs",
 		},
 	}, Breakdown: "priority"},
-	Requests:   Requests{PickAdapter: pickSGLangAdapter, NoHandover: []string{"/v1/responses", "/v1/messages"}},
+	Requests: Requests{
+		Routes: []Route{{Path: "/generate", Generates: true}},
+		UsageFields: map[string]func(rawjson.Object) Usage{"meta_info": func(o rawjson.Object) Usage {
+			return Usage{o.Int("prompt_tokens"), o.Int("cached_tokens"), o.Int("completion_tokens")}
+		}},
+		Reserved:    Reserved{Fields: []string{"bootstrap_host", "bootstrap_port", "bootstrap_room"}},
+		Handshake:   &Handshake{Meet: sglangRooms},
+		NoHandover:  []string{"/v1/responses", "/v1/messages"},
+		PickAdapter: pickSGLangAdapter,
+	},
 	Handover:   Concurrent,
 	Program:    []string{"python3", "-m", "sglang.launch_server"},
 	Install:    "pip install sglang",
@@ -132,4 +144,33 @@ func pickSGLangAdapter(route, adapter string) (Field, bool) {
 		return Field{Name: "lora_path", Value: name}, true
 	}
 	return Field{}, readsNoWeights(route)
+}
+
+// maxRooms bounds the rooms of one request, each of which adds to its body.
+const maxRooms = 4096
+
+// sglangRooms gives each sequence of a request a new room on the prefill replica, where decode finds its cache.
+func sglangRooms(body rawjson.Object, host string, port int) ([]rawjson.Edit, error) {
+	if strings.Contains(host, ":") {
+		host = "[" + host + "]"
+	}
+	batch := batchSize(body)
+	if batch > maxRooms {
+		return nil, fmt.Errorf("has a batch of %d, but the limit is %d", batch, maxRooms)
+	}
+	each := func(name string, value func() any) rawjson.Edit {
+		if batch == 0 {
+			return body.Set("", name, value())
+		}
+		values := make([]any, batch)
+		for i := range values {
+			values[i] = value()
+		}
+		return body.Set("", name, values)
+	}
+	return []rawjson.Edit{
+		each("bootstrap_host", func() any { return host }),
+		each("bootstrap_port", func() any { return port }),
+		each("bootstrap_room", func() any { return rand.Int64() }),
+	}, nil
 }

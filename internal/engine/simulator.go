@@ -19,6 +19,7 @@ var Simulator = &Engine{
 	OpenAI:      true,
 	Metrics:     vllmMetrics,
 	Handover:    Sequential,
+	Requests:    Requests{Routes: []Route{{Path: "/v1/simulator", Get: true}}},
 	Program:     []string{"infergate"},
 	Entrypoint:  []string{"/infergate"},
 	Features:    []Feature{ModelVersion, Adapters, WeightReload, MultiNode},

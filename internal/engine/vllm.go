@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"bytes"
 	"cmp"
 	_ "embed" // for the script that reads adapters' ranks
 	"fmt"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/google/uuid"
 
+	"infergate/internal/rawjson"
 	"infergate/internal/spec"
 )
 
@@ -34,6 +36,7 @@ var VLLM = &Engine{
 	OpenAI:       true,
 	Metrics:      vllmMetrics,
 	Handover:     Sequential,
+	Requests:     vllmRequests,
 	Program:      []string{"vllm", "serve"},
 	Install:      "pip install vllm",
 	KeyVariables: []string{"VLLM_API_KEY"},
@@ -141,7 +144,9 @@ func launchVLLM(c *Command, l Launch) {
 		}
 		c.prefer("--kv-transfer-config", fmt.Sprintf(`{"kv_connector":"NixlConnector","kv_role":%q}`, role))
 		c.env("VLLM_NIXL_SIDE_CHANNEL_HOST", c.podIP(l))
-		c.port("nixl", 5600)
+		if !l.sets("VLLM_NIXL_SIDE_CHANNEL_PORT") {
+			c.port("nixl", 5600)
+		}
 	}
 	if l.Pods > 1 {
 		joinVLLM(c, l)
@@ -241,4 +246,57 @@ func joinVLLM(c *Command, l Launch) {
 		// Kubernetes does no arithmetic.
 		c.wrap(fmt.Sprintf(`exec "$@" --data-parallel-start-rank $((LWS_WORKER_INDEX * %d))`, local))
 	}
+}
+
+// vllmTransfer is the field in which a prefill replica tells where its cache is, and a decode replica is told.
+const vllmTransfer = "kv_transfer_params"
+
+var vllmRequests = Requests{
+	Routes: []Route{
+		{Path: "/rerank"}, {Path: "/v2/rerank"}, {Path: "/v2/embed"}, {Path: "/score"}, {Path: "/v1/score"},
+		{Path: "/classify"}, {Path: "/v1/classify"}, {Path: "/pooling"}, {Path: "/tokenize"}, {Path: "/detokenize"},
+		{Path: "/version", Get: true},
+	},
+	UsageFields: map[string]func(rawjson.Object) Usage{"meta": func(o rawjson.Object) Usage { // of /v2/embed
+		return Usage{Prompt: o.Object("billed_units").Int("input_tokens")}
+	}},
+	Reserved: Reserved{
+		Fields: []string{vllmTransfer, "ec_transfer_params"}, Within: []string{"vllm_xargs"},
+		// The sidecar that llm-d puts beside vLLM reads these.
+		Headers: []string{"X-Prefiller-Host-Port", "X-Prefiller-Url", "X-Llm-D-Prefiller-Host-Port", "X-Data-Parallel-Host-Port", "X-Encoder-Hosts-Ports"},
+	},
+	Handshake: &Handshake{Skips: hasSeveralSequences, Prefill: vllmPrefill, Decode: vllmDecode},
+}
+
+// hasSeveralSequences is true of several prompts or choices. vLLM hands over the cache of only one.
+func hasSeveralSequences(body rawjson.Object) bool {
+	// It takes "2" and 2.0 for a number too, so only what is surely one counts as one.
+	n := string(body.Raw("n"))
+	return n != "" && n != "1" && n != "null" || batchSize(body) > 1 ||
+		body.True("use_beam_search") || bytes.HasPrefix(body.Raw("prompt_embeds"), []byte("["))
+}
+
+// vllmPrefill asks for one token, and for the cache to be kept.
+func vllmPrefill(route string, body rawjson.Object) []rawjson.Edit {
+	limit := "max_tokens"
+	if route == "/v1/responses" {
+		limit = "max_output_tokens"
+	}
+	edits := []rawjson.Edit{
+		rawjson.Put("stream", "false"), rawjson.Remove("stream_options"),
+		rawjson.Put(limit, "1"), rawjson.Remove("min_tokens"), rawjson.Remove("min_completion_tokens"),
+		rawjson.Put(vllmTransfer, `{"do_remote_decode":true,"do_remote_prefill":false,`+
+			`"remote_engine_id":null,"remote_block_ids":null,"remote_host":null,"remote_port":null}`),
+	}
+	if body.Raw("max_completion_tokens") != nil {
+		edits = append(edits, rawjson.Put("max_completion_tokens", "1"))
+	}
+	return edits
+}
+
+func vllmDecode(prefilled rawjson.Object) []rawjson.Edit {
+	if !prefilled.Object(vllmTransfer).Valid() {
+		return nil
+	}
+	return []rawjson.Edit{{Name: vllmTransfer, Value: prefilled.Raw(vllmTransfer)}}
 }

@@ -18,6 +18,8 @@ const (
 	// pollInterval bounds how long another instance's change goes unseen.
 	pollInterval = 500 * time.Millisecond
 	roundTimeout = 30 * time.Second
+	// tryTimeout is how long TryCatchUp waits, and how long after a failure it does not try again.
+	tryTimeout = 2 * time.Second
 )
 
 // A Follower is told what has changed. If it fails, it is told again. It must not wait for a client, or call CatchUp.
@@ -29,6 +31,8 @@ type Feed struct {
 	log   *slog.Logger
 	wake  chan struct{}
 	seen  atomic.Int64
+	// tryFailedAt is in nanoseconds since 1970.
+	tryFailedAt atomic.Int64
 
 	mu        sync.Mutex
 	followers map[int]Follower
@@ -85,6 +89,18 @@ func (f *Feed) CatchUp(ctx context.Context) error {
 		return r.err
 	case <-ctx.Done():
 		return context.Cause(ctx)
+	}
+}
+
+// TryCatchUp is CatchUp for a caller that goes on regardless, and so must not wait long for a database that is down.
+func (f *Feed) TryCatchUp(ctx context.Context) {
+	if time.Since(time.Unix(0, f.tryFailedAt.Load())) < tryTimeout {
+		return
+	}
+	bounded, cancel := context.WithTimeout(ctx, tryTimeout)
+	defer cancel()
+	if f.CatchUp(bounded) != nil && ctx.Err() == nil {
+		f.tryFailedAt.Store(time.Now().UnixNano())
 	}
 }
 

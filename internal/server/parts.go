@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"log/slog"
 	"net"
+	"net/http"
 	"net/url"
 	"path/filepath"
 	"slices"
@@ -22,12 +23,12 @@ import (
 	"infergate/internal/config"
 	"infergate/internal/controller"
 	"infergate/internal/feed"
+	"infergate/internal/gateway"
+	"infergate/internal/gateway/catalog"
+	"infergate/internal/gateway/upstream/direct"
 	"infergate/internal/platform"
 	"infergate/internal/platform/kube"
 	"infergate/internal/platform/local"
-	"infergate/internal/proxy"
-	"infergate/internal/proxy/route"
-	"infergate/internal/routing"
 	"infergate/internal/scaler"
 	"infergate/internal/service"
 	"infergate/internal/store"
@@ -46,7 +47,7 @@ type parts struct {
 	platforms map[string]platform.Platform
 	keys      *access.Authenticator
 	peers     *cluster.Member
-	proxy     *proxy.Proxy
+	gateway   *gateway.Gateway
 	schema    graphql.ExecutableSchema
 }
 
@@ -67,23 +68,19 @@ func (p *parts) start(ctx context.Context) (err error) {
 	}
 
 	changes := feed.New(p.store, p.log)
-	p.keys = access.New(p.store, c.AdminKey)
-	p.keys.CatchUp = changes.CatchUp
-	if c.OIDC != nil {
-		p.keys.Tokens = access.NewOIDC(*c.OIDC, p.keys.ProjectID, p.log).Authenticate
-	}
-	table := route.NewTable()
-	directory := routing.New(routing.Deps{Store: p.store, Table: table, Platforms: p.platforms, Keys: p.keys, CatchUp: changes.CatchUp})
-	wake := func(ctx context.Context, deployment uuid.UUID) error { return scaler.Wake(ctx, p.store, deployment) }
-	p.proxy = proxy.New(proxy.Config{Table: table, Directory: directory, Wake: wake, OwnHosts: ownHosts(c), Limits: c.Limits, Log: p.log})
-	recorder := usage.NewRecorder(usage.Deps{Store: p.store, Table: table, Meter: &p.proxy.Meter, Captures: &p.proxy.Captures, Log: p.log})
-	changes.Follow(p.keys.Follow)
-	changes.Follow(directory.Follow)
+	p.keys = p.newAuthenticator(changes)
+	models := catalog.New()
+	changes.Follow(catalog.NewLoader(p.store, models, p.transports()).Follow)
+	p.gateway = gateway.New(gateway.Config{
+		Catalog: models, Identify: p.keys.Identify, Sync: changes.TryCatchUp, OwnHosts: ownHosts(c), Limits: c.Limits, Log: p.log,
+		Wake: func(ctx context.Context, deployment uuid.UUID) error { return scaler.Wake(ctx, p.store, deployment) },
+	})
+	recorder := usage.NewRecorder(usage.Deps{Store: p.store, InUse: models.InUse, Meter: &p.gateway.Meter, Captures: &p.gateway.Captures, Log: p.log})
 	changes.Follow(recorder.Follow)
 
 	p.peers, err = cluster.Join(ctx, cluster.Options{
 		Store: p.store, Feed: changes, DatabaseURL: c.Database, Dir: c.DataDir, LocalGroups: locals,
-		Table: table, Meter: &p.proxy.Meter, Limiter: &p.proxy.Limiter, Log: p.log,
+		Catalog: models, Meter: &p.gateway.Meter, Limiter: p.gateway.Limiter, Log: p.log,
 	})
 	if err != nil {
 		return err
@@ -95,7 +92,7 @@ func (p *parts) start(ctx context.Context) (err error) {
 	p.runOrFail(p.peers.Run)
 	p.run(changes.Run)
 	if err := changes.CatchUp(ctx); err != nil {
-		return fmt.Errorf("load the routing table: %w", err)
+		return fmt.Errorf("load the models and credentials: %w", err)
 	}
 	p.run(recorder.Run)
 	if c.StopReplicasOnExit {
@@ -106,10 +103,29 @@ func (p *parts) start(ctx context.Context) (err error) {
 	return nil
 }
 
+func (p *parts) newAuthenticator(changes *feed.Feed) *access.Authenticator {
+	directory := access.NewDirectory(p.store)
+	changes.Follow(directory.Follow)
+	keys := &access.Authenticator{Directory: directory, AdminKeyHash: store.Hash(p.config.AdminKey), CatchUp: changes.CatchUp}
+	if oidc := p.config.OIDC; oidc != nil {
+		keys.OIDC = access.NewOIDC(*oidc, directory.ProjectID, p.log).Authenticate
+	}
+	return keys
+}
+
+// transports returns what reaches the replicas of each resource group.
+func (p *parts) transports() map[string]http.RoundTripper {
+	transports := map[string]http.RoundTripper{}
+	for group, place := range p.platforms {
+		transports[group] = direct.Wrap(place.Transport())
+	}
+	return transports
+}
+
 // lead runs the controller and the scaler during each term in which this instance is the leader.
 func (p *parts) lead(ctx context.Context, control *controller.Controller) {
 	scaling := scaler.Deps{Store: p.store, Gateways: p.peers, Config: p.config, Platforms: p.platforms, Log: p.log}
-	p.peers.Lead(ctx, func(ctx context.Context, lease *cluster.Lease) {
+	p.peers.Lead(ctx, func(ctx context.Context, lease *cluster.Leadership) {
 		var both sync.WaitGroup
 		both.Go(func() { control.Lead(ctx, lease) })
 		both.Go(func() { scaler.Lead(ctx, scaling, lease) })

@@ -32,7 +32,7 @@ func (p *parts) routes(metrics *prometheus.Registry, closing <-chan struct{}) ht
 	console.Embedded().Mount(mux, playground())
 	mux.Handle("GET /metrics", p.adminOnly(metricsRoutes(metrics)))
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") })
-	// Readiness leaves the database out: an instance serves on from its routing table while that is down.
+	// Readiness leaves the database out: an instance serves on from memory while that is down.
 	mux.HandleFunc("GET /readyz", func(w http.ResponseWriter, _ *http.Request) {
 		select {
 		case <-closing:
@@ -42,7 +42,7 @@ func (p *parts) routes(metrics *prometheus.Registry, closing <-chan struct{}) ht
 		}
 	})
 
-	all := p.proxy.Wrap(mux)
+	all := p.gateway.Wrap(mux)
 	inference := gqlhttp.CORS(p.config.CORSOrigins, all)
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if strings.HasPrefix(r.URL.Path, "/v1/") {
@@ -87,7 +87,7 @@ func (p *parts) metrics(version string) *prometheus.Registry {
 	registry.MustRegister(
 		collectors.NewGoCollector(),
 		collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}),
-		p.proxy,
+		p.gateway,
 		prometheus.NewGaugeFunc(prometheus.GaugeOpts{
 			Name: "infergate_build_info", Help: "Always 1.", ConstLabels: prometheus.Labels{"version": version},
 		}, func() float64 { return 1 }),

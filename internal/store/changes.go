@@ -8,6 +8,7 @@ import (
 
 	"infergate/ent/deployment"
 	"infergate/ent/installation"
+	"infergate/ent/logentry"
 )
 
 // Beginning is the change number of a follower that has seen nothing yet.
@@ -19,8 +20,10 @@ type Changes struct {
 	Number int64
 	// Deployments are those that were touched. From the Beginning, they are all that are not destroyed.
 	Deployments []uuid.UUID
-	// Access is true if a key or a project has changed, and from the Beginning.
-	Access bool
+	// Credentials has the IDs of the keys, access tokens and projects that were created, changed or deleted.
+	Credentials []uuid.UUID
+	// AllCredentials is true if Credentials cannot be told, so that any of them may have changed.
+	AllCredentials bool
 }
 
 // Committed signals after a change by this instance. It is for one receiver.
@@ -28,7 +31,7 @@ func (s *Store) Committed() <-chan struct{} { return s.committed }
 
 // Changes returns what has changed after the change with this number.
 func (s *Store) Changes(ctx context.Context, since int64) (Changes, error) {
-	now, err := s.client.Installation.Query().Select(installation.FieldChange, installation.FieldAccessChange).Only(ctx)
+	now, err := s.client.Installation.Query().Select(installation.FieldChange).Only(ctx)
 	if err != nil {
 		return Changes{}, fmt.Errorf("read the change number: %w", err)
 	}
@@ -36,7 +39,7 @@ func (s *Store) Changes(ctx context.Context, since int64) (Changes, error) {
 		// The database went back, as after a failover to a replica that lagged.
 		since = Beginning
 	}
-	changes := Changes{Number: now.Change, Access: now.AccessChange > since}
+	changes := Changes{Number: now.Change, AllCredentials: since == Beginning}
 	if now.Change == since {
 		return changes, nil
 	}
@@ -47,5 +50,38 @@ func (s *Store) Changes(ctx context.Context, since int64) (Changes, error) {
 	if changes.Deployments, err = s.client.Deployment.Query().Where(touched).IDs(ctx); err != nil {
 		return Changes{}, fmt.Errorf("list the changed deployments: %w", err)
 	}
-	return changes, nil
+	if since != Beginning {
+		err = s.readLog(ctx, since, &changes)
+	}
+	return changes, err
+}
+
+func (s *Store) readLog(ctx context.Context, since int64, changes *Changes) error {
+	entries, err := s.client.LogEntry.Query().Where(logentry.IDGT(since), logentry.IDLTE(changes.Number)).All(ctx)
+	if err != nil {
+		return fmt.Errorf("read the log of changes: %w", err)
+	}
+	// Entries are missing if they have been trimmed, or if an instance of the first release made the change.
+	if int64(len(entries)) < changes.Number-since {
+		changes.AllCredentials = true
+		return nil
+	}
+	for _, entry := range entries {
+		changes.Credentials = append(changes.Credentials, entry.Credentials...)
+	}
+	return nil
+}
+
+// logKept is the least number of entries that the log of changes keeps.
+const logKept = 1000
+
+func (tx *Tx) appendLog(ctx context.Context) error {
+	err := tx.LogEntry.Create().SetID(tx.Change).SetCredentials(tx.credentials).Exec(ctx)
+	if err == nil && tx.Change%logKept == 0 {
+		_, err = tx.LogEntry.Delete().Where(logentry.IDLTE(tx.Change - logKept)).Exec(ctx)
+	}
+	if err != nil {
+		return fmt.Errorf("write the log of changes: %w", err)
+	}
+	return nil
 }

@@ -108,7 +108,7 @@ func TestChangesFollowCommits(t *testing.T) {
 		a := add(t, s, "a")
 		first, err := s.Changes(ctx, store.Beginning)
 		require.NoError(t, err)
-		assert.Equal(t, store.Changes{Number: 1, Deployments: []uuid.UUID{a.ID}, Access: true}, first)
+		assert.Equal(t, store.Changes{Number: 1, Deployments: []uuid.UUID{a.ID}, AllCredentials: true}, first)
 
 		refused := errors.New("refused")
 		require.ErrorIs(t, s.Write(ctx, func(tx *store.Tx) error {
@@ -122,6 +122,33 @@ func TestChangesFollowCommits(t *testing.T) {
 		require.NoError(t, err)
 		assert.Equal(t, store.Changes{Number: 2, Deployments: []uuid.UUID{b.ID}}, next)
 		assert.Equal(t, 2, s.Read().Deployment.Query().CountX(ctx))
+	})
+}
+
+func TestChangesListTheCredentialsThatChanged(t *testing.T) {
+	storetest.Each(t, func(t *testing.T, s *store.Store) {
+		ctx, d := t.Context(), add(t, s, "d")
+		commit := func(write func(*store.Tx)) (changes store.Changes) {
+			var number int64
+			require.NoError(t, s.Write(ctx, func(tx *store.Tx) error { number = tx.Change; write(tx); return nil }))
+			changes, err := s.Changes(ctx, number-1)
+			require.NoError(t, err)
+			return changes
+		}
+		var ids []uuid.UUID
+		for _, text := range []string{"a", "b"} {
+			created := commit(func(tx *store.Tx) { ids = append(ids, storetest.Token(tx, d, text).SaveX(ctx).ID) })
+			assert.Equal(t, ids[len(ids)-1:], created.Credentials)
+		}
+		deleted := commit(func(tx *store.Tx) { tx.AccessToken.Delete().ExecX(ctx) })
+		assert.ElementsMatch(t, ids, deleted.Credentials)
+		assert.False(t, deleted.AllCredentials)
+
+		// This is how the first release numbers a change.
+		require.NoError(t, s.WriteWithoutLock(ctx, func(db *ent.Client) error { return db.Installation.Update().AddChange(1).Exec(ctx) }))
+		unlogged, err := s.Changes(ctx, deleted.Number)
+		require.NoError(t, err)
+		assert.True(t, unlogged.AllCredentials)
 	})
 }
 

@@ -27,7 +27,10 @@ type Tx struct {
 
 	store   *Store
 	touched []uuid.UUID
-	access  bool
+	// credentials has the IDs of the keys, access tokens and projects that it has written.
+	credentials []uuid.UUID
+	// keysChanged is for instances of the first release, which then read all keys and projects again.
+	keysChanged bool
 }
 
 // Write runs write in a transaction, and commits it unless write fails. Others wait meanwhile, so write must
@@ -46,6 +49,7 @@ func (s *Store) Write(ctx context.Context, write func(*Tx) error) error {
 	tx := &Tx{store: s}
 	err := s.WriteWithoutLock(ctx, func(client *ent.Client) error {
 		tx.Client = client
+		tx.track()
 		if err := tx.lock(ctx); err != nil {
 			return err
 		}
@@ -84,10 +88,7 @@ func (tx *Tx) Touch(deployment uuid.UUID) {
 	}
 }
 
-// TouchAccess says that a key or a project has changed.
-func (tx *Tx) TouchAccess() { tx.access = true }
-
-func (tx *Tx) changed() bool { return tx.access || len(tx.touched) > 0 }
+func (tx *Tx) changed() bool { return len(tx.credentials) > 0 || len(tx.touched) > 0 }
 
 func (tx *Tx) lock(ctx context.Context) error {
 	// SQLite took its lock on BEGIN.
@@ -113,7 +114,7 @@ func (tx *Tx) publish(ctx context.Context) error {
 		return fmt.Errorf("mark the changed deployments: %w", err)
 	}
 	statement := "UPDATE installations SET change = $1"
-	if tx.access {
+	if tx.keysChanged {
 		statement += ", access_change = $1"
 	}
 	if tx.store.Shared() {
@@ -122,7 +123,7 @@ func (tx *Tx) publish(ctx context.Context) error {
 	if _, err := tx.ExecContext(ctx, statement, tx.Change); err != nil {
 		return fmt.Errorf("number the change: %w", err)
 	}
-	return nil
+	return tx.appendLog(ctx)
 }
 
 // scan runs a query, and calls row for each row.

@@ -1,107 +1,12 @@
-// Package traffic counts requests, limits their rate and queues captures of them, all in memory. Others
-// take what it has gathered, so that no request waits for a database.
+// Package traffic is what the control plane may know of requests: samples and their totals, what is running, and
+// captures. The gateway gathers them in memory, and others take them from there, so no request waits for a database.
 package traffic
 
 import (
 	"maps"
 	"sync"
 	"time"
-
-	"github.com/google/uuid"
 )
-
-// Outcome is how a request ended.
-type Outcome int
-
-// The outcomes.
-const (
-	Answered Outcome = iota
-	// Refused is a 4xx answer.
-	Refused
-	// Failed is a 5xx answer or a broken stream.
-	Failed
-	// Abandoned is a request whose client hung up.
-	Abandoned
-)
-
-// Source is what answered a request. Revision is zero if the request reached no replica.
-type Source struct {
-	Deployment, Revision uuid.UUID
-}
-
-// Account is who asked, and of what. Token and Key are zero unless the caller used one.
-type Account struct {
-	Source
-	Project, Token, Key uuid.UUID
-}
-
-// Sample is one finished request.
-type Sample struct {
-	Account
-	Ended                                        time.Time
-	Outcome                                      Outcome
-	PromptTokens, CachedTokens, CompletionTokens int64
-	// Busy is how long a replica had the request; FirstToken, how long until the first byte of a good
-	// answer's body. Neither counts time spent held. FirstToken is 0 if there was none.
-	Busy, FirstToken time.Duration
-}
-
-// Totals sum up samples.
-type Totals struct {
-	Requests int64 `json:"requests,omitzero"`
-	// Judged counts the requests that show whether a revision works: those answered, and Failures.
-	Judged           int64         `json:"judged,omitzero"`
-	Failures         int64         `json:"failures,omitzero"`
-	Refusals         int64         `json:"refusals,omitzero"`
-	PromptTokens     int64         `json:"promptTokens,omitzero"`
-	CachedTokens     int64         `json:"cachedTokens,omitzero"`
-	CompletionTokens int64         `json:"completionTokens,omitzero"`
-	Busy             time.Duration `json:"busy,omitzero"`
-	FirstToken       Histogram     `json:"firstToken,omitempty"`
-	FirstTokenSum    time.Duration `json:"firstTokenSum,omitzero"`
-}
-
-func (t *Totals) count(s *Sample) {
-	t.Requests++
-	switch s.Outcome {
-	case Answered:
-		t.Judged++
-	case Failed:
-		t.Judged++
-		t.Failures++
-	case Refused:
-		t.Refusals++
-	}
-	t.PromptTokens += s.PromptTokens
-	t.CachedTokens += s.CachedTokens
-	t.CompletionTokens += s.CompletionTokens
-	t.Busy += s.Busy
-	if s.FirstToken > 0 {
-		t.FirstToken.Observe(s.FirstToken)
-		t.FirstTokenSum += s.FirstToken
-	}
-}
-
-// Add returns the sum of two totals.
-func (t Totals) Add(other Totals) Totals { return t.plus(other, 1) }
-
-// Sub returns what t has beyond an earlier state of itself.
-func (t Totals) Sub(earlier Totals) Totals { return t.plus(earlier, -1) }
-
-func (t Totals) plus(o Totals, sign int64) Totals {
-	return Totals{
-		Requests:         t.Requests + sign*o.Requests,
-		Judged:           t.Judged + sign*o.Judged,
-		Failures:         t.Failures + sign*o.Failures,
-		Refusals:         t.Refusals + sign*o.Refusals,
-		PromptTokens:     t.PromptTokens + sign*o.PromptTokens,
-		CachedTokens:     t.CachedTokens + sign*o.CachedTokens,
-		CompletionTokens: t.CompletionTokens + sign*o.CompletionTokens,
-		Busy:             t.Busy + time.Duration(sign*int64(o.Busy)),
-		FirstToken:       t.FirstToken.plus(o.FirstToken, sign),
-		FirstTokenSum:    t.FirstTokenSum + time.Duration(sign*int64(o.FirstTokenSum)),
-	}
-}
 
 // Minute is one account's requests that ended in one minute.
 type Minute struct {
@@ -110,12 +15,22 @@ type Minute struct {
 	Start int64
 }
 
-// Meter sums samples twice: by source for as long as the process lives, and by minute until they are
-// taken to be stored. The zero Meter is ready for use.
+// quietAfter is how long a source stays in Recent after its last request.
+const quietAfter = time.Minute
+
+// Meter sums samples. The zero Meter is ready for use.
 type Meter struct {
-	mu      sync.Mutex
+	mu sync.Mutex
+	// totals are for metrics, scaling and rollouts, recent for heartbeats, and minutes for the stored usage.
 	totals  map[Source]*Totals
+	recent  map[Source]*recentTotals
 	minutes map[Minute]*Totals
+}
+
+// recentTotals sums a source's requests since it was last quiet.
+type recentTotals struct {
+	totals Totals
+	last   time.Time
 }
 
 // Record counts a request.
@@ -125,6 +40,17 @@ func (m *Meter) Record(s *Sample) {
 	defer m.mu.Unlock()
 	entry(&m.totals, s.Source).count(s)
 	entry(&m.minutes, minute).count(s)
+	recent := entry(&m.recent, s.Source)
+	recent.totals.count(s)
+	recent.last = s.Ended
+}
+
+// Add counts requests that another instance has served. They show only in Totals.
+func (m *Meter) Add(source Source, more Totals) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	sum := entry(&m.totals, source)
+	*sum = sum.Add(more)
 }
 
 // entry returns the value of a key, making it and the map if need be.
@@ -151,11 +77,39 @@ func (m *Meter) Totals() map[Source]Totals {
 	return all
 }
 
-// Forget drops the totals of the deployments that are gone.
-func (m *Meter) Forget(gone func(deployment uuid.UUID) bool) {
+// Recent returns the totals of the sources that have had a request lately. A source that has been left out begins
+// again from zero, so a reader can add up the differences between one result and the next.
+func (m *Meter) Recent(now time.Time) map[Source]Totals {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	maps.DeleteFunc(m.totals, func(s Source, _ *Totals) bool { return gone(s.Deployment) })
+	m.dropQuiet(now)
+	all := make(map[Source]Totals, len(m.recent))
+	for source, s := range m.recent {
+		all[source] = s.totals.Add(Totals{})
+	}
+	return all
+}
+
+func (m *Meter) dropQuiet(now time.Time) {
+	maps.DeleteFunc(m.recent, func(_ Source, s *recentTotals) bool { return now.Sub(s.last) > quietAfter })
+}
+
+// Prune forgets the deployments that are gone. The totals of a revision that is no longer in use pass to its
+// deployment's source without a revision, so that the deployment's sum never falls.
+func (m *Meter) Prune(now time.Time, inUse func(Source) bool) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.dropQuiet(now)
+	for source, t := range m.totals {
+		if inUse(source) {
+			continue
+		}
+		delete(m.totals, source)
+		if deployment := (Source{Deployment: source.Deployment}); inUse(deployment) {
+			sum := entry(&m.totals, deployment)
+			*sum = sum.Add(*t)
+		}
+	}
 }
 
 // Take returns what has been counted since it was last called.

@@ -32,38 +32,27 @@ func TestMeterSumsBySourceAndByMinute(t *testing.T) {
 	assert.EqualValues(t, 1, minutes[Minute{account, noon.Unix() + 60}].Requests)
 	assert.Empty(t, m.Take())
 	assert.Equal(t, Totals{Requests: 4, Judged: 2, Failures: 1, Refusals: 1, PromptTokens: 8, FirstToken: Histogram{}}, m.Totals()[account.Source])
-	m.Forget(func(uuid.UUID) bool { return true })
+	m.Prune(noon, func(Source) bool { return false })
 	assert.Empty(t, m.Totals())
 }
 
-func TestLimiterSaysExactlyHowLongToWait(t *testing.T) {
-	var l Limiter
-	token, limit := uuid.New(), Spent{Requests: 2, Tokens: 100}
-	admit := func(second int) int {
-		wait, _ := l.Admit(token, limit, noon.Add(time.Duration(second)*time.Second))
-		return wait
+func TestTotalsOfOldRevisionsAreBoundedAndStillAddUp(t *testing.T) {
+	var m Meter
+	deployment, revision := uuid.New(), uuid.Nil
+	for i := range 1000 {
+		revision = uuid.New()
+		m.Record(&Sample{Account: Account{Source: Source{deployment, revision}}, Ended: noon.Add(time.Duration(i) * time.Hour)})
 	}
-	assert.Equal(t, []int{0, 0, 40, 1, 0, 9}, []int{admit(0), admit(10), admit(20), admit(59), admit(60), admit(61)})
-	l.Charge(token, 5000, noon.Add(200*time.Second))
-	assert.Equal(t, []int{59, 0}, []int{admit(201), admit(260)})
-}
+	now := noon.Add(999 * time.Hour)
+	m.Prune(now, func(s Source) bool { return s.Revision == uuid.Nil || s.Revision == revision })
+	totals := m.Totals()
+	assert.Len(t, totals, 2)
+	assert.EqualValues(t, 999, totals[Source{Deployment: deployment}].Requests)
+	assert.Len(t, m.Recent(now), 1, "a heartbeat has only what moved")
 
-func TestLimiterCountsWhatPeersSpend(t *testing.T) {
-	var here, there Limiter
-	token, peer, limit := uuid.New(), uuid.New(), Spent{Requests: 3}
-	there.Admit(token, limit, time.Now())
-	here.Observe(peer, there.Spent()) // of unknown age
-	there.Admit(token, limit, time.Now())
-	there.Admit(token, limit, time.Now())
-	here.Observe(peer, there.Spent())
-	here.Observe(peer, there.Spent())
-
-	wait, spent := here.Admit(token, limit, time.Now())
-	assert.Zero(t, wait)
-	assert.EqualValues(t, 2, spent.Requests)
-	wait, _ = here.Admit(token, limit, time.Now())
-	assert.Positive(t, wait)
-	assert.Equal(t, map[uuid.UUID]Spent{token: {Requests: 1}}, here.Spent(), "what a peer spent is not echoed back")
+	assert.Empty(t, m.Recent(now.Add(time.Hour)))
+	m.Record(&Sample{Account: Account{Source: Source{deployment, revision}}, Ended: now.Add(time.Hour)})
+	assert.EqualValues(t, 1, m.Recent(now.Add(time.Hour))[Source{deployment, revision}].Requests, "and begins again from zero")
 }
 
 func TestCapturesAreDroppedOnceTheQueueIsFull(t *testing.T) {

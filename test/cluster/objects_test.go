@@ -53,6 +53,7 @@ func TestTheAPIServerKeepsEachEnginesRenderingAndASecondPassWritesNothing(t *tes
 		"nim":         `{image: {reference: "example.com/nim:1"}, modelRuntimeConfig: {runtimeVariantId: nim}, ` + gpus + `}`,
 		"modular-max": `{model: "hf://org/m", modelRuntimeConfig: {runtimeVariantId: modular-max}, ` + gpus + `}`,
 		"llama.cpp":   `{model: "/models/m.gguf"}`,
+		"ollama":      `{model: "ollama://qwen3:8b"}`,
 		"simulator":   `{modelRuntimeConfig: {runtimeVariantId: simulator}}`,
 		"custom": `{image: {reference: "example.com/app:1"}, modelRuntimeConfig: {runtimeVariantId: custom},
   modelDefinition: {models: [{service: {startCommand: [serve], port: 9000, healthCheck: {path: /ok}}}]}}`,

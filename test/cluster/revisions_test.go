@@ -18,6 +18,9 @@ func TestTheAPIServerMakesPodsOfEveryExample(t *testing.T) {
 	s := newSite(t)
 	s.needsTestbed()
 	server := s.serve(nowhere)
+	for _, name := range []string{"s3-key-id", "s3-secret-key"} {
+		server.Must(`mutation($name: String!) { setProjectSecret(input: {name: $name, value: "a value"}) { __typename } }`, object{"name": name})
+	}
 	files, err := filepath.Glob(filepath.Join(harness.Root(), "examples", "*.yaml"))
 	require.NoError(t, err)
 	require.NotEmpty(t, files)

@@ -224,6 +224,9 @@ func TestABaseRevisionFollowsItsNewDevicesAndEngine(t *testing.T) {
 func TestEveryExampleAppliesOnceAndItsSpecPlansAsNone(t *testing.T) {
 	t.Parallel()
 	s := renderingServer(t)
+	for _, name := range []string{"s3-key-id", "s3-secret-key"} {
+		s.Must(`mutation($name: String!) { setProjectSecret(input: {name: $name, value: "a value"}) { secret { id } } }`, object{"name": name})
+	}
 	files, err := filepath.Glob(filepath.Join(harness.Root(), "examples", "*.yaml"))
 	require.NoError(t, err)
 	require.NotEmpty(t, files)

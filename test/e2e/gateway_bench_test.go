@@ -97,32 +97,39 @@ func chatBodies(b *testing.B, size int, fields object) (bodies [][]byte) {
 	return bodies
 }
 
-// BenchmarkProxy has an access token, prefix routing and metering on. nginx only passes bytes to the same three replicas.
-func BenchmarkProxy(b *testing.B) {
-	s := harness.Start(b)
+// startProxy starts a server with three replicas, and returns its deployment and a load that lacks only requests.
+func startProxy(b *testing.B, options ...harness.Option) (*harness.Server, string, proxyLoad) {
+	s := harness.Start(b, options...)
 	id := s.Deploy("chat", object{
 		"initialRevision": harness.Simulator("--token-delay=0", "--prefix-cache-tokens=0", "--quiet"), "replicaCount": 3,
 	})
 	token, _ := newAccessToken(s, id)
+	return s, id, proxyLoad{url: s.URL, pid: s.PID(), token: token.Key}
+}
+
+// BenchmarkProxy has an access token, prefix routing and metering on. nginx only passes bytes to the same three
+// replicas. The first release has three of its own.
+func BenchmarkProxy(b *testing.B) {
+	s, id, ours := startProxy(b)
+	_, _, released := startProxy(b, harness.Released())
 	var replicas []string
 	for range 3 { // requests without a prompt go to each in turn
 		replicas = append(replicas, strings.TrimPrefix(simulatorOf(b, s.Fetch(http.MethodGet, "/d/"+id+"/health", nil).Header).URL, "http://"))
 	}
-	url, pid := startNginx(b, "proxy_buffering off; client_body_buffer_size 1m;", replicas...)
-	viaNginx := func(l proxyLoad) proxyLoad {
-		l.url, l.pid = url, pid
+	nginx := ours
+	nginx.url, nginx.pid = startNginx(b, "proxy_buffering off; client_body_buffer_size 1m;", replicas...)
+	plain := func(l proxyLoad, size, requests int) proxyLoad {
+		l.bodies, l.requests, l.ending = chatBodies(b, size, object{"max_tokens": 100}), requests, "}}\n" // the answer is 1 KB
 		return l
 	}
-	plain := func(size, requests int) proxyLoad {
-		bodies := chatBodies(b, size, object{"max_tokens": 100}) // the answer is 1 KB
-		return proxyLoad{url: s.URL, pid: s.PID(), token: token.Key, bodies: bodies, requests: requests, ending: "}}\n"}
+	stream := func(l proxyLoad) proxyLoad {
+		l.bodies, l.requests, l.ending, l.events = chatBodies(b, 4000, object{"max_tokens": 198, "stream": true}), 2000, "data: [DONE]\n\n", 200
+		return l
 	}
 
-	b.Run("4KB-request/nginx", func(b *testing.B) { compareLoads(b, plain(4000, 20_000), viaNginx(plain(4000, 20_000))) })
-	b.Run("200-events/nginx", func(b *testing.B) {
-		stream := plain(4000, 2000)
-		stream.bodies, stream.ending, stream.events = chatBodies(b, 4000, object{"max_tokens": 198, "stream": true}), "data: [DONE]\n\n", 200
-		compareLoads(b, stream, viaNginx(stream))
-	})
-	b.Run("400KB-prompt/40KB", func(b *testing.B) { compareLoads(b, plain(400_000, 600), plain(40_000, 4000)) })
+	for name, baseline := range map[string]proxyLoad{"nginx": nginx, "released": released} {
+		b.Run("4KB-request/"+name, func(b *testing.B) { compareLoads(b, plain(ours, 4000, 20_000), plain(baseline, 4000, 20_000)) })
+		b.Run("200-events/"+name, func(b *testing.B) { compareLoads(b, stream(ours), stream(baseline)) })
+	}
+	b.Run("400KB-prompt/40KB", func(b *testing.B) { compareLoads(b, plain(ours, 400_000, 600), plain(ours, 40_000, 4000)) })
 }

@@ -18,7 +18,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"infergate/internal/engine"
-	"infergate/internal/proxy/openai"
+	"infergate/internal/gateway/dialect"
 	"infergate/internal/rollout"
 	"infergate/internal/scaler/metrics"
 	"infergate/internal/simulator"
@@ -55,7 +55,7 @@ func values(answer string) (all []gjson.Result) {
 }
 
 // declaredUsage reads an answer's counts the slow and obvious way.
-func declaredUsage(answer string) (u openai.Usage) {
+func declaredUsage(answer string) (u engine.Usage) {
 	for _, value := range values(answer) {
 		for _, usage := range []gjson.Result{value.Get("usage"), value.Get("message.usage"), value.Get("response.usage")} {
 			number := func(paths ...string) (sum int64) {
@@ -72,27 +72,41 @@ func declaredUsage(answer string) (u openai.Usage) {
 	return u
 }
 
+func dialectOf(file string) *dialect.Dialect {
+	switch strings.TrimSuffix(filepath.Base(file), filepath.Ext(file)) {
+	case "messages":
+		return dialect.Messages
+	case "responses":
+		return dialect.Responses
+	}
+	return dialect.Chat
+}
+
 func TestUsageIsReadFromRealAnswers(t *testing.T) {
 	for file, answer := range recorded(t, "*/*.json") {
 		want := declaredUsage(answer)
-		assert.Equal(t, want, openai.UsageOf([]byte(answer)), file)
+		reader := dialect.Answer{Dialect: dialectOf(file)}
+		reader.Feed([]byte(answer))
+		reader.End()
+		assert.Equal(t, want, reader.Progress().Usage, file)
 		assert.Equal(t, strings.HasSuffix(file, "error.json"), want.Prompt == 0 || want.Completion == 0, file)
 	}
 	for file, stream := range recorded(t, "*/*.sse") {
-		var events openai.Events
+		events := dialect.Stream{Dialect: dialectOf(file), KnownEngine: true}
 		for piece := range slices.Chunk([]byte(stream), 7) {
 			events.Feed(bytes.Clone(piece))
 		}
-		events.Rest()
-		assert.Equal(t, declaredUsage(stream), events.Usage, file)
-		assert.Positive(t, events.Completion, file)
-		assert.True(t, events.Done && !events.Failed, file)
+		events.End()
+		got := events.Progress()
+		assert.Equal(t, declaredUsage(stream), got.Usage, file)
+		assert.Positive(t, got.Usage.Completion, file)
+		assert.True(t, got.Started && got.Whole && !got.Failed, file)
 	}
 }
 
 func TestRealErrorsHaveAMessageToLead(t *testing.T) {
 	for file, answer := range recorded(t, "*/error.json") {
-		led := openai.LeadError([]byte(answer), func(message string) string {
+		led := dialect.PrefixError([]byte(answer), func(message string) string {
 			assert.NotEmpty(t, message, file)
 			return "Fix it."
 		})

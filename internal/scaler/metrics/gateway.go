@@ -48,7 +48,8 @@ func (g *gatewayReader) read(now Requests, name string, healthy int, window time
 	}
 	added, seconds := now.Totals.Sub(marks[0].Totals), now.At.Sub(marks[0].At).Seconds()
 	if name == autoscale.Requests {
-		return 60 * float64(added.Requests) / seconds / replicas, nil
+		// More replicas would not help the requests that a limit has refused.
+		return 60 * float64(added.Requests-added.Unadmitted) / seconds / replicas, nil
 	}
 	return float64(added.CompletionTokens) / seconds / replicas, nil
 }

@@ -188,7 +188,7 @@ func TestGatewayRatesAreForEachReplicaAndNeedTwoReadingsInARow(t *testing.T) {
 	for name, want := range map[string]float64{"requests_per_minute": 60, "tokens_per_second": 25} {
 		reader := &metrics.Reader{Source: spec.SourceGateway, Name: name}
 		read := func(second int64, known bool) (float64, error) {
-			totals := traffic.Totals{Requests: 1000 + 2*second, CompletionTokens: 50 * second}
+			totals := traffic.Totals{Requests: 1000 + 102*second, Unadmitted: 100 * second, CompletionTokens: 50 * second}
 			requests := metrics.Requests{At: time.Unix(second, 0), Known: known, Totals: totals}
 			return reader.Read(t.Context(), metrics.Target{Replicas: make([]rollout.Replica, 2), Requests: requests})
 		}

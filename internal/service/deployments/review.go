@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"infergate/ent/deployment"
+	"infergate/ent/predicate"
 	"infergate/internal/deployer"
 	"infergate/internal/fault"
 	"infergate/internal/service"

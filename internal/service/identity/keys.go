@@ -68,14 +68,12 @@ func (s *Service) CreateKey(ctx context.Context, in NewKey) (IssuedKey, error) {
 }
 
 func createKey(w service.Writer, text, user string, role spec.CallerRole) *ent.KeyCreate {
-	w.Tx.TouchAccess()
 	return w.Tx.Key.Create().SetHash(store.Hash(text)).SetPrefix(prefix(text)).SetUserName(user).SetRole(role).SetCreatedAt(w.Tx.Now)
 }
 
 // DeleteKey revokes an API key. That of a deployment's replicas is replaced by a new one.
 func (s *Service) DeleteKey(ctx context.Context, ref string) ([]uuid.UUID, error) {
 	return service.DeleteAll(ctx, s.deps, manageKeys, query.Keys, service.One(ref), func(w service.Writer, row *ent.Key) error {
-		w.Tx.TouchAccess()
 		if err := w.Tx.Key.DeleteOne(row).Exec(ctx); err != nil {
 			return err
 		}
@@ -126,7 +124,6 @@ func SyncReplicasKey(ctx context.Context, w service.Writer, d *ent.Deployment) e
 		id := uuid.New()
 		return createKey(w, w.Store.Credential(id), store.ReplicasUser(d), spec.Viewer).SetID(id).SetProjectID(d.ProjectID).Exec(ctx)
 	case !needed && row != nil:
-		w.Tx.TouchAccess()
 		return w.Tx.Key.DeleteOne(row).Exec(ctx)
 	}
 	return nil

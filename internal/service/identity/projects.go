@@ -44,7 +44,6 @@ func (s *Service) CreateProject(ctx context.Context, in NewProject) (*ent.Projec
 		if err := p.Err(); err != nil {
 			return nil, err
 		}
-		w.Tx.TouchAccess()
 		return w.Tx.Project.Create().SetName(name).SetDomainName(domain).SetCreatedAt(w.Tx.Now).Save(ctx)
 	})
 }
@@ -67,7 +66,6 @@ func (s *Service) DeleteProject(ctx context.Context, ref string) ([]uuid.UUID, e
 		if err := checkDeletable(ctx, w.Reader, row); err != nil {
 			return err
 		}
-		w.Tx.TouchAccess()
 		return w.Tx.Project.DeleteOne(row).Exec(ctx)
 	})
 }

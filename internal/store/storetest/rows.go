@@ -1,6 +1,8 @@
 package storetest
 
 import (
+	"time"
+
 	"github.com/google/uuid"
 
 	"infergate/ent"
@@ -37,4 +39,10 @@ func Replica(tx *store.Tx, d *ent.Deployment) *ent.ReplicaCreate {
 	return tx.Replica.Create().
 		SetProjectID(d.ProjectID).SetDeploymentID(d.ID).SetName("test").SetCreatedAt(tx.Now).SetNotes(rollout.Notes{}).
 		SetRole(spec.RoleAggregate).SetStatus(spec.Running).SetHealth(spec.Healthy).SetTraffic(spec.TrafficActive)
+}
+
+// Token begins an access token to a deployment, which is good for an hour.
+func Token(tx *store.Tx, d *ent.Deployment, text string) *ent.AccessTokenCreate {
+	return tx.AccessToken.Create().SetProjectID(d.ProjectID).SetDeploymentID(d.ID).SetCreatedAt(tx.Now).
+		SetPrefix("test").SetHash(store.Hash(text)).SetExpiresAt(tx.Now.Add(time.Hour))
 }

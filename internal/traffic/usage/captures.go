@@ -8,6 +8,7 @@ import (
 	"github.com/google/uuid"
 
 	"infergate/ent"
+	"infergate/ent/deployment"
 	"infergate/internal/store"
 	"infergate/internal/traffic"
 )
@@ -32,7 +33,9 @@ func (r *Recorder) flushCaptures(ctx context.Context) error {
 }
 
 func writeCaptures(ctx context.Context, db *ent.Client, captures []*traffic.Capture) error {
-	captures, err := existing(ctx, db, captures, func(c *traffic.Capture) uuid.UUID { return c.Deployment })
+	captures, err := ownedBy(captures, func(c *traffic.Capture) uuid.UUID { return c.Deployment }, func(ids []uuid.UUID) ([]uuid.UUID, error) {
+		return db.Deployment.Query().Where(deployment.IDIn(ids...)).IDs(ctx)
+	})
 	if err != nil {
 		return err
 	}

@@ -10,12 +10,13 @@ import (
 	"github.com/google/uuid"
 
 	"infergate/ent"
+	"infergate/ent/project"
 	"infergate/ent/usage"
 	"infergate/internal/traffic"
 )
 
-// outage is how long usage is kept in memory while it cannot be stored.
-const outage = 24 * time.Hour
+// keptUnstored is how long usage is kept in memory while it cannot be stored.
+const keptUnstored = 24 * time.Hour
 
 // minute is a row of usage that only this process writes. It is written whole each time, so a flush
 // whose outcome is unknown can be repeated without counting anything twice.
@@ -37,7 +38,7 @@ func (r *Recorder) flushMinutes(ctx context.Context, now time.Time) error {
 	}
 	var unstored []*minute
 	for key, m := range r.minutes {
-		if age := now.Sub(time.Unix(key.Start, 0)); age > outage || m.stored && age > time.Minute {
+		if age := now.Sub(time.Unix(key.Start, 0)); age > keptUnstored || m.stored && age > time.Minute {
 			delete(r.minutes, key)
 		} else if !m.stored {
 			unstored = append(unstored, m)
@@ -55,7 +56,9 @@ func (r *Recorder) flushMinutes(ctx context.Context, now time.Time) error {
 }
 
 func writeMinutes(ctx context.Context, db *ent.Client, minutes []*minute) error {
-	minutes, err := existing(ctx, db, minutes, func(m *minute) uuid.UUID { return m.Deployment })
+	minutes, err := ownedBy(minutes, func(m *minute) uuid.UUID { return m.Payer }, func(ids []uuid.UUID) ([]uuid.UUID, error) {
+		return db.Project.Query().Where(project.IDIn(ids...)).IDs(ctx)
+	})
 	if err != nil {
 		return err
 	}
@@ -64,9 +67,10 @@ func writeMinutes(ctx context.Context, db *ent.Client, minutes []*minute) error 
 		t := m.totals
 		ids[i], rows[i] = m.id, db.Usage.Create().SetID(m.id).SetMinute(time.Unix(m.Start, 0).UTC()).
 			SetProjectID(m.Project).SetDeploymentID(m.Deployment).SetRevisionID(m.Revision).SetAccessTokenID(m.Token).SetAPIKeyID(m.Key).
+			SetPayerID(m.Payer).SetModel(m.Model).SetTarget(m.Target).
 			SetRequests(t.Requests).SetErrors(t.Failures+t.Refusals).
 			SetPromptTokens(t.PromptTokens).SetCachedTokens(t.CachedTokens).SetCompletionTokens(t.CompletionTokens).
-			SetFirstTokenBuckets(pack(t.FirstToken))
+			SetEstimatedTokens(t.EstimatedTokens).SetFirstTokenBuckets(pack(t.FirstToken))
 	}
 	if _, err := db.Usage.Delete().Where(usage.IDIn(ids...)).Exec(ctx); err != nil {
 		return err

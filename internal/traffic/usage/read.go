@@ -38,6 +38,8 @@ type Point struct {
 	// Errors counts answers of 4xx and 5xx, and broken streams.
 	Requests, Errors                             int64
 	PromptTokens, CachedTokens, CompletionTokens int64
+	// EstimatedTokens counts those of the prompt and completion tokens that no engine reported.
+	EstimatedTokens int64
 	// DeviceSeconds is nil for one token or key, which holds no device of its own.
 	DeviceSeconds *float64
 	// The quantiles are nil if no request was answered.
@@ -136,6 +138,7 @@ func (q Query) addTraffic(ctx context.Context, db *ent.Client, g grid, points []
 			p.PromptTokens += row.PromptTokens
 			p.CachedTokens += row.CachedTokens
 			p.CompletionTokens += row.CompletionTokens
+			p.EstimatedTokens += row.EstimatedTokens
 			if firstTokens[i] == nil {
 				firstTokens[i] = traffic.Histogram{}
 			}

@@ -1,4 +1,4 @@
-// Package usage stores what the proxy has metered and captured, off the path of any request, and answers
+// Package usage stores what the gateway has metered and captured, off the path of any request, and answers
 // questions about it.
 package usage
 
@@ -15,10 +15,8 @@ import (
 
 	"infergate/ent"
 	"infergate/ent/capture"
-	"infergate/ent/deployment"
 	"infergate/ent/devicespan"
 	"infergate/ent/usage"
-	"infergate/internal/proxy/route"
 	"infergate/internal/store"
 	"infergate/internal/traffic"
 )
@@ -38,8 +36,9 @@ const (
 
 // Deps are what a Recorder draws on.
 type Deps struct {
-	Store    *store.Store
-	Table    *route.Table
+	Store *store.Store
+	// InUse reports whether a deployment exists, and has that revision in use unless the source names none.
+	InUse    func(traffic.Source) bool
 	Meter    *traffic.Meter
 	Captures *traffic.Captures
 	Log      *slog.Logger
@@ -99,19 +98,19 @@ func (r *Recorder) flush(ctx context.Context, now time.Time) error {
 	return errors.Join(r.flushMinutes(ctx, now), r.flushSpans(ctx, now), r.flushCaptures(ctx))
 }
 
-// existing leaves out the rows of deployments that went with their project, which could never be stored.
-func existing[T any](ctx context.Context, db *ent.Client, rows []T, owner func(T) uuid.UUID) ([]T, error) {
-	ids := make([]uuid.UUID, len(rows))
+// ownedBy returns the rows whose owners are among those that exist. The others could never be stored.
+func ownedBy[T any](rows []T, owner func(T) uuid.UUID, exist func(owners []uuid.UUID) ([]uuid.UUID, error)) ([]T, error) {
+	owners := make([]uuid.UUID, len(rows))
 	for i, row := range rows {
-		ids[i] = owner(row)
+		owners[i] = owner(row)
 	}
-	found, err := db.Deployment.Query().Where(deployment.IDIn(ids...)).IDs(ctx)
+	found, err := exist(owners)
 	return slices.DeleteFunc(slices.Clone(rows), func(row T) bool { return !slices.Contains(found, owner(row)) }), err
 }
 
 // expire deletes what is past its time, and forgets deleted deployments.
 func (r *Recorder) expire(ctx context.Context, now time.Time) error {
-	r.deps.Meter.Forget(func(id uuid.UUID) bool { return r.deps.Table.ByID(id) == nil })
+	r.deps.Meter.Prune(now, r.deps.InUse)
 	db, now := r.deps.Store.Read(), now.UTC()
 	cutoff := now.Add(-Retention)
 	return errors.Join(

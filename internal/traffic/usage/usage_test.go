@@ -14,7 +14,6 @@ import (
 	"infergate/ent"
 	"infergate/internal/deployer"
 	"infergate/internal/fault"
-	"infergate/internal/proxy/route"
 	"infergate/internal/spec"
 	"infergate/internal/store"
 	"infergate/internal/store/storetest"
@@ -25,7 +24,7 @@ import (
 var noon = time.Date(2020, 6, 1, 12, 0, 0, 0, time.FixedZone("", 5*3600))
 
 func newRecorder(s *store.Store) *Recorder {
-	return NewRecorder(Deps{Store: s, Table: route.NewTable(), Meter: &traffic.Meter{}, Captures: &traffic.Captures{}})
+	return NewRecorder(Deps{Store: s, InUse: func(traffic.Source) bool { return true }, Meter: &traffic.Meter{}, Captures: &traffic.Captures{}})
 }
 
 func write(t *testing.T, s *store.Store, change func(*store.Tx)) {
@@ -46,19 +45,19 @@ func read(t *testing.T, s *store.Store, q Query) []Point {
 func TestUsageIsCountedOnceAcrossInstancesAndFailures(t *testing.T) {
 	storetest.Each(t, func(t *testing.T, s *store.Store) {
 		ctx, d, token := t.Context(), newDeployment(t, s), uuid.New()
-		record := func(r *Recorder, after time.Duration, deployment, token uuid.UUID, outcome traffic.Outcome) {
+		record := func(r *Recorder, after time.Duration, payer, token uuid.UUID, outcome traffic.Outcome) {
 			r.deps.Meter.Record(&traffic.Sample{
-				Account: traffic.Account{Source: traffic.Source{Deployment: deployment}, Project: d.ProjectID, Token: token},
+				Account: traffic.Account{Source: traffic.Source{Deployment: d.ID}, Project: d.ProjectID, Payer: payer, Token: token},
 				Ended:   noon.Add(after), Outcome: outcome, PromptTokens: 10, CachedTokens: 4, CompletionTokens: 2, FirstToken: time.Second,
 			})
 		}
 		here, there := newRecorder(s), newRecorder(s)
-		record(here, 0, d.ID, token, traffic.Answered)
-		record(here, 0, uuid.New(), token, traffic.Answered) // of a deployment that went with its project
-		record(there, 0, d.ID, token, traffic.Failed)
+		record(here, 0, d.ProjectID, token, traffic.Answered)
+		record(here, 0, uuid.New(), token, traffic.Answered) // of a project that has been deleted
+		record(there, 0, d.ProjectID, token, traffic.Failed)
 		require.NoError(t, here.flush(ctx, noon))
-		record(here, time.Second, d.ID, token, traffic.Answered)
-		record(here, 4*time.Minute, d.ID, uuid.Nil, traffic.Refused)
+		record(here, time.Second, d.ProjectID, token, traffic.Answered)
+		record(here, 4*time.Minute, d.ProjectID, uuid.Nil, traffic.Refused)
 		down, cancel := context.WithCancel(ctx)
 		cancel()
 		require.Error(t, here.flush(down, noon))
@@ -90,11 +89,37 @@ func TestUsageIsCountedOnceAcrossInstancesAndFailures(t *testing.T) {
 	})
 }
 
+func TestARowGoesWithItsPayerAndOutlivesItsTarget(t *testing.T) {
+	storetest.Each(t, func(t *testing.T, s *store.Store) {
+		ctx, r := t.Context(), newRecorder(s)
+		var owner, payer *ent.Project
+		var d *ent.Deployment
+		write(t, s, func(tx *store.Tx) {
+			owner = tx.Project.Create().SetName("owner").SetDomainName("d").SetCreatedAt(tx.Now).SaveX(ctx)
+			payer = tx.Project.Create().SetName("payer").SetDomainName("d").SetCreatedAt(tx.Now).SaveX(ctx)
+			d = storetest.Deployment(tx, owner.ID, "m").SaveX(ctx)
+		})
+		r.deps.Meter.Record(&traffic.Sample{
+			Account: traffic.Account{Source: traffic.Source{Deployment: d.ID}, Project: owner.ID, Payer: payer.ID, Model: "asked", Target: "m"},
+			Ended:   noon, CompletionTokens: 5, EstimatedTokens: 3,
+		})
+		require.NoError(t, r.flush(ctx, noon))
+		assert.EqualValues(t, 3, read(t, s, Query{ProjectID: owner.ID, From: noon})[0].EstimatedTokens)
+		assert.Zero(t, read(t, s, Query{ProjectID: payer.ID, From: noon})[0].Requests, "a project's usage is that of its deployments")
+
+		write(t, s, func(tx *store.Tx) { tx.Project.DeleteOne(owner).ExecX(ctx) })
+		row := s.Read().Usage.Query().OnlyX(ctx)
+		assert.Equal(t, []string{"asked", "m"}, []string{row.Model, row.Target})
+		write(t, s, func(tx *store.Tx) { tx.Project.DeleteOne(payer).ExecX(ctx) })
+		assert.Zero(t, s.Read().Usage.Query().CountX(ctx))
+	})
+}
+
 func TestReadPagesThroughOneMinute(t *testing.T) {
 	s := storetest.Open(t, storetest.SQLite(t))
 	d, r := newDeployment(t, s), newRecorder(s)
 	for range page + 1 {
-		r.deps.Meter.Record(&traffic.Sample{Account: traffic.Account{Source: traffic.Source{Deployment: d.ID}, Project: d.ProjectID, Key: uuid.New()}, Ended: noon})
+		r.deps.Meter.Record(&traffic.Sample{Account: traffic.Account{Source: traffic.Source{Deployment: d.ID}, Project: d.ProjectID, Payer: d.ProjectID, Key: uuid.New()}, Ended: noon})
 	}
 	require.NoError(t, r.flush(t.Context(), noon))
 	assert.EqualValues(t, page+1, read(t, s, Query{From: noon})[0].Requests)
@@ -177,7 +202,7 @@ func TestCapturesAreStoredDroppedAndExpired(t *testing.T) {
 			_, err := tx.ExecContext(ctx, "DROP TABLE usages")
 			require.NoError(t, err)
 		})
-		r.deps.Meter.Record(&traffic.Sample{Account: traffic.Account{Source: traffic.Source{Deployment: d.ID}, Project: d.ProjectID}, Ended: noon})
+		r.deps.Meter.Record(&traffic.Sample{Account: traffic.Account{Source: traffic.Source{Deployment: d.ID}, Project: d.ProjectID, Payer: d.ProjectID}, Ended: noon})
 		require.ErrorContains(t, r.round(ctx, noon.Add(time.Hour)), "store usage")
 		assert.Equal(t, []byte("\x00\xff"), *s.Read().Capture.Query().OnlyX(ctx).RequestBody)
 	})

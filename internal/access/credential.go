@@ -1,0 +1,109 @@
+package access
+
+import (
+	"slices"
+	"time"
+
+	"github.com/google/uuid"
+
+	"infergate/internal/spec"
+	"infergate/internal/traffic"
+)
+
+// Credential is what an inference request has shown of who sent it. At most one of Caller, Tokens and Login is set.
+type Credential struct {
+	// Caller is the holder of an API key or of an identity provider's token.
+	Caller
+	// Tokens are the access tokens with the text that was sent, each to another deployment.
+	Tokens []*Token
+	// Login is not checked until there is a deployment to check it against.
+	Login *spec.BasicAuth
+
+	// Problem says what is wrong with the credential, for when a request is refused. A public deployment does not
+	// mind a bad one, since OpenAI's clients insist on sending something.
+	Problem string
+	// Lapsed is true if the credential was meant for this server, but does not hold. A name in its request
+	// means a deployment of its own, and must not lead to a stranger's public one.
+	Lapsed bool
+	// Unchecked is true if the credential may be good, as when its identity provider is out of reach.
+	Unchecked bool
+}
+
+// Token is an access token.
+type Token struct {
+	ID, Deployment, Project uuid.UUID
+	ExpiresAt               time.Time
+	// Limit is for each minute. Its zeros mean no limit.
+	Limit traffic.Spent
+}
+
+// Anonymous returns the credential of a request that has none.
+func Anonymous() *Credential {
+	return &Credential{Problem: "The request has no credential. Send an access token or an API key as Authorization: Bearer."}
+}
+
+// WithLogin returns the credential of a request with basic auth.
+func WithLogin(login spec.BasicAuth) *Credential {
+	return &Credential{Login: &login, Problem: "The username and password are not those of a deployment with this name or address."}
+}
+
+// Resource is something that credentials can call, and the settings that say which can.
+type Resource struct {
+	ID, Project uuid.UUID
+	// InDefaultProject settles which resource an ADMIN means by a name that several have.
+	InDefaultProject bool
+	Public           bool
+	Login            *spec.Login
+}
+
+// Claim is why a credential may call a resource. A name that fits several means the one with the greatest claim.
+type Claim int
+
+// The claims, from the weakest.
+const (
+	NoClaim Claim = iota
+	PublicClaim
+	CredentialClaim
+	DefaultProjectClaim
+)
+
+// Claim is the one place that decides what a credential may call.
+func (c *Credential) Claim(r *Resource) Claim {
+	switch {
+	case c.Role == spec.Admin && r.InDefaultProject:
+		return DefaultProjectClaim
+	case c.Token(r.ID) != nil, c.In(r.Project), c.Login != nil && r.Login != nil && r.Login.Admits(*c.Login):
+		return CredentialClaim
+	case r.Public:
+		return PublicClaim
+	}
+	return NoClaim
+}
+
+// Token returns the credential's access token to a deployment, or nil.
+func (c *Credential) Token(deployment uuid.UUID) *Token {
+	for _, token := range c.Tokens {
+		if token.Deployment == deployment {
+			return token
+		}
+	}
+	return nil
+}
+
+// IssuedBy reports whether the credential is a key or an access token of a project.
+func (c *Credential) IssuedBy(project uuid.UUID) bool {
+	return slices.Contains(c.Projects, project) || slices.ContainsFunc(c.Tokens, func(t *Token) bool { return t.Project == project })
+}
+
+// Payer returns the project that pays for a request to a resource. That is the credential's own project, or the
+// resource's if the credential has that one too, or none at all.
+func (c *Credential) Payer(r *Resource) uuid.UUID {
+	switch {
+	case c.IssuedBy(r.Project):
+	case len(c.Projects) > 0:
+		return c.Projects[0]
+	case len(c.Tokens) > 0:
+		return c.Tokens[0].Project
+	}
+	return r.Project
+}

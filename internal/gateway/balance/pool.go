@@ -1,0 +1,235 @@
+// Package balance chooses a replica for each request, and counts the requests on each.
+//
+// A request is given a replica and counted on it under one lock, the same that Set takes to remove the replica.
+// So once a replica has been removed its count can only fall, and at zero it can be stopped.
+package balance
+
+import (
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/google/uuid"
+
+	"infergate/internal/rollout"
+	"infergate/internal/spec"
+	"infergate/internal/traffic"
+)
+
+// avoidRefusedFor is how long a replica that refused a connection is passed over.
+const avoidRefusedFor = 3 * time.Second
+
+// Settings say where a deployment's requests may go.
+type Settings struct {
+	Replicas []Replica
+	Routing  spec.RoutingMode
+	// Split is nil if all replicas are alike, whatever their revisions.
+	Split *rollout.Split
+}
+
+// Pool is one deployment's replicas, and the requests on them. It lasts while the deployment changes.
+type Pool struct {
+	drained func()
+
+	mu       sync.Mutex
+	settings Settings
+	backends []*backend
+	leaving  []*backend // removed, with requests still running
+	activity traffic.Activity
+	draws    uint64     // requests that have been given a side of a split
+	scratch  []*backend // reused by each choice
+}
+
+// NewPool returns an empty pool. It calls drained when the last request ends on a replica that has been removed.
+func NewPool(drained func()) *Pool { return &Pool{drained: drained} }
+
+// backend is a replica, and what this instance has seen of it. Its pool's lock guards it.
+type backend struct {
+	id      uuid.UUID
+	replica *Replica
+	left    bool
+	running int
+	// turns counts the requests that have been dealt to its pods in turn.
+	turns uint64
+	// recent counts its requests, with older ones fading.
+	recent     float64
+	lastChosen time.Time
+	refusedAt  time.Time
+	seen       prefixes
+}
+
+// Set replaces the settings. Requests go on running on the replicas that it removes.
+func (p *Pool) Set(s Settings) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	known := map[uuid.UUID]*backend{}
+	for _, b := range slices.Concat(p.backends, p.leaving) {
+		known[b.id] = b
+	}
+	// A newcomer starts level with the rest, or they would all seem overloaded beside it.
+	level := loadOf(p.backends).recent
+	p.backends, p.leaving, p.scratch = nil, nil, nil
+	for i := range s.Replicas {
+		replica := &s.Replicas[i]
+		b := known[replica.ID]
+		if b == nil {
+			b = &backend{id: replica.ID, recent: level}
+		}
+		delete(known, b.id)
+		b.replica, b.left = replica, false
+		p.backends = append(p.backends, b)
+	}
+	for _, b := range known {
+		b.left = true
+		if b.running > 0 {
+			p.leaving = append(p.leaving, b)
+		}
+	}
+	p.settings = s
+}
+
+// Want says which replicas will do for a request.
+type Want struct {
+	Prompt *Prompt
+	// Revision, if it is a revision's number, overrides the deployment's split.
+	Revision int
+	// Adapter is one that the replica's revision must have.
+	Adapter string
+	// Prefill asks for a prefill replica. Otherwise it is one that answers.
+	Prefill bool
+	// Exclude lists replicas that have been tried.
+	Exclude []uuid.UUID
+}
+
+// Acquire chooses a replica and counts a request on it. It returns nil if none will do.
+func (p *Pool) Acquire(want Want) *Lease {
+	now := time.Now()
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	candidates := p.candidates(want)
+	if p.settings.Split != nil && want.Revision == 0 {
+		candidates = p.side(candidates, *p.settings.Split, want.Prompt)
+	}
+	candidates = prefer(candidates, func(b *backend) bool { return now.Sub(b.refusedAt) >= avoidRefusedFor })
+	if len(candidates) == 0 {
+		return nil
+	}
+	b := choose(candidates, p.settings.Routing, want.Prompt)
+	b.running++
+	b.lastChosen = now
+	if !want.Prefill {
+		p.activity.Running++
+	}
+	p.activity.LastActive = now
+	return &Lease{b.replica, b.choosePod(want.Prompt), p, b}
+}
+
+// choosePod spreads a replica's requests over its pods that serve. A conversation stays on one, which has its cache.
+func (b *backend) choosePod(prompt *Prompt) string {
+	workers := b.replica.Workers
+	if len(workers) == 0 {
+		return b.replica.Address
+	}
+	var place uint64
+	if prompt != nil && prompt.conversation != 0 {
+		place = prompt.conversation
+	} else {
+		b.turns++
+		place = b.turns
+	}
+	if i := place % uint64(len(workers)+1); i > 0 {
+		return workers[i-1]
+	}
+	return b.replica.Address
+}
+
+func (p *Pool) candidates(want Want) []*backend {
+	p.scratch = p.scratch[:0]
+	for _, b := range p.backends {
+		r := b.replica
+		switch _, hasAdapter := r.Revision.Adapters[want.Adapter]; {
+		case want.Prefill != (r.Role == spec.RolePrefill):
+		case want.Revision != 0 && want.Revision != r.Revision.Number:
+		case want.Adapter != "" && !hasAdapter:
+		case slices.Contains(want.Exclude, r.ID):
+		case r.Role == spec.RoleDecode && !p.canPrefill(r.Revision.ID, want.Exclude):
+		default:
+			p.scratch = append(p.scratch, b)
+		}
+	}
+	return p.scratch
+}
+
+func (p *Pool) canPrefill(revision uuid.UUID, exclude []uuid.UUID) bool {
+	return slices.ContainsFunc(p.backends, func(b *backend) bool {
+		return b.replica.Role == spec.RolePrefill && b.replica.Revision.ID == revision && !slices.Contains(exclude, b.id)
+	})
+}
+
+// side narrows candidates to one side of a split. A conversation has a fixed place between 0 and 1, so it
+// stays on its side, on every instance, and moves only once as the share grows past it.
+func (p *Pool) side(candidates []*backend, split rollout.Split, prompt *Prompt) []*backend {
+	within := func(b *backend) bool { return b.replica.Revision.ID == split.Revision }
+	if split.Share <= 0 {
+		return slices.DeleteFunc(candidates, within)
+	}
+	var place uint64
+	if prompt != nil && prompt.conversation != 0 {
+		place = score(prompt.conversation, split.Revision)
+	} else {
+		p.draws++
+		place = p.draws * golden // spreads evenly, even over few requests
+	}
+	chosen := float64(place>>11)/(1<<53) < split.Share
+	return prefer(candidates, func(b *backend) bool { return within(b) == chosen })
+}
+
+// prefer narrows candidates to the good ones, unless there is none.
+func prefer(candidates []*backend, good func(*backend) bool) []*backend {
+	if !slices.ContainsFunc(candidates, good) {
+		return candidates
+	}
+	return slices.DeleteFunc(candidates, func(b *backend) bool { return !good(b) })
+}
+
+// Hold counts a request as waiting for a replica until Unhold, unless limit are waiting already.
+func (p *Pool) Hold(limit int) bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.activity.Held >= limit {
+		return false
+	}
+	p.activity.Held++
+	p.activity.LastActive = time.Now()
+	return true
+}
+
+// Unhold ends a Hold.
+func (p *Pool) Unhold() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.activity.Held--
+	p.activity.LastActive = time.Now()
+}
+
+// Drained reports whether no request runs on a replica that has been removed.
+func (p *Pool) Drained() bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return len(p.leaving) == 0
+}
+
+// Report adds the requests under way to r, if the pool has ever had one.
+func (p *Pool) Report(deployment uuid.UUID, r *traffic.Report) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.activity.LastActive.IsZero() {
+		return
+	}
+	r.Deployments[deployment] = p.activity
+	for _, b := range slices.Concat(p.backends, p.leaving) {
+		if b.running > 0 {
+			r.Running[b.id] = b.running
+		}
+	}
+}

@@ -1,0 +1,38 @@
+package balance
+
+import (
+	"net/http"
+
+	"github.com/google/uuid"
+
+	"infergate/internal/engine"
+	"infergate/internal/spec"
+)
+
+// Replica is somewhere to send requests.
+type Replica struct {
+	ID       uuid.UUID
+	Revision *Revision
+	Role     spec.ReplicaRole
+	Address  string
+	// Workers has the addresses of its other pods that take requests.
+	Workers   []string
+	Transport http.RoundTripper
+}
+
+// Revision says how to talk to the engine of a replica.
+type Revision struct {
+	ID     uuid.UUID
+	Number int
+	// ServedName is what the engine calls the model. If it is empty, requests keep their own.
+	ServedName string
+	// Adapters has what the engine calls each adapter.
+	Adapters map[string]string
+	// Known is true of an engine whose routes and fields Infergate knows.
+	Known    bool
+	Requests engine.Requests
+	// Handshake is nil unless prefill and decode run apart.
+	Handshake *engine.Handshake
+	// BootstrapPort is where a prefill replica meets decode replicas. It is 0 for the serving port.
+	BootstrapPort int
+}

@@ -1,0 +1,148 @@
+// Package catalog knows, in memory, which models there are and what answers for each. Its loader keeps that in
+// step with the database.
+package catalog
+
+import (
+	"maps"
+	"slices"
+	"sync"
+
+	"github.com/google/uuid"
+
+	"infergate/internal/gateway/balance"
+	"infergate/internal/spec"
+	"infergate/internal/traffic"
+)
+
+// Catalog has each deployment that has not been deleted.
+type Catalog struct {
+	notices chan struct{}
+
+	mu      sync.RWMutex
+	applied int64
+	byID    map[uuid.UUID]*Deployment
+	// byName has lists, since each project may use a name. Requests may be reading a list, so none is changed.
+	byName map[string][]*Deployment
+	byHost map[string]*Deployment
+	// removed has the deleted deployments for as long as requests run on them.
+	removed []*Deployment
+}
+
+// New returns an empty catalog.
+func New() *Catalog {
+	return &Catalog{
+		notices: make(chan struct{}, 1),
+		byID:    map[uuid.UUID]*Deployment{},
+		byName:  map[string][]*Deployment{},
+		byHost:  map[string]*Deployment{},
+	}
+}
+
+// Apply brings the catalog up to a change number, by adding or replacing some deployments and removing others.
+func (c *Catalog) Apply(change int64, put []*Snapshot, remove []uuid.UUID) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, id := range remove {
+		if d := c.byID[id]; d != nil {
+			c.unindex(d)
+			last := d.Snapshot()
+			d.set(&Snapshot{Resource: last.Resource, Name: last.Name, Status: spec.Destroyed})
+			c.removed = append(c.removed, d)
+		}
+	}
+	for _, snapshot := range put {
+		d := c.byID[snapshot.ID]
+		if d == nil {
+			d = &Deployment{Pool: balance.NewPool(c.notify)}
+		} else {
+			c.unindex(d)
+		}
+		d.set(snapshot)
+		c.index(d)
+	}
+	c.removed = slices.DeleteFunc(c.removed, func(d *Deployment) bool { return d.Pool.Drained() })
+	c.applied = change
+	c.notify()
+}
+
+func (c *Catalog) index(d *Deployment) {
+	s := d.Snapshot()
+	c.byID[s.ID] = d
+	c.byName[s.Name] = append(slices.Clip(c.byName[s.Name]), d)
+	if s.Host != "" {
+		c.byHost[s.Host] = d
+	}
+}
+
+func (c *Catalog) unindex(d *Deployment) {
+	s := d.Snapshot()
+	delete(c.byID, s.ID)
+	c.byName[s.Name] = slices.DeleteFunc(slices.Clone(c.byName[s.Name]), func(other *Deployment) bool { return other == d })
+	if len(c.byName[s.Name]) == 0 {
+		delete(c.byName, s.Name)
+	}
+	// The host may have passed to another deployment in the same change.
+	if c.byHost[s.Host] == d {
+		delete(c.byHost, s.Host)
+	}
+}
+
+// ByID returns a deployment, or nil.
+func (c *Catalog) ByID(id uuid.UUID) *Deployment {
+	c.mu.RLock()
+	defer c.mu.RUnlock()
+	return c.byID[id]
+}
+
+// ByName returns the deployments with a name, of which each project may have one.
+func (c *Catalog) ByName(name string) []*Deployment {
+	c.mu.RLock()
+	defer c.mu.RUnlock()
+	return c.byName[name]
+}
+
+// ByHost returns the deployment with a custom domain, or nil.
+func (c *Catalog) ByHost(host string) *Deployment {
+	c.mu.RLock()
+	defer c.mu.RUnlock()
+	return c.byHost[host]
+}
+
+// All returns every deployment, in no order.
+func (c *Catalog) All() []*Deployment {
+	c.mu.RLock()
+	defer c.mu.RUnlock()
+	return slices.Collect(maps.Values(c.byID))
+}
+
+// InUse reports whether a deployment exists, and has the source's revision in use if that is not Nil.
+func (c *Catalog) InUse(source traffic.Source) bool {
+	d := c.ByID(source.Deployment)
+	return d != nil && (source.Revision == uuid.Nil || slices.Contains(d.Snapshot().RevisionsInUse, source.Revision))
+}
+
+// Report counts the requests under way. Once it shows a change as applied, the counts of the replicas that the
+// change removed can only fall.
+func (c *Catalog) Report() traffic.Report {
+	c.mu.RLock()
+	defer c.mu.RUnlock()
+	r := traffic.Report{Applied: c.applied, Running: map[uuid.UUID]int{}, Deployments: map[uuid.UUID]traffic.Activity{}}
+	for id, d := range c.byID {
+		d.Pool.Report(id, &r)
+	}
+	for _, d := range c.removed {
+		d.Pool.Report(d.Snapshot().ID, &r)
+	}
+	return r
+}
+
+// Notices tells its one reader that a Report may let a drain finish: after each Apply, and when the last
+// request ends on a replica that has been removed.
+func (c *Catalog) Notices() <-chan struct{} { return c.notices }
+
+func (c *Catalog) notify() {
+	select {
+	case c.notices <- struct{}{}:
+	default:
+	}
+}

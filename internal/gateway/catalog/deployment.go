@@ -1,0 +1,110 @@
+package catalog
+
+import (
+	"iter"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/google/uuid"
+
+	"infergate/internal/access"
+	"infergate/internal/gateway/balance"
+	"infergate/internal/rollout"
+	"infergate/internal/spec"
+)
+
+// Deployment lasts while its snapshots come and go, and so do the requests that its pool counts.
+type Deployment struct {
+	Pool *balance.Pool
+
+	mu       sync.RWMutex
+	snapshot *Snapshot
+}
+
+// Snapshot is a deployment at one moment. Once it has been given to a Catalog, it never changes.
+type Snapshot struct {
+	access.Resource
+	Name      string
+	CreatedAt time.Time
+	Host      string
+	Ports     []int
+	// FormerUsers are the projects that once had a deployment of this name. It is set only if this one is public.
+	FormerUsers []uuid.UUID
+
+	Status  spec.DeploymentStatus
+	Message string
+	// Holds is true if a request that finds no replica is to wait for one; Asleep, if it must wake one too.
+	Holds, Asleep bool
+	Options       spec.Options
+
+	// Latest is the revision to describe the deployment by. It is nil if there is none yet.
+	Latest         *balance.Revision
+	RevisionsInUse []uuid.UUID
+	// Replicas are those that may take requests.
+	Replicas []balance.Replica
+	// Split is nil if all replicas are alike, whatever their revisions.
+	Split *rollout.Split
+	// Routers has the addresses of a component that takes requests in the replicas' stead, if there is one.
+	Routers []string
+
+	stale chan struct{}
+}
+
+// Snapshot returns the deployment as it is now. Its pool is at least as new.
+func (d *Deployment) Snapshot() *Snapshot {
+	d.mu.RLock()
+	defer d.mu.RUnlock()
+	return d.snapshot
+}
+
+func (d *Deployment) set(s *Snapshot) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.Pool.Set(balance.Settings{Replicas: s.Replicas, Routing: s.Options.Routing, Split: s.Split})
+	if d.snapshot != nil {
+		close(d.snapshot.stale)
+	}
+	s.stale, d.snapshot = make(chan struct{}), s
+}
+
+// Stale is closed once there is a newer snapshot.
+func (s *Snapshot) Stale() <-chan struct{} { return s.stale }
+
+// Revisions yields the latest revision and those of the replicas, perhaps more than once each.
+func (s *Snapshot) Revisions() iter.Seq[*balance.Revision] {
+	return func(yield func(*balance.Revision) bool) {
+		last := s.Latest
+		if last != nil && !yield(last) {
+			return
+		}
+		for i := range s.Replicas {
+			revision := s.Replicas[i].Revision
+			if revision != last && !yield(revision) {
+				return
+			}
+			last = revision
+		}
+	}
+}
+
+// Adapters lists the adapters of the revisions that run, or that are about to.
+func (s *Snapshot) Adapters() (names []string) {
+	for revision := range s.Revisions() {
+		for name := range revision.Adapters {
+			names = append(names, name)
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+// HasKnownEngine reports whether any of those revisions has an engine whose routes Infergate knows.
+func (s *Snapshot) HasKnownEngine() bool {
+	for revision := range s.Revisions() {
+		if revision.Known {
+			return true
+		}
+	}
+	return false
+}

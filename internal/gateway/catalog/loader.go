@@ -1,0 +1,55 @@
+package catalog
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"slices"
+
+	"github.com/google/uuid"
+
+	"infergate/internal/store"
+)
+
+// batch keeps a list of IDs within what both databases take in one statement.
+const batch = 30_000
+
+// Loader keeps a catalog in step with the database.
+type Loader struct {
+	store      *store.Store
+	catalog    *Catalog
+	transports map[string]http.RoundTripper
+	applied    int64
+}
+
+// NewLoader returns a loader, which needs a feed to call Follow. The transports reach each resource group's replicas.
+func NewLoader(s *store.Store, c *Catalog, transports map[string]http.RoundTripper) *Loader {
+	return &Loader{store: s, catalog: c, transports: transports, applied: store.Beginning}
+}
+
+// Follow loads the deployments that have changed. It is a feed.Follower.
+func (l *Loader) Follow(ctx context.Context, changes store.Changes) error {
+	ids := changes.Deployments
+	if changes.Number < l.applied { // the database went back, perhaps to before some of them were made
+		ids = slices.Clone(ids)
+		for _, d := range l.catalog.All() {
+			ids = append(ids, d.Snapshot().ID)
+		}
+	}
+	var live []*Snapshot
+	for some := range slices.Chunk(ids, batch) {
+		loaded, err := l.load(ctx, some)
+		if err != nil {
+			return fmt.Errorf("load the gateway's catalog: %w", err)
+		}
+		live = append(live, loaded...)
+	}
+	found := map[uuid.UUID]bool{}
+	for _, s := range live {
+		found[s.ID] = true
+	}
+	gone := slices.DeleteFunc(slices.Clone(ids), func(id uuid.UUID) bool { return found[id] })
+	l.catalog.Apply(changes.Number, live, gone)
+	l.applied = changes.Number
+	return nil
+}

@@ -1,0 +1,62 @@
+package dialect
+
+import (
+	"infergate/internal/engine"
+	"infergate/internal/rawjson"
+)
+
+// Progress is what an answer has shown of itself so far.
+type Progress struct {
+	// Usage is what the engine has reported.
+	Usage engine.Usage
+	// SeemingTokens is how many tokens the answer seems to have, for when its engine does not say.
+	SeemingTokens int64
+	// Started is true once the first token has come, and Whole once all of the answer has.
+	Started, Whole bool
+	// Failed is true once a stream has said that its engine failed, and Refused once it has blamed the request.
+	Failed, Refused bool
+}
+
+// Reader reads an answer on its way to the caller, in bounded memory. What it finds and what it lets through do
+// not depend on how the bytes were split.
+type Reader interface {
+	// Feed takes the next bytes, and returns those to pass on. It may write over p.
+	Feed(p []byte) []byte
+	// End is for an answer that has closed cleanly. It returns the last bytes to pass on.
+	End() []byte
+	Progress() Progress
+}
+
+// Answer reads an answer that is not a stream of events.
+type Answer struct {
+	// Dialect is nil if the answer is not one of inference, and so has no usage to look for.
+	Dialect *Dialect
+
+	outline rawjson.Outline
+	size    int64
+	ended   bool
+	usage   engine.Usage
+}
+
+// Feed implements Reader.
+func (a *Answer) Feed(p []byte) []byte {
+	a.size += int64(len(p))
+	if a.Dialect != nil {
+		a.outline.Write(p)
+	}
+	return p
+}
+
+// End implements Reader.
+func (a *Answer) End() []byte {
+	a.ended = true
+	if a.Dialect != nil {
+		a.usage = a.Dialect.usage(a.outline.Bytes())
+	}
+	return nil
+}
+
+// Progress implements Reader.
+func (a *Answer) Progress() Progress {
+	return Progress{Usage: a.usage, SeemingTokens: a.size / bytesPerToken, Started: a.size > 0, Whole: a.ended}
+}

@@ -1,0 +1,80 @@
+package dialect
+
+import (
+	"mime"
+	"net/http"
+	"net/url"
+	"strings"
+
+	"infergate/internal/gateway/refusal"
+	"infergate/internal/rawjson"
+)
+
+// Body is a request's body, and what has been read from it.
+type Body struct {
+	Data []byte
+	Size int64
+	// Object is valid if the body is a JSON object.
+	Object rawjson.Object
+	// Model is the one that the body names, or the query if there is no body.
+	Model string
+	// Malformed refuses a body that should be JSON and is not. A custom engine may take it all the same.
+	Malformed error
+	// OnRelease, if set, is called by the first Release.
+	OnRelease func()
+
+	// boundary is set if the body is a multipart form.
+	boundary string
+}
+
+// OpaqueBody returns a body that is passed on unread.
+func OpaqueBody(data []byte) *Body { return &Body{Data: data, Size: int64(len(data))} }
+
+// ParseBody reads the body of a request.
+func ParseBody(route Route, header http.Header, query string, data []byte) *Body {
+	b := OpaqueBody(data)
+	if len(data) == 0 && route.Method != http.MethodPost {
+		values, _ := url.ParseQuery(query)
+		b.Model = values.Get("model")
+		return b
+	}
+	if encoding := header.Get("Content-Encoding"); encoding != "" && encoding != "identity" {
+		b.Malformed = refusal.New(http.StatusUnsupportedMediaType, "unsupported_encoding", "The body has a Content-Encoding. Send it uncompressed.")
+		return b
+	}
+	// Engines read JSON whatever the Content-Type, so a form is one only where they take forms.
+	if route.Form || !route.Open {
+		if kind, params, _ := mime.ParseMediaType(header.Get("Content-Type")); strings.HasPrefix(kind, "multipart/") {
+			b.boundary = params["boundary"]
+			b.Model = formModel(data, b.boundary)
+			return b
+		}
+	}
+	var err error
+	if b.Object, err = rawjson.Parse(data); err != nil {
+		b.Malformed = refusal.New(http.StatusBadRequest, "invalid_json", "The body %v.", err)
+	}
+	b.Model = b.Object.String("model")
+	return b
+}
+
+// Edited returns the body with another model, unless that is "", and with edits if it is JSON.
+func (b *Body) Edited(model string, edits ...rawjson.Edit) []byte {
+	switch {
+	case b.Object.Valid() && model != "":
+		return b.Object.With(append(edits[:len(edits):len(edits)], rawjson.Edit{Name: "model", Value: rawjson.Quote(model)})...)
+	case b.Object.Valid():
+		return b.Object.With(edits...)
+	case b.boundary != "" && model != "":
+		return formWithModel(b.Data, b.boundary, model)
+	}
+	return b.Data
+}
+
+// Release frees the body's bytes, which a long answer need not keep in memory. Size and Model stay.
+func (b *Body) Release() {
+	if b.OnRelease != nil {
+		b.OnRelease()
+	}
+	*b = Body{Size: b.Size, Model: b.Model}
+}

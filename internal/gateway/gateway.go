@@ -1,0 +1,66 @@
+// Package gateway carries inference requests to replicas, and their answers back. It works from memory, so it
+// serves on while the database is down.
+//
+// Do is the way in. It makes an exchange of a Request, which finds the model in the catalog, has the request
+// admitted, and then makes attempts until one reaches an engine. That attempt relays the answer to a Sink.
+// The files that begin with http turn HTTP requests into Requests, and are one kind of Sink.
+package gateway
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"time"
+
+	"github.com/google/uuid"
+
+	"infergate/internal/access"
+	"infergate/internal/config"
+	"infergate/internal/gateway/admit"
+	"infergate/internal/gateway/catalog"
+	"infergate/internal/traffic"
+)
+
+// ErrCut means that an answer has begun, and cannot be finished.
+var ErrCut = errors.New("the answer was cut short")
+
+// Config is what a Gateway is made of.
+type Config struct {
+	Catalog *catalog.Catalog
+	// Identify returns the credential that a bearer stands for.
+	Identify func(ctx context.Context, bearer string, now time.Time) *access.Credential
+	// Sync returns once the catalog and the credentials have all that was committed before the call, or soon if the
+	// database does not answer. It is called only before a refusal or a list of models.
+	Sync func(context.Context)
+	// Wake starts a sleeping deployment.
+	Wake func(ctx context.Context, deployment uuid.UUID) error
+	// OwnHosts are the server's own names, which no deployment can take.
+	OwnHosts []string
+	Limits   config.Limits
+	Log      *slog.Logger
+}
+
+// Gateway serves /v1/, /d/ and deployments' own domains.
+type Gateway struct {
+	Meter    traffic.Meter
+	Captures traffic.Captures
+	Limiter  *admit.Limiter
+
+	config Config
+	memory admit.Memory
+	holder admit.Holder
+}
+
+// New returns a gateway.
+func New(config Config) *Gateway {
+	g := &Gateway{config: config, Limiter: admit.NewLimiter()}
+	g.memory.Limits = &g.config.Limits
+	g.holder.Limits, g.holder.Wake, g.holder.Log = &g.config.Limits, config.Wake, config.Log
+	return g
+}
+
+// Do serves a request. It returns nil once the sink has a whole answer, which may be a refusal. Otherwise the error
+// is ErrCut, or that of ctx or the sink.
+func (g *Gateway) Do(ctx context.Context, req *Request, sink Sink) error {
+	return g.serve(ctx, req, sink, relay)
+}

@@ -1,0 +1,83 @@
+package gateway
+
+import (
+	"github.com/google/uuid"
+	"github.com/prometheus/client_golang/prometheus"
+
+	"infergate/internal/traffic"
+)
+
+// firstTokenDoublings makes the last bucket 1 ms times 2^19, which is nearly nine minutes.
+const firstTokenDoublings = 19
+
+// Labels come from the catalog alone, so no request can add a series.
+var (
+	requestsDesc  = describe("infergate_requests_total", "Finished inference requests.", "outcome")
+	tokensDesc    = describe("infergate_tokens_total", "Tokens of finished requests. Cached ones are among the prompt's.", "kind")
+	estimatedDesc = describe("infergate_estimated_tokens_total", "Those of infergate_tokens_total that are estimates, as no engine reported them.")
+	busyDesc      = describe("infergate_request_seconds_total", "Time that finished requests spent on replicas.")
+	firstDesc     = describe("infergate_time_to_first_token_seconds", "Time from sending a request to a replica until its first token.")
+	runningDesc   = describe("infergate_requests_running", "Requests that are on a replica.")
+	heldDesc      = describe("infergate_requests_held", "Requests that wait for a replica to wake.")
+	droppedDesc   = prometheus.NewDesc("infergate_captures_dropped_total", "Captures lost because the database did not keep up.", nil, nil)
+	bufferedDesc  = prometheus.NewDesc("infergate_request_buffer_bytes", "Memory that holds the bodies of requests.", nil, nil)
+)
+
+func describe(name, help string, labels ...string) *prometheus.Desc {
+	return prometheus.NewDesc(name, help, append([]string{"deployment_id", "deployment"}, labels...), nil)
+}
+
+// Describe implements prometheus.Collector.
+func (g *Gateway) Describe(out chan<- *prometheus.Desc) {
+	for _, desc := range []*prometheus.Desc{requestsDesc, tokensDesc, estimatedDesc, busyDesc, firstDesc, runningDesc, heldDesc, droppedDesc, bufferedDesc} {
+		out <- desc
+	}
+}
+
+// Collect implements prometheus.Collector. A deployment has series from its first request until it is deleted.
+func (g *Gateway) Collect(out chan<- prometheus.Metric) {
+	out <- prometheus.MustNewConstMetric(droppedDesc, prometheus.CounterValue, float64(g.Captures.Dropped()))
+	out <- prometheus.MustNewConstMetric(bufferedDesc, prometheus.GaugeValue, float64(g.memory.Used()))
+
+	totals, activity := map[uuid.UUID]traffic.Totals{}, g.config.Catalog.Report().Deployments
+	for id := range activity {
+		totals[id] = traffic.Totals{}
+	}
+	for source, t := range g.Meter.Totals() {
+		totals[source.Deployment] = totals[source.Deployment].Add(t)
+	}
+	for id, t := range totals {
+		d := g.config.Catalog.ByID(id)
+		if d == nil {
+			continue
+		}
+		labels := []string{id.String(), d.Snapshot().Name}
+		emit := func(desc *prometheus.Desc, kind prometheus.ValueType, value float64, label ...string) {
+			out <- prometheus.MustNewConstMetric(desc, kind, value, append(labels, label...)...)
+		}
+		for outcome, n := range map[string]int64{
+			"answered": t.Judged - t.Failures, "failed": t.Failures, "refused": t.Refusals, "abandoned": t.Requests - t.Judged - t.Refusals,
+		} {
+			emit(requestsDesc, prometheus.CounterValue, float64(n), outcome)
+		}
+		for kind, n := range map[string]int64{"prompt": t.PromptTokens, "cached": t.CachedTokens, "completion": t.CompletionTokens} {
+			emit(tokensDesc, prometheus.CounterValue, float64(n), kind)
+		}
+		emit(estimatedDesc, prometheus.CounterValue, float64(t.EstimatedTokens))
+		emit(busyDesc, prometheus.CounterValue, t.Busy.Seconds())
+		emit(runningDesc, prometheus.GaugeValue, float64(activity[id].Running))
+		emit(heldDesc, prometheus.GaugeValue, float64(activity[id].Held))
+		out <- prometheus.MustNewConstHistogram(firstDesc, uint64(t.FirstToken.Count()), t.FirstTokenSum.Seconds(), doublings(t.FirstToken), labels...)
+	}
+}
+
+// doublings returns cumulative counts at every bucket that is twice the one before.
+func doublings(h traffic.Histogram) map[float64]uint64 {
+	counts, sum := map[float64]uint64{}, int64(0)
+	for bucket := range firstTokenDoublings*traffic.BucketsPerDoubling + 1 {
+		if sum += h[bucket]; bucket%traffic.BucketsPerDoubling == 0 {
+			counts[traffic.UpperBound(bucket)] = uint64(sum)
+		}
+	}
+	return counts
+}

@@ -1,0 +1,58 @@
+package gateway
+
+import (
+	"maps"
+	"net/http"
+	"strconv"
+
+	"infergate/internal/gateway/refusal"
+	"infergate/internal/traffic"
+)
+
+// output is a sink, and a record of what it has been given.
+type output struct {
+	sink Sink
+	// header is added to that of any answer.
+	header  http.Header
+	capture *traffic.Capture
+
+	// status is 0 until the answer begins. whole is true once all of it has been given, and cut if it broke off.
+	status     int
+	whole, cut bool
+}
+
+func (o *output) begin(head Head) {
+	maps.Copy(head.Header, o.header)
+	o.status = head.Status
+	o.sink.Begin(head)
+}
+
+func (o *output) write(p []byte) error {
+	if len(p) == 0 {
+		return nil
+	}
+	o.keep(p)
+	return o.sink.Write(p)
+}
+
+func (o *output) keep(p []byte) {
+	if o.capture != nil {
+		o.capture.Response.Add(p)
+	}
+}
+
+func (o *output) refuse(req *Request, e *refusal.Error) error {
+	header := http.Header{"Content-Type": {"application/json"}, "X-Content-Type-Options": {"nosniff"}}
+	if e.RetryAfter > 0 {
+		header.Set("Retry-After", strconv.Itoa(e.RetryAfter))
+	}
+	if e.Futile() {
+		header.Set("X-Should-Retry", "false") // OpenAI's and Anthropic's clients heed it
+	}
+	if e.Allow != "" {
+		header.Set("Allow", e.Allow)
+	}
+	o.begin(Head{Status: e.Status, Header: header})
+	o.whole = true
+	return o.write(req.Route.Dialect.ErrorBody(e, req.ID))
+}
