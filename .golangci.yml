@@ -49,55 +49,56 @@ linters:
           files: ["**/internal/{fault,rawjson}/**", "!$test"]
           deny:
             - pkg: infergate/internal/spec
+            - pkg: infergate/internal/share
             - pkg: infergate/internal/yamlfile
         after-spec:
-          files: ["**/internal/{fault,rawjson,spec,yamlfile}/**", "!$test"]
+          files: ["**/internal/{fault,rawjson,spec,share,yamlfile}/**", "!$test"]
           deny:
             - pkg: infergate/internal/config
             - pkg: infergate/internal/definition
         after-config:
-          files: ["**/internal/{fault,rawjson,spec,yamlfile,config,definition}/**", "!$test"]
+          files: ["**/internal/{fault,rawjson,spec,share,yamlfile,config,definition}/**", "!$test"]
           deny:
             - pkg: infergate/internal/engine
         after-engine:
-          files: ["**/internal/{fault,rawjson,spec,yamlfile,config,definition,engine}/**", "!$test"]
+          files: ["**/internal/{fault,rawjson,spec,share,yamlfile,config,definition,engine}/**", "!$test"]
           deny:
             - pkg: infergate/internal/deployer
             - pkg: infergate/internal/rollout
             - pkg: infergate/internal/autoscale
         after-deployer:
-          files: ["**/internal/{fault,rawjson,spec,yamlfile,config,definition,engine,deployer,rollout,autoscale}/**", "!$test"]
+          files: ["**/internal/{fault,rawjson,spec,share,yamlfile,config,definition,engine,deployer,rollout,autoscale}/**", "!$test"]
           deny:
             - pkg: infergate/internal/platform
             - pkg: infergate/internal/deploystate
             - pkg: infergate/ent
         after-platform:
-          files: ["**/internal/{fault,rawjson,spec,yamlfile,config,definition,engine,deployer,rollout,autoscale,platform,deploystate}/**", "**/ent/**", "!$test"]
+          files: ["**/internal/{fault,rawjson,spec,share,yamlfile,config,definition,engine,deployer,rollout,autoscale,platform,deploystate}/**", "**/ent/**", "!$test"]
           deny:
             - pkg: infergate/internal/store
         after-store:
-          files: ["**/internal/{fault,rawjson,spec,yamlfile,config,definition,engine,deployer,rollout,autoscale,platform,deploystate,store}/**", "**/ent/**", "!$test"]
+          files: ["**/internal/{fault,rawjson,spec,share,yamlfile,config,definition,engine,deployer,rollout,autoscale,platform,deploystate,store}/**", "**/ent/**", "!$test"]
           deny:
             - pkg: infergate/internal/access
             - pkg: infergate/internal/feed
             - pkg: infergate/internal/traffic
         after-access:
-          files: ["**/internal/{fault,rawjson,spec,yamlfile,config,definition,engine,deployer,rollout,autoscale,platform,deploystate,store,access,feed,traffic}/**", "**/ent/**", "!$test"]
+          files: ["**/internal/{fault,rawjson,spec,share,yamlfile,config,definition,engine,deployer,rollout,autoscale,platform,deploystate,store,access,feed,traffic}/**", "**/ent/**", "!$test"]
           deny:
             - pkg: infergate/internal/cluster
         after-cluster:
-          files: ["**/internal/{fault,rawjson,spec,yamlfile,config,definition,engine,deployer,rollout,autoscale,platform,deploystate,store,access,feed,traffic,cluster}/**", "**/ent/**", "!$test"]
+          files: ["**/internal/{fault,rawjson,spec,share,yamlfile,config,definition,engine,deployer,rollout,autoscale,platform,deploystate,store,access,feed,traffic,cluster}/**", "**/ent/**", "!$test"]
           deny:
             - pkg: infergate/internal/gateway
             - pkg: infergate/internal/service
             - pkg: infergate/internal/controller
             - pkg: infergate/internal/scaler
         after-gateway:
-          files: ["**/internal/{fault,rawjson,spec,yamlfile,config,definition,engine,deployer,rollout,autoscale,platform,deploystate,store,access,feed,traffic,cluster,gateway,service,controller,scaler}/**", "**/ent/**", "!$test"]
+          files: ["**/internal/{fault,rawjson,spec,share,yamlfile,config,definition,engine,deployer,rollout,autoscale,platform,deploystate,store,access,feed,traffic,cluster,gateway,service,controller,scaler}/**", "**/ent/**", "!$test"]
           deny:
             - pkg: infergate/graph
         after-graph:
-          files: ["**/internal/{fault,rawjson,spec,yamlfile,config,definition,engine,deployer,rollout,autoscale,platform,deploystate,store,access,feed,traffic,cluster,gateway,service,controller,scaler}/**", "**/{ent,graph}/**", "!$test"]
+          files: ["**/internal/{fault,rawjson,spec,share,yamlfile,config,definition,engine,deployer,rollout,autoscale,platform,deploystate,store,access,feed,traffic,cluster,gateway,service,controller,scaler}/**", "**/{ent,graph}/**", "!$test"]
           deny:
             - pkg: infergate/internal/server
         # Only the server, which wires it, knows the gateway. The control plane learns of requests from traffic.
@@ -120,7 +121,7 @@ linters:
             - pkg: infergate/
           allow: [infergate/internal/fault, infergate/internal/yamlfile, infergate/internal/definition, infergate/internal/config]
         pure:
-          files: ["**/internal/{fault,rawjson,spec,yamlfile,definition,engine,deployer,rollout,autoscale,deploystate}/**", "!$test"]
+          files: ["**/internal/{fault,rawjson,spec,share,yamlfile,definition,engine,deployer,rollout,autoscale,deploystate}/**", "!$test"]
           deny:
             - pkg: database/sql
             - pkg: net/http

@@ -26,11 +26,14 @@ import (
 	"infergate/ent/logentry"
 	"infergate/ent/preset"
 	"infergate/ent/project"
+	"infergate/ent/purge"
 	"infergate/ent/replica"
 	"infergate/ent/revision"
+	"infergate/ent/revisionref"
 	"infergate/ent/rule"
 	"infergate/ent/secret"
 	"infergate/ent/usage"
+	"infergate/ent/usagesum"
 
 	"entgo.io/ent"
 	"entgo.io/ent/dialect"
@@ -76,16 +79,22 @@ type Client struct {
 	Preset *PresetClient
 	// Project is the client for interacting with the Project builders.
 	Project *ProjectClient
+	// Purge is the client for interacting with the Purge builders.
+	Purge *PurgeClient
 	// Replica is the client for interacting with the Replica builders.
 	Replica *ReplicaClient
 	// Revision is the client for interacting with the Revision builders.
 	Revision *RevisionClient
+	// RevisionRef is the client for interacting with the RevisionRef builders.
+	RevisionRef *RevisionRefClient
 	// Rule is the client for interacting with the Rule builders.
 	Rule *RuleClient
 	// Secret is the client for interacting with the Secret builders.
 	Secret *SecretClient
 	// Usage is the client for interacting with the Usage builders.
 	Usage *UsageClient
+	// UsageSum is the client for interacting with the UsageSum builders.
+	UsageSum *UsageSumClient
 }
 
 // NewClient creates a new client configured with the given options.
@@ -112,11 +121,14 @@ func (c *Client) init() {
 	c.LogEntry = NewLogEntryClient(c.config)
 	c.Preset = NewPresetClient(c.config)
 	c.Project = NewProjectClient(c.config)
+	c.Purge = NewPurgeClient(c.config)
 	c.Replica = NewReplicaClient(c.config)
 	c.Revision = NewRevisionClient(c.config)
+	c.RevisionRef = NewRevisionRefClient(c.config)
 	c.Rule = NewRuleClient(c.config)
 	c.Secret = NewSecretClient(c.config)
 	c.Usage = NewUsageClient(c.config)
+	c.UsageSum = NewUsageSumClient(c.config)
 }
 
 type (
@@ -224,11 +236,14 @@ func (c *Client) Tx(ctx context.Context) (*Tx, error) {
 		LogEntry:     NewLogEntryClient(cfg),
 		Preset:       NewPresetClient(cfg),
 		Project:      NewProjectClient(cfg),
+		Purge:        NewPurgeClient(cfg),
 		Replica:      NewReplicaClient(cfg),
 		Revision:     NewRevisionClient(cfg),
+		RevisionRef:  NewRevisionRefClient(cfg),
 		Rule:         NewRuleClient(cfg),
 		Secret:       NewSecretClient(cfg),
 		Usage:        NewUsageClient(cfg),
+		UsageSum:     NewUsageSumClient(cfg),
 	}, nil
 }
 
@@ -263,11 +278,14 @@ func (c *Client) BeginTx(ctx context.Context, opts *sql.TxOptions) (*Tx, error) 
 		LogEntry:     NewLogEntryClient(cfg),
 		Preset:       NewPresetClient(cfg),
 		Project:      NewProjectClient(cfg),
+		Purge:        NewPurgeClient(cfg),
 		Replica:      NewReplicaClient(cfg),
 		Revision:     NewRevisionClient(cfg),
+		RevisionRef:  NewRevisionRefClient(cfg),
 		Rule:         NewRuleClient(cfg),
 		Secret:       NewSecretClient(cfg),
 		Usage:        NewUsageClient(cfg),
+		UsageSum:     NewUsageSumClient(cfg),
 	}, nil
 }
 
@@ -299,7 +317,8 @@ func (c *Client) Use(hooks ...Hook) {
 	for _, n := range []interface{ Use(...Hook) }{
 		c.AccessToken, c.Capture, c.Deployment, c.DeviceSpan, c.Event, c.Folder,
 		c.FormerName, c.Image, c.Installation, c.Instance, c.Key, c.Lease, c.LogEntry,
-		c.Preset, c.Project, c.Replica, c.Revision, c.Rule, c.Secret, c.Usage,
+		c.Preset, c.Project, c.Purge, c.Replica, c.Revision, c.RevisionRef, c.Rule,
+		c.Secret, c.Usage, c.UsageSum,
 	} {
 		n.Use(hooks...)
 	}
@@ -311,7 +330,8 @@ func (c *Client) Intercept(interceptors ...Interceptor) {
 	for _, n := range []interface{ Intercept(...Interceptor) }{
 		c.AccessToken, c.Capture, c.Deployment, c.DeviceSpan, c.Event, c.Folder,
 		c.FormerName, c.Image, c.Installation, c.Instance, c.Key, c.Lease, c.LogEntry,
-		c.Preset, c.Project, c.Replica, c.Revision, c.Rule, c.Secret, c.Usage,
+		c.Preset, c.Project, c.Purge, c.Replica, c.Revision, c.RevisionRef, c.Rule,
+		c.Secret, c.Usage, c.UsageSum,
 	} {
 		n.Intercept(interceptors...)
 	}
@@ -350,16 +370,22 @@ func (c *Client) Mutate(ctx context.Context, m Mutation) (Value, error) {
 		return c.Preset.mutate(ctx, m)
 	case *ProjectMutation:
 		return c.Project.mutate(ctx, m)
+	case *PurgeMutation:
+		return c.Purge.mutate(ctx, m)
 	case *ReplicaMutation:
 		return c.Replica.mutate(ctx, m)
 	case *RevisionMutation:
 		return c.Revision.mutate(ctx, m)
+	case *RevisionRefMutation:
+		return c.RevisionRef.mutate(ctx, m)
 	case *RuleMutation:
 		return c.Rule.mutate(ctx, m)
 	case *SecretMutation:
 		return c.Secret.mutate(ctx, m)
 	case *UsageMutation:
 		return c.Usage.mutate(ctx, m)
+	case *UsageSumMutation:
+		return c.UsageSum.mutate(ctx, m)
 	default:
 		return nil, fmt.Errorf("ent: unknown mutation type %T", m)
 	}
@@ -2488,6 +2514,139 @@ func (c *ProjectClient) mutate(ctx context.Context, m *ProjectMutation) (Value, 
 	}
 }
 
+// PurgeClient is a client for the Purge schema.
+type PurgeClient struct {
+	config
+}
+
+// NewPurgeClient returns a client for the Purge from the given config.
+func NewPurgeClient(c config) *PurgeClient {
+	return &PurgeClient{config: c}
+}
+
+// Use adds a list of mutation hooks to the hooks stack.
+// A call to `Use(f, g, h)` equals to `purge.Hooks(f(g(h())))`.
+func (c *PurgeClient) Use(hooks ...Hook) {
+	c.hooks.Purge = append(c.hooks.Purge, hooks...)
+}
+
+// Intercept adds a list of query interceptors to the interceptors stack.
+// A call to `Intercept(f, g, h)` equals to `purge.Intercept(f(g(h())))`.
+func (c *PurgeClient) Intercept(interceptors ...Interceptor) {
+	c.inters.Purge = append(c.inters.Purge, interceptors...)
+}
+
+// Create returns a builder for creating a Purge entity.
+func (c *PurgeClient) Create() *PurgeCreate {
+	mutation := newPurgeMutation(c.config, OpCreate)
+	return &PurgeCreate{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// CreateBulk returns a builder for creating a bulk of Purge entities.
+func (c *PurgeClient) CreateBulk(builders ...*PurgeCreate) *PurgeCreateBulk {
+	return &PurgeCreateBulk{config: c.config, builders: builders}
+}
+
+// MapCreateBulk creates a bulk creation builder from the given slice. For each item in the slice, the function creates
+// a builder and applies setFunc on it.
+func (c *PurgeClient) MapCreateBulk(slice any, setFunc func(*PurgeCreate, int)) *PurgeCreateBulk {
+	rv := reflect.ValueOf(slice)
+	if rv.Kind() != reflect.Slice {
+		return &PurgeCreateBulk{err: fmt.Errorf("calling to PurgeClient.MapCreateBulk with wrong type %T, need slice", slice)}
+	}
+	builders := make([]*PurgeCreate, rv.Len())
+	for i := 0; i < rv.Len(); i++ {
+		builders[i] = c.Create()
+		setFunc(builders[i], i)
+	}
+	return &PurgeCreateBulk{config: c.config, builders: builders}
+}
+
+// Update returns an update builder for Purge.
+func (c *PurgeClient) Update() *PurgeUpdate {
+	mutation := newPurgeMutation(c.config, OpUpdate)
+	return &PurgeUpdate{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// UpdateOne returns an update builder for the given entity.
+func (c *PurgeClient) UpdateOne(_m *Purge) *PurgeUpdateOne {
+	mutation := newPurgeMutation(c.config, OpUpdateOne, withPurge(_m))
+	return &PurgeUpdateOne{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// UpdateOneID returns an update builder for the given id.
+func (c *PurgeClient) UpdateOneID(id uuid.UUID) *PurgeUpdateOne {
+	mutation := newPurgeMutation(c.config, OpUpdateOne, withPurgeID(id))
+	return &PurgeUpdateOne{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// Delete returns a delete builder for Purge.
+func (c *PurgeClient) Delete() *PurgeDelete {
+	mutation := newPurgeMutation(c.config, OpDelete)
+	return &PurgeDelete{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// DeleteOne returns a builder for deleting the given entity.
+func (c *PurgeClient) DeleteOne(_m *Purge) *PurgeDeleteOne {
+	return c.DeleteOneID(_m.ID)
+}
+
+// DeleteOneID returns a builder for deleting the given entity by its id.
+func (c *PurgeClient) DeleteOneID(id uuid.UUID) *PurgeDeleteOne {
+	builder := c.Delete().Where(purge.ID(id))
+	builder.mutation.id = &id
+	builder.mutation.op = OpDeleteOne
+	return &PurgeDeleteOne{builder}
+}
+
+// Query returns a query builder for Purge.
+func (c *PurgeClient) Query() *PurgeQuery {
+	return &PurgeQuery{
+		config: c.config,
+		ctx:    &QueryContext{Type: TypePurge},
+		inters: c.Interceptors(),
+	}
+}
+
+// Get returns a Purge entity by its id.
+func (c *PurgeClient) Get(ctx context.Context, id uuid.UUID) (*Purge, error) {
+	return c.Query().Where(purge.ID(id)).Only(ctx)
+}
+
+// GetX is like Get, but panics if an error occurs.
+func (c *PurgeClient) GetX(ctx context.Context, id uuid.UUID) *Purge {
+	obj, err := c.Get(ctx, id)
+	if err != nil {
+		panic(err)
+	}
+	return obj
+}
+
+// Hooks returns the client hooks.
+func (c *PurgeClient) Hooks() []Hook {
+	return c.hooks.Purge
+}
+
+// Interceptors returns the client interceptors.
+func (c *PurgeClient) Interceptors() []Interceptor {
+	return c.inters.Purge
+}
+
+func (c *PurgeClient) mutate(ctx context.Context, m *PurgeMutation) (Value, error) {
+	switch m.Op() {
+	case OpCreate:
+		return (&PurgeCreate{config: c.config, hooks: c.Hooks(), mutation: m}).Save(ctx)
+	case OpUpdate:
+		return (&PurgeUpdate{config: c.config, hooks: c.Hooks(), mutation: m}).Save(ctx)
+	case OpUpdateOne:
+		return (&PurgeUpdateOne{config: c.config, hooks: c.Hooks(), mutation: m}).Save(ctx)
+	case OpDelete, OpDeleteOne:
+		return (&PurgeDelete{config: c.config, hooks: c.Hooks(), mutation: m}).Exec(ctx)
+	default:
+		return nil, fmt.Errorf("ent: unknown Purge mutation op: %q", m.Op())
+	}
+}
+
 // ReplicaClient is a client for the Replica schema.
 type ReplicaClient struct {
 	config
@@ -2799,6 +2958,155 @@ func (c *RevisionClient) mutate(ctx context.Context, m *RevisionMutation) (Value
 		return (&RevisionDelete{config: c.config, hooks: c.Hooks(), mutation: m}).Exec(ctx)
 	default:
 		return nil, fmt.Errorf("ent: unknown Revision mutation op: %q", m.Op())
+	}
+}
+
+// RevisionRefClient is a client for the RevisionRef schema.
+type RevisionRefClient struct {
+	config
+}
+
+// NewRevisionRefClient returns a client for the RevisionRef from the given config.
+func NewRevisionRefClient(c config) *RevisionRefClient {
+	return &RevisionRefClient{config: c}
+}
+
+// Use adds a list of mutation hooks to the hooks stack.
+// A call to `Use(f, g, h)` equals to `revisionref.Hooks(f(g(h())))`.
+func (c *RevisionRefClient) Use(hooks ...Hook) {
+	c.hooks.RevisionRef = append(c.hooks.RevisionRef, hooks...)
+}
+
+// Intercept adds a list of query interceptors to the interceptors stack.
+// A call to `Intercept(f, g, h)` equals to `revisionref.Intercept(f(g(h())))`.
+func (c *RevisionRefClient) Intercept(interceptors ...Interceptor) {
+	c.inters.RevisionRef = append(c.inters.RevisionRef, interceptors...)
+}
+
+// Create returns a builder for creating a RevisionRef entity.
+func (c *RevisionRefClient) Create() *RevisionRefCreate {
+	mutation := newRevisionRefMutation(c.config, OpCreate)
+	return &RevisionRefCreate{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// CreateBulk returns a builder for creating a bulk of RevisionRef entities.
+func (c *RevisionRefClient) CreateBulk(builders ...*RevisionRefCreate) *RevisionRefCreateBulk {
+	return &RevisionRefCreateBulk{config: c.config, builders: builders}
+}
+
+// MapCreateBulk creates a bulk creation builder from the given slice. For each item in the slice, the function creates
+// a builder and applies setFunc on it.
+func (c *RevisionRefClient) MapCreateBulk(slice any, setFunc func(*RevisionRefCreate, int)) *RevisionRefCreateBulk {
+	rv := reflect.ValueOf(slice)
+	if rv.Kind() != reflect.Slice {
+		return &RevisionRefCreateBulk{err: fmt.Errorf("calling to RevisionRefClient.MapCreateBulk with wrong type %T, need slice", slice)}
+	}
+	builders := make([]*RevisionRefCreate, rv.Len())
+	for i := 0; i < rv.Len(); i++ {
+		builders[i] = c.Create()
+		setFunc(builders[i], i)
+	}
+	return &RevisionRefCreateBulk{config: c.config, builders: builders}
+}
+
+// Update returns an update builder for RevisionRef.
+func (c *RevisionRefClient) Update() *RevisionRefUpdate {
+	mutation := newRevisionRefMutation(c.config, OpUpdate)
+	return &RevisionRefUpdate{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// UpdateOne returns an update builder for the given entity.
+func (c *RevisionRefClient) UpdateOne(_m *RevisionRef) *RevisionRefUpdateOne {
+	mutation := newRevisionRefMutation(c.config, OpUpdateOne, withRevisionRef(_m))
+	return &RevisionRefUpdateOne{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// UpdateOneID returns an update builder for the given id.
+func (c *RevisionRefClient) UpdateOneID(id int64) *RevisionRefUpdateOne {
+	mutation := newRevisionRefMutation(c.config, OpUpdateOne, withRevisionRefID(id))
+	return &RevisionRefUpdateOne{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// Delete returns a delete builder for RevisionRef.
+func (c *RevisionRefClient) Delete() *RevisionRefDelete {
+	mutation := newRevisionRefMutation(c.config, OpDelete)
+	return &RevisionRefDelete{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// DeleteOne returns a builder for deleting the given entity.
+func (c *RevisionRefClient) DeleteOne(_m *RevisionRef) *RevisionRefDeleteOne {
+	return c.DeleteOneID(_m.ID)
+}
+
+// DeleteOneID returns a builder for deleting the given entity by its id.
+func (c *RevisionRefClient) DeleteOneID(id int64) *RevisionRefDeleteOne {
+	builder := c.Delete().Where(revisionref.ID(id))
+	builder.mutation.id = &id
+	builder.mutation.op = OpDeleteOne
+	return &RevisionRefDeleteOne{builder}
+}
+
+// Query returns a query builder for RevisionRef.
+func (c *RevisionRefClient) Query() *RevisionRefQuery {
+	return &RevisionRefQuery{
+		config: c.config,
+		ctx:    &QueryContext{Type: TypeRevisionRef},
+		inters: c.Interceptors(),
+	}
+}
+
+// Get returns a RevisionRef entity by its id.
+func (c *RevisionRefClient) Get(ctx context.Context, id int64) (*RevisionRef, error) {
+	return c.Query().Where(revisionref.ID(id)).Only(ctx)
+}
+
+// GetX is like Get, but panics if an error occurs.
+func (c *RevisionRefClient) GetX(ctx context.Context, id int64) *RevisionRef {
+	obj, err := c.Get(ctx, id)
+	if err != nil {
+		panic(err)
+	}
+	return obj
+}
+
+// QueryRevision queries the revision edge of a RevisionRef.
+func (c *RevisionRefClient) QueryRevision(_m *RevisionRef) *RevisionQuery {
+	query := (&RevisionClient{config: c.config}).Query()
+	query.path = func(context.Context) (fromV *sql.Selector, _ error) {
+		id := _m.ID
+		step := sqlgraph.NewStep(
+			sqlgraph.From(revisionref.Table, revisionref.FieldID, id),
+			sqlgraph.To(revision.Table, revision.FieldID),
+			sqlgraph.Edge(sqlgraph.M2O, false, revisionref.RevisionTable, revisionref.RevisionColumn),
+		)
+		fromV = sqlgraph.Neighbors(_m.driver.Dialect(), step)
+		return fromV, nil
+	}
+	return query
+}
+
+// Hooks returns the client hooks.
+func (c *RevisionRefClient) Hooks() []Hook {
+	return c.hooks.RevisionRef
+}
+
+// Interceptors returns the client interceptors.
+func (c *RevisionRefClient) Interceptors() []Interceptor {
+	return c.inters.RevisionRef
+}
+
+func (c *RevisionRefClient) mutate(ctx context.Context, m *RevisionRefMutation) (Value, error) {
+	switch m.Op() {
+	case OpCreate:
+		return (&RevisionRefCreate{config: c.config, hooks: c.Hooks(), mutation: m}).Save(ctx)
+	case OpUpdate:
+		return (&RevisionRefUpdate{config: c.config, hooks: c.Hooks(), mutation: m}).Save(ctx)
+	case OpUpdateOne:
+		return (&RevisionRefUpdateOne{config: c.config, hooks: c.Hooks(), mutation: m}).Save(ctx)
+	case OpDelete, OpDeleteOne:
+		return (&RevisionRefDelete{config: c.config, hooks: c.Hooks(), mutation: m}).Exec(ctx)
+	default:
+		return nil, fmt.Errorf("ent: unknown RevisionRef mutation op: %q", m.Op())
 	}
 }
 
@@ -3208,22 +3516,6 @@ func (c *UsageClient) GetX(ctx context.Context, id uuid.UUID) *Usage {
 	return obj
 }
 
-// QueryPayer queries the payer edge of a Usage.
-func (c *UsageClient) QueryPayer(_m *Usage) *ProjectQuery {
-	query := (&ProjectClient{config: c.config}).Query()
-	query.path = func(context.Context) (fromV *sql.Selector, _ error) {
-		id := _m.ID
-		step := sqlgraph.NewStep(
-			sqlgraph.From(usage.Table, usage.FieldID, id),
-			sqlgraph.To(project.Table, project.FieldID),
-			sqlgraph.Edge(sqlgraph.M2O, false, usage.PayerTable, usage.PayerColumn),
-		)
-		fromV = sqlgraph.Neighbors(_m.driver.Dialect(), step)
-		return fromV, nil
-	}
-	return query
-}
-
 // Hooks returns the client hooks.
 func (c *UsageClient) Hooks() []Hook {
 	return c.hooks.Usage
@@ -3249,17 +3541,150 @@ func (c *UsageClient) mutate(ctx context.Context, m *UsageMutation) (Value, erro
 	}
 }
 
+// UsageSumClient is a client for the UsageSum schema.
+type UsageSumClient struct {
+	config
+}
+
+// NewUsageSumClient returns a client for the UsageSum from the given config.
+func NewUsageSumClient(c config) *UsageSumClient {
+	return &UsageSumClient{config: c}
+}
+
+// Use adds a list of mutation hooks to the hooks stack.
+// A call to `Use(f, g, h)` equals to `usagesum.Hooks(f(g(h())))`.
+func (c *UsageSumClient) Use(hooks ...Hook) {
+	c.hooks.UsageSum = append(c.hooks.UsageSum, hooks...)
+}
+
+// Intercept adds a list of query interceptors to the interceptors stack.
+// A call to `Intercept(f, g, h)` equals to `usagesum.Intercept(f(g(h())))`.
+func (c *UsageSumClient) Intercept(interceptors ...Interceptor) {
+	c.inters.UsageSum = append(c.inters.UsageSum, interceptors...)
+}
+
+// Create returns a builder for creating a UsageSum entity.
+func (c *UsageSumClient) Create() *UsageSumCreate {
+	mutation := newUsageSumMutation(c.config, OpCreate)
+	return &UsageSumCreate{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// CreateBulk returns a builder for creating a bulk of UsageSum entities.
+func (c *UsageSumClient) CreateBulk(builders ...*UsageSumCreate) *UsageSumCreateBulk {
+	return &UsageSumCreateBulk{config: c.config, builders: builders}
+}
+
+// MapCreateBulk creates a bulk creation builder from the given slice. For each item in the slice, the function creates
+// a builder and applies setFunc on it.
+func (c *UsageSumClient) MapCreateBulk(slice any, setFunc func(*UsageSumCreate, int)) *UsageSumCreateBulk {
+	rv := reflect.ValueOf(slice)
+	if rv.Kind() != reflect.Slice {
+		return &UsageSumCreateBulk{err: fmt.Errorf("calling to UsageSumClient.MapCreateBulk with wrong type %T, need slice", slice)}
+	}
+	builders := make([]*UsageSumCreate, rv.Len())
+	for i := 0; i < rv.Len(); i++ {
+		builders[i] = c.Create()
+		setFunc(builders[i], i)
+	}
+	return &UsageSumCreateBulk{config: c.config, builders: builders}
+}
+
+// Update returns an update builder for UsageSum.
+func (c *UsageSumClient) Update() *UsageSumUpdate {
+	mutation := newUsageSumMutation(c.config, OpUpdate)
+	return &UsageSumUpdate{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// UpdateOne returns an update builder for the given entity.
+func (c *UsageSumClient) UpdateOne(_m *UsageSum) *UsageSumUpdateOne {
+	mutation := newUsageSumMutation(c.config, OpUpdateOne, withUsageSum(_m))
+	return &UsageSumUpdateOne{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// UpdateOneID returns an update builder for the given id.
+func (c *UsageSumClient) UpdateOneID(id int64) *UsageSumUpdateOne {
+	mutation := newUsageSumMutation(c.config, OpUpdateOne, withUsageSumID(id))
+	return &UsageSumUpdateOne{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// Delete returns a delete builder for UsageSum.
+func (c *UsageSumClient) Delete() *UsageSumDelete {
+	mutation := newUsageSumMutation(c.config, OpDelete)
+	return &UsageSumDelete{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// DeleteOne returns a builder for deleting the given entity.
+func (c *UsageSumClient) DeleteOne(_m *UsageSum) *UsageSumDeleteOne {
+	return c.DeleteOneID(_m.ID)
+}
+
+// DeleteOneID returns a builder for deleting the given entity by its id.
+func (c *UsageSumClient) DeleteOneID(id int64) *UsageSumDeleteOne {
+	builder := c.Delete().Where(usagesum.ID(id))
+	builder.mutation.id = &id
+	builder.mutation.op = OpDeleteOne
+	return &UsageSumDeleteOne{builder}
+}
+
+// Query returns a query builder for UsageSum.
+func (c *UsageSumClient) Query() *UsageSumQuery {
+	return &UsageSumQuery{
+		config: c.config,
+		ctx:    &QueryContext{Type: TypeUsageSum},
+		inters: c.Interceptors(),
+	}
+}
+
+// Get returns a UsageSum entity by its id.
+func (c *UsageSumClient) Get(ctx context.Context, id int64) (*UsageSum, error) {
+	return c.Query().Where(usagesum.ID(id)).Only(ctx)
+}
+
+// GetX is like Get, but panics if an error occurs.
+func (c *UsageSumClient) GetX(ctx context.Context, id int64) *UsageSum {
+	obj, err := c.Get(ctx, id)
+	if err != nil {
+		panic(err)
+	}
+	return obj
+}
+
+// Hooks returns the client hooks.
+func (c *UsageSumClient) Hooks() []Hook {
+	return c.hooks.UsageSum
+}
+
+// Interceptors returns the client interceptors.
+func (c *UsageSumClient) Interceptors() []Interceptor {
+	return c.inters.UsageSum
+}
+
+func (c *UsageSumClient) mutate(ctx context.Context, m *UsageSumMutation) (Value, error) {
+	switch m.Op() {
+	case OpCreate:
+		return (&UsageSumCreate{config: c.config, hooks: c.Hooks(), mutation: m}).Save(ctx)
+	case OpUpdate:
+		return (&UsageSumUpdate{config: c.config, hooks: c.Hooks(), mutation: m}).Save(ctx)
+	case OpUpdateOne:
+		return (&UsageSumUpdateOne{config: c.config, hooks: c.Hooks(), mutation: m}).Save(ctx)
+	case OpDelete, OpDeleteOne:
+		return (&UsageSumDelete{config: c.config, hooks: c.Hooks(), mutation: m}).Exec(ctx)
+	default:
+		return nil, fmt.Errorf("ent: unknown UsageSum mutation op: %q", m.Op())
+	}
+}
+
 // hooks and interceptors per client, for fast access.
 type (
 	hooks struct {
 		AccessToken, Capture, Deployment, DeviceSpan, Event, Folder, FormerName, Image,
-		Installation, Instance, Key, Lease, LogEntry, Preset, Project, Replica,
-		Revision, Rule, Secret, Usage []ent.Hook
+		Installation, Instance, Key, Lease, LogEntry, Preset, Project, Purge, Replica,
+		Revision, RevisionRef, Rule, Secret, Usage, UsageSum []ent.Hook
 	}
 	inters struct {
 		AccessToken, Capture, Deployment, DeviceSpan, Event, Folder, FormerName, Image,
-		Installation, Instance, Key, Lease, LogEntry, Preset, Project, Replica,
-		Revision, Rule, Secret, Usage []ent.Interceptor
+		Installation, Instance, Key, Lease, LogEntry, Preset, Project, Purge, Replica,
+		Revision, RevisionRef, Rule, Secret, Usage, UsageSum []ent.Interceptor
 	}
 )
 

@@ -21,11 +21,14 @@ import (
 	"infergate/ent/logentry"
 	"infergate/ent/preset"
 	"infergate/ent/project"
+	"infergate/ent/purge"
 	"infergate/ent/replica"
 	"infergate/ent/revision"
+	"infergate/ent/revisionref"
 	"infergate/ent/rule"
 	"infergate/ent/secret"
 	"infergate/ent/usage"
+	"infergate/ent/usagesum"
 	"reflect"
 	"sync"
 
@@ -107,11 +110,14 @@ func checkColumn(t, c string) error {
 			logentry.Table:     logentry.ValidColumn,
 			preset.Table:       preset.ValidColumn,
 			project.Table:      project.ValidColumn,
+			purge.Table:        purge.ValidColumn,
 			replica.Table:      replica.ValidColumn,
 			revision.Table:     revision.ValidColumn,
+			revisionref.Table:  revisionref.ValidColumn,
 			rule.Table:         rule.ValidColumn,
 			secret.Table:       secret.ValidColumn,
 			usage.Table:        usage.ValidColumn,
+			usagesum.Table:     usagesum.ValidColumn,
 		})
 	})
 	return columnCheck(t, c)

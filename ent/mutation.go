@@ -25,9 +25,11 @@ import (
 	"infergate/ent/project"
 	"infergate/ent/replica"
 	"infergate/ent/revision"
+	"infergate/ent/revisionref"
 	"infergate/ent/rule"
 	"infergate/ent/secret"
 	"infergate/ent/usage"
+	"infergate/ent/usagesum"
 	"infergate/internal/deployer"
 	"infergate/internal/deploystate"
 	"infergate/internal/rollout"
@@ -65,11 +67,14 @@ const (
 	TypeLogEntry     = "LogEntry"
 	TypePreset       = "Preset"
 	TypeProject      = "Project"
+	TypePurge        = "Purge"
 	TypeReplica      = "Replica"
 	TypeRevision     = "Revision"
+	TypeRevisionRef  = "RevisionRef"
 	TypeRule         = "Rule"
 	TypeSecret       = "Secret"
 	TypeUsage        = "Usage"
+	TypeUsageSum     = "UsageSum"
 )
 
 // AccessTokenMutation represents an operation that mutates the AccessToken nodes in the graph.
@@ -11739,6 +11744,276 @@ func (m *ProjectMutation) ResetEdge(name string) error {
 	return fmt.Errorf("unknown Project edge %s", name)
 }
 
+// PurgeMutation represents an operation that mutates the Purge nodes in the graph.
+type PurgeMutation struct {
+	config
+	op            Op
+	typ           string
+	id            *uuid.UUID
+	clearedFields map[string]struct{}
+	done          bool
+	oldValue      func(context.Context) (*Purge, error)
+	predicates    []predicate.Purge
+}
+
+var _ ent.Mutation = (*PurgeMutation)(nil)
+
+// purgeOption allows management of the mutation configuration using functional options.
+type purgeOption func(*PurgeMutation)
+
+// newPurgeMutation creates new mutation for the Purge entity.
+func newPurgeMutation(c config, op Op, opts ...purgeOption) *PurgeMutation {
+	m := &PurgeMutation{
+		config:        c,
+		op:            op,
+		typ:           TypePurge,
+		clearedFields: make(map[string]struct{}),
+	}
+	for _, opt := range opts {
+		opt(m)
+	}
+	return m
+}
+
+// withPurgeID sets the ID field of the mutation.
+func withPurgeID(id uuid.UUID) purgeOption {
+	return func(m *PurgeMutation) {
+		var (
+			err   error
+			once  sync.Once
+			value *Purge
+		)
+		m.oldValue = func(ctx context.Context) (*Purge, error) {
+			once.Do(func() {
+				if m.done {
+					err = errors.New("querying old values post mutation is not allowed")
+				} else {
+					value, err = m.Client().Purge.Get(ctx, id)
+				}
+			})
+			return value, err
+		}
+		m.id = &id
+	}
+}
+
+// withPurge sets the old Purge of the mutation.
+func withPurge(node *Purge) purgeOption {
+	return func(m *PurgeMutation) {
+		m.oldValue = func(context.Context) (*Purge, error) {
+			return node, nil
+		}
+		m.id = &node.ID
+	}
+}
+
+// Client returns a new `ent.Client` from the mutation. If the mutation was
+// executed in a transaction (ent.Tx), a transactional client is returned.
+func (m PurgeMutation) Client() *Client {
+	client := &Client{config: m.config}
+	client.init()
+	return client
+}
+
+// Tx returns an `ent.Tx` for mutations that were executed in transactions;
+// it returns an error otherwise.
+func (m PurgeMutation) Tx() (*Tx, error) {
+	if _, ok := m.driver.(*txDriver); !ok {
+		return nil, errors.New("ent: mutation is not running in a transaction")
+	}
+	tx := &Tx{config: m.config}
+	tx.init()
+	return tx, nil
+}
+
+// SetID sets the value of the id field. Note that this
+// operation is only accepted on creation of Purge entities.
+func (m *PurgeMutation) SetID(id uuid.UUID) {
+	m.id = &id
+}
+
+// ID returns the ID value in the mutation. Note that the ID is only available
+// if it was provided to the builder or after it was returned from the database.
+func (m *PurgeMutation) ID() (id uuid.UUID, exists bool) {
+	if m.id == nil {
+		return
+	}
+	return *m.id, true
+}
+
+// IDs queries the database and returns the entity ids that match the mutation's predicate.
+// That means, if the mutation is applied within a transaction with an isolation level such
+// as sql.LevelSerializable, the returned ids match the ids of the rows that will be updated
+// or updated by the mutation.
+func (m *PurgeMutation) IDs(ctx context.Context) ([]uuid.UUID, error) {
+	switch {
+	case m.op.Is(OpUpdateOne | OpDeleteOne):
+		id, exists := m.ID()
+		if exists {
+			return []uuid.UUID{id}, nil
+		}
+		fallthrough
+	case m.op.Is(OpUpdate | OpDelete):
+		return m.Client().Purge.Query().Where(m.predicates...).IDs(ctx)
+	default:
+		return nil, fmt.Errorf("IDs is not allowed on %s operations", m.op)
+	}
+}
+
+// Where appends a list predicates to the PurgeMutation builder.
+func (m *PurgeMutation) Where(ps ...predicate.Purge) {
+	m.predicates = append(m.predicates, ps...)
+}
+
+// WhereP appends storage-level predicates to the PurgeMutation builder. Using this method,
+// users can use type-assertion to append predicates that do not depend on any generated package.
+func (m *PurgeMutation) WhereP(ps ...func(*sql.Selector)) {
+	p := make([]predicate.Purge, len(ps))
+	for i := range ps {
+		p[i] = ps[i]
+	}
+	m.Where(p...)
+}
+
+// Op returns the operation name.
+func (m *PurgeMutation) Op() Op {
+	return m.op
+}
+
+// SetOp allows setting the mutation operation.
+func (m *PurgeMutation) SetOp(op Op) {
+	m.op = op
+}
+
+// Type returns the node type of this mutation (Purge).
+func (m *PurgeMutation) Type() string {
+	return m.typ
+}
+
+// Fields returns all fields that were changed during this mutation. Note that in
+// order to get all numeric fields that were incremented/decremented, call
+// AddedFields().
+func (m *PurgeMutation) Fields() []string {
+	fields := make([]string, 0, 0)
+	return fields
+}
+
+// Field returns the value of a field with the given name. The second boolean
+// return value indicates that this field was not set, or was not defined in the
+// schema.
+func (m *PurgeMutation) Field(name string) (ent.Value, bool) {
+	return nil, false
+}
+
+// OldField returns the old value of the field from the database. An error is
+// returned if the mutation operation is not UpdateOne, or the query to the
+// database failed.
+func (m *PurgeMutation) OldField(ctx context.Context, name string) (ent.Value, error) {
+	return nil, fmt.Errorf("unknown Purge field %s", name)
+}
+
+// SetField sets the value of a field with the given name. It returns an error if
+// the field is not defined in the schema, or if the type mismatched the field
+// type.
+func (m *PurgeMutation) SetField(name string, value ent.Value) error {
+	switch name {
+	}
+	return fmt.Errorf("unknown Purge field %s", name)
+}
+
+// AddedFields returns all numeric fields that were incremented/decremented during
+// this mutation.
+func (m *PurgeMutation) AddedFields() []string {
+	return nil
+}
+
+// AddedField returns the numeric value that was incremented/decremented on a field
+// with the given name. The second boolean return value indicates that this field
+// was not set, or was not defined in the schema.
+func (m *PurgeMutation) AddedField(name string) (ent.Value, bool) {
+	return nil, false
+}
+
+// AddField adds the value to the field with the given name. It returns an error if
+// the field is not defined in the schema, or if the type mismatched the field
+// type.
+func (m *PurgeMutation) AddField(name string, value ent.Value) error {
+	return fmt.Errorf("unknown Purge numeric field %s", name)
+}
+
+// ClearedFields returns all nullable fields that were cleared during this
+// mutation.
+func (m *PurgeMutation) ClearedFields() []string {
+	return nil
+}
+
+// FieldCleared returns a boolean indicating if a field with the given name was
+// cleared in this mutation.
+func (m *PurgeMutation) FieldCleared(name string) bool {
+	_, ok := m.clearedFields[name]
+	return ok
+}
+
+// ClearField clears the value of the field with the given name. It returns an
+// error if the field is not defined in the schema.
+func (m *PurgeMutation) ClearField(name string) error {
+	return fmt.Errorf("unknown Purge nullable field %s", name)
+}
+
+// ResetField resets all changes in the mutation for the field with the given name.
+// It returns an error if the field is not defined in the schema.
+func (m *PurgeMutation) ResetField(name string) error {
+	return fmt.Errorf("unknown Purge field %s", name)
+}
+
+// AddedEdges returns all edge names that were set/added in this mutation.
+func (m *PurgeMutation) AddedEdges() []string {
+	edges := make([]string, 0, 0)
+	return edges
+}
+
+// AddedIDs returns all IDs (to other nodes) that were added for the given edge
+// name in this mutation.
+func (m *PurgeMutation) AddedIDs(name string) []ent.Value {
+	return nil
+}
+
+// RemovedEdges returns all edge names that were removed in this mutation.
+func (m *PurgeMutation) RemovedEdges() []string {
+	edges := make([]string, 0, 0)
+	return edges
+}
+
+// RemovedIDs returns all IDs (to other nodes) that were removed for the edge with
+// the given name in this mutation.
+func (m *PurgeMutation) RemovedIDs(name string) []ent.Value {
+	return nil
+}
+
+// ClearedEdges returns all edge names that were cleared in this mutation.
+func (m *PurgeMutation) ClearedEdges() []string {
+	edges := make([]string, 0, 0)
+	return edges
+}
+
+// EdgeCleared returns a boolean which indicates if the edge with the given name
+// was cleared in this mutation.
+func (m *PurgeMutation) EdgeCleared(name string) bool {
+	return false
+}
+
+// ClearEdge clears the value of the edge with the given name. It returns an error
+// if that edge is not defined in the schema.
+func (m *PurgeMutation) ClearEdge(name string) error {
+	return fmt.Errorf("unknown Purge unique edge %s", name)
+}
+
+// ResetEdge resets all changes to the edge with the given name in this mutation.
+// It returns an error if the edge is not defined in the schema.
+func (m *PurgeMutation) ResetEdge(name string) error {
+	return fmt.Errorf("unknown Purge edge %s", name)
+}
+
 // ReplicaMutation represents an operation that mutates the Replica nodes in the graph.
 type ReplicaMutation struct {
 	config
@@ -15007,6 +15282,554 @@ func (m *RevisionMutation) ResetEdge(name string) error {
 	return fmt.Errorf("unknown Revision edge %s", name)
 }
 
+// RevisionRefMutation represents an operation that mutates the RevisionRef nodes in the graph.
+type RevisionRefMutation struct {
+	config
+	op              Op
+	typ             string
+	id              *int64
+	project_id      *uuid.UUID
+	deployment_id   *uuid.UUID
+	item            *string
+	clearedFields   map[string]struct{}
+	revision        *uuid.UUID
+	clearedrevision bool
+	done            bool
+	oldValue        func(context.Context) (*RevisionRef, error)
+	predicates      []predicate.RevisionRef
+}
+
+var _ ent.Mutation = (*RevisionRefMutation)(nil)
+
+// revisionrefOption allows management of the mutation configuration using functional options.
+type revisionrefOption func(*RevisionRefMutation)
+
+// newRevisionRefMutation creates new mutation for the RevisionRef entity.
+func newRevisionRefMutation(c config, op Op, opts ...revisionrefOption) *RevisionRefMutation {
+	m := &RevisionRefMutation{
+		config:        c,
+		op:            op,
+		typ:           TypeRevisionRef,
+		clearedFields: make(map[string]struct{}),
+	}
+	for _, opt := range opts {
+		opt(m)
+	}
+	return m
+}
+
+// withRevisionRefID sets the ID field of the mutation.
+func withRevisionRefID(id int64) revisionrefOption {
+	return func(m *RevisionRefMutation) {
+		var (
+			err   error
+			once  sync.Once
+			value *RevisionRef
+		)
+		m.oldValue = func(ctx context.Context) (*RevisionRef, error) {
+			once.Do(func() {
+				if m.done {
+					err = errors.New("querying old values post mutation is not allowed")
+				} else {
+					value, err = m.Client().RevisionRef.Get(ctx, id)
+				}
+			})
+			return value, err
+		}
+		m.id = &id
+	}
+}
+
+// withRevisionRef sets the old RevisionRef of the mutation.
+func withRevisionRef(node *RevisionRef) revisionrefOption {
+	return func(m *RevisionRefMutation) {
+		m.oldValue = func(context.Context) (*RevisionRef, error) {
+			return node, nil
+		}
+		m.id = &node.ID
+	}
+}
+
+// Client returns a new `ent.Client` from the mutation. If the mutation was
+// executed in a transaction (ent.Tx), a transactional client is returned.
+func (m RevisionRefMutation) Client() *Client {
+	client := &Client{config: m.config}
+	client.init()
+	return client
+}
+
+// Tx returns an `ent.Tx` for mutations that were executed in transactions;
+// it returns an error otherwise.
+func (m RevisionRefMutation) Tx() (*Tx, error) {
+	if _, ok := m.driver.(*txDriver); !ok {
+		return nil, errors.New("ent: mutation is not running in a transaction")
+	}
+	tx := &Tx{config: m.config}
+	tx.init()
+	return tx, nil
+}
+
+// SetID sets the value of the id field. Note that this
+// operation is only accepted on creation of RevisionRef entities.
+func (m *RevisionRefMutation) SetID(id int64) {
+	m.id = &id
+}
+
+// ID returns the ID value in the mutation. Note that the ID is only available
+// if it was provided to the builder or after it was returned from the database.
+func (m *RevisionRefMutation) ID() (id int64, exists bool) {
+	if m.id == nil {
+		return
+	}
+	return *m.id, true
+}
+
+// IDs queries the database and returns the entity ids that match the mutation's predicate.
+// That means, if the mutation is applied within a transaction with an isolation level such
+// as sql.LevelSerializable, the returned ids match the ids of the rows that will be updated
+// or updated by the mutation.
+func (m *RevisionRefMutation) IDs(ctx context.Context) ([]int64, error) {
+	switch {
+	case m.op.Is(OpUpdateOne | OpDeleteOne):
+		id, exists := m.ID()
+		if exists {
+			return []int64{id}, nil
+		}
+		fallthrough
+	case m.op.Is(OpUpdate | OpDelete):
+		return m.Client().RevisionRef.Query().Where(m.predicates...).IDs(ctx)
+	default:
+		return nil, fmt.Errorf("IDs is not allowed on %s operations", m.op)
+	}
+}
+
+// SetProjectID sets the "project_id" field.
+func (m *RevisionRefMutation) SetProjectID(u uuid.UUID) {
+	m.project_id = &u
+}
+
+// ProjectID returns the value of the "project_id" field in the mutation.
+func (m *RevisionRefMutation) ProjectID() (r uuid.UUID, exists bool) {
+	v := m.project_id
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldProjectID returns the old "project_id" field's value of the RevisionRef entity.
+// If the RevisionRef object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *RevisionRefMutation) OldProjectID(ctx context.Context) (v uuid.UUID, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldProjectID is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldProjectID requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldProjectID: %w", err)
+	}
+	return oldValue.ProjectID, nil
+}
+
+// ResetProjectID resets all changes to the "project_id" field.
+func (m *RevisionRefMutation) ResetProjectID() {
+	m.project_id = nil
+}
+
+// SetDeploymentID sets the "deployment_id" field.
+func (m *RevisionRefMutation) SetDeploymentID(u uuid.UUID) {
+	m.deployment_id = &u
+}
+
+// DeploymentID returns the value of the "deployment_id" field in the mutation.
+func (m *RevisionRefMutation) DeploymentID() (r uuid.UUID, exists bool) {
+	v := m.deployment_id
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldDeploymentID returns the old "deployment_id" field's value of the RevisionRef entity.
+// If the RevisionRef object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *RevisionRefMutation) OldDeploymentID(ctx context.Context) (v uuid.UUID, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldDeploymentID is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldDeploymentID requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldDeploymentID: %w", err)
+	}
+	return oldValue.DeploymentID, nil
+}
+
+// ResetDeploymentID resets all changes to the "deployment_id" field.
+func (m *RevisionRefMutation) ResetDeploymentID() {
+	m.deployment_id = nil
+}
+
+// SetRevisionID sets the "revision_id" field.
+func (m *RevisionRefMutation) SetRevisionID(u uuid.UUID) {
+	m.revision = &u
+}
+
+// RevisionID returns the value of the "revision_id" field in the mutation.
+func (m *RevisionRefMutation) RevisionID() (r uuid.UUID, exists bool) {
+	v := m.revision
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldRevisionID returns the old "revision_id" field's value of the RevisionRef entity.
+// If the RevisionRef object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *RevisionRefMutation) OldRevisionID(ctx context.Context) (v uuid.UUID, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldRevisionID is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldRevisionID requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldRevisionID: %w", err)
+	}
+	return oldValue.RevisionID, nil
+}
+
+// ResetRevisionID resets all changes to the "revision_id" field.
+func (m *RevisionRefMutation) ResetRevisionID() {
+	m.revision = nil
+}
+
+// SetItem sets the "item" field.
+func (m *RevisionRefMutation) SetItem(s string) {
+	m.item = &s
+}
+
+// Item returns the value of the "item" field in the mutation.
+func (m *RevisionRefMutation) Item() (r string, exists bool) {
+	v := m.item
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldItem returns the old "item" field's value of the RevisionRef entity.
+// If the RevisionRef object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *RevisionRefMutation) OldItem(ctx context.Context) (v string, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldItem is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldItem requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldItem: %w", err)
+	}
+	return oldValue.Item, nil
+}
+
+// ResetItem resets all changes to the "item" field.
+func (m *RevisionRefMutation) ResetItem() {
+	m.item = nil
+}
+
+// ClearRevision clears the "revision" edge to the Revision entity.
+func (m *RevisionRefMutation) ClearRevision() {
+	m.clearedrevision = true
+	m.clearedFields[revisionref.FieldRevisionID] = struct{}{}
+}
+
+// RevisionCleared reports if the "revision" edge to the Revision entity was cleared.
+func (m *RevisionRefMutation) RevisionCleared() bool {
+	return m.clearedrevision
+}
+
+// RevisionIDs returns the "revision" edge IDs in the mutation.
+// Note that IDs always returns len(IDs) <= 1 for unique edges, and you should use
+// RevisionID instead. It exists only for internal usage by the builders.
+func (m *RevisionRefMutation) RevisionIDs() (ids []uuid.UUID) {
+	if id := m.revision; id != nil {
+		ids = append(ids, *id)
+	}
+	return
+}
+
+// ResetRevision resets all changes to the "revision" edge.
+func (m *RevisionRefMutation) ResetRevision() {
+	m.revision = nil
+	m.clearedrevision = false
+}
+
+// Where appends a list predicates to the RevisionRefMutation builder.
+func (m *RevisionRefMutation) Where(ps ...predicate.RevisionRef) {
+	m.predicates = append(m.predicates, ps...)
+}
+
+// WhereP appends storage-level predicates to the RevisionRefMutation builder. Using this method,
+// users can use type-assertion to append predicates that do not depend on any generated package.
+func (m *RevisionRefMutation) WhereP(ps ...func(*sql.Selector)) {
+	p := make([]predicate.RevisionRef, len(ps))
+	for i := range ps {
+		p[i] = ps[i]
+	}
+	m.Where(p...)
+}
+
+// Op returns the operation name.
+func (m *RevisionRefMutation) Op() Op {
+	return m.op
+}
+
+// SetOp allows setting the mutation operation.
+func (m *RevisionRefMutation) SetOp(op Op) {
+	m.op = op
+}
+
+// Type returns the node type of this mutation (RevisionRef).
+func (m *RevisionRefMutation) Type() string {
+	return m.typ
+}
+
+// Fields returns all fields that were changed during this mutation. Note that in
+// order to get all numeric fields that were incremented/decremented, call
+// AddedFields().
+func (m *RevisionRefMutation) Fields() []string {
+	fields := make([]string, 0, 4)
+	if m.project_id != nil {
+		fields = append(fields, revisionref.FieldProjectID)
+	}
+	if m.deployment_id != nil {
+		fields = append(fields, revisionref.FieldDeploymentID)
+	}
+	if m.revision != nil {
+		fields = append(fields, revisionref.FieldRevisionID)
+	}
+	if m.item != nil {
+		fields = append(fields, revisionref.FieldItem)
+	}
+	return fields
+}
+
+// Field returns the value of a field with the given name. The second boolean
+// return value indicates that this field was not set, or was not defined in the
+// schema.
+func (m *RevisionRefMutation) Field(name string) (ent.Value, bool) {
+	switch name {
+	case revisionref.FieldProjectID:
+		return m.ProjectID()
+	case revisionref.FieldDeploymentID:
+		return m.DeploymentID()
+	case revisionref.FieldRevisionID:
+		return m.RevisionID()
+	case revisionref.FieldItem:
+		return m.Item()
+	}
+	return nil, false
+}
+
+// OldField returns the old value of the field from the database. An error is
+// returned if the mutation operation is not UpdateOne, or the query to the
+// database failed.
+func (m *RevisionRefMutation) OldField(ctx context.Context, name string) (ent.Value, error) {
+	switch name {
+	case revisionref.FieldProjectID:
+		return m.OldProjectID(ctx)
+	case revisionref.FieldDeploymentID:
+		return m.OldDeploymentID(ctx)
+	case revisionref.FieldRevisionID:
+		return m.OldRevisionID(ctx)
+	case revisionref.FieldItem:
+		return m.OldItem(ctx)
+	}
+	return nil, fmt.Errorf("unknown RevisionRef field %s", name)
+}
+
+// SetField sets the value of a field with the given name. It returns an error if
+// the field is not defined in the schema, or if the type mismatched the field
+// type.
+func (m *RevisionRefMutation) SetField(name string, value ent.Value) error {
+	switch name {
+	case revisionref.FieldProjectID:
+		v, ok := value.(uuid.UUID)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetProjectID(v)
+		return nil
+	case revisionref.FieldDeploymentID:
+		v, ok := value.(uuid.UUID)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetDeploymentID(v)
+		return nil
+	case revisionref.FieldRevisionID:
+		v, ok := value.(uuid.UUID)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetRevisionID(v)
+		return nil
+	case revisionref.FieldItem:
+		v, ok := value.(string)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetItem(v)
+		return nil
+	}
+	return fmt.Errorf("unknown RevisionRef field %s", name)
+}
+
+// AddedFields returns all numeric fields that were incremented/decremented during
+// this mutation.
+func (m *RevisionRefMutation) AddedFields() []string {
+	return nil
+}
+
+// AddedField returns the numeric value that was incremented/decremented on a field
+// with the given name. The second boolean return value indicates that this field
+// was not set, or was not defined in the schema.
+func (m *RevisionRefMutation) AddedField(name string) (ent.Value, bool) {
+	return nil, false
+}
+
+// AddField adds the value to the field with the given name. It returns an error if
+// the field is not defined in the schema, or if the type mismatched the field
+// type.
+func (m *RevisionRefMutation) AddField(name string, value ent.Value) error {
+	switch name {
+	}
+	return fmt.Errorf("unknown RevisionRef numeric field %s", name)
+}
+
+// ClearedFields returns all nullable fields that were cleared during this
+// mutation.
+func (m *RevisionRefMutation) ClearedFields() []string {
+	return nil
+}
+
+// FieldCleared returns a boolean indicating if a field with the given name was
+// cleared in this mutation.
+func (m *RevisionRefMutation) FieldCleared(name string) bool {
+	_, ok := m.clearedFields[name]
+	return ok
+}
+
+// ClearField clears the value of the field with the given name. It returns an
+// error if the field is not defined in the schema.
+func (m *RevisionRefMutation) ClearField(name string) error {
+	return fmt.Errorf("unknown RevisionRef nullable field %s", name)
+}
+
+// ResetField resets all changes in the mutation for the field with the given name.
+// It returns an error if the field is not defined in the schema.
+func (m *RevisionRefMutation) ResetField(name string) error {
+	switch name {
+	case revisionref.FieldProjectID:
+		m.ResetProjectID()
+		return nil
+	case revisionref.FieldDeploymentID:
+		m.ResetDeploymentID()
+		return nil
+	case revisionref.FieldRevisionID:
+		m.ResetRevisionID()
+		return nil
+	case revisionref.FieldItem:
+		m.ResetItem()
+		return nil
+	}
+	return fmt.Errorf("unknown RevisionRef field %s", name)
+}
+
+// AddedEdges returns all edge names that were set/added in this mutation.
+func (m *RevisionRefMutation) AddedEdges() []string {
+	edges := make([]string, 0, 1)
+	if m.revision != nil {
+		edges = append(edges, revisionref.EdgeRevision)
+	}
+	return edges
+}
+
+// AddedIDs returns all IDs (to other nodes) that were added for the given edge
+// name in this mutation.
+func (m *RevisionRefMutation) AddedIDs(name string) []ent.Value {
+	switch name {
+	case revisionref.EdgeRevision:
+		if id := m.revision; id != nil {
+			return []ent.Value{*id}
+		}
+	}
+	return nil
+}
+
+// RemovedEdges returns all edge names that were removed in this mutation.
+func (m *RevisionRefMutation) RemovedEdges() []string {
+	edges := make([]string, 0, 1)
+	return edges
+}
+
+// RemovedIDs returns all IDs (to other nodes) that were removed for the edge with
+// the given name in this mutation.
+func (m *RevisionRefMutation) RemovedIDs(name string) []ent.Value {
+	return nil
+}
+
+// ClearedEdges returns all edge names that were cleared in this mutation.
+func (m *RevisionRefMutation) ClearedEdges() []string {
+	edges := make([]string, 0, 1)
+	if m.clearedrevision {
+		edges = append(edges, revisionref.EdgeRevision)
+	}
+	return edges
+}
+
+// EdgeCleared returns a boolean which indicates if the edge with the given name
+// was cleared in this mutation.
+func (m *RevisionRefMutation) EdgeCleared(name string) bool {
+	switch name {
+	case revisionref.EdgeRevision:
+		return m.clearedrevision
+	}
+	return false
+}
+
+// ClearEdge clears the value of the edge with the given name. It returns an error
+// if that edge is not defined in the schema.
+func (m *RevisionRefMutation) ClearEdge(name string) error {
+	switch name {
+	case revisionref.EdgeRevision:
+		m.ClearRevision()
+		return nil
+	}
+	return fmt.Errorf("unknown RevisionRef unique edge %s", name)
+}
+
+// ResetEdge resets all changes to the edge with the given name in this mutation.
+// It returns an error if the edge is not defined in the schema.
+func (m *RevisionRefMutation) ResetEdge(name string) error {
+	switch name {
+	case revisionref.EdgeRevision:
+		m.ResetRevision()
+		return nil
+	}
+	return fmt.Errorf("unknown RevisionRef edge %s", name)
+}
+
 // RuleMutation represents an operation that mutates the Rule nodes in the graph.
 type RuleMutation struct {
 	config
@@ -16474,6 +17297,7 @@ type UsageMutation struct {
 	op                        Op
 	typ                       string
 	id                        *uuid.UUID
+	payer_id                  *uuid.UUID
 	project_id                *uuid.UUID
 	deployment_id             *uuid.UUID
 	model                     *string
@@ -16496,9 +17320,8 @@ type UsageMutation struct {
 	addestimated_tokens       *int64
 	first_token_buckets       *[]int64
 	appendfirst_token_buckets []int64
+	summed                    *bool
 	clearedFields             map[string]struct{}
-	payer                     *uuid.UUID
-	clearedpayer              bool
 	done                      bool
 	oldValue                  func(context.Context) (*Usage, error)
 	predicates                []predicate.Usage
@@ -16610,12 +17433,12 @@ func (m *UsageMutation) IDs(ctx context.Context) ([]uuid.UUID, error) {
 
 // SetPayerID sets the "payer_id" field.
 func (m *UsageMutation) SetPayerID(u uuid.UUID) {
-	m.payer = &u
+	m.payer_id = &u
 }
 
 // PayerID returns the value of the "payer_id" field in the mutation.
 func (m *UsageMutation) PayerID() (r uuid.UUID, exists bool) {
-	v := m.payer
+	v := m.payer_id
 	if v == nil {
 		return
 	}
@@ -16641,7 +17464,7 @@ func (m *UsageMutation) OldPayerID(ctx context.Context) (v uuid.UUID, err error)
 
 // ResetPayerID resets all changes to the "payer_id" field.
 func (m *UsageMutation) ResetPayerID() {
-	m.payer = nil
+	m.payer_id = nil
 }
 
 // SetProjectID sets the "project_id" field.
@@ -17333,31 +18156,40 @@ func (m *UsageMutation) ResetFirstTokenBuckets() {
 	delete(m.clearedFields, usage.FieldFirstTokenBuckets)
 }
 
-// ClearPayer clears the "payer" edge to the Project entity.
-func (m *UsageMutation) ClearPayer() {
-	m.clearedpayer = true
-	m.clearedFields[usage.FieldPayerID] = struct{}{}
+// SetSummed sets the "summed" field.
+func (m *UsageMutation) SetSummed(b bool) {
+	m.summed = &b
 }
 
-// PayerCleared reports if the "payer" edge to the Project entity was cleared.
-func (m *UsageMutation) PayerCleared() bool {
-	return m.clearedpayer
-}
-
-// PayerIDs returns the "payer" edge IDs in the mutation.
-// Note that IDs always returns len(IDs) <= 1 for unique edges, and you should use
-// PayerID instead. It exists only for internal usage by the builders.
-func (m *UsageMutation) PayerIDs() (ids []uuid.UUID) {
-	if id := m.payer; id != nil {
-		ids = append(ids, *id)
+// Summed returns the value of the "summed" field in the mutation.
+func (m *UsageMutation) Summed() (r bool, exists bool) {
+	v := m.summed
+	if v == nil {
+		return
 	}
-	return
+	return *v, true
 }
 
-// ResetPayer resets all changes to the "payer" edge.
-func (m *UsageMutation) ResetPayer() {
-	m.payer = nil
-	m.clearedpayer = false
+// OldSummed returns the old "summed" field's value of the Usage entity.
+// If the Usage object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *UsageMutation) OldSummed(ctx context.Context) (v bool, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldSummed is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldSummed requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldSummed: %w", err)
+	}
+	return oldValue.Summed, nil
+}
+
+// ResetSummed resets all changes to the "summed" field.
+func (m *UsageMutation) ResetSummed() {
+	m.summed = nil
 }
 
 // Where appends a list predicates to the UsageMutation builder.
@@ -17394,8 +18226,8 @@ func (m *UsageMutation) Type() string {
 // order to get all numeric fields that were incremented/decremented, call
 // AddedFields().
 func (m *UsageMutation) Fields() []string {
-	fields := make([]string, 0, 16)
-	if m.payer != nil {
+	fields := make([]string, 0, 17)
+	if m.payer_id != nil {
 		fields = append(fields, usage.FieldPayerID)
 	}
 	if m.project_id != nil {
@@ -17443,6 +18275,9 @@ func (m *UsageMutation) Fields() []string {
 	if m.first_token_buckets != nil {
 		fields = append(fields, usage.FieldFirstTokenBuckets)
 	}
+	if m.summed != nil {
+		fields = append(fields, usage.FieldSummed)
+	}
 	return fields
 }
 
@@ -17483,6 +18318,8 @@ func (m *UsageMutation) Field(name string) (ent.Value, bool) {
 		return m.EstimatedTokens()
 	case usage.FieldFirstTokenBuckets:
 		return m.FirstTokenBuckets()
+	case usage.FieldSummed:
+		return m.Summed()
 	}
 	return nil, false
 }
@@ -17524,6 +18361,8 @@ func (m *UsageMutation) OldField(ctx context.Context, name string) (ent.Value, e
 		return m.OldEstimatedTokens(ctx)
 	case usage.FieldFirstTokenBuckets:
 		return m.OldFirstTokenBuckets(ctx)
+	case usage.FieldSummed:
+		return m.OldSummed(ctx)
 	}
 	return nil, fmt.Errorf("unknown Usage field %s", name)
 }
@@ -17644,6 +18483,13 @@ func (m *UsageMutation) SetField(name string, value ent.Value) error {
 			return fmt.Errorf("unexpected type %T for field %s", value, name)
 		}
 		m.SetFirstTokenBuckets(v)
+		return nil
+	case usage.FieldSummed:
+		v, ok := value.(bool)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetSummed(v)
 		return nil
 	}
 	return fmt.Errorf("unknown Usage field %s", name)
@@ -17826,34 +18672,28 @@ func (m *UsageMutation) ResetField(name string) error {
 	case usage.FieldFirstTokenBuckets:
 		m.ResetFirstTokenBuckets()
 		return nil
+	case usage.FieldSummed:
+		m.ResetSummed()
+		return nil
 	}
 	return fmt.Errorf("unknown Usage field %s", name)
 }
 
 // AddedEdges returns all edge names that were set/added in this mutation.
 func (m *UsageMutation) AddedEdges() []string {
-	edges := make([]string, 0, 1)
-	if m.payer != nil {
-		edges = append(edges, usage.EdgePayer)
-	}
+	edges := make([]string, 0, 0)
 	return edges
 }
 
 // AddedIDs returns all IDs (to other nodes) that were added for the given edge
 // name in this mutation.
 func (m *UsageMutation) AddedIDs(name string) []ent.Value {
-	switch name {
-	case usage.EdgePayer:
-		if id := m.payer; id != nil {
-			return []ent.Value{*id}
-		}
-	}
 	return nil
 }
 
 // RemovedEdges returns all edge names that were removed in this mutation.
 func (m *UsageMutation) RemovedEdges() []string {
-	edges := make([]string, 0, 1)
+	edges := make([]string, 0, 0)
 	return edges
 }
 
@@ -17865,41 +18705,641 @@ func (m *UsageMutation) RemovedIDs(name string) []ent.Value {
 
 // ClearedEdges returns all edge names that were cleared in this mutation.
 func (m *UsageMutation) ClearedEdges() []string {
-	edges := make([]string, 0, 1)
-	if m.clearedpayer {
-		edges = append(edges, usage.EdgePayer)
-	}
+	edges := make([]string, 0, 0)
 	return edges
 }
 
 // EdgeCleared returns a boolean which indicates if the edge with the given name
 // was cleared in this mutation.
 func (m *UsageMutation) EdgeCleared(name string) bool {
-	switch name {
-	case usage.EdgePayer:
-		return m.clearedpayer
-	}
 	return false
 }
 
 // ClearEdge clears the value of the edge with the given name. It returns an error
 // if that edge is not defined in the schema.
 func (m *UsageMutation) ClearEdge(name string) error {
-	switch name {
-	case usage.EdgePayer:
-		m.ClearPayer()
-		return nil
-	}
 	return fmt.Errorf("unknown Usage unique edge %s", name)
 }
 
 // ResetEdge resets all changes to the edge with the given name in this mutation.
 // It returns an error if the edge is not defined in the schema.
 func (m *UsageMutation) ResetEdge(name string) error {
+	return fmt.Errorf("unknown Usage edge %s", name)
+}
+
+// UsageSumMutation represents an operation that mutates the UsageSum nodes in the graph.
+type UsageSumMutation struct {
+	config
+	op            Op
+	typ           string
+	id            *int64
+	subject       *uuid.UUID
+	payer_id      *uuid.UUID
+	span          *int64
+	addspan       *int64
+	start         *int64
+	addstart      *int64
+	counts        *[]byte
+	clearedFields map[string]struct{}
+	done          bool
+	oldValue      func(context.Context) (*UsageSum, error)
+	predicates    []predicate.UsageSum
+}
+
+var _ ent.Mutation = (*UsageSumMutation)(nil)
+
+// usagesumOption allows management of the mutation configuration using functional options.
+type usagesumOption func(*UsageSumMutation)
+
+// newUsageSumMutation creates new mutation for the UsageSum entity.
+func newUsageSumMutation(c config, op Op, opts ...usagesumOption) *UsageSumMutation {
+	m := &UsageSumMutation{
+		config:        c,
+		op:            op,
+		typ:           TypeUsageSum,
+		clearedFields: make(map[string]struct{}),
+	}
+	for _, opt := range opts {
+		opt(m)
+	}
+	return m
+}
+
+// withUsageSumID sets the ID field of the mutation.
+func withUsageSumID(id int64) usagesumOption {
+	return func(m *UsageSumMutation) {
+		var (
+			err   error
+			once  sync.Once
+			value *UsageSum
+		)
+		m.oldValue = func(ctx context.Context) (*UsageSum, error) {
+			once.Do(func() {
+				if m.done {
+					err = errors.New("querying old values post mutation is not allowed")
+				} else {
+					value, err = m.Client().UsageSum.Get(ctx, id)
+				}
+			})
+			return value, err
+		}
+		m.id = &id
+	}
+}
+
+// withUsageSum sets the old UsageSum of the mutation.
+func withUsageSum(node *UsageSum) usagesumOption {
+	return func(m *UsageSumMutation) {
+		m.oldValue = func(context.Context) (*UsageSum, error) {
+			return node, nil
+		}
+		m.id = &node.ID
+	}
+}
+
+// Client returns a new `ent.Client` from the mutation. If the mutation was
+// executed in a transaction (ent.Tx), a transactional client is returned.
+func (m UsageSumMutation) Client() *Client {
+	client := &Client{config: m.config}
+	client.init()
+	return client
+}
+
+// Tx returns an `ent.Tx` for mutations that were executed in transactions;
+// it returns an error otherwise.
+func (m UsageSumMutation) Tx() (*Tx, error) {
+	if _, ok := m.driver.(*txDriver); !ok {
+		return nil, errors.New("ent: mutation is not running in a transaction")
+	}
+	tx := &Tx{config: m.config}
+	tx.init()
+	return tx, nil
+}
+
+// SetID sets the value of the id field. Note that this
+// operation is only accepted on creation of UsageSum entities.
+func (m *UsageSumMutation) SetID(id int64) {
+	m.id = &id
+}
+
+// ID returns the ID value in the mutation. Note that the ID is only available
+// if it was provided to the builder or after it was returned from the database.
+func (m *UsageSumMutation) ID() (id int64, exists bool) {
+	if m.id == nil {
+		return
+	}
+	return *m.id, true
+}
+
+// IDs queries the database and returns the entity ids that match the mutation's predicate.
+// That means, if the mutation is applied within a transaction with an isolation level such
+// as sql.LevelSerializable, the returned ids match the ids of the rows that will be updated
+// or updated by the mutation.
+func (m *UsageSumMutation) IDs(ctx context.Context) ([]int64, error) {
+	switch {
+	case m.op.Is(OpUpdateOne | OpDeleteOne):
+		id, exists := m.ID()
+		if exists {
+			return []int64{id}, nil
+		}
+		fallthrough
+	case m.op.Is(OpUpdate | OpDelete):
+		return m.Client().UsageSum.Query().Where(m.predicates...).IDs(ctx)
+	default:
+		return nil, fmt.Errorf("IDs is not allowed on %s operations", m.op)
+	}
+}
+
+// SetSubject sets the "subject" field.
+func (m *UsageSumMutation) SetSubject(u uuid.UUID) {
+	m.subject = &u
+}
+
+// Subject returns the value of the "subject" field in the mutation.
+func (m *UsageSumMutation) Subject() (r uuid.UUID, exists bool) {
+	v := m.subject
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldSubject returns the old "subject" field's value of the UsageSum entity.
+// If the UsageSum object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *UsageSumMutation) OldSubject(ctx context.Context) (v uuid.UUID, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldSubject is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldSubject requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldSubject: %w", err)
+	}
+	return oldValue.Subject, nil
+}
+
+// ResetSubject resets all changes to the "subject" field.
+func (m *UsageSumMutation) ResetSubject() {
+	m.subject = nil
+}
+
+// SetPayerID sets the "payer_id" field.
+func (m *UsageSumMutation) SetPayerID(u uuid.UUID) {
+	m.payer_id = &u
+}
+
+// PayerID returns the value of the "payer_id" field in the mutation.
+func (m *UsageSumMutation) PayerID() (r uuid.UUID, exists bool) {
+	v := m.payer_id
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldPayerID returns the old "payer_id" field's value of the UsageSum entity.
+// If the UsageSum object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *UsageSumMutation) OldPayerID(ctx context.Context) (v uuid.UUID, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldPayerID is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldPayerID requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldPayerID: %w", err)
+	}
+	return oldValue.PayerID, nil
+}
+
+// ResetPayerID resets all changes to the "payer_id" field.
+func (m *UsageSumMutation) ResetPayerID() {
+	m.payer_id = nil
+}
+
+// SetSpan sets the "span" field.
+func (m *UsageSumMutation) SetSpan(i int64) {
+	m.span = &i
+	m.addspan = nil
+}
+
+// Span returns the value of the "span" field in the mutation.
+func (m *UsageSumMutation) Span() (r int64, exists bool) {
+	v := m.span
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldSpan returns the old "span" field's value of the UsageSum entity.
+// If the UsageSum object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *UsageSumMutation) OldSpan(ctx context.Context) (v int64, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldSpan is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldSpan requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldSpan: %w", err)
+	}
+	return oldValue.Span, nil
+}
+
+// AddSpan adds i to the "span" field.
+func (m *UsageSumMutation) AddSpan(i int64) {
+	if m.addspan != nil {
+		*m.addspan += i
+	} else {
+		m.addspan = &i
+	}
+}
+
+// AddedSpan returns the value that was added to the "span" field in this mutation.
+func (m *UsageSumMutation) AddedSpan() (r int64, exists bool) {
+	v := m.addspan
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// ResetSpan resets all changes to the "span" field.
+func (m *UsageSumMutation) ResetSpan() {
+	m.span = nil
+	m.addspan = nil
+}
+
+// SetStart sets the "start" field.
+func (m *UsageSumMutation) SetStart(i int64) {
+	m.start = &i
+	m.addstart = nil
+}
+
+// Start returns the value of the "start" field in the mutation.
+func (m *UsageSumMutation) Start() (r int64, exists bool) {
+	v := m.start
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldStart returns the old "start" field's value of the UsageSum entity.
+// If the UsageSum object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *UsageSumMutation) OldStart(ctx context.Context) (v int64, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldStart is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldStart requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldStart: %w", err)
+	}
+	return oldValue.Start, nil
+}
+
+// AddStart adds i to the "start" field.
+func (m *UsageSumMutation) AddStart(i int64) {
+	if m.addstart != nil {
+		*m.addstart += i
+	} else {
+		m.addstart = &i
+	}
+}
+
+// AddedStart returns the value that was added to the "start" field in this mutation.
+func (m *UsageSumMutation) AddedStart() (r int64, exists bool) {
+	v := m.addstart
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// ResetStart resets all changes to the "start" field.
+func (m *UsageSumMutation) ResetStart() {
+	m.start = nil
+	m.addstart = nil
+}
+
+// SetCounts sets the "counts" field.
+func (m *UsageSumMutation) SetCounts(b []byte) {
+	m.counts = &b
+}
+
+// Counts returns the value of the "counts" field in the mutation.
+func (m *UsageSumMutation) Counts() (r []byte, exists bool) {
+	v := m.counts
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldCounts returns the old "counts" field's value of the UsageSum entity.
+// If the UsageSum object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *UsageSumMutation) OldCounts(ctx context.Context) (v []byte, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldCounts is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldCounts requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldCounts: %w", err)
+	}
+	return oldValue.Counts, nil
+}
+
+// ResetCounts resets all changes to the "counts" field.
+func (m *UsageSumMutation) ResetCounts() {
+	m.counts = nil
+}
+
+// Where appends a list predicates to the UsageSumMutation builder.
+func (m *UsageSumMutation) Where(ps ...predicate.UsageSum) {
+	m.predicates = append(m.predicates, ps...)
+}
+
+// WhereP appends storage-level predicates to the UsageSumMutation builder. Using this method,
+// users can use type-assertion to append predicates that do not depend on any generated package.
+func (m *UsageSumMutation) WhereP(ps ...func(*sql.Selector)) {
+	p := make([]predicate.UsageSum, len(ps))
+	for i := range ps {
+		p[i] = ps[i]
+	}
+	m.Where(p...)
+}
+
+// Op returns the operation name.
+func (m *UsageSumMutation) Op() Op {
+	return m.op
+}
+
+// SetOp allows setting the mutation operation.
+func (m *UsageSumMutation) SetOp(op Op) {
+	m.op = op
+}
+
+// Type returns the node type of this mutation (UsageSum).
+func (m *UsageSumMutation) Type() string {
+	return m.typ
+}
+
+// Fields returns all fields that were changed during this mutation. Note that in
+// order to get all numeric fields that were incremented/decremented, call
+// AddedFields().
+func (m *UsageSumMutation) Fields() []string {
+	fields := make([]string, 0, 5)
+	if m.subject != nil {
+		fields = append(fields, usagesum.FieldSubject)
+	}
+	if m.payer_id != nil {
+		fields = append(fields, usagesum.FieldPayerID)
+	}
+	if m.span != nil {
+		fields = append(fields, usagesum.FieldSpan)
+	}
+	if m.start != nil {
+		fields = append(fields, usagesum.FieldStart)
+	}
+	if m.counts != nil {
+		fields = append(fields, usagesum.FieldCounts)
+	}
+	return fields
+}
+
+// Field returns the value of a field with the given name. The second boolean
+// return value indicates that this field was not set, or was not defined in the
+// schema.
+func (m *UsageSumMutation) Field(name string) (ent.Value, bool) {
 	switch name {
-	case usage.EdgePayer:
-		m.ResetPayer()
+	case usagesum.FieldSubject:
+		return m.Subject()
+	case usagesum.FieldPayerID:
+		return m.PayerID()
+	case usagesum.FieldSpan:
+		return m.Span()
+	case usagesum.FieldStart:
+		return m.Start()
+	case usagesum.FieldCounts:
+		return m.Counts()
+	}
+	return nil, false
+}
+
+// OldField returns the old value of the field from the database. An error is
+// returned if the mutation operation is not UpdateOne, or the query to the
+// database failed.
+func (m *UsageSumMutation) OldField(ctx context.Context, name string) (ent.Value, error) {
+	switch name {
+	case usagesum.FieldSubject:
+		return m.OldSubject(ctx)
+	case usagesum.FieldPayerID:
+		return m.OldPayerID(ctx)
+	case usagesum.FieldSpan:
+		return m.OldSpan(ctx)
+	case usagesum.FieldStart:
+		return m.OldStart(ctx)
+	case usagesum.FieldCounts:
+		return m.OldCounts(ctx)
+	}
+	return nil, fmt.Errorf("unknown UsageSum field %s", name)
+}
+
+// SetField sets the value of a field with the given name. It returns an error if
+// the field is not defined in the schema, or if the type mismatched the field
+// type.
+func (m *UsageSumMutation) SetField(name string, value ent.Value) error {
+	switch name {
+	case usagesum.FieldSubject:
+		v, ok := value.(uuid.UUID)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetSubject(v)
+		return nil
+	case usagesum.FieldPayerID:
+		v, ok := value.(uuid.UUID)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetPayerID(v)
+		return nil
+	case usagesum.FieldSpan:
+		v, ok := value.(int64)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetSpan(v)
+		return nil
+	case usagesum.FieldStart:
+		v, ok := value.(int64)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetStart(v)
+		return nil
+	case usagesum.FieldCounts:
+		v, ok := value.([]byte)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetCounts(v)
 		return nil
 	}
-	return fmt.Errorf("unknown Usage edge %s", name)
+	return fmt.Errorf("unknown UsageSum field %s", name)
+}
+
+// AddedFields returns all numeric fields that were incremented/decremented during
+// this mutation.
+func (m *UsageSumMutation) AddedFields() []string {
+	var fields []string
+	if m.addspan != nil {
+		fields = append(fields, usagesum.FieldSpan)
+	}
+	if m.addstart != nil {
+		fields = append(fields, usagesum.FieldStart)
+	}
+	return fields
+}
+
+// AddedField returns the numeric value that was incremented/decremented on a field
+// with the given name. The second boolean return value indicates that this field
+// was not set, or was not defined in the schema.
+func (m *UsageSumMutation) AddedField(name string) (ent.Value, bool) {
+	switch name {
+	case usagesum.FieldSpan:
+		return m.AddedSpan()
+	case usagesum.FieldStart:
+		return m.AddedStart()
+	}
+	return nil, false
+}
+
+// AddField adds the value to the field with the given name. It returns an error if
+// the field is not defined in the schema, or if the type mismatched the field
+// type.
+func (m *UsageSumMutation) AddField(name string, value ent.Value) error {
+	switch name {
+	case usagesum.FieldSpan:
+		v, ok := value.(int64)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.AddSpan(v)
+		return nil
+	case usagesum.FieldStart:
+		v, ok := value.(int64)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.AddStart(v)
+		return nil
+	}
+	return fmt.Errorf("unknown UsageSum numeric field %s", name)
+}
+
+// ClearedFields returns all nullable fields that were cleared during this
+// mutation.
+func (m *UsageSumMutation) ClearedFields() []string {
+	return nil
+}
+
+// FieldCleared returns a boolean indicating if a field with the given name was
+// cleared in this mutation.
+func (m *UsageSumMutation) FieldCleared(name string) bool {
+	_, ok := m.clearedFields[name]
+	return ok
+}
+
+// ClearField clears the value of the field with the given name. It returns an
+// error if the field is not defined in the schema.
+func (m *UsageSumMutation) ClearField(name string) error {
+	return fmt.Errorf("unknown UsageSum nullable field %s", name)
+}
+
+// ResetField resets all changes in the mutation for the field with the given name.
+// It returns an error if the field is not defined in the schema.
+func (m *UsageSumMutation) ResetField(name string) error {
+	switch name {
+	case usagesum.FieldSubject:
+		m.ResetSubject()
+		return nil
+	case usagesum.FieldPayerID:
+		m.ResetPayerID()
+		return nil
+	case usagesum.FieldSpan:
+		m.ResetSpan()
+		return nil
+	case usagesum.FieldStart:
+		m.ResetStart()
+		return nil
+	case usagesum.FieldCounts:
+		m.ResetCounts()
+		return nil
+	}
+	return fmt.Errorf("unknown UsageSum field %s", name)
+}
+
+// AddedEdges returns all edge names that were set/added in this mutation.
+func (m *UsageSumMutation) AddedEdges() []string {
+	edges := make([]string, 0, 0)
+	return edges
+}
+
+// AddedIDs returns all IDs (to other nodes) that were added for the given edge
+// name in this mutation.
+func (m *UsageSumMutation) AddedIDs(name string) []ent.Value {
+	return nil
+}
+
+// RemovedEdges returns all edge names that were removed in this mutation.
+func (m *UsageSumMutation) RemovedEdges() []string {
+	edges := make([]string, 0, 0)
+	return edges
+}
+
+// RemovedIDs returns all IDs (to other nodes) that were removed for the edge with
+// the given name in this mutation.
+func (m *UsageSumMutation) RemovedIDs(name string) []ent.Value {
+	return nil
+}
+
+// ClearedEdges returns all edge names that were cleared in this mutation.
+func (m *UsageSumMutation) ClearedEdges() []string {
+	edges := make([]string, 0, 0)
+	return edges
+}
+
+// EdgeCleared returns a boolean which indicates if the edge with the given name
+// was cleared in this mutation.
+func (m *UsageSumMutation) EdgeCleared(name string) bool {
+	return false
+}
+
+// ClearEdge clears the value of the edge with the given name. It returns an error
+// if that edge is not defined in the schema.
+func (m *UsageSumMutation) ClearEdge(name string) error {
+	return fmt.Errorf("unknown UsageSum unique edge %s", name)
+}
+
+// ResetEdge resets all changes to the edge with the given name in this mutation.
+// It returns an error if the edge is not defined in the schema.
+func (m *UsageSumMutation) ResetEdge(name string) error {
+	return fmt.Errorf("unknown UsageSum edge %s", name)
 }

@@ -16,6 +16,7 @@ import (
 	"infergate/ent/key"
 	"infergate/ent/preset"
 	"infergate/ent/project"
+	"infergate/ent/purge"
 	"infergate/ent/replica"
 	"infergate/ent/revision"
 	"infergate/ent/rule"
@@ -167,6 +168,12 @@ func init() {
 	projectDescID := projectMixinFields0[0].Descriptor()
 	// project.DefaultID holds the default value on creation for the id field.
 	project.DefaultID = projectDescID.Default.(func() uuid.UUID)
+	purgeFields := schema.Purge{}.Fields()
+	_ = purgeFields
+	// purgeDescID is the schema descriptor for id field.
+	purgeDescID := purgeFields[0].Descriptor()
+	// purge.DefaultID holds the default value on creation for the id field.
+	purge.DefaultID = purgeDescID.Default.(func() uuid.UUID)
 	replicaMixin := schema.Replica{}.Mixin()
 	replicaMixinFields0 := replicaMixin[0].Fields()
 	_ = replicaMixinFields0
@@ -265,6 +272,10 @@ func init() {
 	usageDescEstimatedTokens := usageFields[15].Descriptor()
 	// usage.DefaultEstimatedTokens holds the default value on creation for the estimated_tokens field.
 	usage.DefaultEstimatedTokens = usageDescEstimatedTokens.Default.(int64)
+	// usageDescSummed is the schema descriptor for summed field.
+	usageDescSummed := usageFields[17].Descriptor()
+	// usage.DefaultSummed holds the default value on creation for the summed field.
+	usage.DefaultSummed = usageDescSummed.Default.(bool)
 	// usageDescID is the schema descriptor for id field.
 	usageDescID := usageFields[0].Descriptor()
 	// usage.DefaultID holds the default value on creation for the id field.

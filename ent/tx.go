@@ -44,16 +44,22 @@ type Tx struct {
 	Preset *PresetClient
 	// Project is the client for interacting with the Project builders.
 	Project *ProjectClient
+	// Purge is the client for interacting with the Purge builders.
+	Purge *PurgeClient
 	// Replica is the client for interacting with the Replica builders.
 	Replica *ReplicaClient
 	// Revision is the client for interacting with the Revision builders.
 	Revision *RevisionClient
+	// RevisionRef is the client for interacting with the RevisionRef builders.
+	RevisionRef *RevisionRefClient
 	// Rule is the client for interacting with the Rule builders.
 	Rule *RuleClient
 	// Secret is the client for interacting with the Secret builders.
 	Secret *SecretClient
 	// Usage is the client for interacting with the Usage builders.
 	Usage *UsageClient
+	// UsageSum is the client for interacting with the UsageSum builders.
+	UsageSum *UsageSumClient
 
 	// lazily loaded.
 	client     *Client
@@ -200,11 +206,14 @@ func (tx *Tx) init() {
 	tx.LogEntry = NewLogEntryClient(tx.config)
 	tx.Preset = NewPresetClient(tx.config)
 	tx.Project = NewProjectClient(tx.config)
+	tx.Purge = NewPurgeClient(tx.config)
 	tx.Replica = NewReplicaClient(tx.config)
 	tx.Revision = NewRevisionClient(tx.config)
+	tx.RevisionRef = NewRevisionRefClient(tx.config)
 	tx.Rule = NewRuleClient(tx.config)
 	tx.Secret = NewSecretClient(tx.config)
 	tx.Usage = NewUsageClient(tx.config)
+	tx.UsageSum = NewUsageSumClient(tx.config)
 }
 
 // txDriver wraps the given dialect.Tx with a nop dialect.Driver implementation.

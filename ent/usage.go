@@ -5,7 +5,6 @@ package ent
 import (
 	"encoding/json"
 	"fmt"
-	"infergate/ent/project"
 	"infergate/ent/usage"
 	"strings"
 	"time"
@@ -52,30 +51,9 @@ type Usage struct {
 	EstimatedTokens int64 `json:"estimated_tokens,omitempty"`
 	// FirstTokenBuckets holds the value of the "first_token_buckets" field.
 	FirstTokenBuckets []int64 `json:"first_token_buckets,omitempty"`
-	// Edges holds the relations/edges for other nodes in the graph.
-	// The values are being populated by the UsageQuery when eager-loading is set.
-	Edges        UsageEdges `json:"edges"`
+	// Whether it has been added to the sums, after which it never changes.
+	Summed       bool `json:"summed,omitempty"`
 	selectValues sql.SelectValues
-}
-
-// UsageEdges holds the relations/edges for other nodes in the graph.
-type UsageEdges struct {
-	// Payer holds the value of the payer edge.
-	Payer *Project `json:"payer,omitempty"`
-	// loadedTypes holds the information for reporting if a
-	// type was loaded (or requested) in eager-loading or not.
-	loadedTypes [1]bool
-}
-
-// PayerOrErr returns the Payer value or an error if the edge
-// was not loaded in eager-loading, or loaded but was not found.
-func (e UsageEdges) PayerOrErr() (*Project, error) {
-	if e.Payer != nil {
-		return e.Payer, nil
-	} else if e.loadedTypes[0] {
-		return nil, &NotFoundError{label: project.Label}
-	}
-	return nil, &NotLoadedError{edge: "payer"}
 }
 
 // scanValues returns the types for scanning values from sql.Rows.
@@ -85,6 +63,8 @@ func (*Usage) scanValues(columns []string) ([]any, error) {
 		switch columns[i] {
 		case usage.FieldFirstTokenBuckets:
 			values[i] = new([]byte)
+		case usage.FieldSummed:
+			values[i] = new(sql.NullBool)
 		case usage.FieldRequests, usage.FieldErrors, usage.FieldPromptTokens, usage.FieldCachedTokens, usage.FieldCompletionTokens, usage.FieldEstimatedTokens:
 			values[i] = new(sql.NullInt64)
 		case usage.FieldModel, usage.FieldTarget:
@@ -212,6 +192,12 @@ func (_m *Usage) assignValues(columns []string, values []any) error {
 					return fmt.Errorf("unmarshal field first_token_buckets: %w", err)
 				}
 			}
+		case usage.FieldSummed:
+			if value, ok := values[i].(*sql.NullBool); !ok {
+				return fmt.Errorf("unexpected type %T for field summed", values[i])
+			} else if value.Valid {
+				_m.Summed = value.Bool
+			}
 		default:
 			_m.selectValues.Set(columns[i], values[i])
 		}
@@ -223,11 +209,6 @@ func (_m *Usage) assignValues(columns []string, values []any) error {
 // This includes values selected through modifiers, order, etc.
 func (_m *Usage) Value(name string) (ent.Value, error) {
 	return _m.selectValues.Get(name)
-}
-
-// QueryPayer queries the "payer" edge of the Usage entity.
-func (_m *Usage) QueryPayer() *ProjectQuery {
-	return NewUsageClient(_m.config).QueryPayer(_m)
 }
 
 // Update returns a builder for updating this Usage.
@@ -300,6 +281,9 @@ func (_m *Usage) String() string {
 	builder.WriteString(", ")
 	builder.WriteString("first_token_buckets=")
 	builder.WriteString(fmt.Sprintf("%v", _m.FirstTokenBuckets))
+	builder.WriteString(", ")
+	builder.WriteString("summed=")
+	builder.WriteString(fmt.Sprintf("%v", _m.Summed))
 	builder.WriteByte(')')
 	return builder.String()
 }

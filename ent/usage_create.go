@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"infergate/ent/project"
 	"infergate/ent/usage"
 	"time"
 
@@ -166,6 +165,20 @@ func (_c *UsageCreate) SetFirstTokenBuckets(v []int64) *UsageCreate {
 	return _c
 }
 
+// SetSummed sets the "summed" field.
+func (_c *UsageCreate) SetSummed(v bool) *UsageCreate {
+	_c.mutation.SetSummed(v)
+	return _c
+}
+
+// SetNillableSummed sets the "summed" field if the given value is not nil.
+func (_c *UsageCreate) SetNillableSummed(v *bool) *UsageCreate {
+	if v != nil {
+		_c.SetSummed(*v)
+	}
+	return _c
+}
+
 // SetID sets the "id" field.
 func (_c *UsageCreate) SetID(v uuid.UUID) *UsageCreate {
 	_c.mutation.SetID(v)
@@ -178,11 +191,6 @@ func (_c *UsageCreate) SetNillableID(v *uuid.UUID) *UsageCreate {
 		_c.SetID(*v)
 	}
 	return _c
-}
-
-// SetPayer sets the "payer" edge to the Project entity.
-func (_c *UsageCreate) SetPayer(v *Project) *UsageCreate {
-	return _c.SetPayerID(v.ID)
 }
 
 // Mutation returns the UsageMutation object of the builder.
@@ -244,6 +252,10 @@ func (_c *UsageCreate) defaults() {
 		v := usage.DefaultEstimatedTokens
 		_c.mutation.SetEstimatedTokens(v)
 	}
+	if _, ok := _c.mutation.Summed(); !ok {
+		v := usage.DefaultSummed
+		_c.mutation.SetSummed(v)
+	}
 	if _, ok := _c.mutation.ID(); !ok {
 		v := usage.DefaultID()
 		_c.mutation.SetID(v)
@@ -297,8 +309,8 @@ func (_c *UsageCreate) check() error {
 	if _, ok := _c.mutation.EstimatedTokens(); !ok {
 		return &ValidationError{Name: "estimated_tokens", err: errors.New(`ent: missing required field "Usage.estimated_tokens"`)}
 	}
-	if len(_c.mutation.PayerIDs()) == 0 {
-		return &ValidationError{Name: "payer", err: errors.New(`ent: missing required edge "Usage.payer"`)}
+	if _, ok := _c.mutation.Summed(); !ok {
+		return &ValidationError{Name: "summed", err: errors.New(`ent: missing required field "Usage.summed"`)}
 	}
 	return nil
 }
@@ -334,6 +346,10 @@ func (_c *UsageCreate) createSpec() (*Usage, *sqlgraph.CreateSpec) {
 	if id, ok := _c.mutation.ID(); ok {
 		_node.ID = id
 		_spec.ID.Value = &id
+	}
+	if value, ok := _c.mutation.PayerID(); ok {
+		_spec.SetField(usage.FieldPayerID, field.TypeUUID, value)
+		_node.PayerID = value
 	}
 	if value, ok := _c.mutation.ProjectID(); ok {
 		_spec.SetField(usage.FieldProjectID, field.TypeUUID, value)
@@ -395,22 +411,9 @@ func (_c *UsageCreate) createSpec() (*Usage, *sqlgraph.CreateSpec) {
 		_spec.SetField(usage.FieldFirstTokenBuckets, field.TypeJSON, value)
 		_node.FirstTokenBuckets = value
 	}
-	if nodes := _c.mutation.PayerIDs(); len(nodes) > 0 {
-		edge := &sqlgraph.EdgeSpec{
-			Rel:     sqlgraph.M2O,
-			Inverse: false,
-			Table:   usage.PayerTable,
-			Columns: []string{usage.PayerColumn},
-			Bidi:    false,
-			Target: &sqlgraph.EdgeTarget{
-				IDSpec: sqlgraph.NewFieldSpec(project.FieldID, field.TypeUUID),
-			},
-		}
-		for _, k := range nodes {
-			edge.Target.Nodes = append(edge.Target.Nodes, k)
-		}
-		_node.PayerID = nodes[0]
-		_spec.Edges = append(_spec.Edges, edge)
+	if value, ok := _c.mutation.Summed(); ok {
+		_spec.SetField(usage.FieldSummed, field.TypeBool, value)
+		_node.Summed = value
 	}
 	return _node, _spec
 }

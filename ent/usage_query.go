@@ -6,7 +6,6 @@ import (
 	"context"
 	"fmt"
 	"infergate/ent/predicate"
-	"infergate/ent/project"
 	"infergate/ent/usage"
 	"math"
 
@@ -24,7 +23,6 @@ type UsageQuery struct {
 	order      []usage.OrderOption
 	inters     []Interceptor
 	predicates []predicate.Usage
-	withPayer  *ProjectQuery
 	modifiers  []func(*sql.Selector)
 	// intermediate query (i.e. traversal path).
 	sql  *sql.Selector
@@ -60,28 +58,6 @@ func (_q *UsageQuery) Unique(unique bool) *UsageQuery {
 func (_q *UsageQuery) Order(o ...usage.OrderOption) *UsageQuery {
 	_q.order = append(_q.order, o...)
 	return _q
-}
-
-// QueryPayer chains the current query on the "payer" edge.
-func (_q *UsageQuery) QueryPayer() *ProjectQuery {
-	query := (&ProjectClient{config: _q.config}).Query()
-	query.path = func(ctx context.Context) (fromU *sql.Selector, err error) {
-		if err := _q.prepareQuery(ctx); err != nil {
-			return nil, err
-		}
-		selector := _q.sqlQuery(ctx)
-		if err := selector.Err(); err != nil {
-			return nil, err
-		}
-		step := sqlgraph.NewStep(
-			sqlgraph.From(usage.Table, usage.FieldID, selector),
-			sqlgraph.To(project.Table, project.FieldID),
-			sqlgraph.Edge(sqlgraph.M2O, false, usage.PayerTable, usage.PayerColumn),
-		)
-		fromU = sqlgraph.SetNeighbors(_q.driver.Dialect(), step)
-		return fromU, nil
-	}
-	return query
 }
 
 // First returns the first Usage entity from the query.
@@ -276,23 +252,11 @@ func (_q *UsageQuery) Clone() *UsageQuery {
 		order:      append([]usage.OrderOption{}, _q.order...),
 		inters:     append([]Interceptor{}, _q.inters...),
 		predicates: append([]predicate.Usage{}, _q.predicates...),
-		withPayer:  _q.withPayer.Clone(),
 		// clone intermediate query.
 		sql:       _q.sql.Clone(),
 		path:      _q.path,
 		modifiers: append([]func(*sql.Selector){}, _q.modifiers...),
 	}
-}
-
-// WithPayer tells the query-builder to eager-load the nodes that are connected to
-// the "payer" edge. The optional arguments are used to configure the query builder of the edge.
-func (_q *UsageQuery) WithPayer(opts ...func(*ProjectQuery)) *UsageQuery {
-	query := (&ProjectClient{config: _q.config}).Query()
-	for _, opt := range opts {
-		opt(query)
-	}
-	_q.withPayer = query
-	return _q
 }
 
 // GroupBy is used to group vertices by one or more fields/columns.
@@ -371,11 +335,8 @@ func (_q *UsageQuery) prepareQuery(ctx context.Context) error {
 
 func (_q *UsageQuery) sqlAll(ctx context.Context, hooks ...queryHook) ([]*Usage, error) {
 	var (
-		nodes       = []*Usage{}
-		_spec       = _q.querySpec()
-		loadedTypes = [1]bool{
-			_q.withPayer != nil,
-		}
+		nodes = []*Usage{}
+		_spec = _q.querySpec()
 	)
 	_spec.ScanValues = func(columns []string) ([]any, error) {
 		return (*Usage).scanValues(nil, columns)
@@ -383,7 +344,6 @@ func (_q *UsageQuery) sqlAll(ctx context.Context, hooks ...queryHook) ([]*Usage,
 	_spec.Assign = func(columns []string, values []any) error {
 		node := &Usage{config: _q.config}
 		nodes = append(nodes, node)
-		node.Edges.loadedTypes = loadedTypes
 		return node.assignValues(columns, values)
 	}
 	if len(_q.modifiers) > 0 {
@@ -398,43 +358,7 @@ func (_q *UsageQuery) sqlAll(ctx context.Context, hooks ...queryHook) ([]*Usage,
 	if len(nodes) == 0 {
 		return nodes, nil
 	}
-	if query := _q.withPayer; query != nil {
-		if err := _q.loadPayer(ctx, query, nodes, nil,
-			func(n *Usage, e *Project) { n.Edges.Payer = e }); err != nil {
-			return nil, err
-		}
-	}
 	return nodes, nil
-}
-
-func (_q *UsageQuery) loadPayer(ctx context.Context, query *ProjectQuery, nodes []*Usage, init func(*Usage), assign func(*Usage, *Project)) error {
-	ids := make([]uuid.UUID, 0, len(nodes))
-	nodeids := make(map[uuid.UUID][]*Usage)
-	for i := range nodes {
-		fk := nodes[i].PayerID
-		if _, ok := nodeids[fk]; !ok {
-			ids = append(ids, fk)
-		}
-		nodeids[fk] = append(nodeids[fk], nodes[i])
-	}
-	if len(ids) == 0 {
-		return nil
-	}
-	query.Where(project.IDIn(ids...))
-	neighbors, err := query.All(ctx)
-	if err != nil {
-		return err
-	}
-	for _, n := range neighbors {
-		nodes, ok := nodeids[n.ID]
-		if !ok {
-			return fmt.Errorf(`unexpected foreign-key "payer_id" returned %v`, n.ID)
-		}
-		for i := range nodes {
-			assign(nodes[i], n)
-		}
-	}
-	return nil
 }
 
 func (_q *UsageQuery) sqlCount(ctx context.Context) (int, error) {
@@ -464,9 +388,6 @@ func (_q *UsageQuery) querySpec() *sqlgraph.QuerySpec {
 			if fields[i] != usage.FieldID {
 				_spec.Node.Columns = append(_spec.Node.Columns, fields[i])
 			}
-		}
-		if _q.withPayer != nil {
-			_spec.Node.AddColumnOnce(usage.FieldPayerID)
 		}
 	}
 	if ps := _q.predicates; len(ps) > 0 {

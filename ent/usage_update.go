@@ -259,6 +259,20 @@ func (_u *UsageUpdate) ClearFirstTokenBuckets() *UsageUpdate {
 	return _u
 }
 
+// SetSummed sets the "summed" field.
+func (_u *UsageUpdate) SetSummed(v bool) *UsageUpdate {
+	_u.mutation.SetSummed(v)
+	return _u
+}
+
+// SetNillableSummed sets the "summed" field if the given value is not nil.
+func (_u *UsageUpdate) SetNillableSummed(v *bool) *UsageUpdate {
+	if v != nil {
+		_u.SetSummed(*v)
+	}
+	return _u
+}
+
 // Mutation returns the UsageMutation object of the builder.
 func (_u *UsageUpdate) Mutation() *UsageMutation {
 	return _u.mutation
@@ -291,14 +305,6 @@ func (_u *UsageUpdate) ExecX(ctx context.Context) {
 	}
 }
 
-// check runs all checks and user-defined validators on the builder.
-func (_u *UsageUpdate) check() error {
-	if _u.mutation.PayerCleared() && len(_u.mutation.PayerIDs()) > 0 {
-		return errors.New(`ent: clearing a required unique edge "Usage.payer"`)
-	}
-	return nil
-}
-
 // Modify adds a statement modifier for attaching custom logic to the UPDATE statement.
 func (_u *UsageUpdate) Modify(modifiers ...func(u *sql.UpdateBuilder)) *UsageUpdate {
 	_u.modifiers = append(_u.modifiers, modifiers...)
@@ -306,9 +312,6 @@ func (_u *UsageUpdate) Modify(modifiers ...func(u *sql.UpdateBuilder)) *UsageUpd
 }
 
 func (_u *UsageUpdate) sqlSave(ctx context.Context) (_node int, err error) {
-	if err := _u.check(); err != nil {
-		return _node, err
-	}
 	_spec := sqlgraph.NewUpdateSpec(usage.Table, usage.Columns, sqlgraph.NewFieldSpec(usage.FieldID, field.TypeUUID))
 	if ps := _u.mutation.predicates; len(ps) > 0 {
 		_spec.Predicate = func(selector *sql.Selector) {
@@ -381,6 +384,9 @@ func (_u *UsageUpdate) sqlSave(ctx context.Context) (_node int, err error) {
 	}
 	if _u.mutation.FirstTokenBucketsCleared() {
 		_spec.ClearField(usage.FieldFirstTokenBuckets, field.TypeJSON)
+	}
+	if value, ok := _u.mutation.Summed(); ok {
+		_spec.SetField(usage.FieldSummed, field.TypeBool, value)
 	}
 	_spec.AddModifiers(_u.modifiers...)
 	if _node, err = sqlgraph.UpdateNodes(ctx, _u.driver, _spec); err != nil {
@@ -632,6 +638,20 @@ func (_u *UsageUpdateOne) ClearFirstTokenBuckets() *UsageUpdateOne {
 	return _u
 }
 
+// SetSummed sets the "summed" field.
+func (_u *UsageUpdateOne) SetSummed(v bool) *UsageUpdateOne {
+	_u.mutation.SetSummed(v)
+	return _u
+}
+
+// SetNillableSummed sets the "summed" field if the given value is not nil.
+func (_u *UsageUpdateOne) SetNillableSummed(v *bool) *UsageUpdateOne {
+	if v != nil {
+		_u.SetSummed(*v)
+	}
+	return _u
+}
+
 // Mutation returns the UsageMutation object of the builder.
 func (_u *UsageUpdateOne) Mutation() *UsageMutation {
 	return _u.mutation
@@ -677,14 +697,6 @@ func (_u *UsageUpdateOne) ExecX(ctx context.Context) {
 	}
 }
 
-// check runs all checks and user-defined validators on the builder.
-func (_u *UsageUpdateOne) check() error {
-	if _u.mutation.PayerCleared() && len(_u.mutation.PayerIDs()) > 0 {
-		return errors.New(`ent: clearing a required unique edge "Usage.payer"`)
-	}
-	return nil
-}
-
 // Modify adds a statement modifier for attaching custom logic to the UPDATE statement.
 func (_u *UsageUpdateOne) Modify(modifiers ...func(u *sql.UpdateBuilder)) *UsageUpdateOne {
 	_u.modifiers = append(_u.modifiers, modifiers...)
@@ -692,9 +704,6 @@ func (_u *UsageUpdateOne) Modify(modifiers ...func(u *sql.UpdateBuilder)) *Usage
 }
 
 func (_u *UsageUpdateOne) sqlSave(ctx context.Context) (_node *Usage, err error) {
-	if err := _u.check(); err != nil {
-		return _node, err
-	}
 	_spec := sqlgraph.NewUpdateSpec(usage.Table, usage.Columns, sqlgraph.NewFieldSpec(usage.FieldID, field.TypeUUID))
 	id, ok := _u.mutation.ID()
 	if !ok {
@@ -784,6 +793,9 @@ func (_u *UsageUpdateOne) sqlSave(ctx context.Context) (_node *Usage, err error)
 	}
 	if _u.mutation.FirstTokenBucketsCleared() {
 		_spec.ClearField(usage.FieldFirstTokenBuckets, field.TypeJSON)
+	}
+	if value, ok := _u.mutation.Summed(); ok {
+		_spec.SetField(usage.FieldSummed, field.TypeBool, value)
 	}
 	_spec.AddModifiers(_u.modifiers...)
 	_node = &Usage{config: _u.config}

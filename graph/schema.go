@@ -6,16 +6,19 @@ import (
 	"context"
 
 	"github.com/99designs/gqlgen/graphql"
+	"github.com/google/uuid"
 
 	"infergate/graph/generated"
 	"infergate/graph/model"
 	"infergate/internal/access"
+	"infergate/internal/config"
 	"infergate/internal/feed"
 	"infergate/internal/service"
 	"infergate/internal/service/catalog"
 	"infergate/internal/service/deployments"
 	"infergate/internal/service/identity"
 	"infergate/internal/service/logs"
+	"infergate/internal/share"
 	"infergate/internal/store/query"
 )
 
@@ -29,7 +32,14 @@ type Deps struct {
 
 // NewSchema returns the API, ready to be served.
 func NewSchema(deps Deps) graphql.ExecutableSchema {
-	r := &resolver{deps, deployments.New(deps.Deps), catalog.New(deps.Deps), identity.New(deps.Deps), logs.New(deps.Deps)}
+	r := &resolver{
+		Deps: deps, deployments: deployments.New(deps.Deps), catalog: catalog.New(deps.Deps), identity: identity.New(deps.Deps), logs: logs.New(deps.Deps),
+		watchers:   &watchers{store: deps.Store, byTopic: map[uuid.UUID]map[*backlog]bool{}},
+		logStreams: config.Pool(deps.Config.Limits, "log-streams", deps.Config.Limits.LogStreams),
+	}
+	if deps.Feed != nil {
+		deps.Feed.Follow(r.watchers.follow)
+	}
 	return generated.NewExecutableSchema(generated.Config{Resolvers: root{r}})
 }
 
@@ -40,6 +50,8 @@ type resolver struct {
 	catalog     *catalog.Service
 	identity    *identity.Service
 	logs        *logs.Service
+	watchers    *watchers
+	logStreams  *share.Pool
 }
 
 // view is the only way from here to the store's tables.

@@ -4,9 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"log/slog"
-	"maps"
 	"slices"
-	"sync"
 	"time"
 
 	"github.com/google/uuid"
@@ -14,9 +12,10 @@ import (
 	"infergate/ent"
 	"infergate/graph/gqlhttp"
 	"infergate/graph/model"
+	"infergate/internal/access"
 	"infergate/internal/fault"
 	"infergate/internal/service/logs"
-	"infergate/internal/store"
+	"infergate/internal/spec"
 	"infergate/internal/store/query"
 )
 
@@ -26,48 +25,19 @@ const (
 	outageTimeout = 5 * time.Minute
 )
 
-// backlog has the deployments that changed while a subscriber was busy. It holds each once, so a slow subscriber
-// skips states, and holds nobody up.
-type backlog struct {
-	mu      sync.Mutex
-	changed map[uuid.UUID]bool
-	ready   chan struct{}
-}
-
-func (b *backlog) add(ids ...uuid.UUID) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	for _, id := range ids {
-		b.changed[id] = true
-		select {
-		case b.ready <- struct{}{}:
-		default:
-		}
-	}
-}
-
-func (b *backlog) take() []uuid.UUID {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	defer clear(b.changed)
-	return slices.Collect(maps.Keys(b.changed))
-}
-
 // watch sends what read returns whenever deployments change, until read says that it was the last. With an ID,
 // it watches only that deployment, and reads it at once.
 func watch[N any](ctx context.Context, r *resolver, only uuid.UUID, read func(changed []uuid.UUID) (nodes []*N, last bool, err error)) <-chan *N {
 	b := &backlog{changed: map[uuid.UUID]bool{}, ready: make(chan struct{}, 1)}
-	stop := r.Feed.Follow(func(_ context.Context, changes store.Changes) error {
-		if only == uuid.Nil {
-			b.add(changes.Deployments...)
-		} else if slices.Contains(changes.Deployments, only) {
-			b.add(only)
-		}
-		return nil
-	})
-	if only != uuid.Nil {
+	topics := access.From(ctx).Projects
+	switch {
+	case only != uuid.Nil:
+		topics = []uuid.UUID{only}
 		b.add(only)
+	case access.From(ctx).Is(spec.Admin):
+		topics = []uuid.UUID{everyProject}
 	}
+	stop := r.watchers.add(b, topics)
 	out := make(chan *N)
 	go func() {
 		defer close(out)
@@ -183,13 +153,19 @@ func (s subscriptionResolver) ReplicaLogs(ctx context.Context, ref string, tail 
 	if err != nil {
 		return nil, fault.Under("replicaId", err)
 	}
+	owner := access.From(ctx).Owner()
+	if err := s.logStreams.Take(owner, 1); err != nil {
+		return nil, err
+	}
 	lines, err := s.logs.Follow(ctx, row, tail)
 	if err != nil {
+		s.logStreams.Give(owner, 1)
 		return nil, err
 	}
 	out := make(chan *logs.Line)
 	go func() {
 		defer close(out)
+		defer s.logStreams.Give(owner, 1)
 		for line, err := range lines {
 			if err != nil {
 				gqlhttp.EndWith(ctx, err)

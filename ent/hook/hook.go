@@ -188,6 +188,18 @@ func (f ProjectFunc) Mutate(ctx context.Context, m ent.Mutation) (ent.Value, err
 	return nil, fmt.Errorf("unexpected mutation type %T. expect *ent.ProjectMutation", m)
 }
 
+// The PurgeFunc type is an adapter to allow the use of ordinary
+// function as Purge mutator.
+type PurgeFunc func(context.Context, *ent.PurgeMutation) (ent.Value, error)
+
+// Mutate calls f(ctx, m).
+func (f PurgeFunc) Mutate(ctx context.Context, m ent.Mutation) (ent.Value, error) {
+	if mv, ok := m.(*ent.PurgeMutation); ok {
+		return f(ctx, mv)
+	}
+	return nil, fmt.Errorf("unexpected mutation type %T. expect *ent.PurgeMutation", m)
+}
+
 // The ReplicaFunc type is an adapter to allow the use of ordinary
 // function as Replica mutator.
 type ReplicaFunc func(context.Context, *ent.ReplicaMutation) (ent.Value, error)
@@ -210,6 +222,18 @@ func (f RevisionFunc) Mutate(ctx context.Context, m ent.Mutation) (ent.Value, er
 		return f(ctx, mv)
 	}
 	return nil, fmt.Errorf("unexpected mutation type %T. expect *ent.RevisionMutation", m)
+}
+
+// The RevisionRefFunc type is an adapter to allow the use of ordinary
+// function as RevisionRef mutator.
+type RevisionRefFunc func(context.Context, *ent.RevisionRefMutation) (ent.Value, error)
+
+// Mutate calls f(ctx, m).
+func (f RevisionRefFunc) Mutate(ctx context.Context, m ent.Mutation) (ent.Value, error) {
+	if mv, ok := m.(*ent.RevisionRefMutation); ok {
+		return f(ctx, mv)
+	}
+	return nil, fmt.Errorf("unexpected mutation type %T. expect *ent.RevisionRefMutation", m)
 }
 
 // The RuleFunc type is an adapter to allow the use of ordinary
@@ -246,6 +270,18 @@ func (f UsageFunc) Mutate(ctx context.Context, m ent.Mutation) (ent.Value, error
 		return f(ctx, mv)
 	}
 	return nil, fmt.Errorf("unexpected mutation type %T. expect *ent.UsageMutation", m)
+}
+
+// The UsageSumFunc type is an adapter to allow the use of ordinary
+// function as UsageSum mutator.
+type UsageSumFunc func(context.Context, *ent.UsageSumMutation) (ent.Value, error)
+
+// Mutate calls f(ctx, m).
+func (f UsageSumFunc) Mutate(ctx context.Context, m ent.Mutation) (ent.Value, error) {
+	if mv, ok := m.(*ent.UsageSumMutation); ok {
+		return f(ctx, mv)
+	}
+	return nil, fmt.Errorf("unexpected mutation type %T. expect *ent.UsageSumMutation", m)
 }
 
 // Condition is a hook condition function.

@@ -394,6 +394,13 @@ var (
 				OnDelete:   schema.Cascade,
 			},
 		},
+		Indexes: []*schema.Index{
+			{
+				Name:    "key_project_id_user_name",
+				Unique:  false,
+				Columns: []*schema.Column{KeysColumns[7], KeysColumns[2]},
+			},
+		},
 	}
 	// LeasesColumns holds the columns for the "leases" table.
 	LeasesColumns = []*schema.Column{
@@ -445,6 +452,16 @@ var (
 		Name:       "projects",
 		Columns:    ProjectsColumns,
 		PrimaryKey: []*schema.Column{ProjectsColumns[0]},
+	}
+	// PurgesColumns holds the columns for the "purges" table.
+	PurgesColumns = []*schema.Column{
+		{Name: "id", Type: field.TypeUUID},
+	}
+	// PurgesTable holds the schema information for the "purges" table.
+	PurgesTable = &schema.Table{
+		Name:       "purges",
+		Columns:    PurgesColumns,
+		PrimaryKey: []*schema.Column{PurgesColumns[0]},
 	}
 	// ReplicasColumns holds the columns for the "replicas" table.
 	ReplicasColumns = []*schema.Column{
@@ -562,6 +579,40 @@ var (
 			},
 		},
 	}
+	// RevisionRefsColumns holds the columns for the "revision_refs" table.
+	RevisionRefsColumns = []*schema.Column{
+		{Name: "id", Type: field.TypeInt64, Increment: true},
+		{Name: "project_id", Type: field.TypeUUID},
+		{Name: "deployment_id", Type: field.TypeUUID},
+		{Name: "item", Type: field.TypeString, Size: 2147483647},
+		{Name: "revision_id", Type: field.TypeUUID},
+	}
+	// RevisionRefsTable holds the schema information for the "revision_refs" table.
+	RevisionRefsTable = &schema.Table{
+		Name:       "revision_refs",
+		Columns:    RevisionRefsColumns,
+		PrimaryKey: []*schema.Column{RevisionRefsColumns[0]},
+		ForeignKeys: []*schema.ForeignKey{
+			{
+				Symbol:     "revision_refs_revisions_revision",
+				Columns:    []*schema.Column{RevisionRefsColumns[4]},
+				RefColumns: []*schema.Column{RevisionsColumns[0]},
+				OnDelete:   schema.Cascade,
+			},
+		},
+		Indexes: []*schema.Index{
+			{
+				Name:    "revisionref_project_id_item",
+				Unique:  false,
+				Columns: []*schema.Column{RevisionRefsColumns[1], RevisionRefsColumns[3]},
+			},
+			{
+				Name:    "revisionref_revision_id",
+				Unique:  false,
+				Columns: []*schema.Column{RevisionRefsColumns[4]},
+			},
+		},
+	}
 	// RulesColumns holds the columns for the "rules" table.
 	RulesColumns = []*schema.Column{
 		{Name: "id", Type: field.TypeUUID},
@@ -629,6 +680,7 @@ var (
 	// UsagesColumns holds the columns for the "usages" table.
 	UsagesColumns = []*schema.Column{
 		{Name: "id", Type: field.TypeUUID},
+		{Name: "payer_id", Type: field.TypeUUID},
 		{Name: "project_id", Type: field.TypeUUID},
 		{Name: "deployment_id", Type: field.TypeUUID},
 		{Name: "model", Type: field.TypeString, Size: 2147483647},
@@ -644,41 +696,73 @@ var (
 		{Name: "completion_tokens", Type: field.TypeInt64, Default: 0},
 		{Name: "estimated_tokens", Type: field.TypeInt64, Default: 0},
 		{Name: "first_token_buckets", Type: field.TypeJSON, Nullable: true, SchemaType: map[string]string{"postgres": "json"}},
-		{Name: "payer_id", Type: field.TypeUUID},
+		{Name: "summed", Type: field.TypeBool, Default: false},
 	}
 	// UsagesTable holds the schema information for the "usages" table.
 	UsagesTable = &schema.Table{
 		Name:       "usages",
 		Columns:    UsagesColumns,
 		PrimaryKey: []*schema.Column{UsagesColumns[0]},
-		ForeignKeys: []*schema.ForeignKey{
-			{
-				Symbol:     "usages_projects_payer",
-				Columns:    []*schema.Column{UsagesColumns[16]},
-				RefColumns: []*schema.Column{ProjectsColumns[0]},
-				OnDelete:   schema.Cascade,
-			},
-		},
 		Indexes: []*schema.Index{
 			{
 				Name:    "usage_series",
 				Unique:  false,
-				Columns: []*schema.Column{UsagesColumns[2], UsagesColumns[5], UsagesColumns[6], UsagesColumns[7], UsagesColumns[8]},
+				Columns: []*schema.Column{UsagesColumns[3], UsagesColumns[6], UsagesColumns[7], UsagesColumns[8], UsagesColumns[9]},
 			},
 			{
 				Name:    "usage_project_id_minute",
 				Unique:  false,
-				Columns: []*schema.Column{UsagesColumns[1], UsagesColumns[5]},
+				Columns: []*schema.Column{UsagesColumns[2], UsagesColumns[6]},
 			},
 			{
 				Name:    "usage_payer_id_minute",
 				Unique:  false,
-				Columns: []*schema.Column{UsagesColumns[16], UsagesColumns[5]},
+				Columns: []*schema.Column{UsagesColumns[1], UsagesColumns[6]},
 			},
 			{
 				Name:    "usage_minute",
 				Unique:  false,
-				Columns: []*schema.Column{UsagesColumns[5]},
+				Columns: []*schema.Column{UsagesColumns[6]},
+			},
+			{
+				Name:    "usage_unsummed",
+				Unique:  false,
+				Columns: []*schema.Column{UsagesColumns[2], UsagesColumns[6]},
+				Annotation: &entsql.IndexAnnotation{
+					Where: "(NOT summed)",
+				},
+			},
+		},
+	}
+	// UsageSumsColumns holds the columns for the "usage_sums" table.
+	UsageSumsColumns = []*schema.Column{
+		{Name: "id", Type: field.TypeInt64, Increment: true},
+		{Name: "subject", Type: field.TypeUUID},
+		{Name: "payer_id", Type: field.TypeUUID},
+		{Name: "span", Type: field.TypeInt64},
+		{Name: "start", Type: field.TypeInt64},
+		{Name: "counts", Type: field.TypeBytes},
+	}
+	// UsageSumsTable holds the schema information for the "usage_sums" table.
+	UsageSumsTable = &schema.Table{
+		Name:       "usage_sums",
+		Columns:    UsageSumsColumns,
+		PrimaryKey: []*schema.Column{UsageSumsColumns[0]},
+		Indexes: []*schema.Index{
+			{
+				Name:    "usagesum_subject_span_start",
+				Unique:  false,
+				Columns: []*schema.Column{UsageSumsColumns[1], UsageSumsColumns[3], UsageSumsColumns[4]},
+			},
+			{
+				Name:    "usagesum_payer_id",
+				Unique:  false,
+				Columns: []*schema.Column{UsageSumsColumns[2]},
+			},
+			{
+				Name:    "usagesum_start",
+				Unique:  false,
+				Columns: []*schema.Column{UsageSumsColumns[4]},
 			},
 		},
 	}
@@ -699,11 +783,14 @@ var (
 		LogEntriesTable,
 		PresetsTable,
 		ProjectsTable,
+		PurgesTable,
 		ReplicasTable,
 		RevisionsTable,
+		RevisionRefsTable,
 		RulesTable,
 		SecretsTable,
 		UsagesTable,
+		UsageSumsTable,
 	}
 )
 
@@ -719,7 +806,7 @@ func init() {
 	ReplicasTable.ForeignKeys[0].RefTable = DeploymentsTable
 	ReplicasTable.ForeignKeys[1].RefTable = RevisionsTable
 	RevisionsTable.ForeignKeys[0].RefTable = DeploymentsTable
+	RevisionRefsTable.ForeignKeys[0].RefTable = RevisionsTable
 	RulesTable.ForeignKeys[0].RefTable = DeploymentsTable
 	SecretsTable.ForeignKeys[0].RefTable = ProjectsTable
-	UsagesTable.ForeignKeys[0].RefTable = ProjectsTable
 }

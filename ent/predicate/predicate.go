@@ -51,11 +51,17 @@ type Preset func(*sql.Selector)
 // Project is the predicate function for project builders.
 type Project func(*sql.Selector)
 
+// Purge is the predicate function for purge builders.
+type Purge func(*sql.Selector)
+
 // Replica is the predicate function for replica builders.
 type Replica func(*sql.Selector)
 
 // Revision is the predicate function for revision builders.
 type Revision func(*sql.Selector)
+
+// RevisionRef is the predicate function for revisionref builders.
+type RevisionRef func(*sql.Selector)
 
 // Rule is the predicate function for rule builders.
 type Rule func(*sql.Selector)
@@ -65,3 +71,6 @@ type Secret func(*sql.Selector)
 
 // Usage is the predicate function for usage builders.
 type Usage func(*sql.Selector)
+
+// UsageSum is the predicate function for usagesum builders.
+type UsageSum func(*sql.Selector)

@@ -5,6 +5,7 @@ import (
 	"entgo.io/ent/dialect/entsql"
 	"entgo.io/ent/schema/edge"
 	"entgo.io/ent/schema/field"
+	"entgo.io/ent/schema/index"
 	"github.com/google/uuid"
 
 	"infergate/internal/spec"
@@ -43,3 +44,6 @@ func (Key) Fields() []ent.Field {
 func (Key) Edges() []ent.Edge {
 	return []ent.Edge{edge.To("project", Project.Type).Field("project_id").Unique().Annotations(entsql.OnDelete(entsql.Cascade))}
 }
+
+// Indexes of the Key.
+func (Key) Indexes() []ent.Index { return []ent.Index{index.Fields("project_id", "user_name")} }

@@ -50,3 +50,26 @@ func (Revision) Indexes() []ent.Index {
 		index.Fields("image_id"),
 	}
 }
+
+// RevisionRef is one of a revision's secrets or folders, so that their users can be found by an index. A trigger
+// writes it, also for the revisions that instances of the first release add.
+type RevisionRef struct{ ent.Schema }
+
+// Fields of the RevisionRef.
+func (RevisionRef) Fields() []ent.Field {
+	return []ent.Field{
+		field.Int64("id"),
+		field.UUID("project_id", uuid.UUID{}),
+		field.UUID("deployment_id", uuid.UUID{}),
+		field.UUID("revision_id", uuid.UUID{}).Immutable(),
+		field.Text("item").Comment("A secret's name or a folder's ID."),
+	}
+}
+
+// Edges of the RevisionRef.
+func (RevisionRef) Edges() []ent.Edge { return []ent.Edge{owner("revision", Revision.Type)} }
+
+// Indexes of the RevisionRef.
+func (RevisionRef) Indexes() []ent.Index {
+	return []ent.Index{index.Fields("project_id", "item"), index.Fields("revision_id")}
+}

@@ -2,6 +2,7 @@ package schema
 
 import (
 	"entgo.io/ent"
+	"entgo.io/ent/dialect/entsql"
 	"entgo.io/ent/schema/field"
 	"entgo.io/ent/schema/index"
 	"github.com/google/uuid"
@@ -31,7 +32,7 @@ func (AccessToken) Indexes() []ent.Index {
 }
 
 // Usage is one minute of one credential's requests for one model to one revision, as one instance saw it. An ID
-// that does not apply is all zeros. It is deleted with the project that pays, and outlives what answered.
+// that does not apply is all zeros. It is purged after the project that pays, and outlives what answered.
 type Usage struct{ ent.Schema }
 
 // Fields of the Usage.
@@ -54,11 +55,9 @@ func (Usage) Fields() []ent.Field {
 		field.Int64("completion_tokens").Default(0),
 		field.Int64("estimated_tokens").Default(0).Comment("Those of the prompt and completion tokens that no engine reported."),
 		optionalDocument("first_token_buckets", []int64{}),
+		field.Bool("summed").Default(false).Comment("Whether it has been added to the sums, after which it never changes."),
 	}
 }
-
-// Edges of the Usage.
-func (Usage) Edges() []ent.Edge { return []ent.Edge{owner("payer", Project.Type)} }
 
 // Indexes of the Usage.
 func (Usage) Indexes() []ent.Index {
@@ -67,8 +66,35 @@ func (Usage) Indexes() []ent.Index {
 		index.Fields("project_id", "minute"),
 		index.Fields("payer_id", "minute"),
 		index.Fields("minute"),
+		index.Fields("project_id", "minute").StorageKey("usage_unsummed").Annotations(entsql.IndexWhere("(NOT summed)")),
 	}
 }
+
+// UsageSum adds up the summed rows of Usage that one selection has in a minute, an hour or a day.
+type UsageSum struct{ ent.Schema }
+
+// Fields of the UsageSum.
+func (UsageSum) Fields() []ent.Field {
+	return []ent.Field{
+		field.Int64("id"),
+		field.UUID("subject", uuid.UUID{}).Comment("A hash of the IDs that select its rows."),
+		field.UUID("payer_id", uuid.UUID{}),
+		field.Int64("span").Comment("In seconds."),
+		field.Int64("start").Comment("In seconds since 1970."),
+		field.Bytes("counts").Comment("Varints: the counts in the order of Usage, and then each bucket's number and count."),
+	}
+}
+
+// Indexes of the UsageSum.
+func (UsageSum) Indexes() []ent.Index {
+	return []ent.Index{index.Fields("subject", "span", "start"), index.Fields("payer_id"), index.Fields("start")}
+}
+
+// Purge has the ID of a deleted project whose usage, or a deleted deployment whose captures, are still to be removed.
+type Purge struct{ ent.Schema }
+
+// Fields of the Purge.
+func (Purge) Fields() []ent.Field { return []ent.Field{primaryKey()} }
 
 // DeviceSpan is the time for which one replica held devices. It has the replica's ID, and outlives its row.
 type DeviceSpan struct{ ent.Schema }

@@ -4,7 +4,6 @@ package usage
 
 import (
 	"entgo.io/ent/dialect/sql"
-	"entgo.io/ent/dialect/sql/sqlgraph"
 	"github.com/google/uuid"
 )
 
@@ -45,17 +44,10 @@ const (
 	FieldEstimatedTokens = "estimated_tokens"
 	// FieldFirstTokenBuckets holds the string denoting the first_token_buckets field in the database.
 	FieldFirstTokenBuckets = "first_token_buckets"
-	// EdgePayer holds the string denoting the payer edge name in mutations.
-	EdgePayer = "payer"
+	// FieldSummed holds the string denoting the summed field in the database.
+	FieldSummed = "summed"
 	// Table holds the table name of the usage in the database.
 	Table = "usages"
-	// PayerTable is the table that holds the payer relation/edge.
-	PayerTable = "usages"
-	// PayerInverseTable is the table name for the Project entity.
-	// It exists in this package in order to avoid circular dependency with the "project" package.
-	PayerInverseTable = "projects"
-	// PayerColumn is the table column denoting the payer relation/edge.
-	PayerColumn = "payer_id"
 )
 
 // Columns holds all SQL columns for usage fields.
@@ -77,6 +69,7 @@ var Columns = []string{
 	FieldCompletionTokens,
 	FieldEstimatedTokens,
 	FieldFirstTokenBuckets,
+	FieldSummed,
 }
 
 // ValidColumn reports if the column name is valid (part of the table columns).
@@ -102,6 +95,8 @@ var (
 	DefaultCompletionTokens int64
 	// DefaultEstimatedTokens holds the default value on creation for the "estimated_tokens" field.
 	DefaultEstimatedTokens int64
+	// DefaultSummed holds the default value on creation for the "summed" field.
+	DefaultSummed bool
 	// DefaultID holds the default value on creation for the "id" field.
 	DefaultID func() uuid.UUID
 )
@@ -189,16 +184,7 @@ func ByEstimatedTokens(opts ...sql.OrderTermOption) OrderOption {
 	return sql.OrderByField(FieldEstimatedTokens, opts...).ToFunc()
 }
 
-// ByPayerField orders the results by payer field.
-func ByPayerField(field string, opts ...sql.OrderTermOption) OrderOption {
-	return func(s *sql.Selector) {
-		sqlgraph.OrderByNeighborTerms(s, newPayerStep(), sql.OrderByField(field, opts...))
-	}
-}
-func newPayerStep() *sqlgraph.Step {
-	return sqlgraph.NewStep(
-		sqlgraph.From(Table, FieldID),
-		sqlgraph.To(PayerInverseTable, FieldID),
-		sqlgraph.Edge(sqlgraph.M2O, false, PayerTable, PayerColumn),
-	)
+// BySummed orders the results by the summed field.
+func BySummed(opts ...sql.OrderTermOption) OrderOption {
+	return sql.OrderByField(FieldSummed, opts...).ToFunc()
 }

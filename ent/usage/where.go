@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"entgo.io/ent/dialect/sql"
-	"entgo.io/ent/dialect/sql/sqlgraph"
 	"github.com/google/uuid"
 )
 
@@ -131,6 +130,11 @@ func EstimatedTokens(v int64) predicate.Usage {
 	return predicate.Usage(sql.FieldEQ(FieldEstimatedTokens, v))
 }
 
+// Summed applies equality check predicate on the "summed" field. It's identical to SummedEQ.
+func Summed(v bool) predicate.Usage {
+	return predicate.Usage(sql.FieldEQ(FieldSummed, v))
+}
+
 // PayerIDEQ applies the EQ predicate on the "payer_id" field.
 func PayerIDEQ(v uuid.UUID) predicate.Usage {
 	return predicate.Usage(sql.FieldEQ(FieldPayerID, v))
@@ -149,6 +153,26 @@ func PayerIDIn(vs ...uuid.UUID) predicate.Usage {
 // PayerIDNotIn applies the NotIn predicate on the "payer_id" field.
 func PayerIDNotIn(vs ...uuid.UUID) predicate.Usage {
 	return predicate.Usage(sql.FieldNotIn(FieldPayerID, vs...))
+}
+
+// PayerIDGT applies the GT predicate on the "payer_id" field.
+func PayerIDGT(v uuid.UUID) predicate.Usage {
+	return predicate.Usage(sql.FieldGT(FieldPayerID, v))
+}
+
+// PayerIDGTE applies the GTE predicate on the "payer_id" field.
+func PayerIDGTE(v uuid.UUID) predicate.Usage {
+	return predicate.Usage(sql.FieldGTE(FieldPayerID, v))
+}
+
+// PayerIDLT applies the LT predicate on the "payer_id" field.
+func PayerIDLT(v uuid.UUID) predicate.Usage {
+	return predicate.Usage(sql.FieldLT(FieldPayerID, v))
+}
+
+// PayerIDLTE applies the LTE predicate on the "payer_id" field.
+func PayerIDLTE(v uuid.UUID) predicate.Usage {
+	return predicate.Usage(sql.FieldLTE(FieldPayerID, v))
 }
 
 // ProjectIDEQ applies the EQ predicate on the "project_id" field.
@@ -771,27 +795,14 @@ func FirstTokenBucketsNotNil() predicate.Usage {
 	return predicate.Usage(sql.FieldNotNull(FieldFirstTokenBuckets))
 }
 
-// HasPayer applies the HasEdge predicate on the "payer" edge.
-func HasPayer() predicate.Usage {
-	return predicate.Usage(func(s *sql.Selector) {
-		step := sqlgraph.NewStep(
-			sqlgraph.From(Table, FieldID),
-			sqlgraph.Edge(sqlgraph.M2O, false, PayerTable, PayerColumn),
-		)
-		sqlgraph.HasNeighbors(s, step)
-	})
+// SummedEQ applies the EQ predicate on the "summed" field.
+func SummedEQ(v bool) predicate.Usage {
+	return predicate.Usage(sql.FieldEQ(FieldSummed, v))
 }
 
-// HasPayerWith applies the HasEdge predicate on the "payer" edge with a given conditions (other predicates).
-func HasPayerWith(preds ...predicate.Project) predicate.Usage {
-	return predicate.Usage(func(s *sql.Selector) {
-		step := newPayerStep()
-		sqlgraph.HasNeighborsWith(s, step, func(s *sql.Selector) {
-			for _, p := range preds {
-				p(s)
-			}
-		})
-	})
+// SummedNEQ applies the NEQ predicate on the "summed" field.
+func SummedNEQ(v bool) predicate.Usage {
+	return predicate.Usage(sql.FieldNEQ(FieldSummed, v))
 }
 
 // And groups predicates with the AND operator between them.

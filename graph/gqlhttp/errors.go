@@ -22,6 +22,9 @@ const maxErrors = 100
 // present decides what a caller sees of an error: the whole of a fault.Error, and of any other error only a
 // reference to the log.
 func (r *runner) present(ctx context.Context, err error) *gqlerror.Error {
+	if errors.Is(err, errAbandoned) {
+		return nil
+	}
 	located, _ := errors.AsType[*gqlerror.Error](err)
 	if located != nil && located.Extensions["code"] != nil {
 		return located

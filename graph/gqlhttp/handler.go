@@ -3,6 +3,7 @@
 package gqlhttp
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"log/slog"
@@ -18,6 +19,7 @@ import (
 
 	"infergate/internal/config"
 	"infergate/internal/fault"
+	"infergate/internal/share"
 )
 
 // Options are what a handler needs besides its schema.
@@ -26,6 +28,9 @@ type Options struct {
 	// long as a subscription runs, so it has to be cheap.
 	Authenticate func(ctx context.Context, key string) (context.Context, error)
 	Limits       config.Limits
+	// OpenRequests counts the requests and WebSockets under way. If it is nil, the handler makes its own.
+	OpenRequests *share.Pool
+	Pace         *share.Pace
 	// Origins are the other sites whose pages may call the API. "*" stands for all.
 	Origins []string
 	// Renamed maps an input type to its name in a federated graph, with which variables may be declared too.
@@ -38,7 +43,7 @@ type Options struct {
 const (
 	// pingInterval keeps proxies from closing a quiet subscription.
 	pingInterval = 15 * time.Second
-	// ioTimeout is how long a client may take to send its request, or to accept one response or event.
+	// ioTimeout is how long a client may take to accept one response or event.
 	ioTimeout = time.Minute
 )
 
@@ -52,6 +57,7 @@ func New(schema graphql.ExecutableSchema, options Options) http.Handler {
 	if options.Log == nil {
 		options.Log = slog.Default()
 	}
+	options.OpenRequests = cmp.Or(options.OpenRequests, config.Pool(options.Limits, "open-requests", options.Limits.OpenRequests))
 	return CORS(options.Origins, &handler{options, newRunner(schema, options)})
 }
 
@@ -67,18 +73,32 @@ func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		refuse(w, r, http.StatusMethodNotAllowed, fault.New(fault.BadInput, "send operations by POST, or queries by GET"))
 		return
 	}
-	ctx := withKey(graphql.StartOperationTrace(r.Context()), Bearer(r.Header.Get("Authorization")))
-	if _, err := h.runner.authenticate(ctx); err != nil {
+	ctx, err := h.runner.authenticate(withKey(graphql.StartOperationTrace(r.Context()), Bearer(r.Header.Get("Authorization"))))
+	if err != nil {
 		h.refuseCaller(w, r, err)
 		return
 	}
-	params, status, problem := readRequest(w, r, h.Limits.BodyBytes)
+	owner, _ := share.OwnerOf(ctx)
+	if err := h.OpenRequests.Take(owner, 1); err != nil {
+		h.refuseCaller(w, r, err)
+		return
+	}
+	defer h.OpenRequests.Give(owner, 1)
+	// This counts the request until the operation does.
+	unparsed := &share.Holding{Pool: h.runner.memory, Owner: owner}
+	defer unparsed.Close()
+	params, status, problem := readRequest(w, r, h.Limits.BodyBytes, func(bytes int64) error {
+		h.Pace.Spend(ctx, owner, time.Duration(bytes)*byteWork)
+		return unparsed.Grow(parsedGrowth * bytes)
+	})
 	if problem != nil {
 		refuse(w, r, status, problem)
 		return
 	}
 
 	op, errs := h.runner.CreateOperationContext(ctx, params)
+	op.Stats.SetExtension(requestMemory, unparsed.Spent()+parsedGrowth*int64(len(r.URL.RawQuery)))
+	unparsed.Close()
 	switch {
 	case r.Method == http.MethodGet && op.Operation != nil && op.Operation.Operation == ast.Mutation:
 		w.Header().Set("Allow", "POST")
@@ -106,6 +126,8 @@ func (h *handler) refuseCaller(w http.ResponseWriter, r *http.Request, err error
 		status = http.StatusUnauthorized
 	case fault.Forbidden:
 		status = http.StatusForbidden
+	case fault.LimitExceeded:
+		status = http.StatusTooManyRequests
 	}
 	respond(w, r, status, body{Errors: gqlerror.List{h.runner.present(r.Context(), err)}})
 }

@@ -20,8 +20,8 @@ import (
 	"infergate/internal/fault"
 )
 
-// answer returns the response to a query whose one resolver is resolve, and what was logged.
-func answer(resolve func() error) (response gjson.Result, log string) {
+// respondTo returns the response to a query whose one resolver is resolve, and what was logged.
+func respondTo(resolve func() error) (response gjson.Result, log string) {
 	schema := gqlparser.MustLoadSchema(&ast.Source{Input: `type Query { a: Int }`})
 	var logged strings.Builder
 	handler := New(&graphql.ExecutableSchemaMock{
@@ -51,7 +51,7 @@ func answer(resolve func() error) (response gjson.Result, log string) {
 }
 
 func TestAFaultIsShownWhole(t *testing.T) {
-	response, log := answer(func() error {
+	response, log := respondTo(func() error {
 		return fmt.Errorf("in a Go function: %w", &fault.Error{
 			Code:     fault.Unacknowledged,
 			Fields:   []fault.Field{{Path: "input.a", Message: "is risky"}},
@@ -68,7 +68,7 @@ func TestAnyOtherFailureIsShownOnlyInTheLog(t *testing.T) {
 		func() error { return errors.New("SELECT secret") },
 		func() error { panic("SELECT secret") },
 	} {
-		response, log := answer(resolve)
+		response, log := respondTo(resolve)
 		assert.Equal(t, "INTERNAL", response.Get("errors.0.extensions.code").Str)
 		assert.NotContains(t, response.Raw, "SELECT")
 		_, reference, _ := strings.Cut(response.Get("errors.0.message").Str, "reference ")

@@ -10,7 +10,6 @@ import (
 	"net/url"
 	"strconv"
 	"strings"
-	"time"
 	"unicode/utf8"
 
 	"github.com/99designs/gqlgen/graphql"
@@ -18,6 +17,7 @@ import (
 
 	"infergate/internal/config"
 	"infergate/internal/fault"
+	"infergate/internal/share"
 )
 
 const (
@@ -27,7 +27,7 @@ const (
 )
 
 // readRequest returns the parameters of a GET or a POST, or why they cannot be read and the status for that.
-func readRequest(w http.ResponseWriter, r *http.Request, limit config.Bytes) (*graphql.RawParams, int, *fault.Error) {
+func readRequest(w http.ResponseWriter, r *http.Request, limit config.Bytes, memory share.Budget) (*graphql.RawParams, int, *fault.Error) {
 	tooLarge := func() (*graphql.RawParams, int, *fault.Error) {
 		return nil, http.StatusRequestEntityTooLarge, fault.New(fault.LimitExceeded, "the request is larger than %s (limits.body-bytes)", limit)
 	}
@@ -45,15 +45,14 @@ func readRequest(w http.ResponseWriter, r *http.Request, limit config.Bytes) (*g
 		return nil, http.StatusUnsupportedMediaType, fault.New(fault.BadInput,
 			`send JSON in UTF-8 with the header "Content-Type: application/json", as in {"query": "{ viewer { name } }"}`)
 	}
-	control := http.NewResponseController(w)
-	_ = control.SetReadDeadline(time.Now().Add(ioTimeout))
-	data, err := io.ReadAll(http.MaxBytesReader(w, r.Body, int64(limit)))
+	data, err := io.ReadAll(io.TeeReader(http.MaxBytesReader(w, r.Body, int64(limit)), memory))
 	if _, ok := errors.AsType[*http.MaxBytesError](err); ok {
 		return tooLarge()
+	} else if problem, ok := errors.AsType[*fault.Error](err); ok {
+		return nil, http.StatusTooManyRequests, problem
 	} else if err != nil {
 		return nil, http.StatusBadRequest, fault.New(fault.BadInput, "the request's body broke off")
 	}
-	_ = control.SetReadDeadline(time.Time{})
 
 	params, problem := parseBody(data)
 	return params, http.StatusBadRequest, problem

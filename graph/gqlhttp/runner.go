@@ -15,25 +15,37 @@ import (
 	"github.com/vektah/gqlparser/v2/gqlerror"
 
 	"infergate/graph/limits"
+	"infergate/internal/config"
 	"infergate/internal/fault"
+	"infergate/internal/share"
 )
 
 const (
 	cachedQueries = 500
 	// longestCachedQuery, in bytes, bounds the cache's memory together with cachedQueries.
 	longestCachedQuery = 16 << 10
-	keyCheckInterval   = 500 * time.Millisecond
 )
 
 // runner runs operations for every transport, each as the caller whose key is in its context.
 type runner struct {
 	*executor.Executor
 	options Options
+	// memory is for requests and answers.
+	memory, subscriptions *share.Pool
+	// Mutations have turns of their own, since they may wait long for the write lock or a platform.
+	reading, mutating *share.Turns
+	keys              keyWatch
 }
 
 func newRunner(schema graphql.ExecutableSchema, options Options) *runner {
 	removeUnsupportedDirectives(schema.Schema())
-	r := &runner{executor.New(schema), options}
+	l := options.Limits
+	r := &runner{
+		Executor: executor.New(schema), options: options,
+		memory: config.Pool(l, "api-buffer-bytes", l.APIBufferBytes), subscriptions: config.Pool(l, "subscriptions", l.Subscriptions),
+		keys:    keyWatch{byKey: map[string]*watchedKey{}},
+		reading: l.Turns(l.RunningOperations), mutating: l.Turns(l.RunningOperations),
+	}
 	r.SetParserTokenLimit(options.Limits.Tokens)
 	r.SetQueryCache(documentCache{lru.New[*ast.QueryDocument](cachedQueries)})
 	r.SetErrorPresenter(r.present)
@@ -83,7 +95,16 @@ func (r *runner) authenticate(ctx context.Context) (context.Context, error) {
 
 // CreateOperationContext parses and checks an operation. Its errors are fit to be sent.
 func (r *runner) CreateOperationContext(ctx context.Context, params *graphql.RawParams) (*graphql.OperationContext, gqlerror.List) {
+	owner, _ := share.OwnerOf(ctx)
+	endTurn, err := r.reading.Wait(ctx, owner)
+	if err != nil {
+		return &graphql.OperationContext{}, r.failure(ctx, err).Errors
+	}
+	defer endTurn()
+	r.options.Pace.Spend(ctx, owner, operationWork)
+	began := time.Now()
 	op, errs := r.Executor.CreateOperationContext(ctx, params)
+	r.options.Pace.Charge(owner, time.Since(began))
 	if len(errs) == 0 {
 		return op, nil
 	}
@@ -100,38 +121,40 @@ func (r *runner) DispatchOperation(ctx context.Context, op *graphql.OperationCon
 	if err != nil {
 		return graphql.OneShot(r.failure(ctx, err)), ctx
 	}
-	if op.Operation.Operation != ast.Subscription {
-		return r.Executor.DispatchOperation(asCaller, op)
+	owner, _ := share.OwnerOf(asCaller)
+	// The request stays in memory for as long as the operation lasts.
+	request := &share.Holding{Pool: r.memory, Owner: owner}
+	size, _ := op.Stats.GetExtension(requestMemory).(int64)
+	if err := request.Grow(operationMemory + max(size, parsedGrowth*int64(len(op.RawQuery)))); err != nil {
+		return graphql.OneShot(r.failure(ctx, err)), ctx
 	}
+	context.AfterFunc(ctx, request.Close)
+	if op.Operation.Operation != ast.Subscription {
+		return r.dispatchBounded(asCaller, op)
+	}
+	if err := r.subscriptions.Take(owner, 1); err != nil {
+		return graphql.OneShot(r.failure(ctx, err)), ctx
+	}
+	context.AfterFunc(ctx, func() { r.subscriptions.Give(owner, 1) })
+	return r.subscribe(ctx, asCaller, op), ctx
+}
 
+// subscribe starts a subscription that ends with its caller's key.
+func (r *runner) subscribe(ctx, asCaller context.Context, op *graphql.OperationContext) graphql.ResponseHandler {
 	var sourceErr sourceError
 	watched, end := context.WithCancelCause(context.WithValue(asCaller, sourceErrorKey{}, &sourceErr))
-	checkKey := func() {
-		if _, err := r.authenticate(watched); err != nil {
-			end(err)
-		}
-	}
-	go func() {
-		ticker := time.NewTicker(keyCheckInterval)
-		defer ticker.Stop()
-		for {
-			select {
-			case <-watched.Done():
-				return
-			case <-ticker.C:
-				checkKey()
-			}
-		}
-	}()
+	context.AfterFunc(watched, r.watchKey(watched, end))
 
-	next, inner := r.Executor.DispatchOperation(watched, op)
+	next, inner := r.dispatchBounded(watched, op)
 	ended := false
 	return func(context.Context) *graphql.Response {
 		if ended {
 			return nil
 		}
 		response := next(inner)
-		checkKey()
+		if _, err := r.authenticate(watched); err != nil { // no event may leave after the key has ended
+			end(err)
+		}
 		if watched.Err() != nil && ctx.Err() == nil {
 			ended = true
 			return r.failure(ctx, context.Cause(watched))
@@ -145,7 +168,7 @@ func (r *runner) DispatchOperation(ctx context.Context, op *graphql.OperationCon
 			return r.failure(ctx, *err)
 		}
 		return nil
-	}, ctx
+	}
 }
 
 func (r *runner) failure(ctx context.Context, err error) *graphql.Response {

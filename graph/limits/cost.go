@@ -23,17 +23,18 @@ var weights = map[string]float64{"usage": 100, "manifests": 100, "requestBody": 
 // cost is what a selection asks for, with its fragments spread. The counts are floats so that
 // no product overflows.
 type cost struct {
-	depth                         int
-	aliases, logs, nodes, objects float64
+	depth                                         int
+	aliases, logs, introspections, nodes, objects float64
 }
 
 func (c cost) plus(other cost) cost {
 	return cost{
-		depth:   max(c.depth, other.depth),
-		aliases: c.aliases + other.aliases,
-		logs:    c.logs + other.logs,
-		nodes:   c.nodes + other.nodes,
-		objects: c.objects + other.objects,
+		depth:          max(c.depth, other.depth),
+		aliases:        c.aliases + other.aliases,
+		logs:           c.logs + other.logs,
+		introspections: c.introspections + other.introspections,
+		nodes:          c.nodes + other.nodes,
+		objects:        c.objects + other.objects,
 	}
 }
 
@@ -59,6 +60,8 @@ func (c Checker) checkCost(total cost) error {
 	case total.objects > float64(l.Nodes)*objectsPerNode:
 		return fault.New(over, "the query could return %.15g objects, and the limit is %d for each of %d nodes (limits.nodes); "+
 			"follow fewer links", total.objects, objectsPerNode, l.Nodes)
+	case total.introspections > float64(l.Introspections):
+		return fault.New(over, "the query lists the schema's types %.15g times, and the limit is %d (limits.introspections)", total.introspections, l.Introspections)
 	case total.logs > float64(l.LogFields):
 		return c.tooManyLogs()
 	}
@@ -98,6 +101,9 @@ func (w *walker) field(f *ast.Field) cost {
 	}
 	if f.Name == logsField {
 		c.logs++
+	}
+	if f.Name == "types" && f.ObjectDefinition.Name == "__Schema" {
+		c.introspections++
 	}
 	if strings.HasPrefix(f.Name, "__") {
 		// Clients' introspection queries are deep, and the validator has its own bound for them.

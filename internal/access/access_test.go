@@ -150,3 +150,20 @@ func TestABadBearerIsLapsedOnlyIfItWasMeantForThisServer(t *testing.T) {
 		assert.Equal(t, want, fmt.Sprint(c.Lapsed, c.Unchecked), bearer)
 	}
 }
+
+func TestLongExpiredTokensLeaveMemoryUnlessACallerChoseTheirText(t *testing.T) {
+	storetest.Each(t, func(t *testing.T, s *store.Store) {
+		a, commit := following(t, s)
+		commit(func(tx *store.Tx) {
+			d := storetest.Deployment(tx, s.DefaultProject(), "m").SaveX(t.Context())
+			for text, age := range map[string]time.Duration{"igt_old": 2 * time.Hour, "igt_recent": time.Minute, "chosen": 2 * time.Hour} {
+				tx.AccessToken.Create().SetProjectID(d.ProjectID).SetDeploymentID(d.ID).SetCreatedAt(tx.Now).
+					SetPrefix(text).SetHash(store.Hash(text)).SetExpiresAt(tx.Now.Add(-age)).ExecX(t.Context())
+			}
+		})
+		assert.Equal(t, 2, a.Directory.TokenCount(s.DefaultProject()))
+		for _, text := range []string{"igt_old", "igt_recent", "chosen"} {
+			assert.True(t, a.Identify(t.Context(), text, time.Now()).Lapsed, text)
+		}
+	})
+}

@@ -33,7 +33,7 @@ type Authenticator struct {
 	// AdminKeyHash is store.Hash of the admin key.
 	AdminKeyHash string
 	// CatchUp, if set, brings in what other instances have changed. It is called for a key that is not known.
-	CatchUp func(context.Context) error
+	CatchUp func(context.Context)
 	// OIDC, if set, checks a bearer that has the form of an identity provider's token.
 	OIDC func(ctx context.Context, token string) (Caller, error)
 }
@@ -52,7 +52,8 @@ func (a *Authenticator) Authenticate(ctx context.Context, bearer string) (Caller
 		return a.OIDC(ctx, bearer)
 	}
 	key := a.Directory.key(hash)
-	if key == nil && a.CatchUp != nil && strings.HasPrefix(bearer, "igk_") && a.CatchUp(ctx) == nil {
+	if key == nil && a.CatchUp != nil && strings.HasPrefix(bearer, "igk_") {
+		a.CatchUp(ctx)
 		key = a.Directory.key(hash)
 	}
 	switch {
@@ -75,11 +76,13 @@ const checkTimeout = 2 * time.Second
 func (a *Authenticator) Identify(ctx context.Context, bearer string, now time.Time) *Credential {
 	problem := "The access token or API key is not valid. It may be mistyped, expired or deleted."
 	tokens := a.Directory.tokens(store.Hash(bearer))
+	valid := tokens
 	expired := func(t *Token) bool { return !now.Before(t.ExpiresAt) }
 	if i := slices.IndexFunc(tokens, expired); i >= 0 {
 		problem = "The access token expired at " + tokens[i].ExpiresAt.UTC().Format(time.RFC3339) + ". Create another with createAccessToken."
+		valid = slices.DeleteFunc(slices.Clone(tokens), expired)
 	}
-	if valid := slices.DeleteFunc(slices.Clone(tokens), expired); len(valid) > 0 {
+	if len(valid) > 0 {
 		return &Credential{Tokens: valid}
 	}
 

@@ -2,12 +2,14 @@
 package access
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
 	"github.com/google/uuid"
 
 	"infergate/internal/fault"
+	"infergate/internal/share"
 	"infergate/internal/spec"
 	"infergate/internal/store/query"
 )
@@ -33,9 +35,18 @@ type Caller struct {
 
 type callerKey struct{}
 
-// With returns a context that carries the caller.
+// With returns a context that carries the caller, and whose work counts against the caller's shares.
 func With(ctx context.Context, caller Caller) context.Context {
-	return context.WithValue(ctx, callerKey{}, caller)
+	return share.WithOwner(context.WithValue(ctx, callerKey{}, caller), caller.Owner())
+}
+
+// Owner returns whose shares the caller uses. A user without a project, such as an ADMIN, stands for one.
+func (c Caller) Owner() share.Owner {
+	owner := share.Owner{Project: c.UserID, Credential: cmp.Or(c.KeyID, c.UserID)}
+	if len(c.Projects) > 0 {
+		owner.Project = c.Projects[0]
+	}
+	return owner
 }
 
 // From returns the caller that the context carries.

@@ -6,6 +6,7 @@ import (
 
 	"github.com/google/uuid"
 
+	"infergate/internal/share"
 	"infergate/internal/spec"
 	"infergate/internal/traffic"
 )
@@ -35,6 +36,9 @@ type Token struct {
 	ExpiresAt               time.Time
 	// Limit is for each minute. Its zeros mean no limit.
 	Limit traffic.Spent
+
+	// generated is false if a caller chose its text.
+	generated bool
 }
 
 // Anonymous returns the credential of a request that has none.
@@ -88,6 +92,17 @@ func (c *Credential) Token(deployment uuid.UUID) *Token {
 		}
 	}
 	return nil
+}
+
+// Owner returns whose shares a request uses. A login has none of its own until it has been checked against a resource.
+func (c *Credential) Owner(r *Resource) share.Owner {
+	switch {
+	case len(c.Tokens) > 0:
+		return share.Owner{Project: c.Tokens[0].Project, Credential: c.Tokens[0].ID}
+	case c.Login != nil && r != nil && c.Claim(r) == CredentialClaim:
+		return share.Owner{Project: r.Project, Credential: r.ID}
+	}
+	return c.Caller.Owner()
 }
 
 // IssuedBy reports whether the credential is a key or an access token of a project.

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/google/uuid"
 
@@ -19,12 +20,16 @@ import (
 // mostIDs keeps a list of IDs within what both databases take in one statement.
 const mostIDs = 30_000
 
+// expiredKept is how long after its expiry a credential stays in memory, so that a refusal can say when that was.
+const expiredKept = time.Hour
+
 // Directory has the API keys, access tokens and projects in memory.
 type Directory struct {
 	store *store.Store
 
-	mu    sync.RWMutex
-	index index
+	mu      sync.RWMutex
+	index   index
+	sweptAt time.Time
 }
 
 // index finds keys and tokens by their hashes, and projects by their names.
@@ -35,23 +40,26 @@ type index struct {
 	projects map[string]uuid.UUID
 	// filedUnder has the hash or name of each of those, by its ID.
 	filedUnder map[uuid.UUID]string
+	// tokenCounts is by project.
+	tokenCounts map[uuid.UUID]int
 }
 
 // NewDirectory returns a directory, which is empty until a feed calls Follow.
 func NewDirectory(s *store.Store) *Directory { return &Directory{store: s, index: newIndex()} }
 
 func newIndex() index {
-	return index{map[string]*ent.Key{}, map[string][]*Token{}, map[string]uuid.UUID{}, map[uuid.UUID]string{}}
+	return index{map[string]*ent.Key{}, map[string][]*Token{}, map[string]uuid.UUID{}, map[uuid.UUID]string{}, map[uuid.UUID]int{}}
 }
 
 // Follow reads the credentials that have changed. It is a feed.Follower.
 func (d *Directory) Follow(ctx context.Context, changes store.Changes) error {
+	d.dropExpired(time.Now())
 	ids, all := changes.Credentials, changes.AllCredentials || len(changes.Credentials) > mostIDs
 	if len(ids) == 0 && !all {
 		return nil
 	}
 	var found rows
-	if err := d.store.Consistent(ctx, func(db *ent.Client) error { return found.read(ctx, db, ids, all) }); err != nil {
+	if err := d.store.Consistent(ctx, func(ctx context.Context, db *ent.Client) error { return found.read(ctx, db, ids, all) }); err != nil {
 		return fmt.Errorf("read the credentials: %w", err)
 	}
 	d.mu.Lock()
@@ -62,9 +70,36 @@ func (d *Directory) Follow(ctx context.Context, changes store.Changes) error {
 	for _, id := range ids {
 		d.index.remove(id)
 	}
-	d.index.add(found)
+	d.index.add(found, time.Now().Add(-expiredKept))
 	return nil
 }
+
+// dropExpired looks through all credentials, so it does nothing until some time has passed.
+func (d *Directory) dropExpired(now time.Time) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if now.Sub(d.sweptAt) < expiredKept/4 {
+		return
+	}
+	d.sweptAt = now
+	cutoff := now.Add(-expiredKept)
+	for _, key := range d.index.keys {
+		if key.ExpiresAt != nil && key.ExpiresAt.Before(cutoff) {
+			d.index.remove(key.ID)
+		}
+	}
+	for _, tokens := range d.index.tokens {
+		for _, token := range tokens {
+			if token.forgettable(cutoff) {
+				d.index.remove(token.ID)
+			}
+		}
+	}
+}
+
+// forgettable is never true of a token whose text a caller chose. That would pass for no credential at all, and its
+// requests could go to a stranger's public deployment.
+func (t *Token) forgettable(cutoff time.Time) bool { return t.generated && t.ExpiresAt.Before(cutoff) }
 
 type rows struct {
 	keys     []*ent.Key
@@ -89,12 +124,19 @@ func (r *rows) read(ctx context.Context, db *ent.Client, ids []uuid.UUID, all bo
 	return err
 }
 
-func (x index) add(r rows) {
+// add leaves out what expired before the cutoff.
+func (x index) add(r rows, cutoff time.Time) {
 	for _, row := range r.keys {
-		x.keys[row.Hash], x.filedUnder[row.ID] = row, row.Hash
+		if row.ExpiresAt == nil || !row.ExpiresAt.Before(cutoff) {
+			x.keys[row.Hash], x.filedUnder[row.ID] = row, row.Hash
+		}
 	}
 	for _, row := range r.tokens {
-		token := &Token{ID: row.ID, Deployment: row.DeploymentID, Project: row.ProjectID, ExpiresAt: row.ExpiresAt}
+		token := &Token{ID: row.ID, Deployment: row.DeploymentID, Project: row.ProjectID, ExpiresAt: row.ExpiresAt, generated: looksIssued(row.Prefix)}
+		if token.forgettable(cutoff) {
+			continue
+		}
+		x.tokenCounts[row.ProjectID]++
 		token.Limit = traffic.Spent{Requests: orZero(row.RequestsPerMinute), Tokens: orZero(row.TokensPerMinute)}
 		// Requests may be reading the old list, so it is copied.
 		x.tokens[row.Hash], x.filedUnder[row.ID] = append(slices.Clip(x.tokens[row.Hash]), token), row.Hash
@@ -113,7 +155,11 @@ func (x index) remove(id uuid.UUID) {
 	if x.projects[text] == id {
 		delete(x.projects, text)
 	}
-	x.tokens[text] = slices.DeleteFunc(slices.Clone(x.tokens[text]), func(t *Token) bool { return t.ID == id })
+	if i := slices.IndexFunc(x.tokens[text], func(t *Token) bool { return t.ID == id }); i >= 0 {
+		x.tokenCounts[x.tokens[text][i].Project]--
+		x.tokens[text] = slices.Delete(slices.Clone(x.tokens[text]), i, i+1)
+	}
+	delete(x.tokenCounts, id)
 	if len(x.tokens[text]) == 0 {
 		delete(x.tokens, text)
 	}
@@ -132,6 +178,14 @@ func (d *Directory) ProjectID(name string) (uuid.UUID, bool) {
 	defer d.mu.RUnlock()
 	id, ok := d.index.projects[name]
 	return id, ok
+}
+
+// TokenCount returns how many access tokens of a project are in memory.
+func (d *Directory) TokenCount(project uuid.UUID) int {
+	d.dropExpired(time.Now())
+	d.mu.RLock()
+	defer d.mu.RUnlock()
+	return d.index.tokenCounts[project]
 }
 
 func (d *Directory) key(hash string) *ent.Key {

@@ -9,14 +9,14 @@ import (
 // idleClock measures how long a deployment has had nothing to do.
 type idleClock struct {
 	since time.Time
-	// lastRequest and manualAt come from other instances' clocks, so they are only watched for changes.
+	// lastRequest and manualAt come from other instances' clocks, so they are compared only with their earlier values.
 	lastRequest, manualAt time.Time
 }
 
 // applyIdleLimit puts a deployment to sleep, and wakes it for reasons other than a request.
 func (o *Outcome) applyIdleLimit(d Deployment, schedule spec.Schedule, now time.Time) {
 	clock := &o.Timers.idle
-	used := d.Busy || !d.LastRequest.Equal(clock.lastRequest) || !d.ManualAt.Equal(clock.manualAt)
+	used := d.Busy || d.LastRequest.After(clock.lastRequest) || !d.ManualAt.Equal(clock.manualAt)
 	if used || clock.since.IsZero() || d.Asleep || d.Preparing || schedule.MinReplicas > 0 {
 		*clock = idleClock{now, d.LastRequest, d.ManualAt}
 	}

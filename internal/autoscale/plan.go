@@ -20,7 +20,7 @@ type Deployment struct {
 
 	// Busy is true while requests run or wait, and also while nobody can tell whether any do.
 	Busy bool
-	// LastRequest is when a request last began or ended.
+	// LastRequest is when a request last began or ended. It may go back once that is long ago.
 	LastRequest time.Time
 	// Preparing is true while the deployment is not yet in a state to be called idle, as while it loads.
 	Preparing bool

@@ -32,7 +32,7 @@ const (
 func options(t *testing.T, database store.Options, localGroups ...string) cluster.Options {
 	s, log := storetest.Open(t, database), slog.New(slog.DiscardHandler)
 	return cluster.Options{
-		Store: s, Feed: feed.New(s, log), DatabaseURL: database.URL, Dir: t.TempDir(), LocalGroups: localGroups,
+		Store: s, Feed: feed.New(s, log), Dir: t.TempDir(), LocalGroups: localGroups,
 		Catalog: catalog.New(), Meter: &traffic.Meter{}, Limiter: admit.NewLimiter(), Log: log,
 	}
 }
@@ -178,4 +178,16 @@ func TestCountsAndLimitsAreShared(t *testing.T) {
 	_, err := other.Limiter.(*admit.Limiter).Admit(&access.Token{ID: token, Limit: traffic.Spent{Requests: 1}}, time.Now())
 	assert.ErrorContains(t, err, "has used its 1 requests per minute")
 	assert.LessOrEqual(t, other.Totals()[source].Failures, one.Totals()[source].Failures)
+}
+
+func TestARevocationIsConfirmedOnlyByEveryInstance(t *testing.T) {
+	t.Parallel()
+	database := storetest.Postgres(t)
+	one, _ := join(t, options(t, database))
+	other, _ := join(t, options(t, database))
+	background(t, one.Feed.Run)
+	change := touch(t, one.Store)
+	require.ErrorContains(t, one.Confirm(t.Context(), change), "has not applied change")
+	catalogOf(other).Apply(change, nil, nil)
+	require.NoError(t, one.Confirm(t.Context(), change))
 }

@@ -3,12 +3,12 @@ package cluster
 import (
 	"context"
 	"encoding/json"
+	"maps"
 	"time"
 
 	"github.com/google/uuid"
 	"golang.org/x/time/rate"
 
-	"infergate/internal/fault"
 	"infergate/internal/spec"
 	"infergate/internal/traffic"
 )
@@ -21,7 +21,9 @@ const (
 	// silentAfter is the age from which a heartbeat says nothing of the present.
 	silentAfter = 5 * beatInterval
 	// forgetAfter is the age beyond which no drain could wait for a heartbeat.
-	forgetAfter  = spec.MaxTimeoutSeconds * time.Second
+	forgetAfter = spec.MaxTimeoutSeconds * time.Second
+	// quietAfter is how long after its last request a deployment is still in the heartbeats.
+	quietAfter   = time.Minute
 	queryTimeout = 5 * time.Second
 )
 
@@ -48,7 +50,7 @@ type other struct {
 }
 
 // sendHeartbeats writes heartbeats until ctx ends: by the clock, and at once when a drain may depend on one.
-func (m *Member) sendHeartbeats(ctx context.Context) error {
+func (m *Member) sendHeartbeats(ctx context.Context) {
 	tick := time.NewTicker(beatInterval)
 	defer tick.Stop()
 	pace := rate.NewLimiter(rate.Every(beatPause), beatBurst)
@@ -56,14 +58,11 @@ func (m *Member) sendHeartbeats(ctx context.Context) error {
 		urgent := false
 		select {
 		case <-ctx.Done():
-			return nil
+			return
 		case <-m.Catalog.Notices():
 			urgent = true
 			signal(m.news)
 		case <-tick.C:
-			if err := m.renewClaim(ctx); err != nil {
-				return err
-			}
 		}
 		err := m.beat(ctx, urgent)
 		if err != nil && !failing && ctx.Err() == nil {
@@ -71,29 +70,15 @@ func (m *Member) sendHeartbeats(ctx context.Context) error {
 		}
 		failing = err != nil
 	}
-	return nil
-}
-
-// renewClaim claims the database again after it has restarted.
-func (m *Member) renewClaim(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, queryTimeout)
-	defer cancel()
-	if m.claim != nil {
-		if m.claim.Held(ctx) {
-			return nil
-		}
-		m.claim.Close()
-	}
-	if err := m.claimDatabase(ctx); ctx.Err() == nil && fault.CodeOf(err) == fault.Conflict {
-		return err
-	}
-	return nil
 }
 
 func (m *Member) beat(ctx context.Context, urgent bool) error {
 	ctx, cancel := context.WithTimeout(ctx, queryTimeout)
 	defer cancel()
 	r := report{Run: m.run, Routes: m.Catalog.Report(), Spent: m.Limiter.Spent()}
+	maps.DeleteFunc(r.Routes.Deployments, func(_ uuid.UUID, a traffic.Activity) bool {
+		return a.Running+a.Held == 0 && time.Since(a.LastActive) > quietAfter
+	})
 	for source, totals := range m.Meter.Recent(time.Now()) {
 		r.Totals = append(r.Totals, sourceTotals{source.Deployment, source.Revision, totals})
 	}

@@ -16,9 +16,7 @@ import (
 	"time"
 
 	"github.com/google/uuid"
-	"github.com/lib/pq"
 
-	"infergate/internal/fault"
 	"infergate/internal/feed"
 	"infergate/internal/store"
 	"infergate/internal/traffic"
@@ -45,8 +43,6 @@ type Limiter interface {
 type Options struct {
 	Store *store.Store
 	Feed  *feed.Feed
-	// DatabaseURL is empty on SQLite.
-	DatabaseURL string
 	// Dir is the data directory, which the caller has locked.
 	Dir string
 	// LocalGroups names the local resource groups. An instance that has any must be the only one.
@@ -123,24 +119,6 @@ func identify(dir string) (uuid.UUID, error) {
 	return uuid.NewSHA1(uuid.Nil, fmt.Appendf(seed, " %s %s", host, path)), nil
 }
 
-// claimDatabase claims the database. It waits a little, as a process that was just killed may still have its claim.
-func (m *Member) claimDatabase(ctx context.Context) (err error) {
-	for range 10 {
-		if m.claim, err = m.Store.TryAdvisoryLock(ctx, len(m.LocalGroups) > 0); err != nil || m.claim != nil {
-			return err
-		}
-		if !sleep(ctx, 100*time.Millisecond) {
-			return context.Cause(ctx)
-		}
-	}
-	if len(m.LocalGroups) > 0 {
-		return fault.New(fault.Conflict, "another instance uses this database, and the resource group %q is local, so it belongs to one instance; "+
-			"stop the other, or put every group on Kubernetes (--kubeconfig or --in-cluster does so for \"default\")", m.LocalGroups[0])
-	}
-	return fault.New(fault.Conflict, "another instance uses this database with a local resource group, which belongs to one instance; "+
-		"stop it, or put all of its groups on Kubernetes")
-}
-
 // Run keeps in touch until ctx ends, and then leaves. End it only after the last request has finished. It
 // fails if another instance has claimed the database in a way that excludes this one.
 func (m *Member) Run(ctx context.Context) error {
@@ -159,7 +137,8 @@ func (m *Member) Run(ctx context.Context) error {
 	beaten := make(chan struct{}, 1)
 	helpers.Go(func() { m.listen(ctx, beaten) })
 	helpers.Go(func() { m.watch(ctx, beaten) })
-	err := m.sendHeartbeats(ctx)
+	helpers.Go(func() { m.sendHeartbeats(ctx) })
+	err := m.keepClaim(ctx)
 	cancel()
 	helpers.Wait()
 	m.leave(ctx)
@@ -168,7 +147,7 @@ func (m *Member) Run(ctx context.Context) error {
 
 // listen turns PostgreSQL's notices into wake-ups. They only save time: everything is polled too.
 func (m *Member) listen(ctx context.Context, beaten chan struct{}) {
-	listener := pq.NewListener(m.DatabaseURL, 100*time.Millisecond, 2*time.Second, nil)
+	listener := m.Store.Listener()
 	defer listener.Close()
 	go func() {
 		// These wait for a connection, until the listener is closed.

@@ -4,15 +4,22 @@ import (
 	"errors"
 	"fmt"
 
+	"infergate/internal/share"
 	"infergate/internal/spec"
 )
 
-// Limits bound what one request may ask for. Each is at least 1.
+// Limits bound what one request may ask for, and what all callers share. Each is at least 1.
 type Limits struct {
 	// BodyBytes, Tokens and Aliases bound the text of a GraphQL request.
 	BodyBytes Bytes `yaml:"body-bytes"`
 	Tokens    int   `yaml:"tokens"`
 	Aliases   int   `yaml:"aliases"`
+	// Fragments, Repeats and NameLength bound the work of validating it, which grows with their squares.
+	Fragments      int   `yaml:"fragments"`
+	Repeats        int   `yaml:"repeats"`
+	NameLength     int   `yaml:"name-length"`
+	Introspections int   `yaml:"introspections"`
+	AnswerBytes    Bytes `yaml:"answer-bytes"`
 
 	Depth            int `yaml:"depth"`
 	FilterDepth      int `yaml:"filter-depth"`
@@ -36,6 +43,36 @@ type Limits struct {
 	InferenceBufferBytes Bytes `yaml:"inference-buffer-bytes"`
 	// HeldRequests bounds the requests that wait for one deployment to wake.
 	HeldRequests int `yaml:"held-requests"`
+
+	// SharePercent is how much of a shared amount one caller may take. See share.Pool.
+	SharePercent int `yaml:"share-percent"`
+	// These are shared, as is InferenceBufferBytes.
+	APIBufferBytes Bytes `yaml:"api-buffer-bytes"`
+	OpenRequests   int   `yaml:"open-requests"`
+	Subscriptions  int   `yaml:"subscriptions"`
+	LogStreams     int   `yaml:"log-streams"`
+
+	// CPUPercent is how much of the machine a project may keep busy while another is active. See share.Pace.
+	CPUPercent int `yaml:"cpu-percent"`
+
+	// RunningOperations and ProjectConnections are for each project, whose further work waits.
+	RunningOperations  int `yaml:"running-operations"`
+	ProjectConnections int `yaml:"project-connections"`
+	// DatabaseConnections are those for callers' reads. The server's own work has others.
+	DatabaseConnections int `yaml:"database-connections"`
+	QuerySeconds        int `yaml:"query-seconds"`
+
+	// These bound clients before anything is known of them.
+	IdleConnections    int   `yaml:"idle-connections"`
+	HeaderBytes        Bytes `yaml:"header-bytes"`
+	UploadStallSeconds int   `yaml:"upload-stall-seconds"`
+
+	// CaptureBytes is for each deployment. UsageRows is for each project, minute and instance, and AccessTokens for each project.
+	CaptureBytes Bytes `yaml:"capture-bytes"`
+	UsageRows    int   `yaml:"usage-rows"`
+	AccessTokens int   `yaml:"access-tokens"`
+	// MetricDeployments is how many deployments have all their series in /metrics.
+	MetricDeployments int `yaml:"metric-deployments"`
 }
 
 // DefaultLimits returns the limits of a server whose configuration sets none.
@@ -58,7 +95,39 @@ func DefaultLimits() Limits {
 		InferenceBodyBytes:   64 * MiB,
 		InferenceBufferBytes: 512 * MiB,
 		HeldRequests:         1_000,
+		Fragments:            250,
+		Repeats:              500,
+		NameLength:           256,
+		Introspections:       4,
+		AnswerBytes:          64 * MiB,
+		SharePercent:         75,
+		CPUPercent:           20,
+		APIBufferBytes:       512 * MiB,
+		OpenRequests:         20_000,
+		Subscriptions:        4_000,
+		LogStreams:           500,
+		RunningOperations:    16,
+		ProjectConnections:   4,
+		DatabaseConnections:  10,
+		QuerySeconds:         30,
+		IdleConnections:      10_000,
+		HeaderBytes:          128 * KiB,
+		UploadStallSeconds:   30,
+		CaptureBytes:         GiB,
+		UsageRows:            10_000,
+		AccessTokens:         100_000,
+		MetricDeployments:    500,
 	}
+}
+
+// Pool returns an empty pool of a limit, given its key and its value.
+func Pool[N int | Bytes](l Limits, key string, size N) *share.Pool {
+	return &share.Pool{Name: fmt.Sprintf("limits.%s (%v)", key, size), Size: int64(size), Percent: int64(l.SharePercent)}
+}
+
+// Turns returns turns of which a project has so many, and a credential its share of those.
+func (l Limits) Turns(perProject int) *share.Turns {
+	return &share.Turns{PerProject: perProject, PerCredential: max(1, perProject*l.SharePercent/100)}
 }
 
 // Bytes is a size. As everywhere in Infergate, its units are powers of 1024 in every spelling.

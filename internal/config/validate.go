@@ -162,6 +162,9 @@ func (l Limits) validate(p *fault.Problems) {
 			p.Add(fault.Path("limits").Field(key), "is %d, but must be at least 1", n)
 		}
 	}
+	if l.SharePercent > 100 {
+		p.Add("limits.share-percent", "is %d, but must be at most 100", l.SharePercent)
+	}
 	if l.InferenceBufferBytes < l.InferenceBodyBytes {
 		p.Add("limits.inference-buffer-bytes", "is %s, but must hold one body of %s", l.InferenceBufferBytes, l.InferenceBodyBytes)
 	}

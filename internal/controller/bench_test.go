@@ -59,7 +59,7 @@ func (b *bench) start() {
 	})
 	ctx, cancel := context.WithCancel(context.Background())
 	p, err := cluster.Join(ctx, cluster.Options{
-		Store: b.store, Feed: changes, DatabaseURL: b.options.URL, Dir: b.dir,
+		Store: b.store, Feed: changes, Dir: b.dir,
 		Catalog: models, Meter: &traffic.Meter{}, Limiter: admit.NewLimiter(), Log: log,
 	})
 	require.NoError(b, err)

@@ -31,6 +31,7 @@ const (
 	// logsTimeout is for all the last lines of one pass. They are not worth holding a rollout up for.
 	logsTimeout    = 3 * time.Second
 	logReaders     = 8
+	eventsPerStep  = 500
 	expiryInterval = 10 * time.Minute
 )
 
@@ -108,23 +109,12 @@ func pruneReplicas(ctx context.Context, tx *store.Tx, deployment uuid.UUID) erro
 // expireEvents removes old events from time to time.
 func (l *leader) expireEvents(ctx context.Context) {
 	for {
-		if err := l.deleteOldEvents(ctx); err != nil && ctx.Err() == nil {
+		err := l.Store.DeleteInSteps(ctx, event.Table, eventsPerStep, event.FieldRepeatedAt+" < $1", time.Now().Add(-eventsKeptFor))
+		if err != nil && ctx.Err() == nil {
 			l.Log.WarnContext(ctx, "old events cannot be removed", "error", err)
 		}
 		if !sleep(ctx, expiryInterval) {
 			return
 		}
 	}
-}
-
-func (l *leader) deleteOldEvents(ctx context.Context) error {
-	expired := event.RepeatedAtLT(time.Now().Add(-eventsKeptFor))
-	some, err := l.Store.Read().Event.Query().Where(expired).Exist(ctx)
-	if err != nil || !some {
-		return err
-	}
-	return l.lease.Write(ctx, func(tx *store.Tx) error {
-		_, err := tx.Event.Delete().Where(expired).Exec(ctx)
-		return err
-	})
 }

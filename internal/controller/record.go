@@ -50,6 +50,9 @@ func (p *pass) record(ctx context.Context, o outcome) error {
 		}
 		if o.State.Gone && p.d.DestroyedAt == nil {
 			row.SetDestroyedAt(tx.Now)
+			if err := tx.Purge.Create().SetID(p.d.ID).Exec(ctx); err != nil {
+				return fmt.Errorf("have the captures removed: %w", err)
+			}
 		}
 		if err := row.Exec(ctx); err != nil {
 			return fmt.Errorf("record the deployment: %w", err)

@@ -55,7 +55,7 @@ func (a *attempt) readerOf(res *http.Response) dialect.Reader {
 	switch {
 	case strings.HasPrefix(res.Header.Get("Content-Type"), "text/event-stream") && res.Header["Content-Encoding"] == nil:
 		_, hideUsage := a.call.AsksUsage(revision)
-		return &dialect.Stream{Dialect: route.Dialect, KnownEngine: revision.Known && route.Open, HideUsage: hideUsage}
+		return &dialect.Stream{Dialect: route.Dialect, KnownEngine: revision.Known && route.Allowed, HideUsage: hideUsage, Reserve: a.call.Memory}
 	case a.req.byModel() || route.Inference():
 		return &dialect.Answer{Dialect: route.Dialect}
 	}

@@ -22,8 +22,10 @@ type exchange struct {
 	model    string
 	target   catalog.Target
 	admitted bool
-	call     upstream.Call
-	want     balance.Want
+	// memory is for what is kept of the answer.
+	memory admit.Reservation
+	call   upstream.Call
+	want   balance.Want
 	// attempt is the one that reached an engine, or is trying to.
 	attempt *attempt
 }
@@ -38,7 +40,7 @@ func (g *Gateway) serve(ctx context.Context, req *Request, sink Sink, deliver de
 	if err == nil {
 		err = x.makeAttempts(ctx, deliver)
 	}
-	if refused, ok := errors.AsType[*refusal.Error](err); ok && ctx.Err() == nil {
+	if refused, ok := errors.AsType[*refusal.Error](err); ok && (ctx.Err() == nil || req.unreadable != nil) { // a stalled body ends ctx too
 		return x.out.refuse(req, refused)
 	}
 	return err
@@ -52,10 +54,11 @@ func (x *exchange) admit() error {
 		return err
 	}
 	x.model, x.target = model.Name, model.Targets[0]
+	s := x.target.Deployment.Snapshot()
 	if req.unreadable != nil {
 		return req.unreadable
 	}
-	s := x.target.Deployment.Snapshot()
+	x.memory.Open(x.g.memory, req.Credential.Owner(&s.Resource))
 	x.out.capture = beginCapture(req, s.Options.Capture)
 
 	renames := req.byModel()
@@ -67,7 +70,7 @@ func (x *exchange) admit() error {
 	}
 	x.call = upstream.Call{
 		Route: req.Route, Port: req.Port, Query: req.Query, Header: req.Header, Body: req.Body, Upload: req.upload,
-		Adapter: x.target.Adapter, Renames: renames,
+		Adapter: x.target.Adapter, Renames: renames, Memory: x.memory.Grow,
 	}
 	if x.want, err = wantedReplicas(req, s, x.target.Adapter); err != nil {
 		return err
@@ -77,7 +80,7 @@ func (x *exchange) admit() error {
 	return err
 }
 
-// makeAttempts tries one replica after another. Only a request that reached no engine is tried again.
+// makeAttempts tries one replica after another. It tries again only if no engine that would answer has got the request.
 func (x *exchange) makeAttempts(ctx context.Context, deliver delivery) error {
 	var unreached upstream.Unreached
 	for {
@@ -85,6 +88,7 @@ func (x *exchange) makeAttempts(ctx context.Context, deliver delivery) error {
 		if err != nil {
 			return err
 		}
+		keepBodies(x.out.capture, x.req, x.target.Deployment.Snapshot().Options.Capture)
 		if err := x.call.Check(up.Replica().Revision, up.Replica().Address); err != nil {
 			up.Release()
 			return err

@@ -174,7 +174,7 @@ func TestRequestTimeout(t *testing.T) {
 func TestBodyLimits(t *testing.T) {
 	release := make(chan struct{})
 	r := newRig(t, &recorder{next: func(http.ResponseWriter, *http.Request) { <-release }})
-	r.config.Limits.InferenceBodyBytes, r.config.Limits.InferenceBufferBytes = config.KiB, 2*config.KiB
+	r.limitBodies(config.KiB, 2*config.KiB, 100)
 	full := chatBody + strings.Repeat(" ", 1024-len(chatBody))
 	assert.Contains(t, r.do(chatPath, full+" ").body, "larger than 1 KiB")
 	chunked := r.request(t.Context(), chatPath, full+" ")
@@ -255,4 +255,31 @@ func TestCaptures(t *testing.T) {
 	assert.Equal(t, []uuid.UUID{r.d.Replicas[0].ID, r.revision.ID}, []uuid.UUID{c.Replica, c.Revision})
 	_, c = capture(false, chatBody)
 	assert.Equal(t, traffic.Excerpt{Size: int64(len(chatBody))}, c.Request)
+}
+
+func TestAWebSocketEndsWithoutItsClient(t *testing.T) {
+	for _, replicaCloses := range []bool{true, false} {
+		r := newRig(t, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+			conn, buffered, _ := http.NewResponseController(w).Hijack()
+			defer conn.Close()
+			_, _ = io.WriteString(conn, "HTTP/1.1 101 Switching Protocols\r\nConnection: Upgrade\r\nUpgrade: websocket\r\n\r\n")
+			for err := buffered.Flush(); err == nil && !replicaCloses; {
+				_, err = conn.Write(make([]byte, 1<<20))
+			}
+		}))
+		if !replicaCloses {
+			r.d.Options.RequestTimeoutSeconds = 1
+			r.apply()
+		}
+		require.Equal(t, 101, r.open(t.Context(), "/v1/realtime?model=m", "", "Connection", "Upgrade", "Upgrade", "websocket").StatusCode)
+		r.awaitRest()
+	}
+}
+
+func TestACustomEnginesStreamOfPlainTextPassesAsItComes(t *testing.T) {
+	r := newRig(t, &recorder{next: func(w http.ResponseWriter, r *http.Request) { sendEvent(w, "Once upon"); <-r.Context().Done() }})
+	r.revision.Known = false
+	res := r.open(t.Context(), chatPath, streamBody)
+	_, err := io.ReadFull(res.Body, make([]byte, len("Once upon")))
+	require.NoError(t, err)
 }

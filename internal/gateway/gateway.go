@@ -18,6 +18,7 @@ import (
 	"infergate/internal/config"
 	"infergate/internal/gateway/admit"
 	"infergate/internal/gateway/catalog"
+	"infergate/internal/share"
 	"infergate/internal/traffic"
 )
 
@@ -37,7 +38,11 @@ type Config struct {
 	// OwnHosts are the server's own names, which no deployment can take.
 	OwnHosts []string
 	Limits   config.Limits
-	Log      *slog.Logger
+	// OpenRequests counts the HTTP requests under way. The API counts its own there too.
+	OpenRequests *share.Pool
+	// Pace slows only large uploads and refusals. Other inference costs little, and has rate limits.
+	Pace *share.Pace
+	Log  *slog.Logger
 }
 
 // Gateway serves /v1/, /d/ and deployments' own domains.
@@ -47,14 +52,13 @@ type Gateway struct {
 	Limiter  *admit.Limiter
 
 	config Config
-	memory admit.Memory
+	memory *admit.Memory
 	holder admit.Holder
 }
 
 // New returns a gateway.
 func New(config Config) *Gateway {
-	g := &Gateway{config: config, Limiter: admit.NewLimiter()}
-	g.memory.Limits = &g.config.Limits
+	g := &Gateway{config: config, Limiter: admit.NewLimiter(), memory: admit.NewMemory(config.Limits)}
 	g.holder.Limits, g.holder.Wake, g.holder.Log = &g.config.Limits, config.Wake, config.Log
 	return g
 }

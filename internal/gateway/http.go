@@ -3,6 +3,8 @@ package gateway
 import (
 	"context"
 	"errors"
+	"io"
+	"maps"
 	"net/http"
 	"os"
 	"strings"
@@ -13,20 +15,26 @@ import (
 	"infergate/internal/gateway/dialect"
 	"infergate/internal/gateway/refusal"
 	"infergate/internal/gateway/upstream"
+	"infergate/internal/share"
 	"infergate/internal/spec"
 )
 
+// smallBody is the size up to which a body is read at once. The server notices that a client has hung
+// up only after that, so it is done even where there is no need to look inside.
+const smallBody = 1 << 20
+
+// fewBytes are not worth counting beside what any open request takes.
+const fewBytes = 1 << 10
+
+// About what a refusal takes in CPU time, and a byte of a large body on its way through.
 const (
-	// smallBody is the size up to which a body is read at once. The server notices that a client has hung
-	// up only after that, so it is done even where there is no need to look inside.
-	smallBody = 1 << 20
-	// uploadTimeout keeps a stalled client from sitting on the memory of its body.
-	uploadTimeout = 5 * time.Minute
+	refusalWork = 200 * time.Microsecond
+	byteWork    = 4 * time.Nanosecond
 )
 
 // Wrap serves the requests that are the gateway's, and leaves the rest to next. It goes outside of any ServeMux,
 // which would tidy their paths. The server must have no read or write timeout, since an engine may be silent for
-// minutes; each deployment's own options bound its requests.
+// minutes; each deployment's own options bound its requests. It is for the server to give up on a body that stalls.
 func (g *Gateway) Wrap(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		at, ours := g.addressOf(r)
@@ -44,10 +52,13 @@ func (g *Gateway) Wrap(next http.Handler) http.Handler {
 
 // handler makes a Request of one HTTP request.
 type handler struct {
-	g    *Gateway
-	r    *http.Request
-	sink httpSink
-	req  Request
+	g      *Gateway
+	r      *http.Request
+	sink   httpSink
+	req    Request
+	owner  share.Owner
+	noBody dialect.Body
+	memory admit.Reservation
 }
 
 func (h *handler) serve(ctx context.Context) error {
@@ -61,6 +72,17 @@ func (h *handler) serve(ctx context.Context) error {
 		return h.refuse(at.err)
 	}
 	h.identify(ctx)
+	h.owner = h.findOwner()
+	if err := admit.Busy(h.g.config.OpenRequests.Take(h.owner, 1)); err != nil {
+		return h.refuse(err)
+	}
+	defer h.g.config.OpenRequests.Give(h.owner, 1)
+	h.g.config.Pace.Charge(h.owner, 0)
+	defer func() {
+		if h.sink.refused {
+			h.g.config.Pace.Spend(ctx, h.owner, refusalWork)
+		}
+	}()
 	if asksForModels(req) {
 		h.sync(ctx)
 		if answersModels(h.g.config.Catalog, req) {
@@ -115,6 +137,13 @@ func (h *handler) identify(ctx context.Context) {
 	}
 }
 
+func (h *handler) findOwner() share.Owner {
+	if d := h.g.config.Catalog.ByID(h.req.Deployment); d != nil {
+		return h.req.Credential.Owner(&d.Snapshot().Resource)
+	}
+	return h.req.Credential.Owner(nil)
+}
+
 // sync brings in what has been committed, which may include the request's own credential.
 func (h *handler) sync(ctx context.Context) {
 	h.g.config.Sync(ctx)
@@ -125,39 +154,60 @@ func (h *handler) sync(ctx context.Context) {
 func (h *handler) readBody() {
 	r, req := h.r, &h.req
 	inspect := req.byModel() || req.Route.Inference()
-	req.Body = dialect.OpaqueBody(nil)
+	req.Body = &h.noBody
 	if !inspect && (r.ContentLength < 0 || r.ContentLength > min(smallBody, int64(h.g.config.Limits.InferenceBodyBytes))) {
 		// Without this, the server would cut the upload short once the answer begins.
 		_ = http.NewResponseController(h.sink.w).EnableFullDuplex()
+		if body, ok := r.Body.(interface{ AllowPauses() }); ok {
+			body.AllowPauses() // it takes no memory, and may be a conversation
+		}
 		req.upload = &upstream.Upload{From: r.Body, Length: r.ContentLength}
 		return
 	}
-	data, release, err := h.buffer()
-	switch {
-	case err != nil:
+	if req.unreadable = h.checkRate(); req.unreadable != nil {
+		return
+	}
+	memory := &h.memory
+	memory.Open(h.g.memory, h.owner)
+	var from io.Reader = r.Body
+	if r.ContentLength < 0 || r.ContentLength > smallBody {
+		paced := io.TeeReader(r.Body, h.g.config.Pace.Writer(r.Context(), h.owner, byteWork))
+		from = io.MultiReader(io.LimitReader(r.Body, smallBody), paced)
+	}
+	data, err := memory.Read(from, r.ContentLength)
+	var body *dialect.Body
+	if err != nil || !inspect {
+		body = dialect.OpaqueBody(data)
+	} else {
+		body = dialect.ParseBody(req.Route, r.Header, req.Query, data)
+		if copies := body.Copies(); copies > fewBytes {
+			err = memory.Grow(copies)
+		}
+	}
+	if err != nil {
+		memory.Release()
 		req.unreadable = explainRead(err)
 		return
-	case inspect:
-		req.Body = dialect.ParseBody(req.Route, r.Header, req.Query, data)
-	default:
-		req.Body = dialect.OpaqueBody(data)
 	}
-	req.Body.OnRelease = release
+	req.Body, body.OnRelease = body, memory.Release
 }
 
-func (h *handler) buffer() (data []byte, release func(), err error) {
-	length, anonymous := h.r.ContentLength, h.req.Credential.Problem != ""
-	// A small body from a known caller is not worth a timer.
-	if length < 0 || length > admit.FirstBuffer || length > 0 && anonymous {
-		control := http.NewResponseController(h.sink.w)
-		_ = control.SetReadDeadline(h.req.Received.Add(uploadTimeout))
-		defer func() {
-			if err == nil {
-				_ = control.SetReadDeadline(time.Time{})
-			}
-		}()
+// checkRate refuses a large body unread if its access token is past a limit. A small one is read all the same, so
+// that the refusal counts in the usage of the model that it names.
+func (h *handler) checkRate() error {
+	req, length := &h.req, h.r.ContentLength
+	token := req.Credential.Token(req.Deployment)
+	if tokens := req.Credential.Tokens; req.byModel() && len(tokens) == 1 {
+		token = tokens[0]
 	}
-	return h.g.memory.Read(h.r.Body, length, anonymous)
+	if length >= 0 && length <= admit.FirstBuffer {
+		return nil
+	}
+	header, err := h.g.Limiter.Check(token, req.Received)
+	if err != nil {
+		maps.Copy(h.sink.w.Header(), header)
+	}
+	return err
 }
 
 func explainRead(err error) *refusal.Error {
@@ -165,7 +215,7 @@ func explainRead(err error) *refusal.Error {
 		return refused
 	}
 	if errors.Is(err, os.ErrDeadlineExceeded) {
-		return refusal.New(http.StatusRequestTimeout, "upload_timeout", "The body did not arrive within %s.", uploadTimeout)
+		return refusal.New(http.StatusRequestTimeout, "upload_timeout", "The body stalled (limits.upload-stall-seconds), or took over 5 minutes to arrive.")
 	}
 	return refusal.New(http.StatusBadRequest, "invalid_body", "The body could not be read to its end.")
 }

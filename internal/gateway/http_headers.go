@@ -65,7 +65,7 @@ func forwardedHeader(r *http.Request, at address, req *Request, inference bool) 
 				continue
 			}
 		case "Accept-Encoding": // a compressed answer could be neither metered nor sent on event by event
-			if inference || req.Route.Open {
+			if inference || req.Route.Allowed {
 				continue
 			}
 		}

@@ -42,13 +42,21 @@ func answersModels(c *catalog.Catalog, req *Request) bool {
 	return latest == nil || latest.Known
 }
 
-// listModels returns those that a request's credential may call at its address.
-func listModels(c *catalog.Catalog, req *Request) []listedModel {
+// listModels returns those that a request's credential may call at its address. With a name, it looks only at the
+// deployment that the name means.
+func listModels(c *catalog.Catalog, req *Request, name string) []listedModel {
 	var deployments []*catalog.Deployment
-	if req.byModel() {
+	switch {
+	case !req.byModel():
+		if d := c.Callable(req.Credential, req.Deployment); d != nil {
+			deployments = append(deployments, d)
+		}
+	case name == "":
 		deployments = c.Visible(req.Credential)
-	} else if d := c.Callable(req.Credential, req.Deployment); d != nil {
-		deployments = append(deployments, d)
+	case !req.Credential.Lapsed:
+		if model, err := c.Resolve(req.Credential, name); err == nil {
+			deployments = append(deployments, model.Targets[0].Deployment)
+		}
 	}
 	list := []listedModel{}
 	for _, d := range deployments {
@@ -70,9 +78,9 @@ func listModels(c *catalog.Catalog, req *Request) []listedModel {
 
 func (h *handler) serveModels() error {
 	req := &h.req
-	list := listModels(h.g.config.Catalog, req)
-	var answer any = map[string]any{"object": "list", "data": list}
 	name, _ := url.PathUnescape(strings.TrimPrefix(req.Route.Path[len(modelsPath):], "/"))
+	list := listModels(h.g.config.Catalog, req, name)
+	var answer any = map[string]any{"object": "list", "data": list}
 	if name != "" {
 		i := slices.IndexFunc(list, func(m listedModel) bool { return m.ID == name })
 		if i < 0 {

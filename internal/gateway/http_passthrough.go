@@ -1,10 +1,12 @@
 package gateway
 
 import (
+	"bufio"
 	"context"
 	"errors"
 	"io"
 	"log"
+	"net"
 	"net/http"
 	"net/http/httputil"
 
@@ -49,9 +51,35 @@ func (h *handler) passThrough(ctx context.Context, a *attempt, res *http.Respons
 	}
 	r := h.r.WithContext(ctx)
 	r.Body = nil // the attempt has sent it
-	proxy.ServeHTTP(h.sink.w, r)
+	proxy.ServeHTTP(tunnelWriter{h.sink.w, ctx}, r)
 	return err
 }
+
+// tunnelWriter ends a WebSocket with its request, or when either side does. Left to itself, a ReverseProxy would wait
+// for a client that neither reads nor writes, and the replica could never be drained.
+type tunnelWriter struct {
+	http.ResponseWriter
+	ctx context.Context
+}
+
+func (w tunnelWriter) Unwrap() http.ResponseWriter { return w.ResponseWriter }
+
+func (w tunnelWriter) Hijack() (net.Conn, *bufio.ReadWriter, error) {
+	conn, buffers, err := http.NewResponseController(w.ResponseWriter).Hijack()
+	if err != nil {
+		return nil, nil, err
+	}
+	context.AfterFunc(w.ctx, func() { _ = conn.Close() })
+	return tunnelConn{conn, buffers.Reader}, buffers, nil
+}
+
+// tunnelConn cannot be half closed, and begins with what the client sent early.
+type tunnelConn struct {
+	net.Conn
+	reader *bufio.Reader
+}
+
+func (c tunnelConn) Read(p []byte) (int, error) { return c.reader.Read(p) }
 
 // answered is the transport of a request that has been sent already.
 type answered struct{ res *http.Response }

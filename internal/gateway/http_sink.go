@@ -23,6 +23,8 @@ type httpSink struct {
 	w       http.ResponseWriter
 	at      address
 	catalog *catalog.Catalog
+	// refused is true if the gateway has answered itself.
+	refused bool
 }
 
 func (s *httpSink) Begin(head Head) {
@@ -54,6 +56,7 @@ func (s *httpSink) prepare(head Head) {
 		}
 	}
 	if head.Replica == nil {
+		s.refused = true
 		if head.Status == http.StatusUnauthorized {
 			out.Set("WWW-Authenticate", s.challenge())
 		}

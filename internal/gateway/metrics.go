@@ -1,6 +1,10 @@
 package gateway
 
 import (
+	"cmp"
+	"maps"
+	"slices"
+
 	"github.com/google/uuid"
 	"github.com/prometheus/client_golang/prometheus"
 
@@ -46,28 +50,49 @@ func (g *Gateway) Collect(out chan<- prometheus.Metric) {
 	for source, t := range g.Meter.Totals() {
 		totals[source.Deployment] = totals[source.Deployment].Add(t)
 	}
-	for id, t := range totals {
-		d := g.config.Catalog.ByID(id)
-		if d == nil {
-			continue
+	// Those with requests under way come first, and then the most recently active.
+	ids := slices.SortedFunc(maps.Keys(totals), func(a, b uuid.UUID) int {
+		x, y := activity[a], activity[b]
+		return cmp.Or(cmp.Compare(min(y.Running+y.Held, 1), min(x.Running+x.Held, 1)), y.LastActive.Compare(x.LastActive))
+	})
+	for rank, id := range ids {
+		if d := g.config.Catalog.ByID(id); d != nil {
+			s := series{out: out, labels: []string{id.String(), d.Snapshot().Name}}
+			s.idle = rank >= g.config.Limits.MetricDeployments && activity[id].Running+activity[id].Held == 0
+			s.collect(totals[id], activity[id])
 		}
-		labels := []string{id.String(), d.Snapshot().Name}
-		emit := func(desc *prometheus.Desc, kind prometheus.ValueType, value float64, label ...string) {
-			out <- prometheus.MustNewConstMetric(desc, kind, value, append(labels, label...)...)
-		}
-		for outcome, n := range map[string]int64{
-			"answered": t.Judged - t.Failures, "failed": t.Failures, "refused": t.Refusals, "abandoned": t.Requests - t.Judged - t.Refusals,
-		} {
-			emit(requestsDesc, prometheus.CounterValue, float64(n), outcome)
-		}
-		for kind, n := range map[string]int64{"prompt": t.PromptTokens, "cached": t.CachedTokens, "completion": t.CompletionTokens} {
-			emit(tokensDesc, prometheus.CounterValue, float64(n), kind)
-		}
-		emit(estimatedDesc, prometheus.CounterValue, float64(t.EstimatedTokens))
-		emit(busyDesc, prometheus.CounterValue, t.Busy.Seconds())
-		emit(runningDesc, prometheus.GaugeValue, float64(activity[id].Running))
-		emit(heldDesc, prometheus.GaugeValue, float64(activity[id].Held))
-		out <- prometheus.MustNewConstHistogram(firstDesc, uint64(t.FirstToken.Count()), t.FirstTokenSum.Seconds(), doublings(t.FirstToken), labels...)
+	}
+}
+
+// series sends those of one deployment. An idle one has only its counts of requests and tokens, and none that is zero.
+type series struct {
+	out    chan<- prometheus.Metric
+	labels []string
+	idle   bool
+}
+
+func (s series) collect(t traffic.Totals, a traffic.Activity) {
+	for outcome, n := range map[string]int64{
+		"answered": t.Judged - t.Failures, "failed": t.Failures, "refused": t.Refusals, "abandoned": t.Requests - t.Judged - t.Refusals,
+	} {
+		s.send(requestsDesc, prometheus.CounterValue, float64(n), outcome)
+	}
+	for kind, n := range map[string]int64{"prompt": t.PromptTokens, "cached": t.CachedTokens, "completion": t.CompletionTokens} {
+		s.send(tokensDesc, prometheus.CounterValue, float64(n), kind)
+	}
+	s.send(estimatedDesc, prometheus.CounterValue, float64(t.EstimatedTokens))
+	if s.idle {
+		return
+	}
+	s.send(busyDesc, prometheus.CounterValue, t.Busy.Seconds())
+	s.send(runningDesc, prometheus.GaugeValue, float64(a.Running))
+	s.send(heldDesc, prometheus.GaugeValue, float64(a.Held))
+	s.out <- prometheus.MustNewConstHistogram(firstDesc, uint64(t.FirstToken.Count()), t.FirstTokenSum.Seconds(), doublings(t.FirstToken), s.labels...)
+}
+
+func (s series) send(desc *prometheus.Desc, kind prometheus.ValueType, value float64, label ...string) {
+	if value != 0 || !s.idle {
+		s.out <- prometheus.MustNewConstMetric(desc, kind, value, append(s.labels, label...)...)
 	}
 }
 

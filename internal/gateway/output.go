@@ -42,7 +42,9 @@ func (o *output) keep(p []byte) {
 }
 
 func (o *output) refuse(req *Request, e *refusal.Error) error {
-	header := http.Header{"Content-Type": {"application/json"}, "X-Content-Type-Options": {"nosniff"}}
+	body := req.Route.Dialect.ErrorBody(e, req.ID)
+	// With its length, a client has the whole refusal even while it is still sending.
+	header := http.Header{"Content-Type": {"application/json"}, "Content-Length": {strconv.Itoa(len(body))}, "X-Content-Type-Options": {"nosniff"}}
 	if e.RetryAfter > 0 {
 		header.Set("Retry-After", strconv.Itoa(e.RetryAfter))
 	}
@@ -54,5 +56,5 @@ func (o *output) refuse(req *Request, e *refusal.Error) error {
 	}
 	o.begin(Head{Status: e.Status, Header: header})
 	o.whole = true
-	return o.write(req.Route.Dialect.ErrorBody(e, req.ID))
+	return o.write(body)
 }

@@ -19,6 +19,7 @@ func (x *exchange) finish() {
 	req, a := x.req, x.attempt
 	req.Body.Release()
 	req.upload.End()
+	x.memory.Release()
 	if x.target.Deployment == nil {
 		return
 	}
@@ -78,12 +79,12 @@ func (a *attempt) progress() dialect.Progress {
 func (a *attempt) measure(s *traffic.Sample, status int) {
 	route, progress := a.req.Route, a.progress()
 	s.Revision, s.Busy = a.upstream.Replica().Revision.ID, s.Ended.Sub(a.sent)
-	if probe := route.Open && !route.Inference(); !probe && status < http.StatusMultipleChoices {
+	if probe := route.Allowed && !route.Inference(); !probe && status < http.StatusMultipleChoices {
 		s.FirstToken = a.firstToken
 	}
 	usage := progress.Usage
 	if route.Generates && status < http.StatusBadRequest && !progress.Refused {
-		usage, s.EstimatedTokens = progress.Estimate(a.req.Body.Size)
+		usage, s.EstimatedTokens = progress.Estimate(a.req.Body.TextSize)
 	}
 	s.PromptTokens, s.CachedTokens, s.CompletionTokens = usage.Prompt, usage.Cached, usage.Completion
 }
@@ -96,11 +97,18 @@ func beginCapture(req *Request, options *spec.Capture) *traffic.Capture {
 	c := &traffic.Capture{
 		ReceivedAt: req.Received, ExpiresAt: req.Received.AddDate(0, 0, options.RetentionDays),
 		Method: req.Route.Method, Path: strings.Clone(req.Route.Path),
-		Request: traffic.Excerpt{Keep: options.Bodies}, Response: traffic.Excerpt{Keep: options.Bodies},
+		Request: traffic.Excerpt{Size: req.Body.Size},
 	}
-	c.Request.Add(req.Body.Data)
 	if req.upload != nil {
 		req.upload.Excerpt = &c.Request
 	}
 	return c
+}
+
+// keepBodies is called once a request has a replica. So requests past a limit cannot fill the disk.
+func keepBodies(c *traffic.Capture, req *Request, options *spec.Capture) {
+	if c != nil && options != nil && options.Bodies && !c.Request.Keep {
+		c.Request, c.Response = traffic.Excerpt{Keep: true}, traffic.Excerpt{Keep: true}
+		c.Request.Add(req.Body.Data)
+	}
 }

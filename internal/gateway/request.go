@@ -25,6 +25,7 @@ type Request struct {
 	// Revision is the number of the revision that is to answer, as the caller wrote it, or empty for any.
 	Revision string
 
+	// Route comes from dialect.FindRoute, and Body from dialect.ParseBody. Whoever makes the body bounds its memory.
 	Route dialect.Route
 	Query string
 	// Header is what a replica gets.

@@ -47,7 +47,7 @@ func noModel(c *catalog.Catalog, req *Request) error {
 		return catalog.Denied(credential, "", "")
 	case route.WrongMethod() != nil:
 		return route.WrongMethod()
-	case !route.Open:
+	case !route.Allowed:
 		return refusal.New(http.StatusNotFound, "route_not_allowed",
 			"The route %s %s is not served. To reach it on a custom deployment, name that as the model, or use its endpointUrl.",
 			route.Method, refusal.Clip(route.Path))

@@ -20,10 +20,12 @@ import (
 	"infergate/internal/access"
 	"infergate/internal/config"
 	"infergate/internal/fault"
+	"infergate/internal/gateway/admit"
 	"infergate/internal/gateway/balance"
 	"infergate/internal/gateway/catalog"
 	"infergate/internal/gateway/upstream/direct"
 	"infergate/internal/platform"
+	"infergate/internal/share"
 	"infergate/internal/simulator"
 	"infergate/internal/spec"
 	"infergate/internal/traffic"
@@ -73,7 +75,8 @@ func newRig(t *testing.T, engines ...http.Handler) *rig {
 	r.apply()
 	r.Gateway = New(Config{
 		Catalog: r.catalog, Identify: r.identify, Sync: r.sync, OwnHosts: []string{"gateway.test"}, Limits: config.DefaultLimits(), Log: slog.New(slog.DiscardHandler),
-		Wake: func(context.Context, uuid.UUID) error { r.wakes.Add(1); return nil },
+		OpenRequests: &share.Pool{Name: "limits.open-requests", Size: 1000, Percent: 75},
+		Wake:         func(context.Context, uuid.UUID) error { r.wakes.Add(1); return nil },
 	})
 	server := httptest.NewServer(r.Wrap(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusTeapot) })))
 	t.Cleanup(func() {
@@ -126,6 +129,12 @@ func (r *rig) add(role spec.ReplicaRole, engine http.Handler) balance.Replica {
 	replica := balance.Replica{ID: uuid.New(), Revision: r.revision, Role: role, Address: address, Transport: direct.Wrap(platform.DirectTransport())}
 	r.d.Replicas = append(r.d.Replicas[:len(r.d.Replicas):len(r.d.Replicas)], replica)
 	return replica
+}
+
+func (r *rig) limitBodies(each, all config.Bytes, percent int) {
+	limits := &r.config.Limits
+	limits.InferenceBodyBytes, limits.InferenceBufferBytes, limits.SharePercent = each, all, percent
+	r.memory = admit.NewMemory(*limits)
 }
 
 func (r *rig) apply() { r.catalog.Apply(1, []*catalog.Snapshot{new(r.d)}, nil) }
@@ -193,7 +202,8 @@ func (r *rig) activity() traffic.Activity { return r.catalog.Report().Deployment
 func (r *rig) awaitRest() {
 	r.t.Helper()
 	r.await("nothing is running, held or buffered", func() bool {
-		return len(r.catalog.Report().Running) == 0 && r.activity().Running == 0 && r.activity().Held == 0 && r.memory.Used() == 0
+		return len(r.catalog.Report().Running) == 0 && r.activity().Running == 0 && r.activity().Held == 0 && r.memory.Used() == 0 &&
+			r.config.OpenRequests.Used() == 0
 	})
 }
 

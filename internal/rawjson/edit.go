@@ -30,19 +30,23 @@ func (o Object) Set(within, name string, value any) Edit {
 // With returns the object's bytes after the edits, of which the last for a name counts. A field keeps its
 // place, and new ones go last. If nothing changes, nothing is copied.
 func (o Object) With(edits ...Edit) []byte {
+	pieces := o.Pieces(edits...)
+	if len(pieces) == 1 {
+		return pieces[0]
+	}
+	return slices.Concat(pieces...)
+}
+
+// Pieces returns the bytes that With does, in pieces. It copies nothing of the object, however large that is.
+func (o Object) Pieces(edits ...Edit) [][]byte {
 	if !o.Valid() {
 		o.data = []byte("{}")
 	}
 	if !slices.ContainsFunc(edits, o.changedBy) {
-		return o.data
-	}
-	size := len(o.data)
-	for _, e := range edits {
-		size += len(e.Name) + len(e.Value) + len(`,"":`)
+		return [][]byte{o.data}
 	}
 	done := bytes.IndexByte(o.data, '{') + 1
-	out := append(make([]byte, 0, size), o.data[:done]...)
-	empty := len(out)
+	out := append(make([][]byte, 0, 2*len(o.fields)+4), o.data[:done])
 	for _, f := range o.fields {
 		before, value := o.data[done:f.value], o.data[f.value:f.end]
 		done = f.end
@@ -52,21 +56,32 @@ func (o Object) With(edits ...Edit) []byte {
 		if value == nil {
 			continue
 		}
-		if len(out) == empty && f.key != o.fields[0].key {
+		if len(out) == 1 && f.key != o.fields[0].key {
 			before = o.data[f.key:f.value] // without the comma after a field that is gone
 		}
-		out = append(append(out, before...), value...)
+		out = append(out, before, value)
 	}
 	for i, e := range edits {
 		if e.Value == nil || lastEdit(edits, e.Name) != i || o.Raw(e.Name) != nil {
 			continue
 		}
-		if len(out) > empty {
-			out = append(out, ',')
+		if len(out) > 1 {
+			out = append(out, []byte(","))
 		}
-		out = append(append(append(out, Quote(e.Name)...), ':'), e.Value...)
+		out = append(out, append(Quote(e.Name), ':'), e.Value)
 	}
-	return append(out, o.data[done:]...)
+	return append(out, o.data[done:])
+}
+
+// Copies returns the most that reading the object's names, and editing within its inner objects, would copy.
+func (o Object) Copies() (size int64) {
+	for _, f := range o.fields {
+		size += int64(len(f.name))
+		if o.data[f.value] == '{' {
+			size += int64(f.end - f.value)
+		}
+	}
+	return size
 }
 
 func (o Object) changedBy(e Edit) bool {

@@ -32,7 +32,7 @@ func Parse(data []byte) (Object, error) {
 	if s.peek() != '{' {
 		return Object{}, errors.New("is not a JSON object")
 	}
-	o, ok := s.index()
+	o, ok := s.index(make([]field, 0, min(8, 1+len(data)/16)))
 	if len(o.fields) > maxFields {
 		return Object{}, fmt.Errorf("has more than %d fields", maxFields)
 	}
@@ -42,9 +42,8 @@ func Parse(data []byte) (Object, error) {
 	return o, nil
 }
 
-// index steps over an object. Its result can be read, but edited only if the object is all of the data.
-func (s *scanner) index() (Object, bool) {
-	fields := make([]field, 0, 4)
+// index steps over an object, and appends its fields to those given. Its result can be read, but edited only if the object is all of the data.
+func (s *scanner) index(fields []field) (Object, bool) {
 	ok := s.object(func(m member) bool {
 		fields = append(fields, field{unquote(s.data[m.key:m.keyEnd]), m})
 		return len(fields) <= maxFields
@@ -135,13 +134,14 @@ func Items(list []byte) iter.Seq[[]byte] {
 	}
 }
 
-// Objects is Items for a list of objects, and also yields where in the list each ends. They can be read, but
-// not edited.
+// Objects is Items for a list of objects, and also yields where in the list each ends. Each can be read until
+// the next, and not edited.
 func Objects(list []byte) iter.Seq2[int, Object] {
 	return func(yield func(int, Object) bool) {
 		s := scanner{data: list, checked: true}
+		fields := make([]field, 0, 4)
 		s.list('[', ']', func() bool {
-			o, ok := s.index()
+			o, ok := s.index(fields)
 			return ok && yield(s.at, o)
 		})
 	}

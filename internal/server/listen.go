@@ -1,18 +1,19 @@
 package server
 
 import (
+	"container/list"
 	"context"
-	"crypto/tls"
 	"errors"
 	"fmt"
 	"log/slog"
 	"net"
 	"net/http"
 	"strconv"
-	"sync"
 	"sync/atomic"
 	"syscall"
 	"time"
+
+	"infergate/internal/config"
 )
 
 // endpoint is an address that is bound, and later served.
@@ -26,7 +27,7 @@ type endpoint struct {
 }
 
 // listen binds the address of the setting with this name.
-func listen(setting, address string, log *slog.Logger) (*endpoint, error) {
+func listen(setting, address string, limits config.Limits, log *slog.Logger) (*endpoint, error) {
 	listener, err := net.Listen("tcp", address)
 	if errors.Is(err, syscall.EADDRINUSE) {
 		return nil, fmt.Errorf("another program is listening on %s; choose another address with --%s", address, setting)
@@ -37,6 +38,8 @@ func listen(setting, address string, log *slog.Logger) (*endpoint, error) {
 	// There is no timeout for reading or writing as a whole, since an answer can take an hour.
 	return &endpoint{listener: listener, cut: cut, server: http.Server{
 		ReadHeaderTimeout: 30 * time.Second,
+		MaxHeaderBytes:    int(limits.HeaderBytes),
+		ConnState:         (&idleConnections{limit: limits.IdleConnections, places: map[net.Conn]*list.Element{}}).track,
 		IdleTimeout:       15 * time.Minute,
 		ErrorLog:          slog.NewLogLogger(log.Handler(), slog.LevelWarn),
 		BaseContext:       func(net.Listener) context.Context { return base },
@@ -95,44 +98,4 @@ func (e *endpoint) close() {
 	ctx, cancel := context.WithTimeout(context.Background(), time.Second)
 	defer cancel()
 	e.awaitIdle(ctx)
-}
-
-// certificate is a key pair that is read again now and then, since certificates are renewed in place.
-type certificate struct {
-	certFile, keyFile string
-	log               *slog.Logger
-
-	mu   sync.Mutex
-	pair *tls.Certificate
-	read time.Time
-}
-
-const certificateLifetime = 2 * time.Second
-
-func (e *endpoint) useTLS(certFile, keyFile string, log *slog.Logger) error {
-	c := &certificate{certFile: certFile, keyFile: keyFile, log: log}
-	if _, err := c.get(nil); err != nil {
-		return fmt.Errorf("read --tls-cert and --tls-key: %w", err)
-	}
-	e.secure = true
-	e.server.TLSConfig = &tls.Config{MinVersion: tls.VersionTLS12, GetCertificate: c.get}
-	return nil
-}
-
-func (c *certificate) get(*tls.ClientHelloInfo) (*tls.Certificate, error) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if time.Since(c.read) < certificateLifetime {
-		return c.pair, nil
-	}
-	c.read = time.Now()
-	switch pair, err := tls.LoadX509KeyPair(c.certFile, c.keyFile); {
-	case err == nil:
-		c.pair = &pair
-	case c.pair == nil:
-		return nil, err
-	default:
-		c.log.Warn("keeping the certificate, as its files cannot be read", "error", err)
-	}
-	return c.pair, nil
 }

@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"net/url"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"sync"
@@ -31,6 +32,7 @@ import (
 	"infergate/internal/platform/local"
 	"infergate/internal/scaler"
 	"infergate/internal/service"
+	"infergate/internal/share"
 	"infergate/internal/store"
 	"infergate/internal/traffic/usage"
 )
@@ -43,6 +45,12 @@ type parts struct {
 	fail  func(error)
 	stops []func() error
 
+	disk   *disk
+	writes writeMetrics
+	// open counts the requests under way, of the API and the gateway together.
+	open      *share.Pool
+	pace      *share.Pace
+	changes   *feed.Feed
 	store     *store.Store
 	platforms map[string]platform.Platform
 	keys      *access.Authenticator
@@ -58,7 +66,13 @@ func (p *parts) start(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	if p.store, err = store.Open(ctx, store.Options{URL: c.Database, Dir: c.DataDir, EncryptionKey: c.EncryptionKey}); err != nil {
+	p.run(p.disk.run)
+	p.writes, p.open = newWriteMetrics(), config.Pool(c.Limits, "open-requests", c.Limits.OpenRequests)
+	p.pace = &share.Pace{Cores: float64(runtime.GOMAXPROCS(0)*c.Limits.CPUPercent) / 100}
+	database := store.Options{
+		URL: c.Database, Dir: c.DataDir, EncryptionKey: c.EncryptionKey, Limits: c.Limits, Pace: p.pace, ObserveWrite: p.writes.observe,
+	}
+	if p.store, err = store.Open(ctx, database); err != nil {
 		return err
 	}
 	p.stops = append(p.stops, p.store.Close)
@@ -68,25 +82,32 @@ func (p *parts) start(ctx context.Context) (err error) {
 	}
 
 	changes := feed.New(p.store, p.log)
+	p.changes = changes
 	p.keys = p.newAuthenticator(changes)
 	models := catalog.New()
 	changes.Follow(catalog.NewLoader(p.store, models, p.transports()).Follow)
 	p.gateway = gateway.New(gateway.Config{
 		Catalog: models, Identify: p.keys.Identify, Sync: changes.TryCatchUp, OwnHosts: ownHosts(c), Limits: c.Limits, Log: p.log,
+		OpenRequests: p.open, Pace: p.pace,
 		Wake: func(ctx context.Context, deployment uuid.UUID) error { return scaler.Wake(ctx, p.store, deployment) },
 	})
-	recorder := usage.NewRecorder(usage.Deps{Store: p.store, InUse: models.InUse, Meter: &p.gateway.Meter, Captures: &p.gateway.Captures, Log: p.log})
+	recorder := usage.NewRecorder(usage.Deps{
+		Store: p.store, InUse: models.InUse, Meter: &p.gateway.Meter, Captures: &p.gateway.Captures, Limits: c.Limits, Log: p.log,
+		DiskFull: func() bool { return !p.store.Shared() && p.disk.full.Load() },
+	})
 	changes.Follow(recorder.Follow)
 
 	p.peers, err = cluster.Join(ctx, cluster.Options{
-		Store: p.store, Feed: changes, DatabaseURL: c.Database, Dir: c.DataDir, LocalGroups: locals,
+		Store: p.store, Feed: changes, Dir: c.DataDir, LocalGroups: locals,
 		Catalog: models, Meter: &p.gateway.Meter, Limiter: p.gateway.Limiter, Log: p.log,
 	})
 	if err != nil {
 		return err
 	}
 	control := controller.New(controller.Deps{Store: p.store, Feed: changes, Gateways: p.peers, Platforms: p.platforms, Log: p.log})
-	services := service.Deps{Store: p.store, Config: c, Platforms: p.platforms, CatchUp: changes.CatchUp}
+	services := service.Deps{
+		Store: p.store, Config: c, Platforms: p.platforms, CatchUp: changes.CatchUp, Confirm: p.peers.Confirm, TokenCount: p.keys.Directory.TokenCount,
+	}
 	p.schema = graph.NewSchema(graph.Deps{Deps: services, Feed: changes, Subgraph: subgraph})
 
 	p.runOrFail(p.peers.Run)
@@ -106,7 +127,7 @@ func (p *parts) start(ctx context.Context) (err error) {
 func (p *parts) newAuthenticator(changes *feed.Feed) *access.Authenticator {
 	directory := access.NewDirectory(p.store)
 	changes.Follow(directory.Follow)
-	keys := &access.Authenticator{Directory: directory, AdminKeyHash: store.Hash(p.config.AdminKey), CatchUp: changes.CatchUp}
+	keys := &access.Authenticator{Directory: directory, AdminKeyHash: store.Hash(p.config.AdminKey), CatchUp: changes.TryCatchUp}
 	if oidc := p.config.OIDC; oidc != nil {
 		keys.OIDC = access.NewOIDC(*oidc, directory.ProjectID, p.log).Authenticate
 	}
@@ -122,14 +143,15 @@ func (p *parts) transports() map[string]http.RoundTripper {
 	return transports
 }
 
-// lead runs the controller and the scaler during each term in which this instance is the leader.
+// lead runs the controller, the scaler and the upkeep of usage during each term in which this instance is the leader.
 func (p *parts) lead(ctx context.Context, control *controller.Controller) {
 	scaling := scaler.Deps{Store: p.store, Gateways: p.peers, Config: p.config, Platforms: p.platforms, Log: p.log}
 	p.peers.Lead(ctx, func(ctx context.Context, lease *cluster.Leadership) {
-		var both sync.WaitGroup
-		both.Go(func() { control.Lead(ctx, lease) })
-		both.Go(func() { scaler.Lead(ctx, scaling, lease) })
-		both.Wait()
+		var all sync.WaitGroup
+		all.Go(func() { control.Lead(ctx, lease) })
+		all.Go(func() { scaler.Lead(ctx, scaling, lease) })
+		all.Go(func() { usage.Keep(ctx, p.store, p.log) })
+		all.Wait()
 	})
 }
 

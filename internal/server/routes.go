@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"net/http"
 	"strings"
+	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
-	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"infergate/graph/gqlhttp"
@@ -16,6 +16,9 @@ import (
 	"infergate/internal/fault"
 	"infergate/internal/spec"
 )
+
+// pageTimeout is how long a client may take to read a page of the console, or the metrics.
+const pageTimeout = 2 * time.Minute
 
 // routes returns the handler of the server's address. closing is closed when it begins to shut down.
 func (p *parts) routes(metrics *prometheus.Registry, closing <-chan struct{}) http.Handler {
@@ -27,7 +30,7 @@ func (p *parts) routes(metrics *prometheus.Registry, closing <-chan struct{}) ht
 	mux := http.NewServeMux()
 	mux.Handle("/graphql", promhttp.InstrumentHandlerCounter(requests, gqlhttp.New(p.schema, gqlhttp.Options{
 		Authenticate: p.authenticate, Limits: p.config.Limits, Origins: p.config.CORSOrigins, Closing: closing, Log: p.log,
-		Renamed: p.config.Federation.Rename,
+		Renamed: p.config.Federation.Rename, OpenRequests: p.open, Pace: p.pace,
 	})))
 	console.Embedded().Mount(mux, playground())
 	mux.Handle("GET /metrics", p.adminOnly(metricsRoutes(metrics)))
@@ -42,7 +45,12 @@ func (p *parts) routes(metrics *prometheus.Registry, closing <-chan struct{}) ht
 		}
 	})
 
-	all := p.gateway.Wrap(mux)
+	all := p.gateway.Wrap(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Path != "/graphql" { // which has deadlines of its own
+			_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(pageTimeout))
+		}
+		mux.ServeHTTP(w, r)
+	}))
 	inference := gqlhttp.CORS(p.config.CORSOrigins, all)
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if strings.HasPrefix(r.URL.Path, "/v1/") {
@@ -80,34 +88,4 @@ func (p *parts) adminOnly(next http.Handler) http.Handler {
 			http.Error(w, "the key cannot be checked now", http.StatusServiceUnavailable)
 		}
 	})
-}
-
-func (p *parts) metrics(version string) *prometheus.Registry {
-	registry := prometheus.NewRegistry()
-	registry.MustRegister(
-		collectors.NewGoCollector(),
-		collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}),
-		p.gateway,
-		prometheus.NewGaugeFunc(prometheus.GaugeOpts{
-			Name: "infergate_build_info", Help: "Always 1.", ConstLabels: prometheus.Labels{"version": version},
-		}, func() float64 { return 1 }),
-		prometheus.NewGaugeFunc(prometheus.GaugeOpts{
-			Name: "infergate_leader", Help: "1 on the instance that runs the controller.",
-		}, func() float64 {
-			if p.peers.Leads() {
-				return 1
-			}
-			return 0
-		}),
-		prometheus.NewCounterFunc(prometheus.CounterOpts{
-			Name: "infergate_sql_statements_total", Help: "SQL statements sent.",
-		}, func() float64 { return float64(p.store.Statements()) }),
-	)
-	return registry
-}
-
-func metricsRoutes(registry *prometheus.Registry) http.Handler {
-	mux := http.NewServeMux()
-	mux.Handle("GET /metrics", promhttp.HandlerFor(registry, promhttp.HandlerOpts{}))
-	return mux
 }

@@ -31,11 +31,13 @@ func Run(ctx context.Context, c config.Config, o Options) (err error) {
 		return err
 	}
 	defer dir.Close()
+	space := &disk{dir: c.DataDir, log: o.Log, low: true} // a start on a full disk needs the reserve at once
+	space.check()
 	if err := dir.loadKeys(&c); err != nil {
 		return err
 	}
 
-	api, err := listen("listen", c.Listen, o.Log)
+	api, err := listen("listen", c.Listen, c.Limits, o.Log)
 	if err != nil {
 		return err
 	}
@@ -52,26 +54,30 @@ func Run(ctx context.Context, c config.Config, o Options) (err error) {
 
 	serving, fail := context.WithCancelCause(ctx)
 	defer fail(nil)
-	p := &parts{config: c, log: o.Log, fail: fail}
+	p := &parts{config: c, log: o.Log, fail: fail, disk: space}
 	defer func() { err = errors.Join(err, p.stop()) }()
 	if err := p.start(serving); err != nil {
 		return unlessInterrupted(ctx, cmp.Or(context.Cause(serving), err))
 	}
 
+	bodies := &uploads{
+		stall: time.Duration(c.Limits.UploadStallSeconds) * time.Second, closing: serving, open: p.open, pace: p.pace, running: map[*upload]struct{}{},
+	}
+	p.run(bodies.run)
 	metrics := p.metrics(o.Version)
 	if c.MetricsListen != "" {
-		open, err := listen("metrics-listen", c.MetricsListen, o.Log)
+		open, err := listen("metrics-listen", c.MetricsListen, c.Limits, o.Log)
 		if err != nil {
 			return err
 		}
 		defer open.close()
-		open.serve(metricsRoutes(metrics), fail)
+		open.serve(bodies.guard(metricsRoutes(metrics)), fail)
 		o.Log.Info("serving metrics", "url", open.url()+"/metrics")
 	}
-	api.serve(p.routes(metrics, serving.Done()), fail)
+	api.serve(bodies.guard(p.routes(metrics, serving.Done())), fail)
 	defer api.close()
 	if err := dir.write(config.URLFile, localURL); err != nil {
-		return err
+		o.Log.Warn("the command line will need --url to find this server", "error", err)
 	}
 	o.Log.Info("serving", "version", o.Version, "url", c.PublicURL, "playground", c.PublicURL+playgroundPath, "data-dir", c.DataDir)
 	if o.Terminal != nil {

@@ -9,7 +9,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"time"
+
+	"github.com/google/uuid"
 
 	"infergate/ent"
 	"infergate/internal/access"
@@ -32,6 +35,10 @@ type Deps struct {
 	Platforms map[string]platform.Platform
 	// CatchUp, if set, is called after a write, so that the caller's next request finds it in force.
 	CatchUp func(context.Context) error
+	// Confirm, if set, is called instead after a revocation. It returns once the change is in force on every instance.
+	Confirm func(ctx context.Context, change int64) error
+	// TokenCount, if set, returns how many access tokens a project has.
+	TokenCount func(project uuid.UUID) int
 }
 
 // Right is the role that an action takes.
@@ -74,8 +81,12 @@ func Read(ctx context.Context, deps Deps, right Right) (Reader, error) {
 // Writer is a Reader that holds the write lock.
 type Writer struct {
 	Reader
-	Tx *store.Tx
+	Tx      *store.Tx
+	revoked *bool
 }
+
+// MarkRevocation says that the write takes access away, and so may be reported as done only once it is in force.
+func (w Writer) MarkRevocation() { *w.revoked = true }
 
 // Record adds an event in the caller's name to a deployment's history.
 func (w Writer) Record(ctx context.Context, row *ent.Deployment, reason, format string, args ...any) error {
@@ -89,13 +100,19 @@ func Write[T any](ctx context.Context, deps Deps, right Right, do func(Writer) (
 	if err != nil {
 		return result, err
 	}
+	var change int64
+	var revoked bool
 	err = r.Store.Write(ctx, func(tx *store.Tx) (err error) {
-		result, err = do(Writer{r.WithClient(tx.Client), tx})
+		change = tx.Change
+		result, err = do(Writer{r.WithClient(tx.Client), tx, &revoked})
 		return err
 	})
 	if err != nil {
 		var none T
 		return none, InInput(err)
+	}
+	if revoked && r.Confirm != nil {
+		return result, confirm(ctx, deps, change)
 	}
 	if r.CatchUp != nil {
 		ctx, cancel := context.WithTimeout(ctx, catchUpTimeout)
@@ -104,6 +121,16 @@ func Write[T any](ctx context.Context, deps Deps, right Right, do func(Writer) (
 		_ = r.CatchUp(ctx)
 	}
 	return result, nil
+}
+
+func confirm(ctx context.Context, deps Deps, change int64) error {
+	err := deps.Confirm(ctx, change)
+	if err == nil {
+		return nil
+	}
+	slog.WarnContext(ctx, "a revocation is stored, but not known to be in force", "error", err)
+	return fault.New(fault.Unavailable, "the change is stored, but an instance has not confirmed it, and may still admit the old credential; "+
+		"it takes effect there once that instance reaches the database, so check infergate_changes_age_seconds on each")
 }
 
 // InInput puts "input" before the paths of an error that has any.

@@ -1,27 +1,22 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
-	"database/sql/driver"
-	"errors"
-	"fmt"
-	"io"
-	"net"
+	"sync"
 	"time"
 
 	"entgo.io/ent/dialect"
 	entsql "entgo.io/ent/dialect/sql"
-	"github.com/lib/pq"
-	"github.com/mattn/go-sqlite3"
 
 	"infergate/ent"
-	"infergate/internal/fault"
+	"infergate/internal/share"
 )
 
-// newClient returns an Ent client over a pool or a transaction.
-func (s *Store) newClient(db entsql.ExecQuerier) *ent.Client {
-	client := ent.NewClient(ent.Driver(entDriver{entsql.Conn{ExecQuerier: statementRunner{db, s}}, s.dialect}))
+// newClient returns an Ent client over the pools, or over a transaction. That has its connection, and so no limits.
+func (s *Store) newClient(db entsql.ExecQuerier, limits *callerLimits) *ent.Client {
+	client := ent.NewClient(ent.Driver(entDriver{entsql.Conn{ExecQuerier: statementRunner{db, s}}, s.dialect, limits}))
 	client.Deployment.Use(deriveColumns)
 	return client
 }
@@ -30,11 +25,77 @@ func (s *Store) newClient(db entsql.ExecQuerier) *ent.Client {
 type entDriver struct {
 	entsql.Conn
 	dialect string
+	limits  *callerLimits
 }
 
 func (d entDriver) Tx(context.Context) (dialect.Tx, error) { return dialect.NopTx(d), nil }
 func (d entDriver) Dialect() string                        { return d.dialect }
 func (entDriver) Close() error                             { return nil }
+
+// Query holds a caller's turn until the rows are closed.
+func (d entDriver) Query(ctx context.Context, query string, args, into any) error {
+	ctx, done, err := d.limits.begin(ctx)
+	if err != nil {
+		return err
+	}
+	if err := d.Conn.Query(ctx, query, args, into); err != nil {
+		done()
+		return err
+	}
+	rows := into.(*entsql.Rows)
+	rows.ColumnScanner = &meteredRows{rows.ColumnScanner, share.BudgetOf(ctx), sync.OnceFunc(done)}
+	return nil
+}
+
+// rowOverhead is about what a row's model takes beside its text.
+const rowOverhead = 512
+
+// meteredRows charges what is read to the budget of the operation that reads it, if there is one.
+type meteredRows struct {
+	entsql.ColumnScanner
+	budget share.Budget
+	done   func()
+}
+
+func (r *meteredRows) Scan(into ...any) error {
+	if err := r.ColumnScanner.Scan(into...); err != nil || r.budget == nil {
+		return MarkOutage(err)
+	}
+	size := rowOverhead
+	for _, value := range into {
+		switch value := value.(type) {
+		case *[]byte:
+			size += len(*value)
+		case *sql.NullString:
+			size += len(value.String)
+		}
+	}
+	return r.budget(int64(size))
+}
+
+func (r *meteredRows) Err() error { return MarkOutage(r.ColumnScanner.Err()) }
+
+func (r *meteredRows) Close() error {
+	defer r.done()
+	return r.ColumnScanner.Close()
+}
+
+// Rows is the row at which a query stands.
+type Rows interface{ Scan(into ...any) error }
+
+// Scan runs a query in SQL, and calls row for each row.
+func Scan(ctx context.Context, client *ent.Client, query string, args []any, row func(Rows) error) error {
+	var rows entsql.Rows
+	err := client.Driver().Query(ctx, query, args, &rows)
+	if err != nil {
+		return err
+	}
+	defer rows.Close()
+	for err == nil && rows.Next() {
+		err = row(rows)
+	}
+	return cmp.Or(err, rows.Err())
+}
 
 // statementRunner sends every statement. It counts them, normalizes their times and marks outages.
 type statementRunner struct {
@@ -67,35 +128,3 @@ func normalize(args []any) []any {
 func storedTime(t time.Time) time.Time {
 	return t.UTC().Truncate(time.Microsecond)
 }
-
-// MarkOutage gives an error that means an outage the code UNAVAILABLE, so that callers know to try again.
-func MarkOutage(err error) error {
-	if !isOutage(err) {
-		return err
-	}
-	return fmt.Errorf("%w: %w", fault.New(fault.Unavailable, "the database cannot be reached; try again shortly"), err)
-}
-
-func isOutage(err error) bool {
-	if err == nil || fault.CodeOf(err) != fault.Internal {
-		return false
-	}
-	if e, ok := errors.AsType[*pq.Error](err); ok {
-		// A lost connection, too few resources, a shutdown, a transaction left idle, a standby.
-		class := e.Code.Class()
-		return class == "08" || class == "53" || class == "57" || e.Code == "25P03" || e.Code == "25006"
-	}
-	if e, ok := errors.AsType[sqlite3.Error](err); ok {
-		return e.Code == sqlite3.ErrBusy || e.Code == sqlite3.ErrFull
-	}
-	_, network := errors.AsType[net.Error](err)
-	return network || errors.Is(err, driver.ErrBadConn) || errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF)
-}
-
-type sqliteConnector struct {
-	driver *sqlite3.SQLiteDriver
-	name   string
-}
-
-func (c sqliteConnector) Connect(context.Context) (driver.Conn, error) { return c.driver.Open(c.name) }
-func (c sqliteConnector) Driver() driver.Driver                        { return c.driver }

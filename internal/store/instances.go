@@ -6,6 +6,7 @@ import (
 	"database/sql/driver"
 	"encoding/json"
 	"fmt"
+	"os"
 	"time"
 
 	"github.com/google/uuid"
@@ -29,19 +30,19 @@ type Term struct {
 // TakeLease makes holder the leader, if nobody else is.
 func (s *Store) TakeLease(ctx context.Context, holder uuid.UUID, lasts time.Duration) (term Term, taken bool, err error) {
 	var held bool
-	err = scan(ctx, s.client, "SELECT true FROM leases WHERE id = $1 AND holder <> $2 AND expires_at > clock_timestamp()",
-		[]any{leaderLease, holder}, func(rows *sql.Rows) error { return rows.Scan(&held) })
+	err = Scan(ctx, s.client, "SELECT true FROM leases WHERE id = $1 AND holder <> $2 AND expires_at > clock_timestamp()",
+		[]any{leaderLease, holder}, func(rows Rows) error { return rows.Scan(&held) })
 	if err != nil || held {
 		return Term{}, false, err
 	}
 	// Under the write lock, no transaction of the last leader is between its check and its commit.
 	err = s.Write(ctx, func(tx *Tx) error {
-		return scan(ctx, tx.Client, `
+		return Scan(ctx, tx.Client, `
 			INSERT INTO leases (id, holder, term, expires_at) VALUES ($1, $2, 1, clock_timestamp() + make_interval(secs => $3))
 			ON CONFLICT (id) DO UPDATE SET holder = $2, term = leases.term + 1, expires_at = excluded.expires_at
 			WHERE leases.holder = $2 OR leases.expires_at <= clock_timestamp()
 			RETURNING term`,
-			[]any{leaderLease, holder, lasts.Seconds()}, func(rows *sql.Rows) error { return rows.Scan(&term.Number) })
+			[]any{leaderLease, holder, lasts.Seconds()}, func(rows Rows) error { return rows.Scan(&term.Number) })
 	})
 	term.Holder = holder
 	return term, err == nil && term.Number > 0, err
@@ -51,8 +52,8 @@ const heldBy = "id = $1 AND holder = $2 AND term = $3 AND expires_at > clock_tim
 
 // RenewLease lengthens a term, and reports whether it was still running.
 func (s *Store) RenewLease(ctx context.Context, t Term, lasts time.Duration) (held bool, err error) {
-	err = scan(ctx, s.client, "UPDATE leases SET expires_at = clock_timestamp() + make_interval(secs => $4) WHERE "+heldBy+" RETURNING true",
-		[]any{leaderLease, t.Holder, t.Number, lasts.Seconds()}, func(rows *sql.Rows) error { return rows.Scan(&held) })
+	err = Scan(ctx, s.client, "UPDATE leases SET expires_at = clock_timestamp() + make_interval(secs => $4) WHERE "+heldBy+" RETURNING true",
+		[]any{leaderLease, t.Holder, t.Number, lasts.Seconds()}, func(rows Rows) error { return rows.Scan(&held) })
 	return held, err
 }
 
@@ -65,8 +66,8 @@ func (s *Store) EndLease(ctx context.Context, t Term) error {
 
 // HoldsLease reports whether a term is running. No other can begin before the transaction ends.
 func (tx *Tx) HoldsLease(ctx context.Context, t Term) (held bool, err error) {
-	err = scan(ctx, tx.Client, "SELECT true FROM leases WHERE "+heldBy,
-		[]any{leaderLease, t.Holder, t.Number}, func(rows *sql.Rows) error { return rows.Scan(&held) })
+	err = Scan(ctx, tx.Client, "SELECT true FROM leases WHERE "+heldBy,
+		[]any{leaderLease, t.Holder, t.Number}, func(rows Rows) error { return rows.Scan(&held) })
 	return held, err
 }
 
@@ -90,10 +91,10 @@ func (s *Store) Beat(ctx context.Context, instance uuid.UUID, report json.RawMes
 }
 
 // Heartbeats returns every instance's heartbeat, and the change number at that moment. An instance that is
-// not among them has yet to load its routing table, which will include that change.
+// not among them has yet to load its catalog, which will include that change.
 func (s *Store) Heartbeats(ctx context.Context) (beats []Heartbeat, change int64, err error) {
-	err = scan(ctx, s.client, `SELECT instances.id, extract(epoch FROM clock_timestamp() - seen_at)::float8, report, change
-		FROM instances, installations`, nil, func(rows *sql.Rows) error {
+	err = Scan(ctx, s.client, `SELECT instances.id, extract(epoch FROM clock_timestamp() - seen_at)::float8, report, change
+		FROM instances, installations`, nil, func(rows Rows) error {
 		var beat Heartbeat
 		var age float64
 		var report []byte
@@ -117,20 +118,24 @@ func (s *Store) Leave(ctx context.Context, instance uuid.UUID, forgetAfter time.
 const instanceLock = 0x696773656174
 
 // AdvisoryLock is an instance's claim on the database. It lasts as long as its connection.
-type AdvisoryLock struct{ conn *sql.Conn }
+type AdvisoryLock struct {
+	conn *sql.Conn
+	// backend is the process ID of its connection in PostgreSQL.
+	backend int
+}
 
 // TryAdvisoryLock claims the database, alone or beside others. It returns nil if another's claim is in the way.
 func (s *Store) TryAdvisoryLock(ctx context.Context, exclusive bool) (*AdvisoryLock, error) {
-	conn, err := s.reads.Conn(ctx)
+	conn, err := s.pools.claims.Conn(ctx)
 	if err != nil {
 		return nil, MarkOutage(err)
 	}
-	lock, query := &AdvisoryLock{conn}, "SELECT pg_try_advisory_lock_shared($1)"
+	lock, query := &AdvisoryLock{conn: conn}, "SELECT pg_try_advisory_lock_shared($1)"
 	if exclusive {
 		query = "SELECT pg_try_advisory_lock($1)"
 	}
 	var taken bool
-	if err := conn.QueryRowContext(ctx, query, instanceLock).Scan(&taken); err != nil {
+	if err := conn.QueryRowContext(ctx, query+", pg_backend_pid()", instanceLock).Scan(&taken, &lock.backend); err != nil {
 		lock.Close()
 		return nil, fmt.Errorf("claim the database: %w", MarkOutage(err))
 	}
@@ -141,8 +146,22 @@ func (s *Store) TryAdvisoryLock(ctx context.Context, exclusive bool) (*AdvisoryL
 	return lock, nil
 }
 
-// Held reports whether the claim still stands.
-func (l *AdvisoryLock) Held(ctx context.Context) bool { return l.conn.PingContext(ctx) == nil }
+// Check fails if the claim is lost. Its error is os.ErrDeadlineExceeded if PostgreSQL has stopped answering.
+func (l *AdvisoryLock) Check(ctx context.Context) error {
+	began := time.Now()
+	_, err := l.conn.ExecContext(ctx, "SELECT 1")
+	if err != nil && time.Since(began) >= claimTimeout { // the driver hides the cause
+		return os.ErrDeadlineExceeded
+	}
+	return err
+}
+
+// Lingers reports whether the backend of a claim that was closed still holds it, as a frozen one does.
+func (s *Store) Lingers(ctx context.Context, l *AdvisoryLock) (held bool, err error) {
+	err = Scan(ctx, s.client, "SELECT true FROM pg_locks WHERE locktype = 'advisory' AND pid = $1", []any{l.backend},
+		func(rows Rows) error { return rows.Scan(&held) })
+	return held, err
+}
 
 // Close gives the claim up, by keeping its connection from going back to the pool.
 func (l *AdvisoryLock) Close() {

@@ -24,7 +24,7 @@ const migrationLock = 0x1f3e46a7e
 func (s *Store) prepare(ctx context.Context) error {
 	if s.Shared() {
 		// Instances that start together take turns. The lock ends with the transaction.
-		tx, err := s.writes.BeginTx(ctx, nil)
+		tx, err := s.pools.migrations.BeginTx(ctx, nil)
 		if err != nil {
 			return fmt.Errorf("connect to the database: %w", err)
 		}
@@ -53,7 +53,7 @@ func (s *Store) migrate(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("read the migrations: %w", err)
 	}
-	provider, err := goose.NewProvider(kind, s.writes, files, goose.WithTableName("infergate_migrations"))
+	provider, err := goose.NewProvider(kind, s.pools.migrations, files, goose.WithTableName("infergate_migrations"))
 	if err != nil {
 		return fmt.Errorf("read the migrations: %w", err)
 	}

@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"database/sql/driver"
+	"errors"
 
 	"github.com/hashicorp/golang-lru/v2/simplelru"
 )
@@ -16,7 +17,11 @@ const (
 
 // preparingConnector makes PostgreSQL connections that keep their statements prepared, as SQLite's do. To parse and plan
 // one costs more than to run it, and takes a round trip of its own.
-type preparingConnector struct{ driver.Connector }
+type preparingConnector struct {
+	driver.Connector
+	// setup is a statement that each new connection runs, or empty.
+	setup string
+}
 
 // pqConn is all that database/sql finds in a connection of lib/pq, and pqStmt in a statement.
 type (
@@ -42,6 +47,11 @@ func (p preparingConnector) Connect(ctx context.Context) (driver.Conn, error) {
 	conn, err := p.Connector.Connect(ctx)
 	if err != nil {
 		return nil, err
+	}
+	if p.setup != "" {
+		if _, err := conn.(pqConn).ExecContext(ctx, p.setup, nil); err != nil {
+			return nil, errors.Join(err, conn.Close())
+		}
 	}
 	// NewLRU fails only for a size below 1. If Close fails, the connection is broken, which its next use shows.
 	kept, _ := simplelru.NewLRU(preparedKept, func(_ string, statement pqStmt) { _ = statement.Close() })

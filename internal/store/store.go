@@ -5,33 +5,23 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"errors"
-	"fmt"
-	"net/url"
-	"os"
-	"path/filepath"
 	"sync/atomic"
 	"time"
 
 	"entgo.io/ent/dialect"
 	"github.com/google/uuid"
-	"github.com/lib/pq"
-	"github.com/mattn/go-sqlite3"
 
 	"infergate/ent"
+	"infergate/internal/config"
+	"infergate/internal/share"
 )
 
 // SQLiteFile is the database's name within the data directory.
 const SQLiteFile = "infergate.db"
-
-// The sizes are for open and idle connections alike: opening one costs more than most queries.
-const (
-	poolSize = 10
-	// writePoolSize has room for a Write, the lease, a heartbeat and usage at once.
-	writePoolSize = 4
-)
 
 // Options say which database to open.
 type Options struct {
@@ -40,103 +30,63 @@ type Options struct {
 	Dir string
 	// EncryptionKey seals the projects' secrets.
 	EncryptionKey string
+	// Limits are the defaults if they are zero.
+	Limits config.Limits
+	// Pace is charged for callers' queries and writes.
+	Pace *share.Pace
+	// ObserveWrite, if set, is told how long each Write waited for the lock, and how long it held it.
+	ObserveWrite func(waited, held time.Duration)
 }
 
 // Store is an open database.
 type Store struct {
 	dialect string
-	// Writes have connections of their own, so that a crowd of readers cannot cost an instance its lease.
-	reads, writes *sql.DB
-	client        *ent.Client
-	vault         vault
+	pools   pools
+	// sockets is nil on SQLite.
+	sockets *sockets
+	callers callerLimits
+	client  *ent.Client
+	vault   vault
 
 	installation   uuid.UUID
 	defaultProject uuid.UUID
 
-	writeTurn  chan struct{}
-	committed  chan struct{}
-	statements atomic.Int64
+	queue        *writeQueue
+	observeWrite func(waited, held time.Duration)
+	committed    chan struct{}
+	statements   atomic.Int64
 }
 
 // Open connects to the database, and brings it up to this release's format.
 func Open(ctx context.Context, o Options) (*Store, error) {
-	s := &Store{writeTurn: make(chan struct{}, 1), committed: make(chan struct{}, 1)}
+	limits := cmp.Or(o.Limits, config.DefaultLimits())
+	s := &Store{queue: newWriteQueue(), observeWrite: o.ObserveWrite, committed: make(chan struct{}, 1)}
+	s.callers = callerLimits{limits.Turns(limits.ProjectConnections), time.Duration(limits.QuerySeconds) * time.Second, o.Pace}
 	var err error
 	if s.vault, err = newVault(o.EncryptionKey); err != nil {
 		return nil, err
 	}
 	if o.URL == "" {
-		err = s.openSQLite(o.Dir)
+		s.dialect = dialect.SQLite
+		s.pools, err = openSQLite(o.Dir)
 	} else {
-		err = s.openPostgres(o.URL)
+		s.dialect, s.sockets = dialect.Postgres, newSockets(o.URL)
+		s.pools, err = openPostgres(s.sockets, s.callers.timeout)
 	}
 	if err != nil {
 		return nil, err
 	}
-	s.reads.SetMaxOpenConns(poolSize)
-	s.reads.SetMaxIdleConns(poolSize)
-	s.client = s.newClient(s.reads)
+	setSize(s.pools.callers, limits.DatabaseConnections)
+	setSize(s.pools.system, systemConnections)
+	s.client = s.newClient(s.pools, &s.callers)
 	if err := s.prepare(ctx); err != nil {
 		return nil, errors.Join(err, s.Close())
 	}
 	return s, nil
 }
 
-func (s *Store) openPostgres(address string) error {
-	config, err := pq.NewConfig(address)
-	if err != nil {
-		// The parser's error may repeat the password.
-		return errors.New("the database URL cannot be read; write it as postgres://user:password@host:5432/name?sslmode=require")
-	}
-	if config.ConnectTimeout == 0 {
-		config.ConnectTimeout = 5 * time.Second
-	}
-	connector, err := pq.NewConnectorConfig(config)
-	if err != nil {
-		return fmt.Errorf("set up the database: %w", err)
-	}
-	s.dialect, s.reads, s.writes = dialect.Postgres, sql.OpenDB(preparingConnector{connector}), sql.OpenDB(preparingConnector{connector})
-	s.writes.SetMaxOpenConns(writePoolSize)
-	s.writes.SetMaxIdleConns(writePoolSize)
-	return nil
-}
-
-func (s *Store) openSQLite(dir string) error {
-	path, err := filepath.Abs(filepath.Join(dir, SQLiteFile))
-	if err != nil {
-		return fmt.Errorf("find the database: %w", err)
-	}
-	// SQLite would let everyone read a file of its own making.
-	file, err := os.OpenFile(path, os.O_CREATE|os.O_EXCL, 0o600)
-	if err == nil {
-		err = file.Close()
-	}
-	if err != nil && !errors.Is(err, os.ErrExist) {
-		return fmt.Errorf("create the database: %w", err)
-	}
-	driver := &sqlite3.SQLiteDriver{ConnectHook: func(c *sqlite3.SQLiteConn) error {
-		return c.RegisterFunc("fold", foldValue, true)
-	}}
-	open := func(settings string) *sql.DB {
-		settings = fmt.Sprintf("_busy_timeout=30000&_foreign_keys=1&_loc=UTC&_stmt_cache_size=%d&%s", preparedKept, settings)
-		name := url.URL{Scheme: "file", Path: path, RawQuery: settings}
-		return sql.OpenDB(sqliteConnector{driver, name.String()})
-	}
-	s.dialect = dialect.SQLite
-	s.reads, s.writes = open("_query_only=1"), open("_journal_mode=WAL&_synchronous=FULL&_txlock=immediate")
-	s.writes.SetMaxOpenConns(1)
-	return nil
-}
-
 // Close closes the database.
-func (s *Store) Close() error {
-	return errors.Join(s.reads.Close(), s.writes.Close())
-}
-
-// Ping fails if the database cannot be reached.
-func (s *Store) Ping(ctx context.Context) error {
-	return MarkOutage(s.reads.PingContext(ctx))
-}
+func (s *Store) Close() error { return s.pools.close() }
 
 // Shared reports whether other instances can use the database too.
 func (s *Store) Shared() bool { return s.dialect == dialect.Postgres }
@@ -154,12 +104,21 @@ func (s *Store) Statements() int64 { return s.statements.Load() }
 // is read through a query.View.
 func (s *Store) Read() *ent.Client { return s.client }
 
-// Consistent is Read with all of read's queries seeing the same moment.
-func (s *Store) Consistent(ctx context.Context, read func(*ent.Client) error) error {
-	tx, err := s.reads.BeginTx(ctx, &sql.TxOptions{Isolation: sql.LevelRepeatableRead, ReadOnly: true})
+// Consistent is Read with all of read's queries seeing the same moment. They count as one query of a caller. At its
+// deadline the transaction ends, and so does a statement that uses the context which read is given.
+func (s *Store) Consistent(ctx context.Context, read func(context.Context, *ent.Client) error) error {
+	ctx, done, err := s.callers.begin(ctx)
+	if err != nil {
+		return err
+	}
+	defer done()
+	tx, err := s.pools.reads(ctx).BeginTx(ctx, &sql.TxOptions{Isolation: sql.LevelRepeatableRead, ReadOnly: true})
 	if err != nil {
 		return MarkOutage(err)
 	}
 	defer tx.Rollback() //nolint:errcheck // Nothing was written.
-	return read(s.newClient(tx))
+	if err = read(ctx, s.newClient(tx, nil)); err != nil && ctx.Err() != nil {
+		return MarkOutage(ctx.Err()) // err may only say that the transaction has ended
+	}
+	return err
 }

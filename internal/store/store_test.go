@@ -2,6 +2,7 @@ package store_test
 
 import (
 	"bytes"
+	"context"
 	"database/sql"
 	"errors"
 	"fmt"
@@ -219,7 +220,7 @@ func TestANameIsLookedUpInTheCallersProjects(t *testing.T) {
 func TestAConnectionKeepsOnlySoManyStatements(t *testing.T) {
 	storetest.EachDatabase(t, func(t *testing.T, options store.Options) {
 		s := storetest.Open(t, options)
-		require.NoError(t, s.Consistent(t.Context(), func(db *ent.Client) error {
+		require.NoError(t, s.Consistent(t.Context(), func(ctx context.Context, db *ent.Client) error {
 			number := func(query string) (n int) {
 				rows, err := db.QueryContext(t.Context(), query)
 				require.NoError(t, err)

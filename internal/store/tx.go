@@ -1,9 +1,8 @@
 package store
 
 import (
+	"cmp"
 	"context"
-	"database/sql"
-	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -12,6 +11,7 @@ import (
 
 	"infergate/ent"
 	"infergate/ent/deployment"
+	"infergate/internal/share"
 )
 
 // Channel is where PostgreSQL announces each change.
@@ -39,26 +39,41 @@ type Tx struct {
 // One lock for all is what makes change numbers safe to follow, and rules that span tables safe to check.
 // A control plane writes too little for that to limit it.
 func (s *Store) Write(ctx context.Context, write func(*Tx) error) error {
-	// Waiting here, and not in the database, leaves the connections to readers.
-	select {
-	case s.writeTurn <- struct{}{}:
-		defer func() { <-s.writeTurn }()
-	case <-ctx.Done():
-		return MarkOutage(context.Cause(ctx))
+	owner, forCaller := share.OwnerOf(ctx)
+	if forCaller {
+		s.callers.pace.Spend(ctx, owner, 0)
 	}
-	tx := &Tx{store: s}
-	err := s.WriteWithoutLock(ctx, func(client *ent.Client) error {
+	tx, began := &Tx{store: s}, time.Now()
+	locked := began
+	waiting, stopWaiting := s.queue.untilStuck(ctx)
+	defer stopWaiting()
+	done, err := s.queue.wait(waiting)
+	if err != nil {
+		return MarkOutage(err)
+	}
+	defer done()
+	err = s.WriteWithoutLock(ctx, func(client *ent.Client) error {
 		tx.Client = client
 		tx.track()
-		if err := tx.lock(ctx); err != nil {
-			return err
+		err := tx.lock(waiting)
+		locked = time.Now()
+		if err != nil {
+			return cmp.Or(context.Cause(waiting), err)
 		}
+		s.queue.lockedAt.Store(locked.UnixNano())
 		if err := write(tx); err != nil {
 			return err
 		}
 		return tx.publish(ctx)
 	})
-	if err == nil && tx.changed() {
+	if forCaller {
+		// The feed and the controller then do about as much work again.
+		s.callers.pace.Charge(owner, min(2*time.Since(locked), mostCharged))
+	}
+	if s.observeWrite != nil {
+		s.observeWrite(locked.Sub(began), time.Since(locked))
+	}
+	if tx.changed() { // a commit may stand although it failed
 		select {
 		case s.committed <- struct{}{}:
 		default:
@@ -70,12 +85,12 @@ func (s *Store) Write(ctx context.Context, write func(*Tx) error) error {
 // WriteWithoutLock runs a transaction that gets no change number. It is for rows that nothing follows:
 // heartbeats, the lease, usage and captures.
 func (s *Store) WriteWithoutLock(ctx context.Context, write func(*ent.Client) error) error {
-	tx, err := s.writes.BeginTx(ctx, nil)
+	tx, err := s.pools.writes.BeginTx(ctx, nil)
 	if err != nil {
 		return MarkOutage(err)
 	}
 	defer tx.Rollback() //nolint:errcheck // It fails after a commit, and otherwise write's error matters more.
-	if err := write(s.newClient(tx)); err != nil {
+	if err := write(s.newClient(tx, nil)); err != nil {
 		return MarkOutage(err)
 	}
 	return MarkOutage(tx.Commit())
@@ -95,9 +110,9 @@ func (tx *Tx) lock(ctx context.Context) error {
 	query := "SELECT change FROM installations"
 	if tx.store.Shared() {
 		// An instance that freezes while it holds the lock must not stop the others for long.
-		query += " WHERE set_config('idle_in_transaction_session_timeout', '10s', true) <> '' FOR UPDATE"
+		query += " WHERE set_config('idle_in_transaction_session_timeout', '5s', true) <> '' FOR UPDATE"
 	}
-	err := scan(ctx, tx.Client, query, nil, func(rows *sql.Rows) error { return rows.Scan(&tx.Change) })
+	err := Scan(ctx, tx.Client, query, nil, func(rows Rows) error { return rows.Scan(&tx.Change) })
 	if err != nil {
 		return fmt.Errorf("take the write lock: %w", err)
 	}
@@ -126,15 +141,24 @@ func (tx *Tx) publish(ctx context.Context) error {
 	return tx.appendLog(ctx)
 }
 
-// scan runs a query, and calls row for each row.
-func scan(ctx context.Context, client *ent.Client, query string, args []any, row func(*sql.Rows) error) error {
-	rows, err := client.QueryContext(ctx, query, args...)
+// DeleteInSteps deletes the rows of a table that meet a condition in SQL, so many in each transaction, without the lock.
+func (s *Store) DeleteInSteps(ctx context.Context, table string, step int, condition string, args ...any) error {
+	some := fmt.Sprintf("SELECT id FROM %s WHERE %s LIMIT %d", table, condition, step)
+	var found bool
+	err := Scan(ctx, s.client, "SELECT EXISTS ("+some+")", args, func(rows Rows) error { return rows.Scan(&found) })
+	for err == nil && found {
+		err = s.WriteWithoutLock(ctx, func(db *ent.Client) error {
+			result, err := db.ExecContext(ctx, "DELETE FROM "+table+" WHERE id IN ("+some+")", args...)
+			if err != nil {
+				return err
+			}
+			deleted, err := result.RowsAffected()
+			found = deleted == int64(step)
+			return err
+		})
+	}
 	if err != nil {
-		return err
+		return fmt.Errorf("delete from %s: %w", table, err)
 	}
-	defer rows.Close()
-	for err == nil && rows.Next() {
-		err = row(rows)
-	}
-	return errors.Join(err, rows.Err())
+	return nil
 }

@@ -5,14 +5,18 @@ import (
 	"time"
 
 	"github.com/google/uuid"
+
+	"infergate/internal/share"
 )
 
 const (
 	// CaptureBytes is how much of each body a capture keeps.
 	CaptureBytes = 256 << 10
-	// queueBytes bounds the captures that wait to be stored, each of which counts for at least captureOverhead.
-	queueBytes      = 32 << 20
-	captureOverhead = 2 << 10
+	// CaptureOverhead is what a capture counts for beside its path and its bodies.
+	CaptureOverhead = 2 << 10
+	// queueBytes bounds the captures that wait to be stored. A deployment may take queuePercent of what is left.
+	queueBytes   = 48 << 20
+	queuePercent = 80
 )
 
 // Capture is a record of one request. It never has headers or a query, where credentials may be.
@@ -24,6 +28,11 @@ type Capture struct {
 	Status                int
 	Latency               time.Duration
 	Request, Response     Excerpt
+}
+
+// Size is what the capture counts for against the limits.
+func (c *Capture) Size() int64 {
+	return int64(CaptureOverhead + len(c.Path) + len(c.Request.Data) + len(c.Response.Data))
 }
 
 // Excerpt is the size of a body and, if Keep is set, its beginning.
@@ -48,20 +57,22 @@ func (e *Excerpt) Truncated() bool { return e.Keep && int64(len(e.Data)) < e.Siz
 type Captures struct {
 	mu      sync.Mutex
 	queue   []*Capture
-	bytes   int
+	room    *share.Pool
 	dropped int64
 }
 
 // Offer queues a capture, or drops it. It never waits.
 func (q *Captures) Offer(c *Capture) {
-	size := captureOverhead + len(c.Path) + len(c.Request.Data) + len(c.Response.Data)
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	if q.bytes+size > queueBytes {
+	if q.room == nil {
+		q.room = &share.Pool{Size: queueBytes, Percent: queuePercent}
+	}
+	if q.room.Take(share.Owner{Project: c.Project, Credential: c.Deployment}, c.Size()) != nil {
 		q.dropped++
 		return
 	}
-	q.queue, q.bytes = append(q.queue, c), q.bytes+size
+	q.queue = append(q.queue, c)
 }
 
 // Take empties the queue.
@@ -69,7 +80,7 @@ func (q *Captures) Take() []*Capture {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	taken := q.queue
-	q.queue, q.bytes = nil, 0
+	q.queue, q.room = nil, nil
 	return taken
 }
 

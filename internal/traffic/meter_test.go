@@ -66,7 +66,8 @@ func TestCapturesAreDroppedOnceTheQueueIsFull(t *testing.T) {
 	for range 200 {
 		q.Offer(c)
 	}
-	kept := len(q.Take())
-	assert.Equal(t, queueBytes/(CaptureBytes+captureOverhead), kept)
+	q.Offer(&Capture{Project: uuid.New(), Request: c.Request})
+	kept := len(q.Take()) - 1 // the other project's
+	assert.Equal(t, queueBytes*queuePercent/100*queuePercent/100/(CaptureBytes+CaptureOverhead), kept)
 	assert.EqualValues(t, 200-kept, q.Dropped())
 }

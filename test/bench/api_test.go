@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -38,14 +37,10 @@ func newCatalog(b *testing.B, database harness.Option, deployments int) catalog 
 		return storetest.Replica(tx, storetest.Deployment(tx, rows.DefaultProject(), "pattern").SaveX(b.Context())).Exec(b.Context())
 	}))
 
-	driver, address, newID := "postgres", s.Database, "gen_random_uuid()"
-	if address == "" {
-		driver, address = "sqlite3", filepath.Join(s.DataDir, store.SQLiteFile)
+	db, newID := s.SQL(), "gen_random_uuid()"
+	if s.Database == "" {
 		newID = "lower(hex(randomblob(4)) || '-0000-4000-8000-' || hex(randomblob(6)))"
 	}
-	db, err := sql.Open(driver, address)
-	require.NoError(b, err)
-	b.Cleanup(func() { db.Close() })
 	run := func(statement string) {
 		_, err := db.Exec(statement)
 		require.NoError(b, err)
@@ -64,7 +59,7 @@ func newCatalog(b *testing.B, database harness.Option, deployments int) catalog 
 	clone(migrate.ReplicasTable, 5, "deployments AS d, copy, replicas AS pattern", map[string]string{"id": newID, "deployment_id": "d.id", "name": "d.name || '-' || n"})
 	run("DELETE FROM replicas WHERE name LIKE 'pattern%' OR name = 'test'")
 	run("DELETE FROM deployments WHERE name = 'pattern'")
-	if driver == "postgres" {
+	if s.Database != "" {
 		// As autovacuum would soon do.
 		run("VACUUM ANALYZE")
 	}
@@ -74,15 +69,7 @@ func newCatalog(b *testing.B, database harness.Option, deployments int) catalog 
 // cost returns the milliseconds of CPU that one request takes, in a server and in PostgreSQL together.
 func (c catalog) cost(b *testing.B, client *harness.Client, pid int, query string) float64 {
 	const clients, requests = 4, 400
-	pids := []int{pid}
-	backends, err := c.db.Query("SELECT pid FROM pg_stat_activity WHERE datname = current_database() AND backend_type = 'client backend'")
-	require.NoError(b, err)
-	for backends.Next() {
-		pids = append(pids, 0)
-		require.NoError(b, backends.Scan(&pids[len(pids)-1]))
-	}
-	require.NoError(b, backends.Err())
-
+	pids := append(c.Backends(), pid)
 	before := harness.CPUTime(b, pids...)
 	var all errgroup.Group
 	for range clients {

@@ -17,7 +17,7 @@ import (
 )
 
 const (
-	proxyRounds  = 7
+	proxyRounds  = 21
 	proxyClients = 16
 )
 
@@ -123,13 +123,13 @@ func BenchmarkProxy(b *testing.B) {
 		return l
 	}
 	stream := func(l proxyLoad) proxyLoad {
-		l.bodies, l.requests, l.ending, l.events = chatBodies(b, 4000, object{"max_tokens": 198, "stream": true}), 2000, "data: [DONE]\n\n", 200
+		l.bodies, l.requests, l.ending, l.events = chatBodies(b, 4000, object{"max_tokens": 198, "stream": true}), 600, "data: [DONE]\n\n", 200
 		return l
 	}
 
 	for name, baseline := range map[string]proxyLoad{"nginx": nginx, "released": released} {
-		b.Run("4KB-request/"+name, func(b *testing.B) { compareLoads(b, plain(ours, 4000, 20_000), plain(baseline, 4000, 20_000)) })
+		b.Run("4KB-request/"+name, func(b *testing.B) { compareLoads(b, plain(ours, 4000, 4000), plain(baseline, 4000, 4000)) })
 		b.Run("200-events/"+name, func(b *testing.B) { compareLoads(b, stream(ours), stream(baseline)) })
 	}
-	b.Run("400KB-prompt/40KB", func(b *testing.B) { compareLoads(b, plain(ours, 400_000, 600), plain(ours, 40_000, 4000)) })
+	b.Run("400KB-prompt/40KB", func(b *testing.B) { compareLoads(b, plain(ours, 400_000, 300), plain(ours, 40_000, 1500)) })
 }

@@ -44,7 +44,12 @@ func Binary(t testing.TB) string {
 	return path
 }
 
-var build = sync.OnceValues(func() (string, error) {
+var (
+	build      = sync.OnceValues(func() (string, error) { return buildAs("infergate", true) })
+	buildPlain = sync.OnceValues(func() (string, error) { return buildAs("infergate-plain", false) })
+)
+
+func buildAs(name string, race bool) (string, error) {
 	if path := os.Getenv("INFERGATE_TEST_BINARY"); path != "" {
 		return filepath.Abs(path)
 	}
@@ -52,14 +57,14 @@ var build = sync.OnceValues(func() (string, error) {
 	for _, dir := range []string{"cmd", "ent", "graph", "internal"} {
 		_ = filepath.WalkDir(filepath.Join(Root(), dir), func(string, fs.DirEntry, error) error { return nil })
 	}
-	path := filepath.Join(Root(), "bin", "test", "infergate")
-	cmd := exec.Command("go", "build", "-race", "-o", path, "./cmd/infergate")
+	path := filepath.Join(Root(), "bin", "test", name)
+	cmd := exec.Command("go", "build", fmt.Sprint("-race=", race), "-o", path, "./cmd/infergate")
 	cmd.Dir = Root()
 	if output, err := cmd.CombinedOutput(); err != nil {
 		return "", fmt.Errorf("build infergate: %w\n%s", err, output)
 	}
 	return path, nil
-})
+}
 
 // Need returns the variable that locates a real service. Without it the test is skipped, or fails if
 // INFERGATE_TEST_ALL is set.
@@ -89,7 +94,7 @@ func Command(t testing.TB, args ...string) *exec.Cmd {
 	return cmd
 }
 
-// Eventually calls check until it returns nil, and fails the test with its last error if patience runs out.
+// Eventually calls check until it returns nil, and fails the test with its last error after Patience.
 // Unlike testify's it stays on the test's goroutine, so check may fail the test too.
 func Eventually(t testing.TB, check func() error) {
 	t.Helper()

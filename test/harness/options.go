@@ -47,6 +47,17 @@ func Released() Option {
 	return func(s *Server) { s.binary = Need(s.t, "INFERGATE_TEST_RELEASED") }
 }
 
+// WithoutRaceDetector runs a plain build, whose memory and speed are a user's. That takes minutes to make, so only
+// make test-all does.
+func WithoutRaceDetector() Option {
+	return func(s *Server) {
+		Need(s.t, "INFERGATE_TEST_ALL")
+		var err error
+		s.binary, err = buildPlain()
+		require.NoError(s.t, err)
+	}
+}
+
 // Upgraded undoes Released.
 func Upgraded() Option {
 	return func(s *Server) { s.binary = "" }

@@ -71,9 +71,9 @@ func (w *window) spend(s traffic.Spent) {
 	add(&w.sum, s, 1)
 }
 
-// take counts a request and returns 0, or else returns the seconds until the token is within its limit.
+// take counts so many requests and returns 0, or else returns the seconds until the token is within its limit.
 // Either way it returns what the token had spent in the last minute.
-func (l *Limiter) take(token uuid.UUID, limit traffic.Spent, now time.Time) (wait int, spent traffic.Spent) {
+func (l *Limiter) take(token uuid.UUID, limit traffic.Spent, requests int64, now time.Time) (wait int, spent traffic.Spent) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	w := l.window(token, now)
@@ -83,8 +83,8 @@ func (l *Limiter) take(token uuid.UUID, limit traffic.Spent, now time.Time) (wai
 		add(&left, w.seconds[(w.latest+int64(wait))%span], -1)
 	}
 	if wait == 0 {
-		w.spend(traffic.Spent{Requests: 1})
-		w.own.Requests++
+		w.spend(traffic.Spent{Requests: requests})
+		w.own.Requests += requests
 	}
 	return wait, spent
 }

@@ -4,70 +4,123 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"net/http"
+	"runtime"
 	"sync/atomic"
 
 	"infergate/internal/config"
 	"infergate/internal/gateway/refusal"
+	"infergate/internal/share"
 )
 
-// FirstBuffer is the most that is set aside on the word of Content-Length alone.
-const FirstBuffer = 64 << 10
+const (
+	// FirstBuffer is the most that is set aside on the word of Content-Length alone.
+	FirstBuffer = 64 << 10
+	// growth is by how much a buffer grows each time that the bytes which have arrived fill it.
+	growth = 4
+)
 
-// Memory bounds what the bodies of requests take up, each and together.
+// Memory bounds what the bodies of requests take up: each, each caller's, and all together.
 type Memory struct {
-	Limits *config.Limits
-	used   atomic.Int64
+	pool      *share.Pool
+	bodyLimit config.Bytes
+	// garbage counts the bytes of large buffers that were dropped since the last collection that it asked for.
+	garbage atomic.Int64
+}
+
+// NewMemory returns memory that nobody has taken any of.
+func NewMemory(limits config.Limits) *Memory {
+	pool := config.Pool(limits, "inference-buffer-bytes", limits.InferenceBufferBytes)
+	// A credential's share is a share of a share, and has to hold the largest form with its copy.
+	pool.Percent = min(100, max(pool.Percent, int64(100*math.Sqrt(2*float64(limits.InferenceBodyBytes)/float64(pool.Size)))+1))
+	return &Memory{pool: pool, bodyLimit: limits.InferenceBodyBytes}
 }
 
 // Used returns the bytes that bodies take up.
-func (m *Memory) Used() int64 { return m.used.Load() }
+func (m *Memory) Used() int64 { return m.pool.Used() }
+
+// Reservation is the memory that one request has taken.
+type Reservation struct {
+	memory  *Memory
+	holding share.Holding
+}
+
+// Open makes the zero Reservation an empty one of an owner's.
+func (r *Reservation) Open(m *Memory, owner share.Owner) {
+	r.memory, r.holding.Pool, r.holding.Owner = m, m.pool, owner
+}
+
+// Grow takes more memory, or refuses the request.
+func (r *Reservation) Grow(bytes int64) error { return Busy(r.holding.Grow(bytes)) }
+
+// Release gives all of it back. The reservation can then grow again.
+func (r *Reservation) Release() {
+	if r.memory != nil {
+		r.memory.dropped(r.holding.Shrink(0))
+	}
+}
+
+// dropped has the collector run early. Left to itself, it would let garbage grow as large as all that is in use.
+func (m *Memory) dropped(bytes int64) {
+	if bytes >= int64(config.MiB) && m.garbage.Add(bytes) > max(m.pool.Size/8, int64(32*config.MiB)) {
+		m.garbage.Store(0)
+		go runtime.GC()
+	}
+}
 
 // Read reads a body of a length, which is negative if it is not known. It takes memory only as bytes arrive.
-// Callers without a credential get half of it, so that they cannot crowd out the others.
-func (m *Memory) Read(from io.Reader, length int64, anonymous bool) (data []byte, release func(), err error) {
-	most, room := int64(m.Limits.InferenceBodyBytes), int64(m.Limits.InferenceBufferBytes)
+func (r *Reservation) Read(from io.Reader, length int64) (data []byte, err error) {
+	most := int64(r.memory.bodyLimit)
 	if length > most {
-		return nil, nil, m.tooLarge()
+		return nil, r.memory.tooLarge()
+	}
+	if length > FirstBuffer { // what would not fit now is refused before any of it is kept
+		if err := r.Grow(length); err != nil {
+			return nil, err
+		}
+		r.holding.Shrink(0)
 	}
 	if length < 0 {
-		length = most + 1
-	}
-	if anonymous {
-		room = max(room/2, min(room, most))
+		length = most
 	}
 	for int64(len(data)) < length && err == nil {
 		if len(data) == cap(data) {
-			data, err = m.grow(data, min(length, max(FirstBuffer, 8*int64(cap(data)))), room)
+			data, err = r.enlarge(data, min(length, max(FirstBuffer, growth*int64(cap(data)))))
 			continue
 		}
 		var n int
 		n, err = from.Read(data[len(data):cap(data)])
 		data = data[:len(data)+n]
 	}
-	reserved := int64(cap(data))
-	release = func() { m.used.Add(-reserved) }
-	switch {
-	case int64(len(data)) > most:
-		err = m.tooLarge()
-	case err == nil || errors.Is(err, io.EOF):
-		return data, release, nil
+	if err == nil {
+		if _, err = io.ReadFull(from, make([]byte, 1)); err == nil {
+			err = r.memory.tooLarge()
+		}
 	}
-	release()
-	return nil, nil, fmt.Errorf("read the body: %w", err)
+	if !errors.Is(err, io.EOF) {
+		return nil, fmt.Errorf("read the body: %w", err)
+	}
+	return data, nil
 }
 
-func (m *Memory) grow(data []byte, size, room int64) ([]byte, error) {
-	more := size - int64(cap(data))
-	if m.used.Add(more) > room {
-		m.used.Add(-more)
-		return data, refusal.Temporary("server_busy",
-			"The bodies of other requests fill limits.inference-buffer-bytes (%s). Try again shortly.", m.Limits.InferenceBufferBytes)
+func (r *Reservation) enlarge(data []byte, size int64) ([]byte, error) {
+	if err := r.Grow(size - int64(cap(data))); err != nil {
+		return nil, err
 	}
+	defer r.memory.dropped(int64(cap(data)))
 	return append(make([]byte, 0, size), data...), nil
 }
 
 func (m *Memory) tooLarge() error {
 	return refusal.New(http.StatusRequestEntityTooLarge, "body_too_large",
-		"The body is larger than %s. Send less, or raise limits.inference-body-bytes.", m.Limits.InferenceBodyBytes)
+		"The body is larger than %s. Send less, or raise limits.inference-body-bytes.", m.bodyLimit)
+}
+
+// Busy turns the error of a shared pool, if there is one, into a refusal.
+func Busy(err error) error {
+	if err == nil {
+		return nil
+	}
+	return refusal.Temporary("server_busy", "The request was not taken, as %v.", err)
 }

@@ -15,11 +15,20 @@ import (
 // Admit counts a request against its access token's limits, or refuses it. Either way it returns OpenAI's headers,
 // which tell the caller where it stands. A nil token has no limits.
 func (l *Limiter) Admit(token *access.Token, now time.Time) (http.Header, error) {
+	return l.admit(token, 1, now)
+}
+
+// Check is Admit, but counts nothing. It spares reading the body of a request that would be refused.
+func (l *Limiter) Check(token *access.Token, now time.Time) (http.Header, error) {
+	return l.admit(token, 0, now)
+}
+
+func (l *Limiter) admit(token *access.Token, requests int64, now time.Time) (http.Header, error) {
 	if token == nil || token.Limit == (traffic.Spent{}) {
 		return nil, nil
 	}
 	limit, header := token.Limit, http.Header{}
-	wait, spent := l.take(token.ID, limit, now)
+	wait, spent := l.take(token.ID, limit, requests, now)
 	showLimit(header, "Requests", limit.Requests, spent.Requests+1)
 	showLimit(header, "Tokens", limit.Tokens, spent.Tokens)
 	if wait == 0 {

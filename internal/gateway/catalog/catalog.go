@@ -9,6 +9,7 @@ import (
 
 	"github.com/google/uuid"
 
+	"infergate/internal/access"
 	"infergate/internal/gateway/balance"
 	"infergate/internal/spec"
 	"infergate/internal/traffic"
@@ -24,6 +25,11 @@ type Catalog struct {
 	// byName has lists, since each project may use a name. Requests may be reading a list, so none is changed.
 	byName map[string][]*Deployment
 	byHost map[string]*Deployment
+	// byProject and public let a caller list what it may call without a look at everyone else's.
+	byProject sets[uuid.UUID]
+	public    map[*Deployment]bool
+	// byLogin has those with a login, by its username.
+	byLogin sets[string]
 	// removed has the deleted deployments for as long as requests run on them.
 	removed []*Deployment
 }
@@ -31,10 +37,13 @@ type Catalog struct {
 // New returns an empty catalog.
 func New() *Catalog {
 	return &Catalog{
-		notices: make(chan struct{}, 1),
-		byID:    map[uuid.UUID]*Deployment{},
-		byName:  map[string][]*Deployment{},
-		byHost:  map[string]*Deployment{},
+		notices:   make(chan struct{}, 1),
+		byID:      map[uuid.UUID]*Deployment{},
+		byName:    map[string][]*Deployment{},
+		byHost:    map[string]*Deployment{},
+		byProject: sets[uuid.UUID]{},
+		public:    map[*Deployment]bool{},
+		byLogin:   sets[string]{},
 	}
 }
 
@@ -72,6 +81,13 @@ func (c *Catalog) index(d *Deployment) {
 	if s.Host != "" {
 		c.byHost[s.Host] = d
 	}
+	c.byProject.add(s.Project, d)
+	if s.Public {
+		c.public[d] = true
+	}
+	if s.Login != nil {
+		c.byLogin.add(s.Login.Username, d)
+	}
 }
 
 func (c *Catalog) unindex(d *Deployment) {
@@ -85,6 +101,48 @@ func (c *Catalog) unindex(d *Deployment) {
 	if c.byHost[s.Host] == d {
 		delete(c.byHost, s.Host)
 	}
+	c.byProject.remove(s.Project, d)
+	delete(c.public, d)
+	if s.Login != nil {
+		c.byLogin.remove(s.Login.Username, d)
+	}
+}
+
+type sets[K comparable] map[K]map[*Deployment]bool
+
+func (s sets[K]) add(key K, d *Deployment) {
+	if s[key] == nil {
+		s[key] = map[*Deployment]bool{}
+	}
+	s[key][d] = true
+}
+
+func (s sets[K]) remove(key K, d *Deployment) {
+	if delete(s[key], d); len(s[key]) == 0 {
+		delete(s, key)
+	}
+}
+
+// candidates returns all that a credential may call, and perhaps more.
+func (c *Catalog) candidates(credential *access.Credential) []*Deployment {
+	if credential.Role == spec.Admin {
+		return c.All()
+	}
+	c.mu.RLock()
+	defer c.mu.RUnlock()
+	found := maps.Clone(c.public)
+	for _, project := range credential.Projects {
+		maps.Copy(found, c.byProject[project])
+	}
+	for _, token := range credential.Tokens {
+		if d := c.byID[token.Deployment]; d != nil {
+			found[d] = true
+		}
+	}
+	if credential.Login != nil {
+		maps.Copy(found, c.byLogin[credential.Login.Username])
+	}
+	return slices.Collect(maps.Keys(found))
 }
 
 // ByID returns a deployment, or nil.

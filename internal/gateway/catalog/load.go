@@ -29,7 +29,7 @@ type rows struct {
 // load returns those of the deployments that have not been deleted, in four statements at most.
 func (l *Loader) load(ctx context.Context, ids []uuid.UUID) ([]*Snapshot, error) {
 	r := rows{revisions: l.knownRevisions(ids)}
-	if err := l.store.Consistent(ctx, func(db *ent.Client) error { return r.read(ctx, db, ids) }); err != nil {
+	if err := l.store.Consistent(ctx, func(ctx context.Context, db *ent.Client) error { return r.read(ctx, db, ids) }); err != nil {
 		return nil, err
 	}
 	formerUsers := map[string][]uuid.UUID{}

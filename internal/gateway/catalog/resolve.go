@@ -45,7 +45,7 @@ func (c *Catalog) Resolve(credential *access.Credential, name string) (Model, er
 	}
 	switch {
 	case len(best) == 1:
-		return best[0].Model(), nil
+		return Model{best[0].Name(), best}, nil
 	case len(best) > 1:
 		return Model{}, ambiguous(name, best)
 	case lacking.Deployment != nil:
@@ -90,7 +90,7 @@ func (c *Catalog) meansItsOwn(credential *access.Credential, public *Snapshot) b
 }
 
 func (c *Catalog) isLoginOf(credential *access.Credential, project uuid.UUID) bool {
-	return credential.Login != nil && slices.ContainsFunc(c.All(), func(d *Deployment) bool {
+	return credential.Login != nil && slices.ContainsFunc(c.candidates(credential), func(d *Deployment) bool {
 		s := d.Snapshot()
 		return s.Project == project && credential.Claim(&s.Resource) == access.CredentialClaim
 	})
@@ -110,7 +110,7 @@ func (c *Catalog) Visible(credential *access.Credential) []*Deployment {
 	if credential.Lapsed {
 		return nil
 	}
-	return slices.DeleteFunc(c.All(), func(d *Deployment) bool { return credential.Claim(&d.Snapshot().Resource) == access.NoClaim })
+	return slices.DeleteFunc(c.candidates(credential), func(d *Deployment) bool { return credential.Claim(&d.Snapshot().Resource) == access.NoClaim })
 }
 
 // Denied returns the same refusal whether what was asked for is missing or somebody else's.

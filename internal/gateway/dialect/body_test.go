@@ -78,6 +78,12 @@ func TestFormKeepsAllButItsModel(t *testing.T) {
 	}
 	form := read("edge", build("모델"))
 	assert.Equal(t, "모델", form.Model)
-	assert.Equal(t, build("whisper"), form.Edited("whisper"))
+	assert.Equal(t, [][]byte{build("whisper")}, form.Edited("whisper"))
 	assert.Empty(t, read("other", build("m")).Model)
+}
+
+func TestAnImageIsNotEstimatedByItsBytes(t *testing.T) {
+	text, image := strings.Repeat("Some words. ", 10_000), strings.Repeat("iVBORw0K+/", 400_000)
+	body := OpaqueBody([]byte(`["` + image + `","` + text + `","` + image + `"]`))
+	assert.EqualValues(t, len(text)+len(`["","",""]`)+2*4000, body.TextSize)
 }

@@ -13,7 +13,7 @@ type Dialect struct {
 	// errorEvent is the name of the event that carries an error within a stream, if it has one.
 	errorEvent string
 
-	// classify says what an event is. Once a stream has started, it may take any event for a token unread.
+	// classify says what an event is. After the first token it need not parse events to tell tokens from the rest.
 	classify func(e event, started bool) eventKind
 	// cutShort reports whether a stream that closed after this event, and had no lastEvent, is incomplete.
 	// A known engine always sends the lastEvent, where a custom one may not.

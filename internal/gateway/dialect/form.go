@@ -6,12 +6,8 @@ import (
 	"mime/multipart"
 )
 
-const (
-	// maxParts bounds the search of a form for its model.
-	maxParts = 1000
-	// maxFormModel is more than any model's name has.
-	maxFormModel = 4 << 10
-)
+// maxParts bounds the search of a form for its model.
+const maxParts = 1000
 
 // formModel returns the last field called model of a multipart form, or "".
 func formModel(data []byte, boundary string) (model string) {
@@ -22,7 +18,7 @@ func formModel(data []byte, boundary string) (model string) {
 			break
 		}
 		if part.FormName() == "model" {
-			value, _ := io.ReadAll(io.LimitReader(part, maxFormModel))
+			value, _ := io.ReadAll(io.LimitReader(part, maxModel))
 			model = string(value)
 		}
 	}

@@ -12,7 +12,8 @@ var Messages = &Dialect{
 	classify: classifyMessage, cutShort: namedCutShort, usageWithin: "message",
 }
 
-// classifyMessage takes no unnamed error for one. Anthropic's clients skip it, so they still have to be told.
+// classifyMessage does not count an error in OpenAI's shape as a failure. Anthropic's clients skip such an event,
+// so the stream has to end with an error of the gateway's own.
 func classifyMessage(e event, _ bool) eventKind {
 	switch string(e.kindName()) {
 	case "content_block_delta":

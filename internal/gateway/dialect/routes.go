@@ -12,17 +12,17 @@ type Route struct {
 	// Path is spelled as the client did.
 	Method, Path string
 	Dialect      *Dialect
-	// Open is true of the routes that callers may use on a known engine. The fields below are set only for those.
-	Open bool
+	// Allowed is true of the routes that callers may use on a known engine. The fields below are set only for those.
+	Allowed bool
 	// Generates is true if it reads a prompt and makes tokens.
 	Generates bool
 	// Form is true if it takes a multipart form. Other posts take JSON.
 	Form bool
 }
 
-// open has the open routes by their paths. Those are compared as they were sent, so that no other spelling can
+// allowed has those routes by their paths. Those are compared as they were sent, so that no other spelling can
 // lead to an engine's admin routes.
-var open = withEngineRoutes(
+var allowed = withEngineRoutes(
 	Route{Method: http.MethodPost, Path: "/v1/chat/completions", Dialect: Chat, Generates: true},
 	Route{Method: http.MethodPost, Path: "/v1/completions", Dialect: Chat, Generates: true},
 	Route{Method: http.MethodPost, Path: "/v1/responses", Dialect: Responses, Generates: true},
@@ -47,7 +47,7 @@ func withEngineRoutes(routes ...Route) map[string]Route {
 	}
 	byPath := map[string]Route{}
 	for _, r := range routes {
-		r.Open = true
+		r.Allowed = true
 		byPath[r.Path] = r
 	}
 	return byPath
@@ -55,7 +55,7 @@ func withEngineRoutes(routes ...Route) map[string]Route {
 
 // FindRoute returns the route of a request.
 func FindRoute(method, path string) Route {
-	r, found := open[path]
+	r, found := allowed[path]
 	switch {
 	case !found:
 		return OtherRoute(method, path)
@@ -68,12 +68,12 @@ func FindRoute(method, path string) Route {
 // OtherRoute returns a route that means nothing to the gateway.
 func OtherRoute(method, path string) Route { return Route{Method: method, Path: path, Dialect: Plain} }
 
-// Inference reports whether the route is an open one that takes a body.
-func (r Route) Inference() bool { return r.Open && r.Method == http.MethodPost }
+// Inference reports whether the route is an allowed one that takes a body.
+func (r Route) Inference() bool { return r.Allowed && r.Method == http.MethodPost }
 
-// WrongMethod returns the refusal of a route that is open to another method, or nil.
+// WrongMethod returns the refusal of a route that is allowed with another method, or nil.
 func (r Route) WrongMethod() error {
-	other, found := open[r.Path]
+	other, found := allowed[r.Path]
 	if !found || other.Method == r.Method {
 		return nil
 	}

@@ -4,13 +4,18 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"slices"
 
 	"infergate/internal/gateway/refusal"
 	"infergate/internal/rawjson"
 )
 
-// maxEvent is the most that is held back of an event until it ends. A longer one passes in pieces.
-const maxEvent = 16 << 20
+const (
+	// maxEvent is the most that is held back of an event until it ends. A longer one passes in pieces.
+	maxEvent = 16 << 20
+	// smallEvent is the most that is held back without asking for memory, or remembered of the latest event.
+	smallEvent = 16 << 10
+)
 
 // Stream reads server-sent events, and lets only whole ones through.
 type Stream struct {
@@ -19,19 +24,28 @@ type Stream struct {
 	KnownEngine bool
 	// HideUsage drops the chunk that AskUsage adds.
 	HideUsage bool
+	// Reserve, if set, is asked for the memory to hold back a long event. If it fails, the event passes in pieces.
+	Reserve func(bytes int64) error
 
 	progress Progress
 	// pending is the beginning of an event, and line where its last line begins.
-	pending []byte
-	line    int
+	pending  []byte
+	line     int
+	reserved int
 	// last is a copy of the latest event.
 	last event
 	// midEvent is true if what has been passed on does not end with a blank line.
 	midEvent bool
+	// notEvents is true once a custom engine has sent something else under this content type. The rest passes unread.
+	notEvents bool
+	unread    int64
 }
 
 // Feed implements Reader.
 func (s *Stream) Feed(p []byte) []byte {
+	if s.notEvents {
+		return s.passUnread(p)
+	}
 	data, at := p, len(s.pending)
 	if at > 0 {
 		data = append(s.pending, p...)
@@ -39,6 +53,10 @@ func (s *Stream) Feed(p []byte) []byte {
 	joined := at > 0
 	out, start := data[:0], 0
 	for {
+		if s.notEvents = !s.KnownEngine && !mayBeEvent(data[start:]); s.notEvents {
+			s.pending = nil
+			return append(out, s.passUnread(data[start:])...)
+		}
 		length := bytes.IndexByte(data[at:], '\n') + 1
 		if length == 0 {
 			break
@@ -56,7 +74,7 @@ func (s *Stream) Feed(p []byte) []byte {
 		}
 		start = at
 	}
-	if len(data)-start > maxEvent {
+	if !s.canHold(len(data) - start) {
 		s.read(data[start:])
 		out, start, s.line, s.midEvent = append(out, data[start:]...), len(data), len(data), true
 	}
@@ -69,13 +87,39 @@ func (s *Stream) Feed(p []byte) []byte {
 	return out
 }
 
+// mayBeEvent reports whether some bytes begin as an event does, as far as they go.
+func mayBeEvent(data []byte) bool {
+	return slices.ContainsFunc([]string{"data:", "event:", "id:", "retry:", ":", "\n", "\r\n"}, func(start string) bool {
+		n := min(len(start), len(data))
+		return string(data[:n]) == start[:n]
+	})
+}
+
+func (s *Stream) passUnread(p []byte) []byte {
+	s.unread += int64(len(p))
+	s.progress.Started, s.midEvent = true, true
+	return p
+}
+
+func (s *Stream) canHold(size int) bool {
+	if size <= max(smallEvent, s.reserved) || size > maxEvent || s.Reserve == nil {
+		return size <= maxEvent
+	}
+	// Twice as much allows for how the buffer grows.
+	if s.Reserve(int64(2*(size-s.reserved))) != nil {
+		return false
+	}
+	s.reserved = size
+	return true
+}
+
 // read notes what an event says, and reports whether to pass it on.
 func (s *Stream) read(raw []byte) bool {
 	e := parseEvent(raw)
 	if e.data == nil {
 		return true // a comment
 	}
-	s.last = event{append(s.last.name[:0], e.name...), append(s.last.data[:0], e.data...)}
+	s.last = event{append(s.last.name[:0], e.name[:min(len(e.name), smallEvent)]...), append(s.last.data[:0], e.data[:min(len(e.data), smallEvent)]...)}
 	p := &s.progress
 	if mayHaveUsage(e.data) {
 		var outline rawjson.Outline
@@ -112,6 +156,10 @@ func parseEvent(raw []byte) (e event) {
 
 // End implements Reader. An event that lacks only its blank line still counts, and half a one is dropped.
 func (s *Stream) End() []byte {
+	if s.notEvents {
+		s.progress.Whole = true
+		return nil
+	}
 	rest := s.pending
 	s.pending = nil
 	if data := parseEvent(rest).data; bytes.HasPrefix(data, []byte("{")) && !json.Valid(data) {
@@ -127,7 +175,11 @@ func (s *Stream) End() []byte {
 }
 
 // Progress implements Reader.
-func (s *Stream) Progress() Progress { return s.progress }
+func (s *Stream) Progress() Progress {
+	p := s.progress
+	p.SeemingTokens += s.unread / bytesPerToken
+	return p
+}
 
 // ErrorEvent returns the event that tells the caller why the stream ends here.
 func (s *Stream) ErrorEvent(e *refusal.Error, requestID string) (out []byte) {

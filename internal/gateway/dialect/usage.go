@@ -19,24 +19,29 @@ const (
 
 var (
 	engineUsageFields = engine.Combined().UsageFields
-	// usageKeys are the ends of all keys that hold counts. Quotes are everywhere in JSON, so a search that began
-	// with one would be slow.
-	usageKeys = func() (keys [][]byte) {
-		for _, name := range append(slices.Collect(maps.Keys(engineUsageFields)), "usage") {
-			keys = append(keys, []byte(name+`"`))
-		}
-		return keys
-	}()
+	engineUsageNames  = slices.Sorted(maps.Keys(engineUsageFields))
 )
 
-// mayHaveUsage spares nearly all events of a stream from being parsed.
+// mayHaveUsage spares nearly all events of a stream from being parsed. Counts are always in an object, and an event
+// has few of those, so it looks at the key before each.
 func mayHaveUsage(data []byte) bool {
-	for _, key := range usageKeys {
-		if bytes.Contains(data, key) {
-			return true
+	for {
+		brace := bytes.IndexByte(data, '{')
+		if brace < 0 {
+			return false
 		}
+		end := brace
+		for end > 0 && (data[end-1] == ':' || data[end-1] <= ' ') {
+			end--
+		}
+		if end > 0 && data[end-1] == '"' {
+			name := data[bytes.LastIndexByte(data[:end-1], '"')+1 : end-1]
+			if string(name) == "usage" || slices.Contains(engineUsageNames, string(name)) {
+				return true
+			}
+		}
+		data = data[brace+1:]
 	}
-	return false
 }
 
 // usage returns the counts in the outline of an answer or an event. A list is a batch, whose counts add up.
@@ -58,9 +63,9 @@ func (d *Dialect) ownUsage(answer rawjson.Object) engine.Usage {
 	if d.usageWithin != "" {
 		u = larger(u, standardUsage(answer.Object(d.usageWithin).Object("usage")))
 	}
-	for name, read := range engineUsageFields {
+	for _, name := range engineUsageNames {
 		if field := answer.Object(name); field.Valid() {
-			u = larger(u, read(field))
+			u = larger(u, engineUsageFields[name](field))
 		}
 	}
 	return u
@@ -99,4 +104,29 @@ func (p Progress) Estimate(requestBytes int64) (_ engine.Usage, estimated int64)
 	}
 	u.Completion = max(u.Completion, p.SeemingTokens)
 	return u, u.Prompt - p.Usage.Prompt + u.Completion - p.Usage.Completion
+}
+
+const (
+	// mediaRun is the length from which a run of base64 is taken for an image or a recording, and mediaTokens about
+	// what a model makes of one.
+	mediaRun    = 16 << 10
+	mediaTokens = 1000
+)
+
+// textSize looks at one place in each mediaRun bytes, so that a long text costs next to nothing.
+func textSize(body []byte) int64 {
+	notBase64 := func(r rune) bool {
+		return (r < 'a' || r > 'z') && (r < 'A' || r > 'Z') && (r < '0' || r > '9') && r != '+' && r != '/'
+	}
+	size := len(body)
+	for at := mediaRun; at < len(body); at += mediaRun {
+		start, length := bytes.LastIndexFunc(body[:at], notBase64)+1, bytes.IndexFunc(body[at:], notBase64)
+		if length < 0 {
+			break
+		}
+		if at += length; at-start >= mediaRun {
+			size -= at - start - mediaTokens*bytesPerToken
+		}
+	}
+	return int64(size)
 }

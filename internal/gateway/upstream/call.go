@@ -10,6 +10,7 @@ import (
 	"infergate/internal/gateway/dialect"
 	"infergate/internal/gateway/refusal"
 	"infergate/internal/rawjson"
+	"infergate/internal/share"
 )
 
 // Call is a request as a deployment is to get it. Each revision's engine needs it in a form of its own.
@@ -24,6 +25,8 @@ type Call struct {
 	Adapter string
 	// Renames is true if the body's model is a name for the target, and so has to become the engine's name for it.
 	Renames bool
+	// Memory is charged for what is kept of an answer.
+	Memory share.Budget
 }
 
 var (
@@ -47,7 +50,7 @@ func (c *Call) Check(revision *balance.Revision, address string) error {
 		}
 	}
 	path := c.Route.Path
-	if !c.Route.Open {
+	if !c.Route.Allowed {
 		if err := c.Route.WrongMethod(); err != nil && c.Port == "" {
 			return err
 		}
@@ -97,7 +100,7 @@ func (c *Call) adapterField(revision *balance.Revision) (_ engine.Field, ok bool
 }
 
 // body returns the body for a revision's engine, with a handshake's edits last.
-func (c *Call) body(revision *balance.Revision, handshake ...rawjson.Edit) []byte {
+func (c *Call) body(revision *balance.Revision, handshake ...rawjson.Edit) [][]byte {
 	var edits []rawjson.Edit
 	object := c.Body.Object
 	if revision.Known {

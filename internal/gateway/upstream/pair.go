@@ -58,7 +58,7 @@ func (p *pair) sendInTurn(ctx context.Context) (*http.Response, error) {
 	if err != nil || res.StatusCode != http.StatusOK {
 		return res, err
 	}
-	data, err := io.ReadAll(io.LimitReader(res.Body, maxPrefillAnswer))
+	data, err := io.ReadAll(io.TeeReader(io.LimitReader(res.Body, maxPrefillAnswer), call.Memory))
 	res.Body.Close()
 	if err != nil {
 		return nil, err
@@ -71,7 +71,7 @@ func (p *pair) sendInTurn(ctx context.Context) (*http.Response, error) {
 }
 
 // sendToAnyDecode does not ask prefill again if a decode replica cannot be reached, since any can fetch its cache.
-func (p *pair) sendToAnyDecode(ctx context.Context, body []byte) (*http.Response, error) {
+func (p *pair) sendToAnyDecode(ctx context.Context, body [][]byte) (*http.Response, error) {
 	var all Unreached
 	for {
 		res, err := p.decode.send(ctx, body)
@@ -143,7 +143,7 @@ func (p *pair) sendAtOnce(ctx context.Context) (*http.Response, error) {
 }
 
 // meetingBody returns the call's body with where the two replicas are to meet.
-func (p *pair) meetingBody() ([]byte, error) {
+func (p *pair) meetingBody() ([][]byte, error) {
 	call, revision := p.decode.call, p.Replica().Revision
 	host, servingPort, _ := net.SplitHostPort(p.prefill.lease.Address)
 	port := revision.BootstrapPort

@@ -1,7 +1,6 @@
 package upstream
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -9,6 +8,7 @@ import (
 	"net"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
 
 	"github.com/google/uuid"
@@ -31,7 +31,7 @@ func (s *single) Replica() *balance.Replica { return s.lease.Replica }
 func (s *single) Started()                  {}
 func (s *single) Release()                  { s.lease.Release() }
 
-func (s *single) send(ctx context.Context, body []byte) (*http.Response, error) {
+func (s *single) send(ctx context.Context, body [][]byte) (*http.Response, error) {
 	res, err := s.lease.Transport.RoundTrip(s.request(ctx, body))
 	if err != nil {
 		return nil, s.undelivered(ctx, err)
@@ -53,7 +53,7 @@ func (s *single) address() string {
 	return cmp.Or(s.router, s.lease.Address)
 }
 
-func (s *single) request(ctx context.Context, body []byte) *http.Request {
+func (s *single) request(ctx context.Context, body [][]byte) *http.Request {
 	c := s.call
 	target := &url.URL{Scheme: "http", Host: s.address(), RawPath: c.Route.Path, RawQuery: c.Query}
 	target.Path, _ = url.PathUnescape(c.Route.Path)
@@ -62,19 +62,27 @@ func (s *single) request(ctx context.Context, body []byte) *http.Request {
 		query.Set("model", name)
 		target.RawQuery = query.Encode()
 	}
-	req := &http.Request{Method: c.Route.Method, URL: target, Header: c.header(s.lease.Revision), ContentLength: int64(len(body))}
+	req := http.Request{Method: c.Route.Method, URL: target, Header: c.header(s.lease.Revision)}
+	for _, piece := range body {
+		req.ContentLength += int64(len(piece))
+	}
 	switch {
 	case c.Upload != nil:
 		req.Body, req.ContentLength = c.Upload, c.Upload.Length
-	case len(body) > 0:
-		req.Body = io.NopCloser(bytes.NewReader(body))
+	case req.ContentLength > 0:
+		req.Body = readerOf(body)
 		// With GetBody, a transport resends what it could not write to a stale connection. With one of
 		// these headers as well, it would resend what an engine may have read.
 		if req.Header["Idempotency-Key"] == nil && req.Header["X-Idempotency-Key"] == nil {
-			req.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(body)), nil }
+			req.GetBody = func() (io.ReadCloser, error) { return readerOf(body), nil }
 		}
 	}
 	return req.WithContext(ctx)
+}
+
+// readerOf copies the list of pieces, since reading uses it up.
+func readerOf(pieces [][]byte) io.ReadCloser {
+	return io.NopCloser(new(net.Buffers(slices.Clone(pieces))))
 }
 
 // undelivered turns a failure to connect into an *Unreached.

@@ -16,7 +16,7 @@ import (
 
 // Upstream is what one attempt has leased.
 type Upstream interface {
-	// Send sends the call, and returns the answer's head. Its error is an *Unreached if no engine got the call.
+	// Send sends the call, and returns the answer's head. Its error is an *Unreached if the call can go elsewhere.
 	Send(ctx context.Context) (*http.Response, error)
 	// Replica returns the one that answers.
 	Replica() *balance.Replica
@@ -26,8 +26,8 @@ type Upstream interface {
 	Release()
 }
 
-// Unreached lists replicas and routers that could not be connected to. As an error, it means that the call got
-// to no engine, and so can go to another.
+// Unreached lists replicas and routers that could not be connected to. As an error, it means that no engine
+// that would answer has got the call. A prefill replica may have, which does no harm.
 type Unreached struct {
 	Replicas []uuid.UUID
 	Routers  []string

@@ -15,7 +15,6 @@ package local
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"log/slog"
@@ -137,11 +136,10 @@ func (p *Platform) Run(ctx context.Context, changed func(deployment uuid.UUID)) 
 
 // StopAll stops every replica, and waits until its processes have ended. Run must have returned.
 func (p *Platform) StopAll(ctx context.Context) error {
-	var errs []error
 	p.mu.Lock()
 	replicas := slices.Collect(maps.Values(p.replicas))
 	for _, r := range replicas {
-		errs = append(errs, r.stop())
+		r.stop(p.log)
 	}
 	p.mu.Unlock()
 
@@ -150,7 +148,7 @@ func (p *Platform) StopAll(ctx context.Context) error {
 		keepers.Go(func() { (&keeper{p: p, r: r, changed: func(uuid.UUID) {}}).keep(ctx) })
 	}
 	keepers.Wait()
-	return errors.Join(append(errs, ctx.Err())...)
+	return ctx.Err()
 }
 
 // Observe implements [platform.Platform].
@@ -187,8 +185,8 @@ func (p *Platform) Apply(_ context.Context, desired deployer.Desired, remove []u
 	for _, r := range replicas {
 		if !r.Stopping && !slices.Contains(remove, r.ID) && missing[r.Template.Name] > 0 {
 			missing[r.Template.Name]--
-		} else if err := r.stop(); err != nil {
-			return fmt.Errorf("stop %s: %w", r.Name, err)
+		} else {
+			r.stop(p.log)
 		}
 	}
 

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"log/slog"
 	"net"
 	"os"
 	"path/filepath"
@@ -126,19 +127,17 @@ func (r *replica) save(next record) error {
 	return writeJSON(filepath.Join(r.dir, recordFile), next)
 }
 
-// stop tells the replica's keeper to end it.
-func (r *replica) stop() error {
+// stop tells the replica's keeper to end it. It does so also if that cannot be saved, as on a full disk: a later
+// server would then only start a replica that the controller stops again.
+func (r *replica) stop(log *slog.Logger) {
 	if r.Stopping {
-		return nil
-	}
-	next := r.record
-	next.Stopping = true
-	if err := r.save(next); err != nil {
-		return err
+		return
 	}
 	r.Stopping = true
+	if err := r.save(r.record); err != nil {
+		log.Warn("cannot record that a replica is stopping", "replica", r.Name, "error", err)
+	}
 	close(r.stopped)
-	return nil
 }
 
 func (r *replica) run(n int) run {

@@ -3,6 +3,7 @@ package catalog
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/google/uuid"
 
@@ -10,6 +11,7 @@ import (
 	"infergate/ent/secret"
 	"infergate/internal/fault"
 	"infergate/internal/service"
+	"infergate/internal/share"
 	"infergate/internal/spec"
 	"infergate/internal/store/query"
 )
@@ -28,7 +30,7 @@ const maxSecretBytes = 64 << 10
 
 // SetSecret stores a value, encrypted. Replicas get it as they next start.
 func (s *Service) SetSecret(ctx context.Context, in Secret) (*ent.Secret, error) {
-	return service.Write(ctx, s.deps, manageSecrets, func(w service.Writer) (*ent.Secret, error) {
+	row, err := service.Write(ctx, s.deps, manageSecrets, func(w service.Writer) (*ent.Secret, error) {
 		var p fault.Problems
 		name, err := spec.CleanName(in.Name)
 		p.Merge("name", err)
@@ -48,17 +50,41 @@ func (s *Service) SetSecret(ctx context.Context, in Secret) (*ent.Secret, error)
 		case err != nil:
 			return nil, fmt.Errorf("read the secret: %w", err)
 		}
-		users, err := query.SecretUsers(ctx, w.View, old)
-		if err != nil {
-			return nil, err
-		}
-		for _, row := range users[old.ID] {
-			if err := w.Record(ctx, row, "SecretChanged", "Set the secret %q. Replicas get it as they next start.", name); err != nil {
-				return nil, err
-			}
-		}
 		return old.Update().SetSealed(sealed).SetUpdatedAt(w.Tx.Now).Save(ctx)
 	})
+	if err != nil {
+		return nil, err
+	}
+	// This goes on if the caller hangs up, which also closes the budget of the caller's answer.
+	return row, s.tellUsers(share.WithBudget(context.WithoutCancel(ctx), nil), row)
+}
+
+// usersPerWrite keeps the lock short, however many deployments use a secret.
+const usersPerWrite = 20
+
+// tellUsers records an event for each deployment that uses a secret, which has the controller pass the value on.
+// If a crash comes first, the next leader does so anyway.
+func (s *Service) tellUsers(ctx context.Context, row *ent.Secret) error {
+	r, err := service.Read(ctx, s.deps, manageSecrets)
+	if err != nil {
+		return err
+	}
+	users, err := query.SecretUsers(ctx, r.View, row)
+	if err != nil {
+		return err
+	}
+	for some := range slices.Chunk(users[row.ID], usersPerWrite) {
+		_, err := service.Write(ctx, s.deps, manageSecrets, func(w service.Writer) (_ struct{}, err error) {
+			for i := 0; i < len(some) && err == nil; i++ {
+				err = w.Record(ctx, some[i], "SecretChanged", "Set the secret %q. Replicas get it as they next start.", row.Name)
+			}
+			return struct{}{}, err
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // DeleteSecret deletes a secret that no deployment uses.

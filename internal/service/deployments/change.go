@@ -38,10 +38,9 @@ func (s *Service) changeRevision(ctx context.Context, acknowledged []string, mak
 
 // write works out a change under the write lock, from the deployment as it then is, and commits it.
 func (s *Service) write(ctx context.Context, acknowledged []string, files *definitionFiles, makeDraft drafter) (committed, error) {
-	files.locked = true
 	return service.Write(ctx, s.deps, changeDeployments, func(w service.Writer) (committed, error) {
 		d, err := makeDraft(reader{w.Reader, files})
-		if files.missed {
+		if files.missed != nil {
 			return committed{}, errFileNotRead
 		}
 		if err != nil {
@@ -60,11 +59,7 @@ func (s *Service) dryRun(ctx context.Context, right service.Right, makeDraft dra
 	if err != nil {
 		return nil, err
 	}
-	var d *draft
-	err = r.Store.Consistent(ctx, func(client *ent.Client) (err error) {
-		d, err = makeDraft(reader{r.WithClient(client), &definitionFiles{}})
-		return err
-	})
+	d, err := draftWithFiles(ctx, r, makeDraft)
 	if err != nil {
 		return nil, service.InInput(err)
 	}
@@ -79,4 +74,21 @@ func (s *Service) dryRun(ctx context.Context, right service.Right, makeDraft dra
 		d.localWarnings = local.Review(d.revision.Templates)
 	}
 	return d, service.InInput(fault.Under(d.revision.at, place.Check(ctx, r.Store.Owner(d.row), d.revision.Templates)))
+}
+
+// draftWithFiles makes a draft again for each file that it turns out to need, and reads that in between.
+func draftWithFiles(ctx context.Context, r service.Reader, makeDraft drafter) (d *draft, err error) {
+	files := &definitionFiles{}
+	for {
+		err = r.Store.Consistent(ctx, func(_ context.Context, client *ent.Client) (err error) {
+			d, err = makeDraft(reader{r.WithClient(client), files})
+			return err
+		})
+		if files.missed == nil {
+			return d, err
+		}
+		if err := files.readMissed(ctx); err != nil {
+			return nil, err
+		}
+	}
 }

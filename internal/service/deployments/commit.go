@@ -49,6 +49,9 @@ func commit(ctx context.Context, w service.Writer, d *draft) (committed, error) 
 		return c, fmt.Errorf("save the rules: %w", err)
 	}
 
+	if !d.isNew && d.settings.revokes(settingsOf(row)) {
+		w.MarkRevocation()
+	}
 	update := w.Tx.Deployment.UpdateOneID(row.ID).SetNillableResourceGroup(d.row.ResourceGroup).SetNamespace(d.row.Namespace)
 	d.settings.writeTo(update.Mutation())
 	if d.changed.strategy {

@@ -1,6 +1,7 @@
 package deployments
 
 import (
+	"context"
 	"errors"
 	"io"
 	"io/fs"
@@ -11,17 +12,18 @@ import (
 	"infergate/internal/definition"
 	"infergate/internal/deployer"
 	"infergate/internal/fault"
+	"infergate/internal/share"
 	"infergate/internal/spec"
 )
 
 const definitionPath fault.Path = "modelMountConfig.definitionPath"
 
 // definitionFiles holds the model definition files that one change has read. A folder may be on a mount that hangs,
-// so they are read before the write lock is taken, and only looked up under it.
+// so a draft, which has a connection to the database or even the write lock, only looks them up.
 type definitionFiles struct {
 	read []definitionFile
-	// locked forbids further reads, and missed says that one was needed all the same.
-	locked, missed bool
+	// missed is a file that a draft needed, and did not find here.
+	missed *definitionFile
 }
 
 // definitionFile is what readDefinition was asked, and what it returned.
@@ -34,8 +36,8 @@ type definitionFile struct {
 	err      error
 }
 
-// errFileNotRead means that a draft under the lock needs another file than its dry run did.
-var errFileNotRead = errors.New("the model's definition file was not read before the write")
+// errFileNotRead means that a draft has to be made again, after readMissed.
+var errFileNotRead = errors.New("the model's definition file has not been read yet")
 
 // layerOf returns the layer of a revision's model definition file, which is empty if there is none.
 func (f *definitionFiles) layerOf(revision spec.Revision, folders map[string]deployer.Folder) (_ spec.Definition, warnings []string, _ error) {
@@ -49,13 +51,36 @@ func (f *definitionFiles) layerOf(revision spec.Revision, folders map[string]dep
 			return known.layer, known.warnings, known.err
 		}
 	}
-	if f.locked {
-		f.missed = true
-		return spec.Definition{}, nil, errFileNotRead
+	if address, err := spec.ParseAddress(file.model); err != nil || address.Scheme != spec.SchemeFile {
+		return readDefinition(file.model, file.named) // which opens nothing
 	}
-	file.layer, file.warnings, file.err = readDefinition(file.model, file.named)
-	f.read = append(f.read, file)
-	return file.layer, file.warnings, file.err
+	f.missed = &file
+	return spec.Definition{}, nil, errFileNotRead
+}
+
+// fileReads bounds the reads that hang, each of which holds a thread until its mount comes back.
+var fileReads = share.Turns{PerProject: 64, PerCredential: 48}
+
+// readMissed reads the file that a draft missed. It gives up when ctx ends, though the read itself cannot.
+func (f *definitionFiles) readMissed(ctx context.Context) error {
+	owner, _ := share.OwnerOf(ctx)
+	endTurn, err := fileReads.Wait(ctx, owner)
+	if err != nil {
+		return err
+	}
+	file, done := *f.missed, make(chan struct{})
+	go func() {
+		defer endTurn()
+		defer close(done)
+		file.layer, file.warnings, file.err = readDefinition(file.model, file.named)
+	}()
+	select {
+	case <-done:
+		f.read, f.missed = append(f.read, file), nil
+		return nil
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
 }
 
 // readDefinition reads the named file in the folder at a model's address, or else one with a usual name.

@@ -4,6 +4,8 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/google/uuid"
+
 	"infergate/ent"
 	"infergate/ent/accesstoken"
 	"infergate/ent/rule"
@@ -53,7 +55,8 @@ func (s *Service) Activate(ctx context.Context, ref string) (Outcome, error) {
 
 // Delete marks a deployment, so that the controller removes all that it runs. Its name and domain are free at once.
 func (s *Service) Delete(ctx context.Context, ref string) (Outcome, error) {
-	return service.Write(ctx, s.deps, changeDeployments, func(w service.Writer) (Outcome, error) {
+	var tokens int
+	outcome, err := service.Write(ctx, s.deps, changeDeployments, func(w service.Writer) (Outcome, error) {
 		row, err := service.Find(ctx, w.View, query.Deployments, "id", ref)
 		if fault.CodeOf(err) == fault.NotFound {
 			// A deleted deployment no longer answers to its name, but deleting by name must be safe to repeat.
@@ -64,8 +67,9 @@ func (s *Service) Delete(ctx context.Context, ref string) (Outcome, error) {
 		if err != nil || !row.Live {
 			return Outcome{Deployment: row}, err
 		}
-		if _, err := w.Tx.AccessToken.Delete().Where(accesstoken.DeploymentID(row.ID)).Exec(ctx); err != nil {
-			return Outcome{}, fmt.Errorf("revoke the access tokens: %w", err)
+		w.MarkRevocation()
+		if tokens, err = deleteSomeTokens(ctx, w, row.ID); err != nil {
+			return Outcome{}, err
 		}
 		if _, err := w.Tx.Rule.Delete().Where(rule.DeploymentID(row.ID)).Exec(ctx); err != nil {
 			return Outcome{}, fmt.Errorf("delete the rules: %w", err)
@@ -76,4 +80,25 @@ func (s *Service) Delete(ctx context.Context, ref string) (Outcome, error) {
 		}
 		return Outcome{Deployment: row, Changed: true}, identity.SyncReplicasKey(ctx, w, row)
 	})
+	// The tokens that are left open nothing any more.
+	for err == nil && tokens == tokensPerWrite {
+		tokens, err = service.Write(ctx, s.deps, changeDeployments, func(w service.Writer) (int, error) {
+			return deleteSomeTokens(ctx, w, outcome.Deployment.ID)
+		})
+	}
+	return outcome, err
+}
+
+// tokensPerWrite keeps the lock short, however many access tokens a deployment has.
+const tokensPerWrite = 500
+
+func deleteSomeTokens(ctx context.Context, w service.Writer, deployment uuid.UUID) (int, error) {
+	ids, err := w.Tx.AccessToken.Query().Where(accesstoken.DeploymentID(deployment)).Limit(tokensPerWrite).IDs(ctx)
+	if err == nil && len(ids) > 0 {
+		_, err = w.Tx.AccessToken.Delete().Where(accesstoken.IDIn(ids...)).Exec(ctx)
+	}
+	if err != nil {
+		return 0, fmt.Errorf("delete the access tokens: %w", err)
+	}
+	return len(ids), nil
 }

@@ -78,6 +78,11 @@ func (s *settings) setLogin(given *spec.BasicAuth) {
 	}
 }
 
+// revokes reports whether someone who may call a deployment with the old settings may not with these.
+func (s settings) revokes(old settings) bool {
+	return old.Network.Public && !s.Network.Public || old.Network.Login != nil && !reflect.DeepEqual(old.Network.Login, s.Network.Login)
+}
+
 // clampCount brings a count that the caller did not choose within the bounds.
 func (s *settings) clampCount() {
 	if most := s.Scaling.MaxReplicas; most != nil && *most > 0 {

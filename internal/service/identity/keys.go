@@ -74,6 +74,7 @@ func createKey(w service.Writer, text, user string, role spec.CallerRole) *ent.K
 // DeleteKey revokes an API key. That of a deployment's replicas is replaced by a new one.
 func (s *Service) DeleteKey(ctx context.Context, ref string) ([]uuid.UUID, error) {
 	return service.DeleteAll(ctx, s.deps, manageKeys, query.Keys, service.One(ref), func(w service.Writer, row *ent.Key) error {
+		w.MarkRevocation()
 		if err := w.Tx.Key.DeleteOne(row).Exec(ctx); err != nil {
 			return err
 		}

@@ -9,6 +9,7 @@ import (
 	"github.com/google/uuid"
 
 	"infergate/ent"
+	"infergate/ent/capture"
 	"infergate/ent/deployment"
 	"infergate/ent/folder"
 	"infergate/ent/key"
@@ -17,6 +18,7 @@ import (
 	"infergate/internal/fault"
 	"infergate/internal/service"
 	"infergate/internal/spec"
+	"infergate/internal/store"
 	"infergate/internal/store/query"
 )
 
@@ -59,6 +61,9 @@ func (s *Service) DeleteProject(ctx context.Context, ref string) ([]uuid.UUID, e
 	if err == nil {
 		err = checkDeletable(ctx, r, row)
 	}
+	if err == nil {
+		err = deleteHistory(ctx, r.Store, row.ID)
+	}
 	if err != nil {
 		return nil, service.InInput(err)
 	}
@@ -66,8 +71,21 @@ func (s *Service) DeleteProject(ctx context.Context, ref string) ([]uuid.UUID, e
 		if err := checkDeletable(ctx, w.Reader, row); err != nil {
 			return err
 		}
+		if err := w.Tx.Purge.Create().SetID(row.ID).Exec(ctx); err != nil {
+			return err
+		}
 		return w.Tx.Project.DeleteOne(row).Exec(ctx)
 	})
+}
+
+// deleteHistory removes a project's deleted deployments in small steps. They would all go with the project otherwise,
+// and every other write would wait for that.
+func deleteHistory(ctx context.Context, s *store.Store, project uuid.UUID) error {
+	const destroyed = "project_id = $1 AND destroyed_at IS NOT NULL"
+	if err := s.DeleteInSteps(ctx, capture.Table, 50, "deployment_id IN (SELECT id FROM deployments WHERE "+destroyed+")", project); err != nil {
+		return err
+	}
+	return s.DeleteInSteps(ctx, deployment.Table, 2, destroyed, project)
 }
 
 func checkDeletable(ctx context.Context, r service.Reader, row *ent.Project) error {

@@ -57,6 +57,9 @@ func (s *Service) CreateAccessToken(ctx context.Context, in NewToken) (IssuedTok
 		if err := p.Err(); err != nil {
 			return IssuedToken{}, err
 		}
+		if most := w.Config.Limits.AccessTokens; w.TokenCount != nil && w.TokenCount(row.ProjectID) >= most {
+			return IssuedToken{}, fault.New(fault.LimitExceeded, "the project has %d access tokens, which is the limit (limits.access-tokens); delete some", most)
+		}
 		hash := store.Hash(token)
 		if err := checkTokenUnused(ctx, w.Reader, row, hash); err != nil {
 			return IssuedToken{}, err
@@ -113,6 +116,7 @@ func (in *NewToken) check(p *fault.Problems, token string, now time.Time) {
 // DeleteAccessTokens revokes all of the tokens, or none.
 func (s *Service) DeleteAccessTokens(ctx context.Context, refs service.Refs) ([]uuid.UUID, error) {
 	return service.DeleteAll(ctx, s.deps, manageTokens, query.AccessTokens, refs, func(w service.Writer, token *ent.AccessToken) error {
+		w.MarkRevocation()
 		if err := w.Tx.AccessToken.DeleteOne(token).Exec(ctx); err != nil {
 			return err
 		}

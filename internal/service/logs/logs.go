@@ -16,6 +16,7 @@ import (
 	"infergate/internal/fault"
 	"infergate/internal/platform"
 	"infergate/internal/service"
+	"infergate/internal/share"
 	"infergate/internal/store"
 	"infergate/internal/store/query"
 )
@@ -40,8 +41,10 @@ func (s *Service) Read(ctx context.Context, replica *ent.Replica, options platfo
 	}
 	defer output.Close()
 	limit := s.deps.Config.Limits.LogBytes
-	text, err := io.ReadAll(io.LimitReader(output, int64(limit)+1))
+	text, err := io.ReadAll(io.TeeReader(io.LimitReader(output, int64(limit)+1), share.BudgetOf(ctx)))
 	switch {
+	case fault.CodeOf(err) == fault.LimitExceeded:
+		return "", err
 	case err != nil:
 		return "", readFailure(ctx, replica, err)
 	case len(text) > int(limit):
@@ -60,7 +63,8 @@ func (s *Service) Follow(ctx context.Context, replica *ent.Replica, tail int) (i
 	return func(yield func(Line, error) bool) {
 		defer output.Close()
 		lines := bufio.NewScanner(output)
-		lines.Buffer(nil, int(s.deps.Config.Limits.LogBytes))
+		lines.Buffer(nil, min(2*longestLine, int(s.deps.Config.Limits.LogBytes)))
+		lines.Split(scanBoundedLines)
 		for lines.Scan() {
 			if !yield(parseLine(lines.Text()), nil) {
 				return
@@ -70,6 +74,17 @@ func (s *Service) Follow(ctx context.Context, replica *ent.Replica, tail int) (i
 			yield(Line{}, readFailure(ctx, replica, err))
 		}
 	}, nil
+}
+
+// longestLine bounds the memory of a stream. A longer line is sent in pieces.
+const longestLine = 256 << 10
+
+func scanBoundedLines(data []byte, atEOF bool) (int, []byte, error) {
+	advance, line, err := bufio.ScanLines(data, atEOF)
+	if advance == 0 && len(data) >= longestLine {
+		return len(data), data, nil
+	}
+	return advance, line, err
 }
 
 // readFailure logs why a log could not be read to its end, which may name addresses that callers are not to see.

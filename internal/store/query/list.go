@@ -147,7 +147,7 @@ func (l *Listing[T]) Pages(ctx context.Context) (map[uuid.UUID]Page[T], error) {
 		s.OrderExpr(entsql.Raw(order))
 	})
 	if err != nil {
-		return nil, fmt.Errorf("list %s: %w", t.name, store.MarkOutage(err))
+		return nil, fmt.Errorf("list %s: %w", t.name, err)
 	}
 	if l.counting && len(rows) > 0 {
 		l.counted = map[uuid.UUID]int{uuid.Nil: total(rows[0])}
@@ -215,19 +215,16 @@ func (l *Listing[T]) count(ctx context.Context, condition fragment, limit string
 		statement = clause("SELECT deployment_id, count(*) FROM (SELECT deployment_id FROM "+l.table.name+" WHERE ?"+limit+") AS matching GROUP BY 1", condition)
 	}
 	text, args := l.view.dialect.render(statement)
-	rows, err := l.view.client.QueryContext(ctx, text, args...)
+	counts := map[uuid.UUID]int{}
+	err := store.Scan(ctx, l.view.client, text, args, func(rows store.Rows) error {
+		var parent uuid.UUID
+		var count int
+		err := rows.Scan(&parent, &count)
+		counts[parent] = count
+		return err
+	})
 	if err != nil {
 		return nil, fmt.Errorf("count %s: %w", l.table.name, err)
 	}
-	defer rows.Close()
-	counts := map[uuid.UUID]int{}
-	for rows.Next() {
-		var parent uuid.UUID
-		var count int
-		if err := rows.Scan(&parent, &count); err != nil {
-			return nil, fmt.Errorf("count %s: %w", l.table.name, err)
-		}
-		counts[parent] = count
-	}
-	return counts, store.MarkOutage(rows.Err())
+	return counts, nil
 }

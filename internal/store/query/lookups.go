@@ -2,12 +2,14 @@ package query
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/google/uuid"
 
 	"infergate/ent"
+	"infergate/ent/revisionref"
 )
 
 // SecretUsers returns, by each secret's ID, the deployments that run a revision with that secret or are about to.
@@ -18,7 +20,7 @@ func SecretUsers(ctx context.Context, v View, secrets ...*ent.Secret) (map[uuid.
 	for _, s := range secrets {
 		projects, names = append(projects, s.ProjectID), append(names, s.Name)
 	}
-	found, err := findReferrers(ctx, v, projects, "secrets", names)
+	found, err := findReferrers(ctx, v, projects, names)
 	users := map[uuid.UUID][]*ent.Deployment{}
 	for _, s := range secrets {
 		users[s.ID] = found.using(func(r *ent.Revision) bool { return r.ProjectID == s.ProjectID && slices.Contains(r.Secrets, s.Name) })
@@ -28,7 +30,7 @@ func SecretUsers(ctx context.Context, v View, secrets ...*ent.Secret) (map[uuid.
 
 // FolderUsers returns the deployments that run a revision with this folder or are about to, sorted by name.
 func FolderUsers(ctx context.Context, v View, folder *ent.Folder) ([]*ent.Deployment, error) {
-	found, err := findReferrers(ctx, v, []uuid.UUID{folder.ProjectID}, "folders", []string{folder.ID.String()})
+	found, err := findReferrers(ctx, v, []uuid.UUID{folder.ProjectID}, []string{folder.ID.String()})
 	return found.using(func(r *ent.Revision) bool { return slices.Contains(r.Folders, folder.ID) }), err
 }
 
@@ -38,11 +40,16 @@ type referrers struct {
 	inUse       map[uuid.UUID][]*ent.Revision
 }
 
-// findReferrers looks for the items in a column of revisions, which is a JSON list. It loads no other deployment.
-func findReferrers(ctx context.Context, v View, projects []uuid.UUID, column string, items []string) (referrers, error) {
-	refers := clause("EXISTS (SELECT 1 FROM revisions, "+v.dialect.items("revisions."+column)+" WHERE revisions.deployment_id = deployments.id AND ?)",
-		in(v.dialect, clause("item.value"), items))
-	deployments, err := Deployments.where(ctx, v, clause("destroyed_at IS NULL AND ? AND ?", in(v.dialect, clause("project_id"), projects), refers))
+// findReferrers looks for secrets by their names, or folders by their IDs. It reads no other deployment.
+func findReferrers(ctx context.Context, v View, projects []uuid.UUID, items []string) (referrers, error) {
+	var referring []uuid.UUID
+	err := v.client.RevisionRef.Query().Where(revisionref.ProjectIDIn(projects...), revisionref.ItemIn(items...)).
+		Unique(true).Select(revisionref.FieldDeploymentID).Scan(ctx, &referring)
+	if err != nil {
+		return referrers{}, fmt.Errorf("read the revisions' references: %w", err)
+	}
+	deployments, err := Deployments.Get(ctx, v, referring...)
+	deployments = slices.DeleteFunc(deployments, func(d *ent.Deployment) bool { return d.DestroyedAt != nil })
 	if err != nil {
 		return referrers{}, err
 	}

@@ -124,7 +124,7 @@ func (d sqlDialect) contains(text fragment, part string) fragment {
 // items returns a table of the strings in a JSON list, with the column item.value. Ent stores a nil list as null.
 func (d sqlDialect) items(column string) string {
 	if d.postgres {
-		return "jsonb_array_elements_text(NULLIF(" + column + "::jsonb, 'null')) AS item(value)"
+		return "jsonb_array_elements_text(NULLIF(" + column + ", 'null')) AS item(value)"
 	}
 	return "json_each(CAST(" + column + " AS TEXT)) AS item"
 }

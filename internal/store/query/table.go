@@ -13,7 +13,6 @@ import (
 	"infergate/ent"
 	"infergate/internal/fault"
 	"infergate/internal/spec"
-	"infergate/internal/store"
 )
 
 // Table is one kind of row that callers can read: who sees it, and how it is found, filtered and sorted.
@@ -69,7 +68,7 @@ func (t *Table[T]) visibleRows(v View) fragment {
 func (t *Table[T]) where(ctx context.Context, v View, condition fragment) ([]*T, error) {
 	rows, err := t.load(ctx, v.client, nil, func(s *entsql.Selector) { s.Where(join("AND", t.visibleRows(v), condition).predicate()) })
 	if err != nil {
-		return nil, fmt.Errorf("read %s: %w", t.name, store.MarkOutage(err))
+		return nil, fmt.Errorf("read %s: %w", t.name, err)
 	}
 	return rows, nil
 }

@@ -44,7 +44,7 @@ func (r *Recorder) flushSpans(ctx context.Context, now time.Time) error {
 	r.mu.Unlock()
 	for some := range slices.Chunk(ids, batch) {
 		var change spanChange
-		err := r.deps.Store.Consistent(ctx, func(db *ent.Client) error { return change.find(ctx, db, some, stored(now)) })
+		err := r.deps.Store.Consistent(ctx, func(ctx context.Context, db *ent.Client) error { return change.find(ctx, db, some, stored(now)) })
 		if err == nil && len(change.begun)+len(change.ended) > 0 {
 			err = r.deps.Store.WriteWithoutLock(ctx, func(db *ent.Client) error { return change.write(ctx, db) })
 		}

@@ -23,20 +23,34 @@ const keptUnstored = 24 * time.Hour
 type minute struct {
 	traffic.Minute
 	id     uuid.UUID
-	totals traffic.Totals
+	counts counts
 	stored bool
 }
 
-func (r *Recorder) flushMinutes(ctx context.Context, now time.Time) error {
+// takeMinutes adds what the meter has counted to the rows in memory, and returns the rows that have yet to be stored.
+func (r *Recorder) takeMinutes(now time.Time) (unstored []*minute) {
+	type payerMinute struct {
+		payer uuid.UUID
+		start int64
+	}
+	rows := map[payerMinute]int{}
+	for key := range r.minutes {
+		rows[payerMinute{key.Payer, key.Start}]++
+	}
 	for key, more := range r.deps.Meter.Take() {
+		of := payerMinute{key.Payer, key.Start}
+		if r.minutes[key] == nil && rows[of] >= r.deps.Limits.UsageRows {
+			key.Token, key.Key = uuid.Nil, uuid.Nil // it still counts for its deployment and its payer
+		}
 		m := r.minutes[key]
 		if m == nil {
 			m = &minute{Minute: key, id: uuid.Must(uuid.NewV7())}
 			r.minutes[key] = m
+			rows[of]++
 		}
-		m.totals, m.stored = m.totals.Add(*more), false
+		m.counts.add(countsOfTotals(more), 1)
+		m.stored = false
 	}
-	var unstored []*minute
 	for key, m := range r.minutes {
 		if age := now.Sub(time.Unix(key.Start, 0)); age > keptUnstored || m.stored && age > time.Minute {
 			delete(r.minutes, key)
@@ -44,7 +58,11 @@ func (r *Recorder) flushMinutes(ctx context.Context, now time.Time) error {
 			unstored = append(unstored, m)
 		}
 	}
-	for some := range slices.Chunk(unstored, batch) {
+	return unstored
+}
+
+func (r *Recorder) flushMinutes(ctx context.Context, now time.Time) error {
+	for some := range slices.Chunk(r.takeMinutes(now), batch) {
 		if err := r.deps.Store.WriteWithoutLock(ctx, func(db *ent.Client) error { return writeMinutes(ctx, db, some) }); err != nil {
 			return fmt.Errorf("store usage: %w", err)
 		}
@@ -62,33 +80,36 @@ func writeMinutes(ctx context.Context, db *ent.Client, minutes []*minute) error 
 	if err != nil {
 		return err
 	}
-	ids, rows := make([]uuid.UUID, len(minutes)), make([]*ent.UsageCreate, len(minutes))
-	for i, m := range minutes {
-		t := m.totals
-		ids[i], rows[i] = m.id, db.Usage.Create().SetID(m.id).SetMinute(time.Unix(m.Start, 0).UTC()).
-			SetProjectID(m.Project).SetDeploymentID(m.Deployment).SetRevisionID(m.Revision).SetAccessTokenID(m.Token).SetAPIKeyID(m.Key).
-			SetPayerID(m.Payer).SetModel(m.Model).SetTarget(m.Target).
-			SetRequests(t.Requests).SetErrors(t.Failures+t.Refusals).
-			SetPromptTokens(t.PromptTokens).SetCachedTokens(t.CachedTokens).SetCompletionTokens(t.CompletionTokens).
-			SetEstimatedTokens(t.EstimatedTokens).SetFirstTokenBuckets(pack(t.FirstToken))
-	}
-	if _, err := db.Usage.Delete().Where(usage.IDIn(ids...)).Exec(ctx); err != nil {
+	if err := removeEarlierVersions(ctx, db, minutes); err != nil {
 		return err
 	}
-	return db.Usage.CreateBulk(rows...).Exec(ctx)
+	return db.Usage.MapCreateBulk(minutes, func(row *ent.UsageCreate, i int) {
+		m, n := minutes[i], minutes[i].counts.numbers
+		row.SetID(m.id).SetMinute(time.Unix(m.Start, 0).UTC()).
+			SetProjectID(m.Project).SetDeploymentID(m.Deployment).SetRevisionID(m.Revision).SetAccessTokenID(m.Token).SetAPIKeyID(m.Key).
+			SetPayerID(m.Payer).SetModel(m.Model).SetTarget(m.Target).
+			SetRequests(n[requests]).SetErrors(n[failedOrRefused]).
+			SetPromptTokens(n[promptTokens]).SetCachedTokens(n[cachedTokens]).SetCompletionTokens(n[completionTokens]).
+			SetEstimatedTokens(n[estimatedTokens]).SetFirstTokenBuckets(m.counts.buckets())
+	}).Exec(ctx)
 }
 
-// pack lists each bucket's number and then its count.
-func pack(h traffic.Histogram) []int64 {
-	packed := make([]int64, 0, 2*len(h))
-	for _, bucket := range slices.Sorted(maps.Keys(h)) {
-		packed = append(packed, int64(bucket), h[bucket])
+// removeEarlierVersions makes room for the minutes' rows. One that was summed while this instance could not write
+// has to stay, and its minute becomes a new row with the rest.
+func removeEarlierVersions(ctx context.Context, db *ent.Client, minutes []*minute) error {
+	byID := map[uuid.UUID]*minute{}
+	for _, m := range minutes {
+		byID[m.id] = m
 	}
-	return packed
-}
-
-func unpack(packed []int64, into traffic.Histogram) {
-	for ; len(packed) >= 2; packed = packed[2:] {
-		into[int(packed[0])] += packed[1]
+	these := usage.IDIn(slices.Collect(maps.Keys(byID))...)
+	if _, err := db.Usage.Delete().Where(these, usage.Summed(false)).Exec(ctx); err != nil {
+		return err
 	}
+	summed, err := db.Usage.Query().Where(these).All(ctx)
+	for _, row := range summed {
+		m := byID[row.ID]
+		m.id = uuid.Must(uuid.NewV7())
+		m.counts.add(countsOfRow(row), -1)
+	}
+	return err
 }

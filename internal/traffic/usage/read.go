@@ -11,15 +11,11 @@ import (
 
 	"infergate/ent"
 	"infergate/ent/devicespan"
-	"infergate/ent/usage"
 	"infergate/internal/config"
 	"infergate/internal/fault"
+	"infergate/internal/share"
 	"infergate/internal/store"
-	"infergate/internal/traffic"
 )
-
-// page is how many rows are in memory at once.
-const page = 5000
 
 // Query selects usage. An ID that is Nil selects any.
 type Query struct {
@@ -94,8 +90,8 @@ func Read(ctx context.Context, s *store.Store, q Query) ([]Point, error) {
 	for i := range points {
 		points[i].Start = g.start(i)
 	}
-	err = s.Consistent(ctx, func(db *ent.Client) error {
-		if err := q.addTraffic(ctx, db, g, points); err != nil || q.AccessTokenID != uuid.Nil || q.APIKeyID != uuid.Nil {
+	err = s.Consistent(ctx, func(ctx context.Context, db *ent.Client) error {
+		if err := q.addTraffic(ctx, db, unsummedRows(s), g, points); err != nil || q.AccessTokenID != uuid.Nil || q.APIKeyID != uuid.Nil {
 			return err
 		}
 		return q.addDevices(ctx, db, g, points, now)
@@ -108,49 +104,27 @@ func Read(ctx context.Context, s *store.Store, q Query) ([]Point, error) {
 
 // selects tests the IDs that are set. Both tables have the same names for their columns.
 func (q Query) selects(s *sql.Selector) {
-	for _, test := range []struct {
-		column string
-		id     uuid.UUID
-	}{
-		{usage.FieldProjectID, q.ProjectID}, {usage.FieldDeploymentID, q.DeploymentID}, {usage.FieldRevisionID, q.RevisionID},
-		{usage.FieldAccessTokenID, q.AccessTokenID}, {usage.FieldAPIKeyID, q.APIKeyID},
-	} {
-		if test.id != uuid.Nil {
-			s.Where(sql.EQ(s.C(test.column), test.id))
-		}
+	for column, id := range q.selection().columns() {
+		s.Where(sql.EQ(s.C(column), id))
 	}
 }
 
-func (q Query) addTraffic(ctx context.Context, db *ent.Client, g grid, points []Point) error {
-	firstTokens := map[int]traffic.Histogram{}
-	for after := (&ent.Usage{Minute: g.start(0)}); after != nil; {
-		rows, err := db.Usage.Query().
-			Where(q.selects, usage.MinuteGTE(after.Minute.UTC()), usage.MinuteLT(g.end()), usage.Or(usage.MinuteGT(after.Minute.UTC()), usage.IDGT(after.ID))).
-			Order(usage.ByMinute(), usage.ByID()).Limit(page).All(ctx)
-		if err != nil {
-			return err
-		}
-		for _, row := range rows {
-			i := g.index(row.Minute)
-			p := &points[i]
-			p.Requests += row.Requests
-			p.Errors += row.Errors
-			p.PromptTokens += row.PromptTokens
-			p.CachedTokens += row.CachedTokens
-			p.CompletionTokens += row.CompletionTokens
-			p.EstimatedTokens += row.EstimatedTokens
-			if firstTokens[i] == nil {
-				firstTokens[i] = traffic.Histogram{}
-			}
-			unpack(row.FirstTokenBuckets, firstTokens[i])
-		}
-		if after = nil; len(rows) == page {
-			after = rows[page-1]
-		}
+func (q Query) selection() selection {
+	return selection{q.ProjectID, q.DeploymentID, q.RevisionID, q.AccessTokenID, q.APIKeyID}
+}
+
+func (q Query) addTraffic(ctx context.Context, db *ent.Client, unsummed string, g grid, points []Point) error {
+	t := tally{db: db, selection: q.selection(), grid: g, points: make([]counts, len(points))}
+	// Its rows are added up as they come, so they take no memory to charge for.
+	if err := t.read(share.WithBudget(ctx, nil), unsummed); err != nil {
+		return err
 	}
-	for i, h := range firstTokens {
-		if len(h) > 0 {
-			points[i].TtftP50Seconds, points[i].TtftP95Seconds = new(h.Quantile(0.5)), new(h.Quantile(0.95))
+	for i, c := range t.points {
+		p, n := &points[i], c.numbers
+		p.Requests, p.Errors, p.EstimatedTokens = n[requests], n[failedOrRefused], n[estimatedTokens]
+		p.PromptTokens, p.CachedTokens, p.CompletionTokens = n[promptTokens], n[cachedTokens], n[completionTokens]
+		if h := c.firstTokens; len(h) > 0 {
+			p.TtftP50Seconds, p.TtftP95Seconds = new(h.Quantile(0.5)), new(h.Quantile(0.95))
 		}
 	}
 	return nil

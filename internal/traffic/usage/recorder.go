@@ -5,7 +5,6 @@ package usage
 import (
 	"context"
 	"errors"
-	"fmt"
 	"log/slog"
 	"slices"
 	"sync"
@@ -13,20 +12,14 @@ import (
 
 	"github.com/google/uuid"
 
-	"infergate/ent"
-	"infergate/ent/capture"
-	"infergate/ent/devicespan"
-	"infergate/ent/usage"
+	"infergate/internal/config"
 	"infergate/internal/store"
 	"infergate/internal/traffic"
 )
 
-// Retention is how long usage is kept.
-const Retention = 90 * 24 * time.Hour
-
 const (
-	flushEvery  = 2 * time.Second
-	expireEvery = time.Minute
+	flushEvery = 2 * time.Second
+	pruneEvery = time.Minute
 	// flushTimeout is generous, as nothing waits for a flush. lastFlushTimeout holds up a shutdown.
 	flushTimeout     = time.Minute
 	lastFlushTimeout = 5 * time.Second
@@ -41,14 +34,19 @@ type Deps struct {
 	InUse    func(traffic.Source) bool
 	Meter    *traffic.Meter
 	Captures *traffic.Captures
+	Limits   config.Limits
+	// DiskFull, if set, reports whether what space is left is for more urgent writes.
+	DiskFull func() bool
 	Log      *slog.Logger
 }
 
 // Recorder writes one instance's usage and captures. Every instance runs one, and none waits for another.
 type Recorder struct {
-	deps      Deps
-	minutes   map[traffic.Minute]*minute
-	expiredAt time.Time
+	deps     Deps
+	minutes  map[traffic.Minute]*minute
+	prunedAt time.Time
+	// captured has the bytes of captures that each deployment has been given since its oldest were last removed.
+	captured map[uuid.UUID]int64
 
 	mu sync.Mutex
 	// changed has the deployments whose replicas may have come or gone.
@@ -57,7 +55,7 @@ type Recorder struct {
 
 // NewRecorder returns a recorder, which needs a feed to call Follow.
 func NewRecorder(deps Deps) *Recorder {
-	return &Recorder{deps: deps, minutes: map[traffic.Minute]*minute{}, changed: map[uuid.UUID]struct{}{}}
+	return &Recorder{deps: deps, minutes: map[traffic.Minute]*minute{}, captured: map[uuid.UUID]int64{}, changed: map[uuid.UUID]struct{}{}}
 }
 
 // Run records until ctx ends, and then once more. While nothing happens, it writes nothing.
@@ -84,14 +82,19 @@ func (r *Recorder) Run(ctx context.Context) {
 	}
 }
 
-// round expires rows whether or not it can add any: a full disk is when that matters most.
-func (r *Recorder) round(ctx context.Context, now time.Time) (err error) {
+func (r *Recorder) round(ctx context.Context, now time.Time) error {
 	ctx, cancel := context.WithTimeout(ctx, flushTimeout)
 	defer cancel()
-	if now.Sub(r.expiredAt) >= expireEvery {
-		r.expiredAt, err = now, r.expire(ctx, now)
+	if now.Sub(r.prunedAt) >= pruneEvery {
+		r.prunedAt = now
+		r.deps.Meter.Prune(now, r.deps.InUse)
 	}
-	return errors.Join(err, r.flush(ctx, now))
+	if r.deps.DiskFull != nil && r.deps.DiskFull() {
+		r.takeMinutes(now)
+		r.deps.Captures.Drop(len(r.deps.Captures.Take()))
+		return errors.New("the disk is full")
+	}
+	return r.flush(ctx, now)
 }
 
 func (r *Recorder) flush(ctx context.Context, now time.Time) error {
@@ -106,48 +109,4 @@ func ownedBy[T any](rows []T, owner func(T) uuid.UUID, exist func(owners []uuid.
 	}
 	found, err := exist(owners)
 	return slices.DeleteFunc(slices.Clone(rows), func(row T) bool { return !slices.Contains(found, owner(row)) }), err
-}
-
-// expire deletes what is past its time, and forgets deleted deployments.
-func (r *Recorder) expire(ctx context.Context, now time.Time) error {
-	r.deps.Meter.Prune(now, r.deps.InUse)
-	db, now := r.deps.Store.Read(), now.UTC()
-	cutoff := now.Add(-Retention)
-	return errors.Join(
-		sweep(ctx, r.deps.Store, db.Capture.Query().Where(capture.ExpiresAtLTE(now)), func(db *ent.Client, ids []uuid.UUID) (int, error) {
-			return db.Capture.Delete().Where(capture.IDIn(ids...)).Exec(ctx)
-		}),
-		sweep(ctx, r.deps.Store, db.Usage.Query().Where(usage.MinuteLT(cutoff)), func(db *ent.Client, ids []uuid.UUID) (int, error) {
-			return db.Usage.Delete().Where(usage.IDIn(ids...)).Exec(ctx)
-		}),
-		sweep(ctx, r.deps.Store, db.DeviceSpan.Query().Where(devicespan.EndedAtLT(cutoff)), func(db *ent.Client, ids []uuid.UUID) (int, error) {
-			return db.DeviceSpan.Delete().Where(devicespan.IDIn(ids...)).Exec(ctx)
-		}),
-	)
-}
-
-// query is one of Ent's, which can be run only once.
-type query[Q any] interface {
-	Clone() Q
-	Limit(int) Q
-	IDs(context.Context) ([]uuid.UUID, error)
-}
-
-// sweep removes a batch at a time, until none is found.
-func sweep[Q query[Q]](ctx context.Context, s *store.Store, expired Q, remove func(*ent.Client, []uuid.UUID) (int, error)) error {
-	for {
-		ids, err := expired.Clone().Limit(batch).IDs(ctx)
-		if err == nil && len(ids) > 0 {
-			err = s.WriteWithoutLock(ctx, func(db *ent.Client) error {
-				_, err := remove(db, ids)
-				return err
-			})
-		}
-		if err != nil {
-			return fmt.Errorf("delete what has expired: %w", err)
-		}
-		if len(ids) < batch {
-			return nil
-		}
-	}
 }

@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 
 	"infergate/ent"
+	"infergate/internal/config"
 	"infergate/internal/deployer"
 	"infergate/internal/fault"
 	"infergate/internal/spec"
@@ -24,7 +25,7 @@ import (
 var noon = time.Date(2020, 6, 1, 12, 0, 0, 0, time.FixedZone("", 5*3600))
 
 func newRecorder(s *store.Store) *Recorder {
-	return NewRecorder(Deps{Store: s, InUse: func(traffic.Source) bool { return true }, Meter: &traffic.Meter{}, Captures: &traffic.Captures{}})
+	return NewRecorder(Deps{Store: s, InUse: func(traffic.Source) bool { return true }, Meter: &traffic.Meter{}, Captures: &traffic.Captures{}, Limits: config.DefaultLimits()})
 }
 
 func write(t *testing.T, s *store.Store, change func(*store.Tx)) {
@@ -84,7 +85,11 @@ func TestUsageIsCountedOnceAcrossInstancesAndFailures(t *testing.T) {
 		assert.EqualValues(t, 3, ofToken.Requests)
 		assert.Nil(t, ofToken.DeviceSeconds)
 
-		require.NoError(t, here.expire(ctx, noon.Add(Retention+time.Minute)))
+		record(here, 24*time.Hour, d.ProjectID, token, traffic.Answered)
+		require.NoError(t, here.flush(ctx, noon))
+		require.NoError(t, sumUp(ctx, s, time.Now()))
+		require.NoError(t, expire(ctx, s, noon.Add(Retention+24*time.Hour)))
+		assert.EqualValues(t, 1, read(t, s, Query{ProjectID: d.ProjectID})[0].Requests)
 		assert.EqualValues(t, 1, read(t, s, Query{})[0].Requests)
 	})
 }
@@ -107,22 +112,32 @@ func TestARowGoesWithItsPayerAndOutlivesItsTarget(t *testing.T) {
 		assert.EqualValues(t, 3, read(t, s, Query{ProjectID: owner.ID, From: noon})[0].EstimatedTokens)
 		assert.Zero(t, read(t, s, Query{ProjectID: payer.ID, From: noon})[0].Requests, "a project's usage is that of its deployments")
 
-		write(t, s, func(tx *store.Tx) { tx.Project.DeleteOne(owner).ExecX(ctx) })
+		require.NoError(t, sumUp(ctx, s, time.Now()))
+		remove := func(project *ent.Project) {
+			write(t, s, func(tx *store.Tx) {
+				tx.Project.DeleteOne(project).ExecX(ctx)
+				tx.Purge.Create().SetID(project.ID).ExecX(ctx)
+			})
+			require.NoError(t, purge(ctx, s))
+		}
+		remove(owner)
 		row := s.Read().Usage.Query().OnlyX(ctx)
 		assert.Equal(t, []string{"asked", "m"}, []string{row.Model, row.Target})
-		write(t, s, func(tx *store.Tx) { tx.Project.DeleteOne(payer).ExecX(ctx) })
-		assert.Zero(t, s.Read().Usage.Query().CountX(ctx))
+		remove(payer)
+		assert.Zero(t, s.Read().Usage.Query().CountX(ctx)+s.Read().UsageSum.Query().CountX(ctx)+s.Read().Purge.Query().CountX(ctx))
 	})
 }
 
-func TestReadPagesThroughOneMinute(t *testing.T) {
+func TestRowsPastTheLimitStillCount(t *testing.T) {
 	s := storetest.Open(t, storetest.SQLite(t))
 	d, r := newDeployment(t, s), newRecorder(s)
-	for range page + 1 {
+	r.deps.Limits.UsageRows = 300
+	for range 1000 {
 		r.deps.Meter.Record(&traffic.Sample{Account: traffic.Account{Source: traffic.Source{Deployment: d.ID}, Project: d.ProjectID, Payer: d.ProjectID, Key: uuid.New()}, Ended: noon})
 	}
 	require.NoError(t, r.flush(t.Context(), noon))
-	assert.EqualValues(t, page+1, read(t, s, Query{From: noon})[0].Requests)
+	assert.EqualValues(t, 1000, read(t, s, Query{From: noon})[0].Requests)
+	assert.Equal(t, 301, s.Read().Usage.Query().CountX(t.Context()))
 }
 
 func TestBadQueries(t *testing.T) {
@@ -204,6 +219,7 @@ func TestCapturesAreStoredDroppedAndExpired(t *testing.T) {
 		})
 		r.deps.Meter.Record(&traffic.Sample{Account: traffic.Account{Source: traffic.Source{Deployment: d.ID}, Project: d.ProjectID, Payer: d.ProjectID}, Ended: noon})
 		require.ErrorContains(t, r.round(ctx, noon.Add(time.Hour)), "store usage")
+		require.ErrorContains(t, expire(ctx, s, noon.Add(time.Hour)), "usages")
 		assert.Equal(t, []byte("\x00\xff"), *s.Read().Capture.Query().OnlyX(ctx).RequestBody)
 	})
 }

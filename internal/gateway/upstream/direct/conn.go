@@ -5,11 +5,11 @@ import (
 	"bytes"
 	"cmp"
 	"errors"
-	"fmt"
 	"io"
 	"net"
 	"net/http"
 	"slices"
+	"strconv"
 	"sync"
 	"syscall"
 	"time"
@@ -90,8 +90,11 @@ func (c *conn) exchange(req *http.Request) (res *http.Response, reusable bool, e
 // have been through a server's parser, and only a line break could do harm.
 func write(w *bufio.Writer, req *http.Request) error {
 	defer req.Body.Close()
-	head := fmt.Appendf(w.AvailableBuffer(), "%s %s HTTP/1.1\r\nHost: %s\r\nContent-Length: %d\r\n",
-		req.Method, req.URL.RequestURI(), req.URL.Host, req.ContentLength)
+	head := w.AvailableBuffer()
+	for _, text := range []string{req.Method, " ", req.URL.RequestURI(), " HTTP/1.1\r\nHost: ", req.URL.Host, "\r\nContent-Length: "} {
+		head = append(head, text...)
+	}
+	head = append(strconv.AppendInt(head, req.ContentLength, 10), "\r\n"...)
 	lines := 3
 	for name, values := range req.Header {
 		for _, value := range values {
