@@ -58,7 +58,7 @@ def interleave(weights: NDArray[np.float32], heads: int) -> NDArray[np.float32]:
 
 def add_weights(writer: gguf.GGUFWriter, folder: Path, config: dict[str, Any]) -> None:
     names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, config["num_hidden_layers"])
-    for name, tensor in sorted(deserialize((folder / "model.safetensors").read_bytes())):
+    for name, tensor in sorted(deserialize((folder / "model.safetensors").read_bytes())):  # type: ignore[no-untyped-call]
         # NumPy has no bfloat16, which is the upper half of a float32.
         halves = np.frombuffer(tensor["data"], np.uint16).reshape(tensor["shape"])
         weights = (halves.astype(np.uint32) << 16).view(np.float32)
