@@ -57,7 +57,7 @@ func (a *attempt) readerOf(res *http.Response) dialect.Reader {
 		_, hideUsage := a.call.AsksUsage(revision)
 		return &dialect.Stream{Dialect: route.Dialect, KnownEngine: revision.Known && route.Allowed, HideUsage: hideUsage, Reserve: a.call.Memory}
 	case a.req.byModel() || route.Inference():
-		return &dialect.Answer{Dialect: route.Dialect}
+		return &dialect.Answer{Dialect: route.Dialect, Length: res.ContentLength}
 	}
 	return &dialect.Answer{}
 }

@@ -102,8 +102,11 @@ func (o Object) String(name string) string {
 func (o Object) True(name string) bool { return string(o.Raw(name)) == "true" }
 
 // Int returns a field's number, or 0 if it is not a whole one.
-func (o Object) Int(name string) int64 {
-	if raw := o.Raw(name); raw != nil {
+func (o Object) Int(name string) int64 { return Int(o.Raw(name)) }
+
+// Int returns the whole number that some JSON is, or else 0.
+func Int(raw []byte) int64 {
+	if raw != nil {
 		if n, err := strconv.ParseInt(string(raw), 10, 64); err == nil {
 			return n
 		}
@@ -119,6 +122,24 @@ func (o Object) Object(name string) Object {
 	}
 	inner, _ := Parse(raw)
 	return inner
+}
+
+// Fields yields the name and the JSON of each field of an object, as far as that is valid. Unlike Parse, it keeps nothing.
+func Fields(object []byte) iter.Seq2[[]byte, []byte] {
+	return func(yield func(name, value []byte) bool) {
+		s := scanner{data: object}
+		s.object(func(m member) bool { return yield(unquote(object[m.key:m.keyEnd]), object[m.value:m.end]) })
+	}
+}
+
+// Field returns the JSON of one field of an object, or nil.
+func Field(object []byte, name string) (found []byte) {
+	for key, value := range Fields(object) {
+		if string(key) == name {
+			found = value
+		}
+	}
+	return found
 }
 
 // Items yields the JSON of each item of a list, which must be valid, as that of a parsed object's field is.

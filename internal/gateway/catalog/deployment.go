@@ -3,7 +3,7 @@ package catalog
 import (
 	"iter"
 	"slices"
-	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/google/uuid"
@@ -18,8 +18,7 @@ import (
 type Deployment struct {
 	Pool *balance.Pool
 
-	mu       sync.RWMutex
-	snapshot *Snapshot
+	snapshot atomic.Pointer[Snapshot]
 }
 
 // Snapshot is a deployment at one moment. Once it has been given to a Catalog, it never changes.
@@ -52,20 +51,15 @@ type Snapshot struct {
 }
 
 // Snapshot returns the deployment as it is now. Its pool is at least as new.
-func (d *Deployment) Snapshot() *Snapshot {
-	d.mu.RLock()
-	defer d.mu.RUnlock()
-	return d.snapshot
-}
+func (d *Deployment) Snapshot() *Snapshot { return d.snapshot.Load() }
 
+// set needs the catalog's lock.
 func (d *Deployment) set(s *Snapshot) {
-	d.mu.Lock()
-	defer d.mu.Unlock()
 	d.Pool.Set(balance.Settings{Replicas: s.Replicas, Routing: s.Options.Routing, Split: s.Split})
-	if d.snapshot != nil {
-		close(d.snapshot.stale)
+	s.stale = make(chan struct{})
+	if old := d.snapshot.Swap(s); old != nil {
+		close(old.stale)
 	}
-	s.stale, d.snapshot = make(chan struct{}), s
 }
 
 // Stale is closed once there is a newer snapshot.

@@ -1,6 +1,8 @@
 package dialect
 
 import (
+	"bytes"
+
 	"infergate/internal/engine"
 	"infergate/internal/rawjson"
 )
@@ -31,6 +33,8 @@ type Reader interface {
 type Answer struct {
 	// Dialect is nil if the answer is not one of inference, and so has no usage to look for.
 	Dialect *Dialect
+	// Length is that of the whole answer, if it is known.
+	Length int64
 
 	outline rawjson.Outline
 	size    int64
@@ -41,7 +45,11 @@ type Answer struct {
 // Feed implements Reader.
 func (a *Answer) Feed(p []byte) []byte {
 	a.size += int64(len(p))
-	if a.Dialect != nil {
+	switch {
+	case a.Dialect == nil || len(p) == 0:
+	case int64(len(p)) == a.Length: // most answers come in one piece, and need no outline
+		a.usage = a.Dialect.usage(bytes.TrimSpace(p))
+	default:
 		a.outline.Write(p)
 	}
 	return p
@@ -50,8 +58,8 @@ func (a *Answer) Feed(p []byte) []byte {
 // End implements Reader.
 func (a *Answer) End() []byte {
 	a.ended = true
-	if a.Dialect != nil {
-		a.usage = a.Dialect.usage(a.outline.Bytes())
+	if outline := a.outline.Bytes(); outline != nil {
+		a.usage = a.Dialect.usage(outline)
 	}
 	return nil
 }

@@ -125,11 +125,14 @@ func TestOnlyAnAnswersOwnUsageCountsWhereverItStands(t *testing.T) {
 	const own = `"usage":{"total_tokens":5}`
 	other := `"content":[{"input":{"timings":{"prompt_n":1000000},"usage":{"prompt_tokens":1000000}}}],"data":"` + long + `"`
 	for _, fields := range [][]string{{own, other}, {other, own}, {other, own, `"more":"` + long + `"`}} {
-		answer := Answer{Dialect: Messages}
-		for piece := range slices.Chunk([]byte("{"+strings.Join(fields, ",")+"}"), 1001) {
-			answer.Feed(piece)
+		body := []byte("{" + strings.Join(fields, ",") + "}")
+		for _, size := range []int{1001, len(body)} {
+			answer := Answer{Dialect: Messages, Length: int64(len(body))}
+			for piece := range slices.Chunk(body, size) {
+				answer.Feed(piece)
+			}
+			answer.End()
+			assert.Equal(t, usage(5, 0, 0), answer.Progress().Usage)
 		}
-		answer.End()
-		assert.Equal(t, usage(5, 0, 0), answer.Progress().Usage)
 	}
 }

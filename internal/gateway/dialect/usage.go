@@ -44,13 +44,12 @@ func mayHaveUsage(data []byte) bool {
 	}
 }
 
-// usage returns the counts in the outline of an answer or an event. A list is a batch, whose counts add up.
+// usage returns the counts in an answer or an event, or in its outline. A list is a batch, whose counts add up.
 func (d *Dialect) usage(outline []byte) (sum engine.Usage) {
 	if !bytes.HasPrefix(outline, []byte("[")) || !json.Valid(outline) {
-		answer, _ := rawjson.Parse(outline)
-		return d.ownUsage(answer)
+		return d.ownUsage(outline)
 	}
-	for _, answer := range rawjson.Objects(outline) {
+	for answer := range rawjson.Items(outline) {
 		u := d.ownUsage(answer)
 		sum = engine.Usage{Prompt: sum.Prompt + u.Prompt, Cached: sum.Cached + u.Cached, Completion: sum.Completion + u.Completion}
 	}
@@ -58,29 +57,44 @@ func (d *Dialect) usage(outline []byte) (sum engine.Usage) {
 }
 
 // ownUsage reads only the answer's own fields. Deeper ones, such as a tool call's arguments, are the model's to write.
-func (d *Dialect) ownUsage(answer rawjson.Object) engine.Usage {
-	u := larger(standardUsage(answer.Object("usage")), engine.Usage{})
-	if d.usageWithin != "" {
-		u = larger(u, standardUsage(answer.Object(d.usageWithin).Object("usage")))
-	}
-	for _, name := range engineUsageNames {
-		if field := answer.Object(name); field.Valid() {
-			u = larger(u, engineUsageFields[name](field))
+func (d *Dialect) ownUsage(answer []byte) (u engine.Usage) {
+	for name, value := range rawjson.Fields(answer) {
+		switch {
+		case value[0] != '{':
+		case string(name) == "usage":
+			u = larger(u, standardUsage(value))
+		case d.usageWithin != "" && string(name) == d.usageWithin:
+			u = larger(u, standardUsage(rawjson.Field(value, "usage")))
+		case engineUsageFields[string(name)] != nil:
+			field, _ := rawjson.Parse(value)
+			u = larger(u, engineUsageFields[string(name)](field))
 		}
 	}
 	return u
 }
 
 // standardUsage reads a usage object under any of the names that OpenAI and Anthropic give its fields.
-func standardUsage(o rawjson.Object) engine.Usage {
-	// Anthropic leaves these two out of input_tokens.
-	read, written := o.Int("cache_read_input_tokens"), o.Int("cache_creation_input_tokens")
-	completion := max(o.Int("completion_tokens"), o.Int("output_tokens"))
-	return engine.Usage{
-		Prompt:     max(o.Int("prompt_tokens"), o.Int("input_tokens")+read+written, o.Int("total_tokens")-completion),
-		Cached:     max(read, o.Object("prompt_tokens_details").Int("cached_tokens"), o.Object("input_tokens_details").Int("cached_tokens")),
-		Completion: completion,
+func standardUsage(object []byte) (u engine.Usage) {
+	// Anthropic leaves the tokens that it read from its cache, or wrote to it, out of input_tokens.
+	var input, total int64
+	for name, value := range rawjson.Fields(object) {
+		switch string(name) {
+		case "prompt_tokens":
+			u.Prompt = rawjson.Int(value)
+		case "completion_tokens", "output_tokens":
+			u.Completion = max(u.Completion, rawjson.Int(value))
+		case "total_tokens":
+			total = rawjson.Int(value)
+		case "input_tokens", "cache_creation_input_tokens":
+			input += rawjson.Int(value)
+		case "cache_read_input_tokens":
+			input, u.Cached = input+rawjson.Int(value), max(u.Cached, rawjson.Int(value))
+		case "prompt_tokens_details", "input_tokens_details":
+			u.Cached = max(u.Cached, rawjson.Int(rawjson.Field(value, "cached_tokens")))
+		}
 	}
+	u.Prompt = max(u.Prompt, input, total-u.Completion)
+	return u
 }
 
 // larger returns the larger of each count. A stream may give them bit by bit, or again and again as they grow.
