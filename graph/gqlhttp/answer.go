@@ -1,7 +1,6 @@
 package gqlhttp
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"reflect"
@@ -161,10 +160,12 @@ func (a *answer) finish(response *graphql.Response) error {
 		a.runner.options.Pace.Charge(a.memory.Owner, operationWork+time.Duration(a.work.Load()))
 		a.endTurn()
 	}
-	if problem := a.problem.Load(); problem != nil || response == nil {
+	if problem := a.problem.Load(); problem != nil {
 		a.memory.Close()
-		return *cmp.Or(problem, new(error))
+		return *problem
 	}
-	a.memory.Shrink(textCopies * int64(len(response.Data)+errorBytes*len(response.Errors)))
+	if response != nil {
+		a.memory.Shrink(textCopies * int64(len(response.Data)+errorBytes*len(response.Errors)))
+	}
 	return nil
 }

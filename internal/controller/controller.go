@@ -24,7 +24,7 @@ import (
 // Gateways tells of the requests on all instances.
 type Gateways interface {
 	// Drained returns those of the replicas that no instance sends requests to or has any running on. It is given,
-	// for each, the number of a change that took it out of the routing table, or a later one.
+	// for each, the number of a change that took it out of the gateway's catalog, or a later one.
 	Drained(replicas map[uuid.UUID]int64, drainTimeout time.Duration) map[uuid.UUID]bool
 	// News signals that Drained may have another answer.
 	News() <-chan struct{}

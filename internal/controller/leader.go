@@ -48,7 +48,7 @@ type memory struct {
 	// passing is held during a pass, and protects the fields below.
 	passing   sync.Mutex
 	revisions map[uuid.UUID]*ent.Revision
-	// drains has, for each draining replica, the number of a change by which it had left the routing table.
+	// drains has, for each draining replica, the number of a change by which it had left the gateway's catalog.
 	drains   map[uuid.UUID]int64
 	reloads  map[uuid.UUID]*reload
 	baseline baseline

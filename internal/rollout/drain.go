@@ -6,7 +6,7 @@ import (
 	"infergate/internal/spec"
 )
 
-// retire takes a replica out of the routing table, to be stopped once its requests have finished.
+// retire takes a replica out of the gateway's catalog, to be stopped once its requests have finished.
 func (p *planner) retire(r *Replica, why string) {
 	p.withdraw(r)
 	r.Status, r.Message = spec.Terminating, sentences("It was retired because "+why+".", r.trouble())
@@ -27,7 +27,7 @@ func (p *planner) endDrains() {
 	draining := p.all.where(Replica.Draining)
 	over := map[*Replica]bool{}
 	for _, r := range draining {
-		// A replica that was never healthy was never in a routing table.
+		// A replica that was never healthy was never in a gateway's catalog.
 		over[r] = p.Drained[r.ID] || r.ReadyAt.IsZero() || p.passed(r.Notes.DrainingSince.Add(seconds(p.Options.DrainTimeoutSeconds)))
 	}
 	for _, r := range draining {

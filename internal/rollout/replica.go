@@ -57,11 +57,11 @@ type Notes struct {
 	RestartedAt time.Time `json:"restartedAt,omitzero"`
 	ReloadedAt  time.Time `json:"reloadedAt,omitzero"`
 
-	// DrainingSince is when it left the routing table, to stop or to reload.
+	// DrainingSince is when it left the gateway's catalog, to stop or to reload.
 	DrainingSince time.Time `json:"drainingSince,omitzero"`
 	// Released is true once the drain is over. It is recorded, so that the verdict cannot be taken back.
 	Released bool `json:"released,omitzero"`
-	// Reloading is true while it is out of the routing table to reload its weights in place.
+	// Reloading is true while it is out of the gateway's catalog to reload its weights in place.
 	Reloading bool `json:"reloading,omitzero"`
 }
 
