@@ -90,7 +90,7 @@ func TestALogThatBreaksOffEndsItsSubscriptionInAnError(t *testing.T) {
 	s := harness.Start(t, harness.Config("limits: {log-bytes: 1KiB}"))
 	id := s.Create("m", object{"initialRevision": yamlObject(t,
 		`modelDefinition: {models: [{service: {commands: ["printf '%%09000d\\n' 1", "exec sleep 600"]}}]}`)})
-	replica := s.AwaitField(id, `replicas { totalCount nodes { id } }`, "replicas.totalCount", "1").Get("replicas.nodes.0.id").Str
+	replica := s.AwaitField(id, `replicas { nodes { id } }`, "replicas.nodes.#", "1").Get("replicas.nodes.0.id").Str
 	harness.Eventually(t, func() error {
 		if len(s.Do(`{ deployment(id: "m") { replicas { nodes { logs } } } }`).Errors) == 0 {
 			return assert.AnError // the long line is not written yet
