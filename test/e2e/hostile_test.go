@@ -94,6 +94,8 @@ func numbered(n int, format string) string {
 func (h *hostile) attack(t testing.TB, smallStalls int) (stop func()) {
 	ctx, cancel := context.WithCancel(t.Context())
 	var all sync.WaitGroup
+	stop = sync.OnceFunc(func() { cancel(); all.Wait() })
+	t.Cleanup(stop)
 	repeat := func(clients int, act func(context.Context)) {
 		for range clients {
 			all.Go(func() {
@@ -118,21 +120,21 @@ func (h *hostile) attack(t testing.TB, smallStalls int) (stop func()) {
 	}
 	anonymous := h.server.As("igt_wrong")
 
+	// The subscriptions come first. Behind the rest of its own work, the tenant would take minutes to start them.
+	repeat(1, h.subscribe)
+	harness.Eventually(t, func() error { return h.lacks("limits.subscriptions") })
 	repeat(8, ask(h.viewer, `{ deployment(id: "hostile") {`+numbered(100, `a%[1]d: usage(from: "2020-01-01") { requests } `)+`} }`))
 	repeat(1, ask(h.viewer, `{ __schema { types { fields { `+strings.Repeat("a", 1_900_000)+`: name } } } }`))
 	repeat(1, ask(h.viewer, `{`+numbered(99, `a%[1]d: __schema { types { fields { name description } } } `)+`}`))
 	repeat(1, ask(h.viewer, `{ ...F0 } `+numbered(1500, `fragment F%d on Query { ...F%d } `)+`fragment F1500 on Query { __typename }`))
 	repeat(4, ask(h.member, `{ deployments { nodes { latestRevision {`+numbered(100, `a%[1]d: spec `)+`} } } }`))
 	repeat(8, ask(h.member, `mutation { createAccessToken(input: {modelDeploymentId: "hostile", expiresAt: "2999-01-01"}) { token } }`))
-	repeat(1, h.subscribe)
 	repeat(16, upload(h.spent, 20<<20, 60<<20))
 	repeat(smallStalls, upload(h.token, 0, 64<<10))
 	repeat(24, upload(h.member, 60_000_000, 0))
 	repeat(16, upload(anonymous, 20<<20, 60<<20))
 	repeat(4, upload(h.spent, 60<<10, 0))
 	repeat(8, upload(anonymous, 0, 0))
-	stop = sync.OnceFunc(func() { cancel(); all.Wait() })
-	t.Cleanup(stop)
 	return stop
 }
 
