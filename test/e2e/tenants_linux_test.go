@@ -78,12 +78,11 @@ func TestAHostileTenantHurtsNoOther(t *testing.T) {
 			require.NoError(t, unix.Prlimit(s.PID(), unix.RLIMIT_DATA, &unix.Rlimit{Cur: 3 << 30, Max: 3 << 30}, nil))
 
 			stop := h.attack(t, 2000)
-			rounds := 0
+			for range 30 {
+				polite.work(t)
+			}
 			harness.Eventually(t, func() error {
 				polite.work(t)
-				if rounds++; rounds < 30 {
-					return fmt.Errorf("only %d rounds", rounds)
-				}
 				return h.lacks(append(hostileLimits, "limits.upload-stall-seconds")...)
 			})
 			_, err := sleepy.member.Chat(t.Context(), harness.Prompt{Model: sleepy.name})
@@ -91,7 +90,7 @@ func TestAHostileTenantHurtsNoOther(t *testing.T) {
 			stop()
 
 			peak := peakMemory(t, s.PID())
-			t.Logf("%d rounds; a peak of %.0f MiB; refusals: %v", rounds, peak/(1<<20), h.refusals)
+			t.Logf("a peak of %.0f MiB; refusals: %v", peak/(1<<20), h.refusals)
 			assert.Less(t, peak, memoryBound)
 			assert.Zero(t, h.unread, "refusals that their clients could not read")
 			awaitMetric(t, s.Client, "infergate_open_requests", 0)
