@@ -29,8 +29,14 @@ else
   go test -race -parallel 4 -timeout 20m ./...
   make build
   npm --prefix clients/console test
-  # On a cluster of your own, the cluster tests have just run.
-  [[ -n ${INFERGATE_TEST_KUBECONFIG:-} ]] || test/cluster/run.sh
   scripts/test-install.sh
-  scripts/test-engines.sh main
+  # The cluster's tests mostly wait, so the engines' run beside them. Both end before a failure of either is reported.
+  set -m # or the job would ignore SIGINT, which the test of make run sends
+  scripts/test-engines.sh main </dev/null &
+  engines=$! status=0
+  set +m
+  # On a cluster of your own, the cluster tests have run with the others.
+  [[ -n ${INFERGATE_TEST_KUBECONFIG:-} ]] || test/cluster/run.sh || status=$?
+  wait "$engines"
+  exit "$status"
 fi
