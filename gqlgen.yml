@@ -38,6 +38,7 @@ models:
   TrafficStatus: {model: infergate/internal/spec.TrafficStatus}
   AutoScalingMetricSource: {model: infergate/internal/spec.MetricSource}
   CallerRole: {model: infergate/internal/spec.CallerRole}
+  Priority: {model: infergate/internal/spec.Priority}
   PlanAction: {model: infergate/internal/service/deployments.Action}
   ResourceGroupPlatform: {model: github.com/99designs/gqlgen/graphql.String}
 
@@ -145,6 +146,8 @@ models:
   CreateApiKeyInput: {model: infergate/internal/service/identity.NewKey}
   UpdateDeploymentInput: {model: infergate/graph/model.DeploymentUpdate}
   UpdateAutoScalingRuleInput: {model: infergate/graph/model.RuleUpdate}
+  UpdateAccessTokenInput: {model: infergate/graph/model.TokenUpdate}
+  UpdateApiKeyInput: {model: infergate/graph/model.KeyUpdate}
   DeploymentIdInput: {model: infergate/graph/model.Ref}
   RestartReplicaInput: {model: infergate/graph/model.Ref}
   DeleteByIdInput: {model: infergate/graph/model.Ref}
@@ -207,6 +210,7 @@ models:
   LogLine: {model: infergate/internal/service/logs.Line}
   UsagePoint: {model: infergate/internal/traffic/usage.Point}
   _Entity: {model: infergate/graph/model.Node}
+  ApiKeyPayload: {model: infergate/graph/model.KeyPayload}
   CreateApiKeyPayload: {model: infergate/graph/model.CreateAPIKeyPayload}
 
   # Rows

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"infergate/ent/accesstoken"
 	"infergate/ent/deployment"
+	"infergate/internal/spec"
 	"strings"
 	"time"
 
@@ -25,16 +26,22 @@ type AccessToken struct {
 	ProjectID uuid.UUID `json:"project_id,omitempty"`
 	// DeploymentID holds the value of the "deployment_id" field.
 	DeploymentID uuid.UUID `json:"deployment_id,omitempty"`
+	// RequestsPerMinute holds the value of the "requests_per_minute" field.
+	RequestsPerMinute *int `json:"requests_per_minute,omitempty"`
+	// TokensPerMinute holds the value of the "tokens_per_minute" field.
+	TokensPerMinute *int `json:"tokens_per_minute,omitempty"`
+	// MaxConcurrency holds the value of the "max_concurrency" field.
+	MaxConcurrency *int `json:"max_concurrency,omitempty"`
+	// Priority holds the value of the "priority" field.
+	Priority spec.Priority `json:"priority,omitempty"`
+	// The API key that made it, whose limits it shares.
+	MakerID uuid.UUID `json:"maker_id,omitempty"`
 	// Name holds the value of the "name" field.
 	Name *string `json:"name,omitempty"`
 	// Prefix holds the value of the "prefix" field.
 	Prefix string `json:"prefix,omitempty"`
 	// SHA-256 of the token, in hex.
 	Hash string `json:"-"`
-	// RequestsPerMinute holds the value of the "requests_per_minute" field.
-	RequestsPerMinute *int `json:"requests_per_minute,omitempty"`
-	// TokensPerMinute holds the value of the "tokens_per_minute" field.
-	TokensPerMinute *int `json:"tokens_per_minute,omitempty"`
 	// ExpiresAt holds the value of the "expires_at" field.
 	ExpiresAt time.Time `json:"expires_at,omitempty"`
 	// Edges holds the relations/edges for other nodes in the graph.
@@ -68,13 +75,13 @@ func (*AccessToken) scanValues(columns []string) ([]any, error) {
 	values := make([]any, len(columns))
 	for i := range columns {
 		switch columns[i] {
-		case accesstoken.FieldRequestsPerMinute, accesstoken.FieldTokensPerMinute:
+		case accesstoken.FieldRequestsPerMinute, accesstoken.FieldTokensPerMinute, accesstoken.FieldMaxConcurrency:
 			values[i] = new(sql.NullInt64)
-		case accesstoken.FieldName, accesstoken.FieldPrefix, accesstoken.FieldHash:
+		case accesstoken.FieldPriority, accesstoken.FieldName, accesstoken.FieldPrefix, accesstoken.FieldHash:
 			values[i] = new(sql.NullString)
 		case accesstoken.FieldCreatedAt, accesstoken.FieldExpiresAt:
 			values[i] = new(sql.NullTime)
-		case accesstoken.FieldID, accesstoken.FieldProjectID, accesstoken.FieldDeploymentID:
+		case accesstoken.FieldID, accesstoken.FieldProjectID, accesstoken.FieldDeploymentID, accesstoken.FieldMakerID:
 			values[i] = new(uuid.UUID)
 		default:
 			values[i] = new(sql.UnknownType)
@@ -115,6 +122,39 @@ func (_m *AccessToken) assignValues(columns []string, values []any) error {
 			} else if value != nil {
 				_m.DeploymentID = *value
 			}
+		case accesstoken.FieldRequestsPerMinute:
+			if value, ok := values[i].(*sql.NullInt64); !ok {
+				return fmt.Errorf("unexpected type %T for field requests_per_minute", values[i])
+			} else if value.Valid {
+				_m.RequestsPerMinute = new(int)
+				*_m.RequestsPerMinute = int(value.Int64)
+			}
+		case accesstoken.FieldTokensPerMinute:
+			if value, ok := values[i].(*sql.NullInt64); !ok {
+				return fmt.Errorf("unexpected type %T for field tokens_per_minute", values[i])
+			} else if value.Valid {
+				_m.TokensPerMinute = new(int)
+				*_m.TokensPerMinute = int(value.Int64)
+			}
+		case accesstoken.FieldMaxConcurrency:
+			if value, ok := values[i].(*sql.NullInt64); !ok {
+				return fmt.Errorf("unexpected type %T for field max_concurrency", values[i])
+			} else if value.Valid {
+				_m.MaxConcurrency = new(int)
+				*_m.MaxConcurrency = int(value.Int64)
+			}
+		case accesstoken.FieldPriority:
+			if value, ok := values[i].(*sql.NullString); !ok {
+				return fmt.Errorf("unexpected type %T for field priority", values[i])
+			} else if value.Valid {
+				_m.Priority = spec.Priority(value.String)
+			}
+		case accesstoken.FieldMakerID:
+			if value, ok := values[i].(*uuid.UUID); !ok {
+				return fmt.Errorf("unexpected type %T for field maker_id", values[i])
+			} else if value != nil {
+				_m.MakerID = *value
+			}
 		case accesstoken.FieldName:
 			if value, ok := values[i].(*sql.NullString); !ok {
 				return fmt.Errorf("unexpected type %T for field name", values[i])
@@ -133,20 +173,6 @@ func (_m *AccessToken) assignValues(columns []string, values []any) error {
 				return fmt.Errorf("unexpected type %T for field hash", values[i])
 			} else if value.Valid {
 				_m.Hash = value.String
-			}
-		case accesstoken.FieldRequestsPerMinute:
-			if value, ok := values[i].(*sql.NullInt64); !ok {
-				return fmt.Errorf("unexpected type %T for field requests_per_minute", values[i])
-			} else if value.Valid {
-				_m.RequestsPerMinute = new(int)
-				*_m.RequestsPerMinute = int(value.Int64)
-			}
-		case accesstoken.FieldTokensPerMinute:
-			if value, ok := values[i].(*sql.NullInt64); !ok {
-				return fmt.Errorf("unexpected type %T for field tokens_per_minute", values[i])
-			} else if value.Valid {
-				_m.TokensPerMinute = new(int)
-				*_m.TokensPerMinute = int(value.Int64)
 			}
 		case accesstoken.FieldExpiresAt:
 			if value, ok := values[i].(*sql.NullTime); !ok {
@@ -204,16 +230,6 @@ func (_m *AccessToken) String() string {
 	builder.WriteString("deployment_id=")
 	builder.WriteString(fmt.Sprintf("%v", _m.DeploymentID))
 	builder.WriteString(", ")
-	if v := _m.Name; v != nil {
-		builder.WriteString("name=")
-		builder.WriteString(*v)
-	}
-	builder.WriteString(", ")
-	builder.WriteString("prefix=")
-	builder.WriteString(_m.Prefix)
-	builder.WriteString(", ")
-	builder.WriteString("hash=<sensitive>")
-	builder.WriteString(", ")
 	if v := _m.RequestsPerMinute; v != nil {
 		builder.WriteString("requests_per_minute=")
 		builder.WriteString(fmt.Sprintf("%v", *v))
@@ -223,6 +239,27 @@ func (_m *AccessToken) String() string {
 		builder.WriteString("tokens_per_minute=")
 		builder.WriteString(fmt.Sprintf("%v", *v))
 	}
+	builder.WriteString(", ")
+	if v := _m.MaxConcurrency; v != nil {
+		builder.WriteString("max_concurrency=")
+		builder.WriteString(fmt.Sprintf("%v", *v))
+	}
+	builder.WriteString(", ")
+	builder.WriteString("priority=")
+	builder.WriteString(fmt.Sprintf("%v", _m.Priority))
+	builder.WriteString(", ")
+	builder.WriteString("maker_id=")
+	builder.WriteString(fmt.Sprintf("%v", _m.MakerID))
+	builder.WriteString(", ")
+	if v := _m.Name; v != nil {
+		builder.WriteString("name=")
+		builder.WriteString(*v)
+	}
+	builder.WriteString(", ")
+	builder.WriteString("prefix=")
+	builder.WriteString(_m.Prefix)
+	builder.WriteString(", ")
+	builder.WriteString("hash=<sensitive>")
 	builder.WriteString(", ")
 	builder.WriteString("expires_at=")
 	builder.WriteString(_m.ExpiresAt.Format(time.ANSIC))

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"infergate/ent/accesstoken"
 	"infergate/ent/deployment"
+	"infergate/internal/spec"
 	"time"
 
 	"entgo.io/ent/dialect/sql/sqlgraph"
@@ -40,32 +41,6 @@ func (_c *AccessTokenCreate) SetDeploymentID(v uuid.UUID) *AccessTokenCreate {
 	return _c
 }
 
-// SetName sets the "name" field.
-func (_c *AccessTokenCreate) SetName(v string) *AccessTokenCreate {
-	_c.mutation.SetName(v)
-	return _c
-}
-
-// SetNillableName sets the "name" field if the given value is not nil.
-func (_c *AccessTokenCreate) SetNillableName(v *string) *AccessTokenCreate {
-	if v != nil {
-		_c.SetName(*v)
-	}
-	return _c
-}
-
-// SetPrefix sets the "prefix" field.
-func (_c *AccessTokenCreate) SetPrefix(v string) *AccessTokenCreate {
-	_c.mutation.SetPrefix(v)
-	return _c
-}
-
-// SetHash sets the "hash" field.
-func (_c *AccessTokenCreate) SetHash(v string) *AccessTokenCreate {
-	_c.mutation.SetHash(v)
-	return _c
-}
-
 // SetRequestsPerMinute sets the "requests_per_minute" field.
 func (_c *AccessTokenCreate) SetRequestsPerMinute(v int) *AccessTokenCreate {
 	_c.mutation.SetRequestsPerMinute(v)
@@ -91,6 +66,74 @@ func (_c *AccessTokenCreate) SetNillableTokensPerMinute(v *int) *AccessTokenCrea
 	if v != nil {
 		_c.SetTokensPerMinute(*v)
 	}
+	return _c
+}
+
+// SetMaxConcurrency sets the "max_concurrency" field.
+func (_c *AccessTokenCreate) SetMaxConcurrency(v int) *AccessTokenCreate {
+	_c.mutation.SetMaxConcurrency(v)
+	return _c
+}
+
+// SetNillableMaxConcurrency sets the "max_concurrency" field if the given value is not nil.
+func (_c *AccessTokenCreate) SetNillableMaxConcurrency(v *int) *AccessTokenCreate {
+	if v != nil {
+		_c.SetMaxConcurrency(*v)
+	}
+	return _c
+}
+
+// SetPriority sets the "priority" field.
+func (_c *AccessTokenCreate) SetPriority(v spec.Priority) *AccessTokenCreate {
+	_c.mutation.SetPriority(v)
+	return _c
+}
+
+// SetNillablePriority sets the "priority" field if the given value is not nil.
+func (_c *AccessTokenCreate) SetNillablePriority(v *spec.Priority) *AccessTokenCreate {
+	if v != nil {
+		_c.SetPriority(*v)
+	}
+	return _c
+}
+
+// SetMakerID sets the "maker_id" field.
+func (_c *AccessTokenCreate) SetMakerID(v uuid.UUID) *AccessTokenCreate {
+	_c.mutation.SetMakerID(v)
+	return _c
+}
+
+// SetNillableMakerID sets the "maker_id" field if the given value is not nil.
+func (_c *AccessTokenCreate) SetNillableMakerID(v *uuid.UUID) *AccessTokenCreate {
+	if v != nil {
+		_c.SetMakerID(*v)
+	}
+	return _c
+}
+
+// SetName sets the "name" field.
+func (_c *AccessTokenCreate) SetName(v string) *AccessTokenCreate {
+	_c.mutation.SetName(v)
+	return _c
+}
+
+// SetNillableName sets the "name" field if the given value is not nil.
+func (_c *AccessTokenCreate) SetNillableName(v *string) *AccessTokenCreate {
+	if v != nil {
+		_c.SetName(*v)
+	}
+	return _c
+}
+
+// SetPrefix sets the "prefix" field.
+func (_c *AccessTokenCreate) SetPrefix(v string) *AccessTokenCreate {
+	_c.mutation.SetPrefix(v)
+	return _c
+}
+
+// SetHash sets the "hash" field.
+func (_c *AccessTokenCreate) SetHash(v string) *AccessTokenCreate {
+	_c.mutation.SetHash(v)
 	return _c
 }
 
@@ -154,6 +197,10 @@ func (_c *AccessTokenCreate) ExecX(ctx context.Context) {
 
 // defaults sets the default values of the builder before save.
 func (_c *AccessTokenCreate) defaults() {
+	if _, ok := _c.mutation.Priority(); !ok {
+		v := accesstoken.DefaultPriority
+		_c.mutation.SetPriority(v)
+	}
 	if _, ok := _c.mutation.ID(); !ok {
 		v := accesstoken.DefaultID()
 		_c.mutation.SetID(v)
@@ -170,6 +217,9 @@ func (_c *AccessTokenCreate) check() error {
 	}
 	if _, ok := _c.mutation.DeploymentID(); !ok {
 		return &ValidationError{Name: "deployment_id", err: errors.New(`ent: missing required field "AccessToken.deployment_id"`)}
+	}
+	if _, ok := _c.mutation.Priority(); !ok {
+		return &ValidationError{Name: "priority", err: errors.New(`ent: missing required field "AccessToken.priority"`)}
 	}
 	if _, ok := _c.mutation.Prefix(); !ok {
 		return &ValidationError{Name: "prefix", err: errors.New(`ent: missing required field "AccessToken.prefix"`)}
@@ -226,6 +276,26 @@ func (_c *AccessTokenCreate) createSpec() (*AccessToken, *sqlgraph.CreateSpec) {
 		_spec.SetField(accesstoken.FieldProjectID, field.TypeUUID, value)
 		_node.ProjectID = value
 	}
+	if value, ok := _c.mutation.RequestsPerMinute(); ok {
+		_spec.SetField(accesstoken.FieldRequestsPerMinute, field.TypeInt, value)
+		_node.RequestsPerMinute = &value
+	}
+	if value, ok := _c.mutation.TokensPerMinute(); ok {
+		_spec.SetField(accesstoken.FieldTokensPerMinute, field.TypeInt, value)
+		_node.TokensPerMinute = &value
+	}
+	if value, ok := _c.mutation.MaxConcurrency(); ok {
+		_spec.SetField(accesstoken.FieldMaxConcurrency, field.TypeInt, value)
+		_node.MaxConcurrency = &value
+	}
+	if value, ok := _c.mutation.Priority(); ok {
+		_spec.SetField(accesstoken.FieldPriority, field.TypeString, value)
+		_node.Priority = value
+	}
+	if value, ok := _c.mutation.MakerID(); ok {
+		_spec.SetField(accesstoken.FieldMakerID, field.TypeUUID, value)
+		_node.MakerID = value
+	}
 	if value, ok := _c.mutation.Name(); ok {
 		_spec.SetField(accesstoken.FieldName, field.TypeString, value)
 		_node.Name = &value
@@ -237,14 +307,6 @@ func (_c *AccessTokenCreate) createSpec() (*AccessToken, *sqlgraph.CreateSpec) {
 	if value, ok := _c.mutation.Hash(); ok {
 		_spec.SetField(accesstoken.FieldHash, field.TypeString, value)
 		_node.Hash = value
-	}
-	if value, ok := _c.mutation.RequestsPerMinute(); ok {
-		_spec.SetField(accesstoken.FieldRequestsPerMinute, field.TypeInt, value)
-		_node.RequestsPerMinute = &value
-	}
-	if value, ok := _c.mutation.TokensPerMinute(); ok {
-		_spec.SetField(accesstoken.FieldTokensPerMinute, field.TypeInt, value)
-		_node.TokensPerMinute = &value
 	}
 	if value, ok := _c.mutation.ExpiresAt(); ok {
 		_spec.SetField(accesstoken.FieldExpiresAt, field.TypeTime, value)

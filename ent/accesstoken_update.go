@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"infergate/ent/accesstoken"
 	"infergate/ent/predicate"
+	"infergate/internal/spec"
 	"time"
 
 	"entgo.io/ent/dialect/sql"
@@ -26,54 +27,6 @@ type AccessTokenUpdate struct {
 // Where appends a list predicates to the AccessTokenUpdate builder.
 func (_u *AccessTokenUpdate) Where(ps ...predicate.AccessToken) *AccessTokenUpdate {
 	_u.mutation.Where(ps...)
-	return _u
-}
-
-// SetName sets the "name" field.
-func (_u *AccessTokenUpdate) SetName(v string) *AccessTokenUpdate {
-	_u.mutation.SetName(v)
-	return _u
-}
-
-// SetNillableName sets the "name" field if the given value is not nil.
-func (_u *AccessTokenUpdate) SetNillableName(v *string) *AccessTokenUpdate {
-	if v != nil {
-		_u.SetName(*v)
-	}
-	return _u
-}
-
-// ClearName clears the value of the "name" field.
-func (_u *AccessTokenUpdate) ClearName() *AccessTokenUpdate {
-	_u.mutation.ClearName()
-	return _u
-}
-
-// SetPrefix sets the "prefix" field.
-func (_u *AccessTokenUpdate) SetPrefix(v string) *AccessTokenUpdate {
-	_u.mutation.SetPrefix(v)
-	return _u
-}
-
-// SetNillablePrefix sets the "prefix" field if the given value is not nil.
-func (_u *AccessTokenUpdate) SetNillablePrefix(v *string) *AccessTokenUpdate {
-	if v != nil {
-		_u.SetPrefix(*v)
-	}
-	return _u
-}
-
-// SetHash sets the "hash" field.
-func (_u *AccessTokenUpdate) SetHash(v string) *AccessTokenUpdate {
-	_u.mutation.SetHash(v)
-	return _u
-}
-
-// SetNillableHash sets the "hash" field if the given value is not nil.
-func (_u *AccessTokenUpdate) SetNillableHash(v *string) *AccessTokenUpdate {
-	if v != nil {
-		_u.SetHash(*v)
-	}
 	return _u
 }
 
@@ -128,6 +81,95 @@ func (_u *AccessTokenUpdate) AddTokensPerMinute(v int) *AccessTokenUpdate {
 // ClearTokensPerMinute clears the value of the "tokens_per_minute" field.
 func (_u *AccessTokenUpdate) ClearTokensPerMinute() *AccessTokenUpdate {
 	_u.mutation.ClearTokensPerMinute()
+	return _u
+}
+
+// SetMaxConcurrency sets the "max_concurrency" field.
+func (_u *AccessTokenUpdate) SetMaxConcurrency(v int) *AccessTokenUpdate {
+	_u.mutation.ResetMaxConcurrency()
+	_u.mutation.SetMaxConcurrency(v)
+	return _u
+}
+
+// SetNillableMaxConcurrency sets the "max_concurrency" field if the given value is not nil.
+func (_u *AccessTokenUpdate) SetNillableMaxConcurrency(v *int) *AccessTokenUpdate {
+	if v != nil {
+		_u.SetMaxConcurrency(*v)
+	}
+	return _u
+}
+
+// AddMaxConcurrency adds value to the "max_concurrency" field.
+func (_u *AccessTokenUpdate) AddMaxConcurrency(v int) *AccessTokenUpdate {
+	_u.mutation.AddMaxConcurrency(v)
+	return _u
+}
+
+// ClearMaxConcurrency clears the value of the "max_concurrency" field.
+func (_u *AccessTokenUpdate) ClearMaxConcurrency() *AccessTokenUpdate {
+	_u.mutation.ClearMaxConcurrency()
+	return _u
+}
+
+// SetPriority sets the "priority" field.
+func (_u *AccessTokenUpdate) SetPriority(v spec.Priority) *AccessTokenUpdate {
+	_u.mutation.SetPriority(v)
+	return _u
+}
+
+// SetNillablePriority sets the "priority" field if the given value is not nil.
+func (_u *AccessTokenUpdate) SetNillablePriority(v *spec.Priority) *AccessTokenUpdate {
+	if v != nil {
+		_u.SetPriority(*v)
+	}
+	return _u
+}
+
+// SetName sets the "name" field.
+func (_u *AccessTokenUpdate) SetName(v string) *AccessTokenUpdate {
+	_u.mutation.SetName(v)
+	return _u
+}
+
+// SetNillableName sets the "name" field if the given value is not nil.
+func (_u *AccessTokenUpdate) SetNillableName(v *string) *AccessTokenUpdate {
+	if v != nil {
+		_u.SetName(*v)
+	}
+	return _u
+}
+
+// ClearName clears the value of the "name" field.
+func (_u *AccessTokenUpdate) ClearName() *AccessTokenUpdate {
+	_u.mutation.ClearName()
+	return _u
+}
+
+// SetPrefix sets the "prefix" field.
+func (_u *AccessTokenUpdate) SetPrefix(v string) *AccessTokenUpdate {
+	_u.mutation.SetPrefix(v)
+	return _u
+}
+
+// SetNillablePrefix sets the "prefix" field if the given value is not nil.
+func (_u *AccessTokenUpdate) SetNillablePrefix(v *string) *AccessTokenUpdate {
+	if v != nil {
+		_u.SetPrefix(*v)
+	}
+	return _u
+}
+
+// SetHash sets the "hash" field.
+func (_u *AccessTokenUpdate) SetHash(v string) *AccessTokenUpdate {
+	_u.mutation.SetHash(v)
+	return _u
+}
+
+// SetNillableHash sets the "hash" field if the given value is not nil.
+func (_u *AccessTokenUpdate) SetNillableHash(v *string) *AccessTokenUpdate {
+	if v != nil {
+		_u.SetHash(*v)
+	}
 	return _u
 }
 
@@ -203,18 +245,6 @@ func (_u *AccessTokenUpdate) sqlSave(ctx context.Context) (_node int, err error)
 			}
 		}
 	}
-	if value, ok := _u.mutation.Name(); ok {
-		_spec.SetField(accesstoken.FieldName, field.TypeString, value)
-	}
-	if _u.mutation.NameCleared() {
-		_spec.ClearField(accesstoken.FieldName, field.TypeString)
-	}
-	if value, ok := _u.mutation.Prefix(); ok {
-		_spec.SetField(accesstoken.FieldPrefix, field.TypeString, value)
-	}
-	if value, ok := _u.mutation.Hash(); ok {
-		_spec.SetField(accesstoken.FieldHash, field.TypeString, value)
-	}
 	if value, ok := _u.mutation.RequestsPerMinute(); ok {
 		_spec.SetField(accesstoken.FieldRequestsPerMinute, field.TypeInt, value)
 	}
@@ -232,6 +262,33 @@ func (_u *AccessTokenUpdate) sqlSave(ctx context.Context) (_node int, err error)
 	}
 	if _u.mutation.TokensPerMinuteCleared() {
 		_spec.ClearField(accesstoken.FieldTokensPerMinute, field.TypeInt)
+	}
+	if value, ok := _u.mutation.MaxConcurrency(); ok {
+		_spec.SetField(accesstoken.FieldMaxConcurrency, field.TypeInt, value)
+	}
+	if value, ok := _u.mutation.AddedMaxConcurrency(); ok {
+		_spec.AddField(accesstoken.FieldMaxConcurrency, field.TypeInt, value)
+	}
+	if _u.mutation.MaxConcurrencyCleared() {
+		_spec.ClearField(accesstoken.FieldMaxConcurrency, field.TypeInt)
+	}
+	if value, ok := _u.mutation.Priority(); ok {
+		_spec.SetField(accesstoken.FieldPriority, field.TypeString, value)
+	}
+	if _u.mutation.MakerIDCleared() {
+		_spec.ClearField(accesstoken.FieldMakerID, field.TypeUUID)
+	}
+	if value, ok := _u.mutation.Name(); ok {
+		_spec.SetField(accesstoken.FieldName, field.TypeString, value)
+	}
+	if _u.mutation.NameCleared() {
+		_spec.ClearField(accesstoken.FieldName, field.TypeString)
+	}
+	if value, ok := _u.mutation.Prefix(); ok {
+		_spec.SetField(accesstoken.FieldPrefix, field.TypeString, value)
+	}
+	if value, ok := _u.mutation.Hash(); ok {
+		_spec.SetField(accesstoken.FieldHash, field.TypeString, value)
 	}
 	if value, ok := _u.mutation.ExpiresAt(); ok {
 		_spec.SetField(accesstoken.FieldExpiresAt, field.TypeTime, value)
@@ -256,54 +313,6 @@ type AccessTokenUpdateOne struct {
 	hooks     []Hook
 	mutation  *AccessTokenMutation
 	modifiers []func(*sql.UpdateBuilder)
-}
-
-// SetName sets the "name" field.
-func (_u *AccessTokenUpdateOne) SetName(v string) *AccessTokenUpdateOne {
-	_u.mutation.SetName(v)
-	return _u
-}
-
-// SetNillableName sets the "name" field if the given value is not nil.
-func (_u *AccessTokenUpdateOne) SetNillableName(v *string) *AccessTokenUpdateOne {
-	if v != nil {
-		_u.SetName(*v)
-	}
-	return _u
-}
-
-// ClearName clears the value of the "name" field.
-func (_u *AccessTokenUpdateOne) ClearName() *AccessTokenUpdateOne {
-	_u.mutation.ClearName()
-	return _u
-}
-
-// SetPrefix sets the "prefix" field.
-func (_u *AccessTokenUpdateOne) SetPrefix(v string) *AccessTokenUpdateOne {
-	_u.mutation.SetPrefix(v)
-	return _u
-}
-
-// SetNillablePrefix sets the "prefix" field if the given value is not nil.
-func (_u *AccessTokenUpdateOne) SetNillablePrefix(v *string) *AccessTokenUpdateOne {
-	if v != nil {
-		_u.SetPrefix(*v)
-	}
-	return _u
-}
-
-// SetHash sets the "hash" field.
-func (_u *AccessTokenUpdateOne) SetHash(v string) *AccessTokenUpdateOne {
-	_u.mutation.SetHash(v)
-	return _u
-}
-
-// SetNillableHash sets the "hash" field if the given value is not nil.
-func (_u *AccessTokenUpdateOne) SetNillableHash(v *string) *AccessTokenUpdateOne {
-	if v != nil {
-		_u.SetHash(*v)
-	}
-	return _u
 }
 
 // SetRequestsPerMinute sets the "requests_per_minute" field.
@@ -357,6 +366,95 @@ func (_u *AccessTokenUpdateOne) AddTokensPerMinute(v int) *AccessTokenUpdateOne 
 // ClearTokensPerMinute clears the value of the "tokens_per_minute" field.
 func (_u *AccessTokenUpdateOne) ClearTokensPerMinute() *AccessTokenUpdateOne {
 	_u.mutation.ClearTokensPerMinute()
+	return _u
+}
+
+// SetMaxConcurrency sets the "max_concurrency" field.
+func (_u *AccessTokenUpdateOne) SetMaxConcurrency(v int) *AccessTokenUpdateOne {
+	_u.mutation.ResetMaxConcurrency()
+	_u.mutation.SetMaxConcurrency(v)
+	return _u
+}
+
+// SetNillableMaxConcurrency sets the "max_concurrency" field if the given value is not nil.
+func (_u *AccessTokenUpdateOne) SetNillableMaxConcurrency(v *int) *AccessTokenUpdateOne {
+	if v != nil {
+		_u.SetMaxConcurrency(*v)
+	}
+	return _u
+}
+
+// AddMaxConcurrency adds value to the "max_concurrency" field.
+func (_u *AccessTokenUpdateOne) AddMaxConcurrency(v int) *AccessTokenUpdateOne {
+	_u.mutation.AddMaxConcurrency(v)
+	return _u
+}
+
+// ClearMaxConcurrency clears the value of the "max_concurrency" field.
+func (_u *AccessTokenUpdateOne) ClearMaxConcurrency() *AccessTokenUpdateOne {
+	_u.mutation.ClearMaxConcurrency()
+	return _u
+}
+
+// SetPriority sets the "priority" field.
+func (_u *AccessTokenUpdateOne) SetPriority(v spec.Priority) *AccessTokenUpdateOne {
+	_u.mutation.SetPriority(v)
+	return _u
+}
+
+// SetNillablePriority sets the "priority" field if the given value is not nil.
+func (_u *AccessTokenUpdateOne) SetNillablePriority(v *spec.Priority) *AccessTokenUpdateOne {
+	if v != nil {
+		_u.SetPriority(*v)
+	}
+	return _u
+}
+
+// SetName sets the "name" field.
+func (_u *AccessTokenUpdateOne) SetName(v string) *AccessTokenUpdateOne {
+	_u.mutation.SetName(v)
+	return _u
+}
+
+// SetNillableName sets the "name" field if the given value is not nil.
+func (_u *AccessTokenUpdateOne) SetNillableName(v *string) *AccessTokenUpdateOne {
+	if v != nil {
+		_u.SetName(*v)
+	}
+	return _u
+}
+
+// ClearName clears the value of the "name" field.
+func (_u *AccessTokenUpdateOne) ClearName() *AccessTokenUpdateOne {
+	_u.mutation.ClearName()
+	return _u
+}
+
+// SetPrefix sets the "prefix" field.
+func (_u *AccessTokenUpdateOne) SetPrefix(v string) *AccessTokenUpdateOne {
+	_u.mutation.SetPrefix(v)
+	return _u
+}
+
+// SetNillablePrefix sets the "prefix" field if the given value is not nil.
+func (_u *AccessTokenUpdateOne) SetNillablePrefix(v *string) *AccessTokenUpdateOne {
+	if v != nil {
+		_u.SetPrefix(*v)
+	}
+	return _u
+}
+
+// SetHash sets the "hash" field.
+func (_u *AccessTokenUpdateOne) SetHash(v string) *AccessTokenUpdateOne {
+	_u.mutation.SetHash(v)
+	return _u
+}
+
+// SetNillableHash sets the "hash" field if the given value is not nil.
+func (_u *AccessTokenUpdateOne) SetNillableHash(v *string) *AccessTokenUpdateOne {
+	if v != nil {
+		_u.SetHash(*v)
+	}
 	return _u
 }
 
@@ -462,18 +560,6 @@ func (_u *AccessTokenUpdateOne) sqlSave(ctx context.Context) (_node *AccessToken
 			}
 		}
 	}
-	if value, ok := _u.mutation.Name(); ok {
-		_spec.SetField(accesstoken.FieldName, field.TypeString, value)
-	}
-	if _u.mutation.NameCleared() {
-		_spec.ClearField(accesstoken.FieldName, field.TypeString)
-	}
-	if value, ok := _u.mutation.Prefix(); ok {
-		_spec.SetField(accesstoken.FieldPrefix, field.TypeString, value)
-	}
-	if value, ok := _u.mutation.Hash(); ok {
-		_spec.SetField(accesstoken.FieldHash, field.TypeString, value)
-	}
 	if value, ok := _u.mutation.RequestsPerMinute(); ok {
 		_spec.SetField(accesstoken.FieldRequestsPerMinute, field.TypeInt, value)
 	}
@@ -491,6 +577,33 @@ func (_u *AccessTokenUpdateOne) sqlSave(ctx context.Context) (_node *AccessToken
 	}
 	if _u.mutation.TokensPerMinuteCleared() {
 		_spec.ClearField(accesstoken.FieldTokensPerMinute, field.TypeInt)
+	}
+	if value, ok := _u.mutation.MaxConcurrency(); ok {
+		_spec.SetField(accesstoken.FieldMaxConcurrency, field.TypeInt, value)
+	}
+	if value, ok := _u.mutation.AddedMaxConcurrency(); ok {
+		_spec.AddField(accesstoken.FieldMaxConcurrency, field.TypeInt, value)
+	}
+	if _u.mutation.MaxConcurrencyCleared() {
+		_spec.ClearField(accesstoken.FieldMaxConcurrency, field.TypeInt)
+	}
+	if value, ok := _u.mutation.Priority(); ok {
+		_spec.SetField(accesstoken.FieldPriority, field.TypeString, value)
+	}
+	if _u.mutation.MakerIDCleared() {
+		_spec.ClearField(accesstoken.FieldMakerID, field.TypeUUID)
+	}
+	if value, ok := _u.mutation.Name(); ok {
+		_spec.SetField(accesstoken.FieldName, field.TypeString, value)
+	}
+	if _u.mutation.NameCleared() {
+		_spec.ClearField(accesstoken.FieldName, field.TypeString)
+	}
+	if value, ok := _u.mutation.Prefix(); ok {
+		_spec.SetField(accesstoken.FieldPrefix, field.TypeString, value)
+	}
+	if value, ok := _u.mutation.Hash(); ok {
+		_spec.SetField(accesstoken.FieldHash, field.TypeString, value)
 	}
 	if value, ok := _u.mutation.ExpiresAt(); ok {
 		_spec.SetField(accesstoken.FieldExpiresAt, field.TypeTime, value)

@@ -22,6 +22,16 @@ type Key struct {
 	ID uuid.UUID `json:"id,omitempty"`
 	// CreatedAt holds the value of the "created_at" field.
 	CreatedAt time.Time `json:"created_at,omitempty"`
+	// RequestsPerMinute holds the value of the "requests_per_minute" field.
+	RequestsPerMinute *int `json:"requests_per_minute,omitempty"`
+	// TokensPerMinute holds the value of the "tokens_per_minute" field.
+	TokensPerMinute *int `json:"tokens_per_minute,omitempty"`
+	// MaxConcurrency holds the value of the "max_concurrency" field.
+	MaxConcurrency *int `json:"max_concurrency,omitempty"`
+	// Priority holds the value of the "priority" field.
+	Priority spec.Priority `json:"priority,omitempty"`
+	// The API key that made it, whose limits it shares.
+	MakerID uuid.UUID `json:"maker_id,omitempty"`
 	// UserName holds the value of the "user_name" field.
 	UserName string `json:"user_name,omitempty"`
 	// Prefix holds the value of the "prefix" field.
@@ -65,11 +75,13 @@ func (*Key) scanValues(columns []string) ([]any, error) {
 	values := make([]any, len(columns))
 	for i := range columns {
 		switch columns[i] {
-		case key.FieldUserName, key.FieldPrefix, key.FieldHash, key.FieldRole:
+		case key.FieldRequestsPerMinute, key.FieldTokensPerMinute, key.FieldMaxConcurrency:
+			values[i] = new(sql.NullInt64)
+		case key.FieldPriority, key.FieldUserName, key.FieldPrefix, key.FieldHash, key.FieldRole:
 			values[i] = new(sql.NullString)
 		case key.FieldCreatedAt, key.FieldExpiresAt:
 			values[i] = new(sql.NullTime)
-		case key.FieldID, key.FieldProjectID:
+		case key.FieldID, key.FieldMakerID, key.FieldProjectID:
 			values[i] = new(uuid.UUID)
 		default:
 			values[i] = new(sql.UnknownType)
@@ -97,6 +109,39 @@ func (_m *Key) assignValues(columns []string, values []any) error {
 				return fmt.Errorf("unexpected type %T for field created_at", values[i])
 			} else if value.Valid {
 				_m.CreatedAt = value.Time
+			}
+		case key.FieldRequestsPerMinute:
+			if value, ok := values[i].(*sql.NullInt64); !ok {
+				return fmt.Errorf("unexpected type %T for field requests_per_minute", values[i])
+			} else if value.Valid {
+				_m.RequestsPerMinute = new(int)
+				*_m.RequestsPerMinute = int(value.Int64)
+			}
+		case key.FieldTokensPerMinute:
+			if value, ok := values[i].(*sql.NullInt64); !ok {
+				return fmt.Errorf("unexpected type %T for field tokens_per_minute", values[i])
+			} else if value.Valid {
+				_m.TokensPerMinute = new(int)
+				*_m.TokensPerMinute = int(value.Int64)
+			}
+		case key.FieldMaxConcurrency:
+			if value, ok := values[i].(*sql.NullInt64); !ok {
+				return fmt.Errorf("unexpected type %T for field max_concurrency", values[i])
+			} else if value.Valid {
+				_m.MaxConcurrency = new(int)
+				*_m.MaxConcurrency = int(value.Int64)
+			}
+		case key.FieldPriority:
+			if value, ok := values[i].(*sql.NullString); !ok {
+				return fmt.Errorf("unexpected type %T for field priority", values[i])
+			} else if value.Valid {
+				_m.Priority = spec.Priority(value.String)
+			}
+		case key.FieldMakerID:
+			if value, ok := values[i].(*uuid.UUID); !ok {
+				return fmt.Errorf("unexpected type %T for field maker_id", values[i])
+			} else if value != nil {
+				_m.MakerID = *value
 			}
 		case key.FieldUserName:
 			if value, ok := values[i].(*sql.NullString); !ok {
@@ -178,6 +223,27 @@ func (_m *Key) String() string {
 	builder.WriteString(fmt.Sprintf("id=%v, ", _m.ID))
 	builder.WriteString("created_at=")
 	builder.WriteString(_m.CreatedAt.Format(time.ANSIC))
+	builder.WriteString(", ")
+	if v := _m.RequestsPerMinute; v != nil {
+		builder.WriteString("requests_per_minute=")
+		builder.WriteString(fmt.Sprintf("%v", *v))
+	}
+	builder.WriteString(", ")
+	if v := _m.TokensPerMinute; v != nil {
+		builder.WriteString("tokens_per_minute=")
+		builder.WriteString(fmt.Sprintf("%v", *v))
+	}
+	builder.WriteString(", ")
+	if v := _m.MaxConcurrency; v != nil {
+		builder.WriteString("max_concurrency=")
+		builder.WriteString(fmt.Sprintf("%v", *v))
+	}
+	builder.WriteString(", ")
+	builder.WriteString("priority=")
+	builder.WriteString(fmt.Sprintf("%v", _m.Priority))
+	builder.WriteString(", ")
+	builder.WriteString("maker_id=")
+	builder.WriteString(fmt.Sprintf("%v", _m.MakerID))
 	builder.WriteString(", ")
 	builder.WriteString("user_name=")
 	builder.WriteString(_m.UserName)

@@ -29,6 +29,76 @@ func (_c *KeyCreate) SetCreatedAt(v time.Time) *KeyCreate {
 	return _c
 }
 
+// SetRequestsPerMinute sets the "requests_per_minute" field.
+func (_c *KeyCreate) SetRequestsPerMinute(v int) *KeyCreate {
+	_c.mutation.SetRequestsPerMinute(v)
+	return _c
+}
+
+// SetNillableRequestsPerMinute sets the "requests_per_minute" field if the given value is not nil.
+func (_c *KeyCreate) SetNillableRequestsPerMinute(v *int) *KeyCreate {
+	if v != nil {
+		_c.SetRequestsPerMinute(*v)
+	}
+	return _c
+}
+
+// SetTokensPerMinute sets the "tokens_per_minute" field.
+func (_c *KeyCreate) SetTokensPerMinute(v int) *KeyCreate {
+	_c.mutation.SetTokensPerMinute(v)
+	return _c
+}
+
+// SetNillableTokensPerMinute sets the "tokens_per_minute" field if the given value is not nil.
+func (_c *KeyCreate) SetNillableTokensPerMinute(v *int) *KeyCreate {
+	if v != nil {
+		_c.SetTokensPerMinute(*v)
+	}
+	return _c
+}
+
+// SetMaxConcurrency sets the "max_concurrency" field.
+func (_c *KeyCreate) SetMaxConcurrency(v int) *KeyCreate {
+	_c.mutation.SetMaxConcurrency(v)
+	return _c
+}
+
+// SetNillableMaxConcurrency sets the "max_concurrency" field if the given value is not nil.
+func (_c *KeyCreate) SetNillableMaxConcurrency(v *int) *KeyCreate {
+	if v != nil {
+		_c.SetMaxConcurrency(*v)
+	}
+	return _c
+}
+
+// SetPriority sets the "priority" field.
+func (_c *KeyCreate) SetPriority(v spec.Priority) *KeyCreate {
+	_c.mutation.SetPriority(v)
+	return _c
+}
+
+// SetNillablePriority sets the "priority" field if the given value is not nil.
+func (_c *KeyCreate) SetNillablePriority(v *spec.Priority) *KeyCreate {
+	if v != nil {
+		_c.SetPriority(*v)
+	}
+	return _c
+}
+
+// SetMakerID sets the "maker_id" field.
+func (_c *KeyCreate) SetMakerID(v uuid.UUID) *KeyCreate {
+	_c.mutation.SetMakerID(v)
+	return _c
+}
+
+// SetNillableMakerID sets the "maker_id" field if the given value is not nil.
+func (_c *KeyCreate) SetNillableMakerID(v *uuid.UUID) *KeyCreate {
+	if v != nil {
+		_c.SetMakerID(*v)
+	}
+	return _c
+}
+
 // SetUserName sets the "user_name" field.
 func (_c *KeyCreate) SetUserName(v string) *KeyCreate {
 	_c.mutation.SetUserName(v)
@@ -135,6 +205,10 @@ func (_c *KeyCreate) ExecX(ctx context.Context) {
 
 // defaults sets the default values of the builder before save.
 func (_c *KeyCreate) defaults() {
+	if _, ok := _c.mutation.Priority(); !ok {
+		v := key.DefaultPriority
+		_c.mutation.SetPriority(v)
+	}
 	if _, ok := _c.mutation.ID(); !ok {
 		v := key.DefaultID()
 		_c.mutation.SetID(v)
@@ -145,6 +219,9 @@ func (_c *KeyCreate) defaults() {
 func (_c *KeyCreate) check() error {
 	if _, ok := _c.mutation.CreatedAt(); !ok {
 		return &ValidationError{Name: "created_at", err: errors.New(`ent: missing required field "Key.created_at"`)}
+	}
+	if _, ok := _c.mutation.Priority(); !ok {
+		return &ValidationError{Name: "priority", err: errors.New(`ent: missing required field "Key.priority"`)}
 	}
 	if _, ok := _c.mutation.UserName(); !ok {
 		return &ValidationError{Name: "user_name", err: errors.New(`ent: missing required field "Key.user_name"`)}
@@ -196,6 +273,26 @@ func (_c *KeyCreate) createSpec() (*Key, *sqlgraph.CreateSpec) {
 	if value, ok := _c.mutation.CreatedAt(); ok {
 		_spec.SetField(key.FieldCreatedAt, field.TypeTime, value)
 		_node.CreatedAt = value
+	}
+	if value, ok := _c.mutation.RequestsPerMinute(); ok {
+		_spec.SetField(key.FieldRequestsPerMinute, field.TypeInt, value)
+		_node.RequestsPerMinute = &value
+	}
+	if value, ok := _c.mutation.TokensPerMinute(); ok {
+		_spec.SetField(key.FieldTokensPerMinute, field.TypeInt, value)
+		_node.TokensPerMinute = &value
+	}
+	if value, ok := _c.mutation.MaxConcurrency(); ok {
+		_spec.SetField(key.FieldMaxConcurrency, field.TypeInt, value)
+		_node.MaxConcurrency = &value
+	}
+	if value, ok := _c.mutation.Priority(); ok {
+		_spec.SetField(key.FieldPriority, field.TypeString, value)
+		_node.Priority = value
+	}
+	if value, ok := _c.mutation.MakerID(); ok {
+		_spec.SetField(key.FieldMakerID, field.TypeUUID, value)
+		_node.MakerID = value
 	}
 	if value, ok := _c.mutation.UserName(); ok {
 		_spec.SetField(key.FieldUserName, field.TypeString, value)

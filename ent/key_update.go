@@ -32,6 +32,101 @@ func (_u *KeyUpdate) Where(ps ...predicate.Key) *KeyUpdate {
 	return _u
 }
 
+// SetRequestsPerMinute sets the "requests_per_minute" field.
+func (_u *KeyUpdate) SetRequestsPerMinute(v int) *KeyUpdate {
+	_u.mutation.ResetRequestsPerMinute()
+	_u.mutation.SetRequestsPerMinute(v)
+	return _u
+}
+
+// SetNillableRequestsPerMinute sets the "requests_per_minute" field if the given value is not nil.
+func (_u *KeyUpdate) SetNillableRequestsPerMinute(v *int) *KeyUpdate {
+	if v != nil {
+		_u.SetRequestsPerMinute(*v)
+	}
+	return _u
+}
+
+// AddRequestsPerMinute adds value to the "requests_per_minute" field.
+func (_u *KeyUpdate) AddRequestsPerMinute(v int) *KeyUpdate {
+	_u.mutation.AddRequestsPerMinute(v)
+	return _u
+}
+
+// ClearRequestsPerMinute clears the value of the "requests_per_minute" field.
+func (_u *KeyUpdate) ClearRequestsPerMinute() *KeyUpdate {
+	_u.mutation.ClearRequestsPerMinute()
+	return _u
+}
+
+// SetTokensPerMinute sets the "tokens_per_minute" field.
+func (_u *KeyUpdate) SetTokensPerMinute(v int) *KeyUpdate {
+	_u.mutation.ResetTokensPerMinute()
+	_u.mutation.SetTokensPerMinute(v)
+	return _u
+}
+
+// SetNillableTokensPerMinute sets the "tokens_per_minute" field if the given value is not nil.
+func (_u *KeyUpdate) SetNillableTokensPerMinute(v *int) *KeyUpdate {
+	if v != nil {
+		_u.SetTokensPerMinute(*v)
+	}
+	return _u
+}
+
+// AddTokensPerMinute adds value to the "tokens_per_minute" field.
+func (_u *KeyUpdate) AddTokensPerMinute(v int) *KeyUpdate {
+	_u.mutation.AddTokensPerMinute(v)
+	return _u
+}
+
+// ClearTokensPerMinute clears the value of the "tokens_per_minute" field.
+func (_u *KeyUpdate) ClearTokensPerMinute() *KeyUpdate {
+	_u.mutation.ClearTokensPerMinute()
+	return _u
+}
+
+// SetMaxConcurrency sets the "max_concurrency" field.
+func (_u *KeyUpdate) SetMaxConcurrency(v int) *KeyUpdate {
+	_u.mutation.ResetMaxConcurrency()
+	_u.mutation.SetMaxConcurrency(v)
+	return _u
+}
+
+// SetNillableMaxConcurrency sets the "max_concurrency" field if the given value is not nil.
+func (_u *KeyUpdate) SetNillableMaxConcurrency(v *int) *KeyUpdate {
+	if v != nil {
+		_u.SetMaxConcurrency(*v)
+	}
+	return _u
+}
+
+// AddMaxConcurrency adds value to the "max_concurrency" field.
+func (_u *KeyUpdate) AddMaxConcurrency(v int) *KeyUpdate {
+	_u.mutation.AddMaxConcurrency(v)
+	return _u
+}
+
+// ClearMaxConcurrency clears the value of the "max_concurrency" field.
+func (_u *KeyUpdate) ClearMaxConcurrency() *KeyUpdate {
+	_u.mutation.ClearMaxConcurrency()
+	return _u
+}
+
+// SetPriority sets the "priority" field.
+func (_u *KeyUpdate) SetPriority(v spec.Priority) *KeyUpdate {
+	_u.mutation.SetPriority(v)
+	return _u
+}
+
+// SetNillablePriority sets the "priority" field if the given value is not nil.
+func (_u *KeyUpdate) SetNillablePriority(v *spec.Priority) *KeyUpdate {
+	if v != nil {
+		_u.SetPriority(*v)
+	}
+	return _u
+}
+
 // SetUserName sets the "user_name" field.
 func (_u *KeyUpdate) SetUserName(v string) *KeyUpdate {
 	_u.mutation.SetUserName(v)
@@ -186,6 +281,39 @@ func (_u *KeyUpdate) sqlSave(ctx context.Context) (_node int, err error) {
 			}
 		}
 	}
+	if value, ok := _u.mutation.RequestsPerMinute(); ok {
+		_spec.SetField(key.FieldRequestsPerMinute, field.TypeInt, value)
+	}
+	if value, ok := _u.mutation.AddedRequestsPerMinute(); ok {
+		_spec.AddField(key.FieldRequestsPerMinute, field.TypeInt, value)
+	}
+	if _u.mutation.RequestsPerMinuteCleared() {
+		_spec.ClearField(key.FieldRequestsPerMinute, field.TypeInt)
+	}
+	if value, ok := _u.mutation.TokensPerMinute(); ok {
+		_spec.SetField(key.FieldTokensPerMinute, field.TypeInt, value)
+	}
+	if value, ok := _u.mutation.AddedTokensPerMinute(); ok {
+		_spec.AddField(key.FieldTokensPerMinute, field.TypeInt, value)
+	}
+	if _u.mutation.TokensPerMinuteCleared() {
+		_spec.ClearField(key.FieldTokensPerMinute, field.TypeInt)
+	}
+	if value, ok := _u.mutation.MaxConcurrency(); ok {
+		_spec.SetField(key.FieldMaxConcurrency, field.TypeInt, value)
+	}
+	if value, ok := _u.mutation.AddedMaxConcurrency(); ok {
+		_spec.AddField(key.FieldMaxConcurrency, field.TypeInt, value)
+	}
+	if _u.mutation.MaxConcurrencyCleared() {
+		_spec.ClearField(key.FieldMaxConcurrency, field.TypeInt)
+	}
+	if value, ok := _u.mutation.Priority(); ok {
+		_spec.SetField(key.FieldPriority, field.TypeString, value)
+	}
+	if _u.mutation.MakerIDCleared() {
+		_spec.ClearField(key.FieldMakerID, field.TypeUUID)
+	}
 	if value, ok := _u.mutation.UserName(); ok {
 		_spec.SetField(key.FieldUserName, field.TypeString, value)
 	}
@@ -253,6 +381,101 @@ type KeyUpdateOne struct {
 	hooks     []Hook
 	mutation  *KeyMutation
 	modifiers []func(*sql.UpdateBuilder)
+}
+
+// SetRequestsPerMinute sets the "requests_per_minute" field.
+func (_u *KeyUpdateOne) SetRequestsPerMinute(v int) *KeyUpdateOne {
+	_u.mutation.ResetRequestsPerMinute()
+	_u.mutation.SetRequestsPerMinute(v)
+	return _u
+}
+
+// SetNillableRequestsPerMinute sets the "requests_per_minute" field if the given value is not nil.
+func (_u *KeyUpdateOne) SetNillableRequestsPerMinute(v *int) *KeyUpdateOne {
+	if v != nil {
+		_u.SetRequestsPerMinute(*v)
+	}
+	return _u
+}
+
+// AddRequestsPerMinute adds value to the "requests_per_minute" field.
+func (_u *KeyUpdateOne) AddRequestsPerMinute(v int) *KeyUpdateOne {
+	_u.mutation.AddRequestsPerMinute(v)
+	return _u
+}
+
+// ClearRequestsPerMinute clears the value of the "requests_per_minute" field.
+func (_u *KeyUpdateOne) ClearRequestsPerMinute() *KeyUpdateOne {
+	_u.mutation.ClearRequestsPerMinute()
+	return _u
+}
+
+// SetTokensPerMinute sets the "tokens_per_minute" field.
+func (_u *KeyUpdateOne) SetTokensPerMinute(v int) *KeyUpdateOne {
+	_u.mutation.ResetTokensPerMinute()
+	_u.mutation.SetTokensPerMinute(v)
+	return _u
+}
+
+// SetNillableTokensPerMinute sets the "tokens_per_minute" field if the given value is not nil.
+func (_u *KeyUpdateOne) SetNillableTokensPerMinute(v *int) *KeyUpdateOne {
+	if v != nil {
+		_u.SetTokensPerMinute(*v)
+	}
+	return _u
+}
+
+// AddTokensPerMinute adds value to the "tokens_per_minute" field.
+func (_u *KeyUpdateOne) AddTokensPerMinute(v int) *KeyUpdateOne {
+	_u.mutation.AddTokensPerMinute(v)
+	return _u
+}
+
+// ClearTokensPerMinute clears the value of the "tokens_per_minute" field.
+func (_u *KeyUpdateOne) ClearTokensPerMinute() *KeyUpdateOne {
+	_u.mutation.ClearTokensPerMinute()
+	return _u
+}
+
+// SetMaxConcurrency sets the "max_concurrency" field.
+func (_u *KeyUpdateOne) SetMaxConcurrency(v int) *KeyUpdateOne {
+	_u.mutation.ResetMaxConcurrency()
+	_u.mutation.SetMaxConcurrency(v)
+	return _u
+}
+
+// SetNillableMaxConcurrency sets the "max_concurrency" field if the given value is not nil.
+func (_u *KeyUpdateOne) SetNillableMaxConcurrency(v *int) *KeyUpdateOne {
+	if v != nil {
+		_u.SetMaxConcurrency(*v)
+	}
+	return _u
+}
+
+// AddMaxConcurrency adds value to the "max_concurrency" field.
+func (_u *KeyUpdateOne) AddMaxConcurrency(v int) *KeyUpdateOne {
+	_u.mutation.AddMaxConcurrency(v)
+	return _u
+}
+
+// ClearMaxConcurrency clears the value of the "max_concurrency" field.
+func (_u *KeyUpdateOne) ClearMaxConcurrency() *KeyUpdateOne {
+	_u.mutation.ClearMaxConcurrency()
+	return _u
+}
+
+// SetPriority sets the "priority" field.
+func (_u *KeyUpdateOne) SetPriority(v spec.Priority) *KeyUpdateOne {
+	_u.mutation.SetPriority(v)
+	return _u
+}
+
+// SetNillablePriority sets the "priority" field if the given value is not nil.
+func (_u *KeyUpdateOne) SetNillablePriority(v *spec.Priority) *KeyUpdateOne {
+	if v != nil {
+		_u.SetPriority(*v)
+	}
+	return _u
 }
 
 // SetUserName sets the "user_name" field.
@@ -438,6 +661,39 @@ func (_u *KeyUpdateOne) sqlSave(ctx context.Context) (_node *Key, err error) {
 				ps[i](selector)
 			}
 		}
+	}
+	if value, ok := _u.mutation.RequestsPerMinute(); ok {
+		_spec.SetField(key.FieldRequestsPerMinute, field.TypeInt, value)
+	}
+	if value, ok := _u.mutation.AddedRequestsPerMinute(); ok {
+		_spec.AddField(key.FieldRequestsPerMinute, field.TypeInt, value)
+	}
+	if _u.mutation.RequestsPerMinuteCleared() {
+		_spec.ClearField(key.FieldRequestsPerMinute, field.TypeInt)
+	}
+	if value, ok := _u.mutation.TokensPerMinute(); ok {
+		_spec.SetField(key.FieldTokensPerMinute, field.TypeInt, value)
+	}
+	if value, ok := _u.mutation.AddedTokensPerMinute(); ok {
+		_spec.AddField(key.FieldTokensPerMinute, field.TypeInt, value)
+	}
+	if _u.mutation.TokensPerMinuteCleared() {
+		_spec.ClearField(key.FieldTokensPerMinute, field.TypeInt)
+	}
+	if value, ok := _u.mutation.MaxConcurrency(); ok {
+		_spec.SetField(key.FieldMaxConcurrency, field.TypeInt, value)
+	}
+	if value, ok := _u.mutation.AddedMaxConcurrency(); ok {
+		_spec.AddField(key.FieldMaxConcurrency, field.TypeInt, value)
+	}
+	if _u.mutation.MaxConcurrencyCleared() {
+		_spec.ClearField(key.FieldMaxConcurrency, field.TypeInt)
+	}
+	if value, ok := _u.mutation.Priority(); ok {
+		_spec.SetField(key.FieldPriority, field.TypeString, value)
+	}
+	if _u.mutation.MakerIDCleared() {
+		_spec.ClearField(key.FieldMakerID, field.TypeUUID)
 	}
 	if value, ok := _u.mutation.UserName(); ok {
 		_spec.SetField(key.FieldUserName, field.TypeString, value)

@@ -85,13 +85,17 @@ type AccessTokenMutation struct {
 	id                     *uuid.UUID
 	created_at             *time.Time
 	project_id             *uuid.UUID
-	name                   *string
-	prefix                 *string
-	hash                   *string
 	requests_per_minute    *int
 	addrequests_per_minute *int
 	tokens_per_minute      *int
 	addtokens_per_minute   *int
+	max_concurrency        *int
+	addmax_concurrency     *int
+	priority               *spec.Priority
+	maker_id               *uuid.UUID
+	name                   *string
+	prefix                 *string
+	hash                   *string
 	expires_at             *time.Time
 	clearedFields          map[string]struct{}
 	deployment             *uuid.UUID
@@ -313,127 +317,6 @@ func (m *AccessTokenMutation) ResetDeploymentID() {
 	m.deployment = nil
 }
 
-// SetName sets the "name" field.
-func (m *AccessTokenMutation) SetName(s string) {
-	m.name = &s
-}
-
-// Name returns the value of the "name" field in the mutation.
-func (m *AccessTokenMutation) Name() (r string, exists bool) {
-	v := m.name
-	if v == nil {
-		return
-	}
-	return *v, true
-}
-
-// OldName returns the old "name" field's value of the AccessToken entity.
-// If the AccessToken object wasn't provided to the builder, the object is fetched from the database.
-// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
-func (m *AccessTokenMutation) OldName(ctx context.Context) (v *string, err error) {
-	if !m.op.Is(OpUpdateOne) {
-		return v, errors.New("OldName is only allowed on UpdateOne operations")
-	}
-	if m.id == nil || m.oldValue == nil {
-		return v, errors.New("OldName requires an ID field in the mutation")
-	}
-	oldValue, err := m.oldValue(ctx)
-	if err != nil {
-		return v, fmt.Errorf("querying old value for OldName: %w", err)
-	}
-	return oldValue.Name, nil
-}
-
-// ClearName clears the value of the "name" field.
-func (m *AccessTokenMutation) ClearName() {
-	m.name = nil
-	m.clearedFields[accesstoken.FieldName] = struct{}{}
-}
-
-// NameCleared returns if the "name" field was cleared in this mutation.
-func (m *AccessTokenMutation) NameCleared() bool {
-	_, ok := m.clearedFields[accesstoken.FieldName]
-	return ok
-}
-
-// ResetName resets all changes to the "name" field.
-func (m *AccessTokenMutation) ResetName() {
-	m.name = nil
-	delete(m.clearedFields, accesstoken.FieldName)
-}
-
-// SetPrefix sets the "prefix" field.
-func (m *AccessTokenMutation) SetPrefix(s string) {
-	m.prefix = &s
-}
-
-// Prefix returns the value of the "prefix" field in the mutation.
-func (m *AccessTokenMutation) Prefix() (r string, exists bool) {
-	v := m.prefix
-	if v == nil {
-		return
-	}
-	return *v, true
-}
-
-// OldPrefix returns the old "prefix" field's value of the AccessToken entity.
-// If the AccessToken object wasn't provided to the builder, the object is fetched from the database.
-// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
-func (m *AccessTokenMutation) OldPrefix(ctx context.Context) (v string, err error) {
-	if !m.op.Is(OpUpdateOne) {
-		return v, errors.New("OldPrefix is only allowed on UpdateOne operations")
-	}
-	if m.id == nil || m.oldValue == nil {
-		return v, errors.New("OldPrefix requires an ID field in the mutation")
-	}
-	oldValue, err := m.oldValue(ctx)
-	if err != nil {
-		return v, fmt.Errorf("querying old value for OldPrefix: %w", err)
-	}
-	return oldValue.Prefix, nil
-}
-
-// ResetPrefix resets all changes to the "prefix" field.
-func (m *AccessTokenMutation) ResetPrefix() {
-	m.prefix = nil
-}
-
-// SetHash sets the "hash" field.
-func (m *AccessTokenMutation) SetHash(s string) {
-	m.hash = &s
-}
-
-// Hash returns the value of the "hash" field in the mutation.
-func (m *AccessTokenMutation) Hash() (r string, exists bool) {
-	v := m.hash
-	if v == nil {
-		return
-	}
-	return *v, true
-}
-
-// OldHash returns the old "hash" field's value of the AccessToken entity.
-// If the AccessToken object wasn't provided to the builder, the object is fetched from the database.
-// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
-func (m *AccessTokenMutation) OldHash(ctx context.Context) (v string, err error) {
-	if !m.op.Is(OpUpdateOne) {
-		return v, errors.New("OldHash is only allowed on UpdateOne operations")
-	}
-	if m.id == nil || m.oldValue == nil {
-		return v, errors.New("OldHash requires an ID field in the mutation")
-	}
-	oldValue, err := m.oldValue(ctx)
-	if err != nil {
-		return v, fmt.Errorf("querying old value for OldHash: %w", err)
-	}
-	return oldValue.Hash, nil
-}
-
-// ResetHash resets all changes to the "hash" field.
-func (m *AccessTokenMutation) ResetHash() {
-	m.hash = nil
-}
-
 // SetRequestsPerMinute sets the "requests_per_minute" field.
 func (m *AccessTokenMutation) SetRequestsPerMinute(i int) {
 	m.requests_per_minute = &i
@@ -574,6 +457,282 @@ func (m *AccessTokenMutation) ResetTokensPerMinute() {
 	delete(m.clearedFields, accesstoken.FieldTokensPerMinute)
 }
 
+// SetMaxConcurrency sets the "max_concurrency" field.
+func (m *AccessTokenMutation) SetMaxConcurrency(i int) {
+	m.max_concurrency = &i
+	m.addmax_concurrency = nil
+}
+
+// MaxConcurrency returns the value of the "max_concurrency" field in the mutation.
+func (m *AccessTokenMutation) MaxConcurrency() (r int, exists bool) {
+	v := m.max_concurrency
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldMaxConcurrency returns the old "max_concurrency" field's value of the AccessToken entity.
+// If the AccessToken object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *AccessTokenMutation) OldMaxConcurrency(ctx context.Context) (v *int, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldMaxConcurrency is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldMaxConcurrency requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldMaxConcurrency: %w", err)
+	}
+	return oldValue.MaxConcurrency, nil
+}
+
+// AddMaxConcurrency adds i to the "max_concurrency" field.
+func (m *AccessTokenMutation) AddMaxConcurrency(i int) {
+	if m.addmax_concurrency != nil {
+		*m.addmax_concurrency += i
+	} else {
+		m.addmax_concurrency = &i
+	}
+}
+
+// AddedMaxConcurrency returns the value that was added to the "max_concurrency" field in this mutation.
+func (m *AccessTokenMutation) AddedMaxConcurrency() (r int, exists bool) {
+	v := m.addmax_concurrency
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// ClearMaxConcurrency clears the value of the "max_concurrency" field.
+func (m *AccessTokenMutation) ClearMaxConcurrency() {
+	m.max_concurrency = nil
+	m.addmax_concurrency = nil
+	m.clearedFields[accesstoken.FieldMaxConcurrency] = struct{}{}
+}
+
+// MaxConcurrencyCleared returns if the "max_concurrency" field was cleared in this mutation.
+func (m *AccessTokenMutation) MaxConcurrencyCleared() bool {
+	_, ok := m.clearedFields[accesstoken.FieldMaxConcurrency]
+	return ok
+}
+
+// ResetMaxConcurrency resets all changes to the "max_concurrency" field.
+func (m *AccessTokenMutation) ResetMaxConcurrency() {
+	m.max_concurrency = nil
+	m.addmax_concurrency = nil
+	delete(m.clearedFields, accesstoken.FieldMaxConcurrency)
+}
+
+// SetPriority sets the "priority" field.
+func (m *AccessTokenMutation) SetPriority(s spec.Priority) {
+	m.priority = &s
+}
+
+// Priority returns the value of the "priority" field in the mutation.
+func (m *AccessTokenMutation) Priority() (r spec.Priority, exists bool) {
+	v := m.priority
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldPriority returns the old "priority" field's value of the AccessToken entity.
+// If the AccessToken object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *AccessTokenMutation) OldPriority(ctx context.Context) (v spec.Priority, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldPriority is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldPriority requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldPriority: %w", err)
+	}
+	return oldValue.Priority, nil
+}
+
+// ResetPriority resets all changes to the "priority" field.
+func (m *AccessTokenMutation) ResetPriority() {
+	m.priority = nil
+}
+
+// SetMakerID sets the "maker_id" field.
+func (m *AccessTokenMutation) SetMakerID(u uuid.UUID) {
+	m.maker_id = &u
+}
+
+// MakerID returns the value of the "maker_id" field in the mutation.
+func (m *AccessTokenMutation) MakerID() (r uuid.UUID, exists bool) {
+	v := m.maker_id
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldMakerID returns the old "maker_id" field's value of the AccessToken entity.
+// If the AccessToken object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *AccessTokenMutation) OldMakerID(ctx context.Context) (v uuid.UUID, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldMakerID is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldMakerID requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldMakerID: %w", err)
+	}
+	return oldValue.MakerID, nil
+}
+
+// ClearMakerID clears the value of the "maker_id" field.
+func (m *AccessTokenMutation) ClearMakerID() {
+	m.maker_id = nil
+	m.clearedFields[accesstoken.FieldMakerID] = struct{}{}
+}
+
+// MakerIDCleared returns if the "maker_id" field was cleared in this mutation.
+func (m *AccessTokenMutation) MakerIDCleared() bool {
+	_, ok := m.clearedFields[accesstoken.FieldMakerID]
+	return ok
+}
+
+// ResetMakerID resets all changes to the "maker_id" field.
+func (m *AccessTokenMutation) ResetMakerID() {
+	m.maker_id = nil
+	delete(m.clearedFields, accesstoken.FieldMakerID)
+}
+
+// SetName sets the "name" field.
+func (m *AccessTokenMutation) SetName(s string) {
+	m.name = &s
+}
+
+// Name returns the value of the "name" field in the mutation.
+func (m *AccessTokenMutation) Name() (r string, exists bool) {
+	v := m.name
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldName returns the old "name" field's value of the AccessToken entity.
+// If the AccessToken object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *AccessTokenMutation) OldName(ctx context.Context) (v *string, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldName is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldName requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldName: %w", err)
+	}
+	return oldValue.Name, nil
+}
+
+// ClearName clears the value of the "name" field.
+func (m *AccessTokenMutation) ClearName() {
+	m.name = nil
+	m.clearedFields[accesstoken.FieldName] = struct{}{}
+}
+
+// NameCleared returns if the "name" field was cleared in this mutation.
+func (m *AccessTokenMutation) NameCleared() bool {
+	_, ok := m.clearedFields[accesstoken.FieldName]
+	return ok
+}
+
+// ResetName resets all changes to the "name" field.
+func (m *AccessTokenMutation) ResetName() {
+	m.name = nil
+	delete(m.clearedFields, accesstoken.FieldName)
+}
+
+// SetPrefix sets the "prefix" field.
+func (m *AccessTokenMutation) SetPrefix(s string) {
+	m.prefix = &s
+}
+
+// Prefix returns the value of the "prefix" field in the mutation.
+func (m *AccessTokenMutation) Prefix() (r string, exists bool) {
+	v := m.prefix
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldPrefix returns the old "prefix" field's value of the AccessToken entity.
+// If the AccessToken object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *AccessTokenMutation) OldPrefix(ctx context.Context) (v string, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldPrefix is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldPrefix requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldPrefix: %w", err)
+	}
+	return oldValue.Prefix, nil
+}
+
+// ResetPrefix resets all changes to the "prefix" field.
+func (m *AccessTokenMutation) ResetPrefix() {
+	m.prefix = nil
+}
+
+// SetHash sets the "hash" field.
+func (m *AccessTokenMutation) SetHash(s string) {
+	m.hash = &s
+}
+
+// Hash returns the value of the "hash" field in the mutation.
+func (m *AccessTokenMutation) Hash() (r string, exists bool) {
+	v := m.hash
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldHash returns the old "hash" field's value of the AccessToken entity.
+// If the AccessToken object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *AccessTokenMutation) OldHash(ctx context.Context) (v string, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldHash is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldHash requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldHash: %w", err)
+	}
+	return oldValue.Hash, nil
+}
+
+// ResetHash resets all changes to the "hash" field.
+func (m *AccessTokenMutation) ResetHash() {
+	m.hash = nil
+}
+
 // SetExpiresAt sets the "expires_at" field.
 func (m *AccessTokenMutation) SetExpiresAt(t time.Time) {
 	m.expires_at = &t
@@ -671,7 +830,7 @@ func (m *AccessTokenMutation) Type() string {
 // order to get all numeric fields that were incremented/decremented, call
 // AddedFields().
 func (m *AccessTokenMutation) Fields() []string {
-	fields := make([]string, 0, 9)
+	fields := make([]string, 0, 12)
 	if m.created_at != nil {
 		fields = append(fields, accesstoken.FieldCreatedAt)
 	}
@@ -681,6 +840,21 @@ func (m *AccessTokenMutation) Fields() []string {
 	if m.deployment != nil {
 		fields = append(fields, accesstoken.FieldDeploymentID)
 	}
+	if m.requests_per_minute != nil {
+		fields = append(fields, accesstoken.FieldRequestsPerMinute)
+	}
+	if m.tokens_per_minute != nil {
+		fields = append(fields, accesstoken.FieldTokensPerMinute)
+	}
+	if m.max_concurrency != nil {
+		fields = append(fields, accesstoken.FieldMaxConcurrency)
+	}
+	if m.priority != nil {
+		fields = append(fields, accesstoken.FieldPriority)
+	}
+	if m.maker_id != nil {
+		fields = append(fields, accesstoken.FieldMakerID)
+	}
 	if m.name != nil {
 		fields = append(fields, accesstoken.FieldName)
 	}
@@ -689,12 +863,6 @@ func (m *AccessTokenMutation) Fields() []string {
 	}
 	if m.hash != nil {
 		fields = append(fields, accesstoken.FieldHash)
-	}
-	if m.requests_per_minute != nil {
-		fields = append(fields, accesstoken.FieldRequestsPerMinute)
-	}
-	if m.tokens_per_minute != nil {
-		fields = append(fields, accesstoken.FieldTokensPerMinute)
 	}
 	if m.expires_at != nil {
 		fields = append(fields, accesstoken.FieldExpiresAt)
@@ -713,16 +881,22 @@ func (m *AccessTokenMutation) Field(name string) (ent.Value, bool) {
 		return m.ProjectID()
 	case accesstoken.FieldDeploymentID:
 		return m.DeploymentID()
+	case accesstoken.FieldRequestsPerMinute:
+		return m.RequestsPerMinute()
+	case accesstoken.FieldTokensPerMinute:
+		return m.TokensPerMinute()
+	case accesstoken.FieldMaxConcurrency:
+		return m.MaxConcurrency()
+	case accesstoken.FieldPriority:
+		return m.Priority()
+	case accesstoken.FieldMakerID:
+		return m.MakerID()
 	case accesstoken.FieldName:
 		return m.Name()
 	case accesstoken.FieldPrefix:
 		return m.Prefix()
 	case accesstoken.FieldHash:
 		return m.Hash()
-	case accesstoken.FieldRequestsPerMinute:
-		return m.RequestsPerMinute()
-	case accesstoken.FieldTokensPerMinute:
-		return m.TokensPerMinute()
 	case accesstoken.FieldExpiresAt:
 		return m.ExpiresAt()
 	}
@@ -740,16 +914,22 @@ func (m *AccessTokenMutation) OldField(ctx context.Context, name string) (ent.Va
 		return m.OldProjectID(ctx)
 	case accesstoken.FieldDeploymentID:
 		return m.OldDeploymentID(ctx)
+	case accesstoken.FieldRequestsPerMinute:
+		return m.OldRequestsPerMinute(ctx)
+	case accesstoken.FieldTokensPerMinute:
+		return m.OldTokensPerMinute(ctx)
+	case accesstoken.FieldMaxConcurrency:
+		return m.OldMaxConcurrency(ctx)
+	case accesstoken.FieldPriority:
+		return m.OldPriority(ctx)
+	case accesstoken.FieldMakerID:
+		return m.OldMakerID(ctx)
 	case accesstoken.FieldName:
 		return m.OldName(ctx)
 	case accesstoken.FieldPrefix:
 		return m.OldPrefix(ctx)
 	case accesstoken.FieldHash:
 		return m.OldHash(ctx)
-	case accesstoken.FieldRequestsPerMinute:
-		return m.OldRequestsPerMinute(ctx)
-	case accesstoken.FieldTokensPerMinute:
-		return m.OldTokensPerMinute(ctx)
 	case accesstoken.FieldExpiresAt:
 		return m.OldExpiresAt(ctx)
 	}
@@ -782,6 +962,41 @@ func (m *AccessTokenMutation) SetField(name string, value ent.Value) error {
 		}
 		m.SetDeploymentID(v)
 		return nil
+	case accesstoken.FieldRequestsPerMinute:
+		v, ok := value.(int)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetRequestsPerMinute(v)
+		return nil
+	case accesstoken.FieldTokensPerMinute:
+		v, ok := value.(int)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetTokensPerMinute(v)
+		return nil
+	case accesstoken.FieldMaxConcurrency:
+		v, ok := value.(int)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetMaxConcurrency(v)
+		return nil
+	case accesstoken.FieldPriority:
+		v, ok := value.(spec.Priority)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetPriority(v)
+		return nil
+	case accesstoken.FieldMakerID:
+		v, ok := value.(uuid.UUID)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetMakerID(v)
+		return nil
 	case accesstoken.FieldName:
 		v, ok := value.(string)
 		if !ok {
@@ -802,20 +1017,6 @@ func (m *AccessTokenMutation) SetField(name string, value ent.Value) error {
 			return fmt.Errorf("unexpected type %T for field %s", value, name)
 		}
 		m.SetHash(v)
-		return nil
-	case accesstoken.FieldRequestsPerMinute:
-		v, ok := value.(int)
-		if !ok {
-			return fmt.Errorf("unexpected type %T for field %s", value, name)
-		}
-		m.SetRequestsPerMinute(v)
-		return nil
-	case accesstoken.FieldTokensPerMinute:
-		v, ok := value.(int)
-		if !ok {
-			return fmt.Errorf("unexpected type %T for field %s", value, name)
-		}
-		m.SetTokensPerMinute(v)
 		return nil
 	case accesstoken.FieldExpiresAt:
 		v, ok := value.(time.Time)
@@ -838,6 +1039,9 @@ func (m *AccessTokenMutation) AddedFields() []string {
 	if m.addtokens_per_minute != nil {
 		fields = append(fields, accesstoken.FieldTokensPerMinute)
 	}
+	if m.addmax_concurrency != nil {
+		fields = append(fields, accesstoken.FieldMaxConcurrency)
+	}
 	return fields
 }
 
@@ -850,6 +1054,8 @@ func (m *AccessTokenMutation) AddedField(name string) (ent.Value, bool) {
 		return m.AddedRequestsPerMinute()
 	case accesstoken.FieldTokensPerMinute:
 		return m.AddedTokensPerMinute()
+	case accesstoken.FieldMaxConcurrency:
+		return m.AddedMaxConcurrency()
 	}
 	return nil, false
 }
@@ -873,6 +1079,13 @@ func (m *AccessTokenMutation) AddField(name string, value ent.Value) error {
 		}
 		m.AddTokensPerMinute(v)
 		return nil
+	case accesstoken.FieldMaxConcurrency:
+		v, ok := value.(int)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.AddMaxConcurrency(v)
+		return nil
 	}
 	return fmt.Errorf("unknown AccessToken numeric field %s", name)
 }
@@ -881,14 +1094,20 @@ func (m *AccessTokenMutation) AddField(name string, value ent.Value) error {
 // mutation.
 func (m *AccessTokenMutation) ClearedFields() []string {
 	var fields []string
-	if m.FieldCleared(accesstoken.FieldName) {
-		fields = append(fields, accesstoken.FieldName)
-	}
 	if m.FieldCleared(accesstoken.FieldRequestsPerMinute) {
 		fields = append(fields, accesstoken.FieldRequestsPerMinute)
 	}
 	if m.FieldCleared(accesstoken.FieldTokensPerMinute) {
 		fields = append(fields, accesstoken.FieldTokensPerMinute)
+	}
+	if m.FieldCleared(accesstoken.FieldMaxConcurrency) {
+		fields = append(fields, accesstoken.FieldMaxConcurrency)
+	}
+	if m.FieldCleared(accesstoken.FieldMakerID) {
+		fields = append(fields, accesstoken.FieldMakerID)
+	}
+	if m.FieldCleared(accesstoken.FieldName) {
+		fields = append(fields, accesstoken.FieldName)
 	}
 	return fields
 }
@@ -904,14 +1123,20 @@ func (m *AccessTokenMutation) FieldCleared(name string) bool {
 // error if the field is not defined in the schema.
 func (m *AccessTokenMutation) ClearField(name string) error {
 	switch name {
-	case accesstoken.FieldName:
-		m.ClearName()
-		return nil
 	case accesstoken.FieldRequestsPerMinute:
 		m.ClearRequestsPerMinute()
 		return nil
 	case accesstoken.FieldTokensPerMinute:
 		m.ClearTokensPerMinute()
+		return nil
+	case accesstoken.FieldMaxConcurrency:
+		m.ClearMaxConcurrency()
+		return nil
+	case accesstoken.FieldMakerID:
+		m.ClearMakerID()
+		return nil
+	case accesstoken.FieldName:
+		m.ClearName()
 		return nil
 	}
 	return fmt.Errorf("unknown AccessToken nullable field %s", name)
@@ -930,6 +1155,21 @@ func (m *AccessTokenMutation) ResetField(name string) error {
 	case accesstoken.FieldDeploymentID:
 		m.ResetDeploymentID()
 		return nil
+	case accesstoken.FieldRequestsPerMinute:
+		m.ResetRequestsPerMinute()
+		return nil
+	case accesstoken.FieldTokensPerMinute:
+		m.ResetTokensPerMinute()
+		return nil
+	case accesstoken.FieldMaxConcurrency:
+		m.ResetMaxConcurrency()
+		return nil
+	case accesstoken.FieldPriority:
+		m.ResetPriority()
+		return nil
+	case accesstoken.FieldMakerID:
+		m.ResetMakerID()
+		return nil
 	case accesstoken.FieldName:
 		m.ResetName()
 		return nil
@@ -938,12 +1178,6 @@ func (m *AccessTokenMutation) ResetField(name string) error {
 		return nil
 	case accesstoken.FieldHash:
 		m.ResetHash()
-		return nil
-	case accesstoken.FieldRequestsPerMinute:
-		m.ResetRequestsPerMinute()
-		return nil
-	case accesstoken.FieldTokensPerMinute:
-		m.ResetTokensPerMinute()
 		return nil
 	case accesstoken.FieldExpiresAt:
 		m.ResetExpiresAt()
@@ -9216,21 +9450,29 @@ func (m *InstanceMutation) ResetEdge(name string) error {
 // KeyMutation represents an operation that mutates the Key nodes in the graph.
 type KeyMutation struct {
 	config
-	op             Op
-	typ            string
-	id             *uuid.UUID
-	created_at     *time.Time
-	user_name      *string
-	prefix         *string
-	hash           *string
-	role           *spec.CallerRole
-	expires_at     *time.Time
-	clearedFields  map[string]struct{}
-	project        *uuid.UUID
-	clearedproject bool
-	done           bool
-	oldValue       func(context.Context) (*Key, error)
-	predicates     []predicate.Key
+	op                     Op
+	typ                    string
+	id                     *uuid.UUID
+	created_at             *time.Time
+	requests_per_minute    *int
+	addrequests_per_minute *int
+	tokens_per_minute      *int
+	addtokens_per_minute   *int
+	max_concurrency        *int
+	addmax_concurrency     *int
+	priority               *spec.Priority
+	maker_id               *uuid.UUID
+	user_name              *string
+	prefix                 *string
+	hash                   *string
+	role                   *spec.CallerRole
+	expires_at             *time.Time
+	clearedFields          map[string]struct{}
+	project                *uuid.UUID
+	clearedproject         bool
+	done                   bool
+	oldValue               func(context.Context) (*Key, error)
+	predicates             []predicate.Key
 }
 
 var _ ent.Mutation = (*KeyMutation)(nil)
@@ -9371,6 +9613,301 @@ func (m *KeyMutation) OldCreatedAt(ctx context.Context) (v time.Time, err error)
 // ResetCreatedAt resets all changes to the "created_at" field.
 func (m *KeyMutation) ResetCreatedAt() {
 	m.created_at = nil
+}
+
+// SetRequestsPerMinute sets the "requests_per_minute" field.
+func (m *KeyMutation) SetRequestsPerMinute(i int) {
+	m.requests_per_minute = &i
+	m.addrequests_per_minute = nil
+}
+
+// RequestsPerMinute returns the value of the "requests_per_minute" field in the mutation.
+func (m *KeyMutation) RequestsPerMinute() (r int, exists bool) {
+	v := m.requests_per_minute
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldRequestsPerMinute returns the old "requests_per_minute" field's value of the Key entity.
+// If the Key object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *KeyMutation) OldRequestsPerMinute(ctx context.Context) (v *int, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldRequestsPerMinute is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldRequestsPerMinute requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldRequestsPerMinute: %w", err)
+	}
+	return oldValue.RequestsPerMinute, nil
+}
+
+// AddRequestsPerMinute adds i to the "requests_per_minute" field.
+func (m *KeyMutation) AddRequestsPerMinute(i int) {
+	if m.addrequests_per_minute != nil {
+		*m.addrequests_per_minute += i
+	} else {
+		m.addrequests_per_minute = &i
+	}
+}
+
+// AddedRequestsPerMinute returns the value that was added to the "requests_per_minute" field in this mutation.
+func (m *KeyMutation) AddedRequestsPerMinute() (r int, exists bool) {
+	v := m.addrequests_per_minute
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// ClearRequestsPerMinute clears the value of the "requests_per_minute" field.
+func (m *KeyMutation) ClearRequestsPerMinute() {
+	m.requests_per_minute = nil
+	m.addrequests_per_minute = nil
+	m.clearedFields[key.FieldRequestsPerMinute] = struct{}{}
+}
+
+// RequestsPerMinuteCleared returns if the "requests_per_minute" field was cleared in this mutation.
+func (m *KeyMutation) RequestsPerMinuteCleared() bool {
+	_, ok := m.clearedFields[key.FieldRequestsPerMinute]
+	return ok
+}
+
+// ResetRequestsPerMinute resets all changes to the "requests_per_minute" field.
+func (m *KeyMutation) ResetRequestsPerMinute() {
+	m.requests_per_minute = nil
+	m.addrequests_per_minute = nil
+	delete(m.clearedFields, key.FieldRequestsPerMinute)
+}
+
+// SetTokensPerMinute sets the "tokens_per_minute" field.
+func (m *KeyMutation) SetTokensPerMinute(i int) {
+	m.tokens_per_minute = &i
+	m.addtokens_per_minute = nil
+}
+
+// TokensPerMinute returns the value of the "tokens_per_minute" field in the mutation.
+func (m *KeyMutation) TokensPerMinute() (r int, exists bool) {
+	v := m.tokens_per_minute
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldTokensPerMinute returns the old "tokens_per_minute" field's value of the Key entity.
+// If the Key object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *KeyMutation) OldTokensPerMinute(ctx context.Context) (v *int, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldTokensPerMinute is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldTokensPerMinute requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldTokensPerMinute: %w", err)
+	}
+	return oldValue.TokensPerMinute, nil
+}
+
+// AddTokensPerMinute adds i to the "tokens_per_minute" field.
+func (m *KeyMutation) AddTokensPerMinute(i int) {
+	if m.addtokens_per_minute != nil {
+		*m.addtokens_per_minute += i
+	} else {
+		m.addtokens_per_minute = &i
+	}
+}
+
+// AddedTokensPerMinute returns the value that was added to the "tokens_per_minute" field in this mutation.
+func (m *KeyMutation) AddedTokensPerMinute() (r int, exists bool) {
+	v := m.addtokens_per_minute
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// ClearTokensPerMinute clears the value of the "tokens_per_minute" field.
+func (m *KeyMutation) ClearTokensPerMinute() {
+	m.tokens_per_minute = nil
+	m.addtokens_per_minute = nil
+	m.clearedFields[key.FieldTokensPerMinute] = struct{}{}
+}
+
+// TokensPerMinuteCleared returns if the "tokens_per_minute" field was cleared in this mutation.
+func (m *KeyMutation) TokensPerMinuteCleared() bool {
+	_, ok := m.clearedFields[key.FieldTokensPerMinute]
+	return ok
+}
+
+// ResetTokensPerMinute resets all changes to the "tokens_per_minute" field.
+func (m *KeyMutation) ResetTokensPerMinute() {
+	m.tokens_per_minute = nil
+	m.addtokens_per_minute = nil
+	delete(m.clearedFields, key.FieldTokensPerMinute)
+}
+
+// SetMaxConcurrency sets the "max_concurrency" field.
+func (m *KeyMutation) SetMaxConcurrency(i int) {
+	m.max_concurrency = &i
+	m.addmax_concurrency = nil
+}
+
+// MaxConcurrency returns the value of the "max_concurrency" field in the mutation.
+func (m *KeyMutation) MaxConcurrency() (r int, exists bool) {
+	v := m.max_concurrency
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldMaxConcurrency returns the old "max_concurrency" field's value of the Key entity.
+// If the Key object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *KeyMutation) OldMaxConcurrency(ctx context.Context) (v *int, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldMaxConcurrency is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldMaxConcurrency requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldMaxConcurrency: %w", err)
+	}
+	return oldValue.MaxConcurrency, nil
+}
+
+// AddMaxConcurrency adds i to the "max_concurrency" field.
+func (m *KeyMutation) AddMaxConcurrency(i int) {
+	if m.addmax_concurrency != nil {
+		*m.addmax_concurrency += i
+	} else {
+		m.addmax_concurrency = &i
+	}
+}
+
+// AddedMaxConcurrency returns the value that was added to the "max_concurrency" field in this mutation.
+func (m *KeyMutation) AddedMaxConcurrency() (r int, exists bool) {
+	v := m.addmax_concurrency
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// ClearMaxConcurrency clears the value of the "max_concurrency" field.
+func (m *KeyMutation) ClearMaxConcurrency() {
+	m.max_concurrency = nil
+	m.addmax_concurrency = nil
+	m.clearedFields[key.FieldMaxConcurrency] = struct{}{}
+}
+
+// MaxConcurrencyCleared returns if the "max_concurrency" field was cleared in this mutation.
+func (m *KeyMutation) MaxConcurrencyCleared() bool {
+	_, ok := m.clearedFields[key.FieldMaxConcurrency]
+	return ok
+}
+
+// ResetMaxConcurrency resets all changes to the "max_concurrency" field.
+func (m *KeyMutation) ResetMaxConcurrency() {
+	m.max_concurrency = nil
+	m.addmax_concurrency = nil
+	delete(m.clearedFields, key.FieldMaxConcurrency)
+}
+
+// SetPriority sets the "priority" field.
+func (m *KeyMutation) SetPriority(s spec.Priority) {
+	m.priority = &s
+}
+
+// Priority returns the value of the "priority" field in the mutation.
+func (m *KeyMutation) Priority() (r spec.Priority, exists bool) {
+	v := m.priority
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldPriority returns the old "priority" field's value of the Key entity.
+// If the Key object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *KeyMutation) OldPriority(ctx context.Context) (v spec.Priority, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldPriority is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldPriority requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldPriority: %w", err)
+	}
+	return oldValue.Priority, nil
+}
+
+// ResetPriority resets all changes to the "priority" field.
+func (m *KeyMutation) ResetPriority() {
+	m.priority = nil
+}
+
+// SetMakerID sets the "maker_id" field.
+func (m *KeyMutation) SetMakerID(u uuid.UUID) {
+	m.maker_id = &u
+}
+
+// MakerID returns the value of the "maker_id" field in the mutation.
+func (m *KeyMutation) MakerID() (r uuid.UUID, exists bool) {
+	v := m.maker_id
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldMakerID returns the old "maker_id" field's value of the Key entity.
+// If the Key object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *KeyMutation) OldMakerID(ctx context.Context) (v uuid.UUID, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldMakerID is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldMakerID requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldMakerID: %w", err)
+	}
+	return oldValue.MakerID, nil
+}
+
+// ClearMakerID clears the value of the "maker_id" field.
+func (m *KeyMutation) ClearMakerID() {
+	m.maker_id = nil
+	m.clearedFields[key.FieldMakerID] = struct{}{}
+}
+
+// MakerIDCleared returns if the "maker_id" field was cleared in this mutation.
+func (m *KeyMutation) MakerIDCleared() bool {
+	_, ok := m.clearedFields[key.FieldMakerID]
+	return ok
+}
+
+// ResetMakerID resets all changes to the "maker_id" field.
+func (m *KeyMutation) ResetMakerID() {
+	m.maker_id = nil
+	delete(m.clearedFields, key.FieldMakerID)
 }
 
 // SetUserName sets the "user_name" field.
@@ -9676,9 +10213,24 @@ func (m *KeyMutation) Type() string {
 // order to get all numeric fields that were incremented/decremented, call
 // AddedFields().
 func (m *KeyMutation) Fields() []string {
-	fields := make([]string, 0, 7)
+	fields := make([]string, 0, 12)
 	if m.created_at != nil {
 		fields = append(fields, key.FieldCreatedAt)
+	}
+	if m.requests_per_minute != nil {
+		fields = append(fields, key.FieldRequestsPerMinute)
+	}
+	if m.tokens_per_minute != nil {
+		fields = append(fields, key.FieldTokensPerMinute)
+	}
+	if m.max_concurrency != nil {
+		fields = append(fields, key.FieldMaxConcurrency)
+	}
+	if m.priority != nil {
+		fields = append(fields, key.FieldPriority)
+	}
+	if m.maker_id != nil {
+		fields = append(fields, key.FieldMakerID)
 	}
 	if m.user_name != nil {
 		fields = append(fields, key.FieldUserName)
@@ -9708,6 +10260,16 @@ func (m *KeyMutation) Field(name string) (ent.Value, bool) {
 	switch name {
 	case key.FieldCreatedAt:
 		return m.CreatedAt()
+	case key.FieldRequestsPerMinute:
+		return m.RequestsPerMinute()
+	case key.FieldTokensPerMinute:
+		return m.TokensPerMinute()
+	case key.FieldMaxConcurrency:
+		return m.MaxConcurrency()
+	case key.FieldPriority:
+		return m.Priority()
+	case key.FieldMakerID:
+		return m.MakerID()
 	case key.FieldUserName:
 		return m.UserName()
 	case key.FieldPrefix:
@@ -9731,6 +10293,16 @@ func (m *KeyMutation) OldField(ctx context.Context, name string) (ent.Value, err
 	switch name {
 	case key.FieldCreatedAt:
 		return m.OldCreatedAt(ctx)
+	case key.FieldRequestsPerMinute:
+		return m.OldRequestsPerMinute(ctx)
+	case key.FieldTokensPerMinute:
+		return m.OldTokensPerMinute(ctx)
+	case key.FieldMaxConcurrency:
+		return m.OldMaxConcurrency(ctx)
+	case key.FieldPriority:
+		return m.OldPriority(ctx)
+	case key.FieldMakerID:
+		return m.OldMakerID(ctx)
 	case key.FieldUserName:
 		return m.OldUserName(ctx)
 	case key.FieldPrefix:
@@ -9758,6 +10330,41 @@ func (m *KeyMutation) SetField(name string, value ent.Value) error {
 			return fmt.Errorf("unexpected type %T for field %s", value, name)
 		}
 		m.SetCreatedAt(v)
+		return nil
+	case key.FieldRequestsPerMinute:
+		v, ok := value.(int)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetRequestsPerMinute(v)
+		return nil
+	case key.FieldTokensPerMinute:
+		v, ok := value.(int)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetTokensPerMinute(v)
+		return nil
+	case key.FieldMaxConcurrency:
+		v, ok := value.(int)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetMaxConcurrency(v)
+		return nil
+	case key.FieldPriority:
+		v, ok := value.(spec.Priority)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetPriority(v)
+		return nil
+	case key.FieldMakerID:
+		v, ok := value.(uuid.UUID)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetMakerID(v)
 		return nil
 	case key.FieldUserName:
 		v, ok := value.(string)
@@ -9808,13 +10415,31 @@ func (m *KeyMutation) SetField(name string, value ent.Value) error {
 // AddedFields returns all numeric fields that were incremented/decremented during
 // this mutation.
 func (m *KeyMutation) AddedFields() []string {
-	return nil
+	var fields []string
+	if m.addrequests_per_minute != nil {
+		fields = append(fields, key.FieldRequestsPerMinute)
+	}
+	if m.addtokens_per_minute != nil {
+		fields = append(fields, key.FieldTokensPerMinute)
+	}
+	if m.addmax_concurrency != nil {
+		fields = append(fields, key.FieldMaxConcurrency)
+	}
+	return fields
 }
 
 // AddedField returns the numeric value that was incremented/decremented on a field
 // with the given name. The second boolean return value indicates that this field
 // was not set, or was not defined in the schema.
 func (m *KeyMutation) AddedField(name string) (ent.Value, bool) {
+	switch name {
+	case key.FieldRequestsPerMinute:
+		return m.AddedRequestsPerMinute()
+	case key.FieldTokensPerMinute:
+		return m.AddedTokensPerMinute()
+	case key.FieldMaxConcurrency:
+		return m.AddedMaxConcurrency()
+	}
 	return nil, false
 }
 
@@ -9823,6 +10448,27 @@ func (m *KeyMutation) AddedField(name string) (ent.Value, bool) {
 // type.
 func (m *KeyMutation) AddField(name string, value ent.Value) error {
 	switch name {
+	case key.FieldRequestsPerMinute:
+		v, ok := value.(int)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.AddRequestsPerMinute(v)
+		return nil
+	case key.FieldTokensPerMinute:
+		v, ok := value.(int)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.AddTokensPerMinute(v)
+		return nil
+	case key.FieldMaxConcurrency:
+		v, ok := value.(int)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.AddMaxConcurrency(v)
+		return nil
 	}
 	return fmt.Errorf("unknown Key numeric field %s", name)
 }
@@ -9831,6 +10477,18 @@ func (m *KeyMutation) AddField(name string, value ent.Value) error {
 // mutation.
 func (m *KeyMutation) ClearedFields() []string {
 	var fields []string
+	if m.FieldCleared(key.FieldRequestsPerMinute) {
+		fields = append(fields, key.FieldRequestsPerMinute)
+	}
+	if m.FieldCleared(key.FieldTokensPerMinute) {
+		fields = append(fields, key.FieldTokensPerMinute)
+	}
+	if m.FieldCleared(key.FieldMaxConcurrency) {
+		fields = append(fields, key.FieldMaxConcurrency)
+	}
+	if m.FieldCleared(key.FieldMakerID) {
+		fields = append(fields, key.FieldMakerID)
+	}
 	if m.FieldCleared(key.FieldProjectID) {
 		fields = append(fields, key.FieldProjectID)
 	}
@@ -9851,6 +10509,18 @@ func (m *KeyMutation) FieldCleared(name string) bool {
 // error if the field is not defined in the schema.
 func (m *KeyMutation) ClearField(name string) error {
 	switch name {
+	case key.FieldRequestsPerMinute:
+		m.ClearRequestsPerMinute()
+		return nil
+	case key.FieldTokensPerMinute:
+		m.ClearTokensPerMinute()
+		return nil
+	case key.FieldMaxConcurrency:
+		m.ClearMaxConcurrency()
+		return nil
+	case key.FieldMakerID:
+		m.ClearMakerID()
+		return nil
 	case key.FieldProjectID:
 		m.ClearProjectID()
 		return nil
@@ -9867,6 +10537,21 @@ func (m *KeyMutation) ResetField(name string) error {
 	switch name {
 	case key.FieldCreatedAt:
 		m.ResetCreatedAt()
+		return nil
+	case key.FieldRequestsPerMinute:
+		m.ResetRequestsPerMinute()
+		return nil
+	case key.FieldTokensPerMinute:
+		m.ResetTokensPerMinute()
+		return nil
+	case key.FieldMaxConcurrency:
+		m.ResetMaxConcurrency()
+		return nil
+	case key.FieldPriority:
+		m.ResetPriority()
+		return nil
+	case key.FieldMakerID:
+		m.ResetMakerID()
 		return nil
 	case key.FieldUserName:
 		m.ResetUserName()

@@ -23,6 +23,7 @@ import (
 	"infergate/ent/schema"
 	"infergate/ent/secret"
 	"infergate/ent/usage"
+	"infergate/internal/spec"
 
 	"github.com/google/uuid"
 )
@@ -34,8 +35,14 @@ func init() {
 	accesstokenMixin := schema.AccessToken{}.Mixin()
 	accesstokenMixinFields0 := accesstokenMixin[0].Fields()
 	_ = accesstokenMixinFields0
+	accesstokenMixinFields2 := accesstokenMixin[2].Fields()
+	_ = accesstokenMixinFields2
 	accesstokenFields := schema.AccessToken{}.Fields()
 	_ = accesstokenFields
+	// accesstokenDescPriority is the schema descriptor for priority field.
+	accesstokenDescPriority := accesstokenMixinFields2[3].Descriptor()
+	// accesstoken.DefaultPriority holds the default value on creation for the priority field.
+	accesstoken.DefaultPriority = spec.Priority(accesstokenDescPriority.Default.(string))
 	// accesstokenDescID is the schema descriptor for id field.
 	accesstokenDescID := accesstokenMixinFields0[0].Descriptor()
 	// accesstoken.DefaultID holds the default value on creation for the id field.
@@ -144,8 +151,14 @@ func init() {
 	keyMixin := schema.Key{}.Mixin()
 	keyMixinFields0 := keyMixin[0].Fields()
 	_ = keyMixinFields0
+	keyMixinFields1 := keyMixin[1].Fields()
+	_ = keyMixinFields1
 	keyFields := schema.Key{}.Fields()
 	_ = keyFields
+	// keyDescPriority is the schema descriptor for priority field.
+	keyDescPriority := keyMixinFields1[3].Descriptor()
+	// key.DefaultPriority holds the default value on creation for the priority field.
+	key.DefaultPriority = spec.Priority(keyDescPriority.Default.(string))
 	// keyDescID is the schema descriptor for id field.
 	keyDescID := keyMixinFields0[0].Descriptor()
 	// key.DefaultID holds the default value on creation for the id field.

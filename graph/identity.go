@@ -64,6 +64,11 @@ func (m mutationResolver) CreateAPIKey(ctx context.Context, input identity.NewKe
 	return &model.CreateAPIKeyPayload{APIKey: keyKind.singleNode(ctx, m.resolver, issued.APIKey), Key: issued.Key}, err
 }
 
+func (m mutationResolver) UpdateAPIKey(ctx context.Context, input model.KeyUpdate) (*model.KeyPayload, error) {
+	row, err := m.identity.UpdateKey(ctx, input.Request())
+	return &model.KeyPayload{APIKey: keyKind.singleNode(ctx, m.resolver, row)}, err
+}
+
 func (m mutationResolver) DeleteAPIKey(ctx context.Context, input model.Ref) (*model.DeletedPayload, error) {
 	return deleted(m.identity.DeleteKey(ctx, input.ID))
 }

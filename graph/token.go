@@ -35,6 +35,11 @@ func (m mutationResolver) CreateAccessToken(ctx context.Context, input identity.
 	return &model.CreateAccessTokenPayload{AccessToken: tokenKind.singleNode(ctx, m.resolver, issued.AccessToken), Token: issued.Token}, err
 }
 
+func (m mutationResolver) UpdateAccessToken(ctx context.Context, input model.TokenUpdate) (*model.AccessTokenPayload, error) {
+	row, err := m.identity.UpdateAccessToken(ctx, input.Request())
+	return &model.AccessTokenPayload{AccessToken: tokenKind.singleNode(ctx, m.resolver, row)}, err
+}
+
 func (m mutationResolver) DeleteAccessToken(ctx context.Context, input model.Ref) (*model.DeletedPayload, error) {
 	return deleted(m.identity.DeleteAccessTokens(ctx, service.One(input.ID)))
 }

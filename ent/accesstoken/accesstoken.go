@@ -3,6 +3,8 @@
 package accesstoken
 
 import (
+	"infergate/internal/spec"
+
 	"entgo.io/ent/dialect/sql"
 	"entgo.io/ent/dialect/sql/sqlgraph"
 	"github.com/google/uuid"
@@ -19,16 +21,22 @@ const (
 	FieldProjectID = "project_id"
 	// FieldDeploymentID holds the string denoting the deployment_id field in the database.
 	FieldDeploymentID = "deployment_id"
+	// FieldRequestsPerMinute holds the string denoting the requests_per_minute field in the database.
+	FieldRequestsPerMinute = "requests_per_minute"
+	// FieldTokensPerMinute holds the string denoting the tokens_per_minute field in the database.
+	FieldTokensPerMinute = "tokens_per_minute"
+	// FieldMaxConcurrency holds the string denoting the max_concurrency field in the database.
+	FieldMaxConcurrency = "max_concurrency"
+	// FieldPriority holds the string denoting the priority field in the database.
+	FieldPriority = "priority"
+	// FieldMakerID holds the string denoting the maker_id field in the database.
+	FieldMakerID = "maker_id"
 	// FieldName holds the string denoting the name field in the database.
 	FieldName = "name"
 	// FieldPrefix holds the string denoting the prefix field in the database.
 	FieldPrefix = "prefix"
 	// FieldHash holds the string denoting the hash field in the database.
 	FieldHash = "hash"
-	// FieldRequestsPerMinute holds the string denoting the requests_per_minute field in the database.
-	FieldRequestsPerMinute = "requests_per_minute"
-	// FieldTokensPerMinute holds the string denoting the tokens_per_minute field in the database.
-	FieldTokensPerMinute = "tokens_per_minute"
 	// FieldExpiresAt holds the string denoting the expires_at field in the database.
 	FieldExpiresAt = "expires_at"
 	// EdgeDeployment holds the string denoting the deployment edge name in mutations.
@@ -50,11 +58,14 @@ var Columns = []string{
 	FieldCreatedAt,
 	FieldProjectID,
 	FieldDeploymentID,
+	FieldRequestsPerMinute,
+	FieldTokensPerMinute,
+	FieldMaxConcurrency,
+	FieldPriority,
+	FieldMakerID,
 	FieldName,
 	FieldPrefix,
 	FieldHash,
-	FieldRequestsPerMinute,
-	FieldTokensPerMinute,
 	FieldExpiresAt,
 }
 
@@ -69,6 +80,8 @@ func ValidColumn(column string) bool {
 }
 
 var (
+	// DefaultPriority holds the default value on creation for the "priority" field.
+	DefaultPriority spec.Priority
 	// DefaultID holds the default value on creation for the "id" field.
 	DefaultID func() uuid.UUID
 )
@@ -96,6 +109,31 @@ func ByDeploymentID(opts ...sql.OrderTermOption) OrderOption {
 	return sql.OrderByField(FieldDeploymentID, opts...).ToFunc()
 }
 
+// ByRequestsPerMinute orders the results by the requests_per_minute field.
+func ByRequestsPerMinute(opts ...sql.OrderTermOption) OrderOption {
+	return sql.OrderByField(FieldRequestsPerMinute, opts...).ToFunc()
+}
+
+// ByTokensPerMinute orders the results by the tokens_per_minute field.
+func ByTokensPerMinute(opts ...sql.OrderTermOption) OrderOption {
+	return sql.OrderByField(FieldTokensPerMinute, opts...).ToFunc()
+}
+
+// ByMaxConcurrency orders the results by the max_concurrency field.
+func ByMaxConcurrency(opts ...sql.OrderTermOption) OrderOption {
+	return sql.OrderByField(FieldMaxConcurrency, opts...).ToFunc()
+}
+
+// ByPriority orders the results by the priority field.
+func ByPriority(opts ...sql.OrderTermOption) OrderOption {
+	return sql.OrderByField(FieldPriority, opts...).ToFunc()
+}
+
+// ByMakerID orders the results by the maker_id field.
+func ByMakerID(opts ...sql.OrderTermOption) OrderOption {
+	return sql.OrderByField(FieldMakerID, opts...).ToFunc()
+}
+
 // ByName orders the results by the name field.
 func ByName(opts ...sql.OrderTermOption) OrderOption {
 	return sql.OrderByField(FieldName, opts...).ToFunc()
@@ -109,16 +147,6 @@ func ByPrefix(opts ...sql.OrderTermOption) OrderOption {
 // ByHash orders the results by the hash field.
 func ByHash(opts ...sql.OrderTermOption) OrderOption {
 	return sql.OrderByField(FieldHash, opts...).ToFunc()
-}
-
-// ByRequestsPerMinute orders the results by the requests_per_minute field.
-func ByRequestsPerMinute(opts ...sql.OrderTermOption) OrderOption {
-	return sql.OrderByField(FieldRequestsPerMinute, opts...).ToFunc()
-}
-
-// ByTokensPerMinute orders the results by the tokens_per_minute field.
-func ByTokensPerMinute(opts ...sql.OrderTermOption) OrderOption {
-	return sql.OrderByField(FieldTokensPerMinute, opts...).ToFunc()
 }
 
 // ByExpiresAt orders the results by the expires_at field.

@@ -4,6 +4,7 @@ package accesstoken
 
 import (
 	"infergate/ent/predicate"
+	"infergate/internal/spec"
 	"time"
 
 	"entgo.io/ent/dialect/sql"
@@ -71,6 +72,32 @@ func DeploymentID(v uuid.UUID) predicate.AccessToken {
 	return predicate.AccessToken(sql.FieldEQ(FieldDeploymentID, v))
 }
 
+// RequestsPerMinute applies equality check predicate on the "requests_per_minute" field. It's identical to RequestsPerMinuteEQ.
+func RequestsPerMinute(v int) predicate.AccessToken {
+	return predicate.AccessToken(sql.FieldEQ(FieldRequestsPerMinute, v))
+}
+
+// TokensPerMinute applies equality check predicate on the "tokens_per_minute" field. It's identical to TokensPerMinuteEQ.
+func TokensPerMinute(v int) predicate.AccessToken {
+	return predicate.AccessToken(sql.FieldEQ(FieldTokensPerMinute, v))
+}
+
+// MaxConcurrency applies equality check predicate on the "max_concurrency" field. It's identical to MaxConcurrencyEQ.
+func MaxConcurrency(v int) predicate.AccessToken {
+	return predicate.AccessToken(sql.FieldEQ(FieldMaxConcurrency, v))
+}
+
+// Priority applies equality check predicate on the "priority" field. It's identical to PriorityEQ.
+func Priority(v spec.Priority) predicate.AccessToken {
+	vc := string(v)
+	return predicate.AccessToken(sql.FieldEQ(FieldPriority, vc))
+}
+
+// MakerID applies equality check predicate on the "maker_id" field. It's identical to MakerIDEQ.
+func MakerID(v uuid.UUID) predicate.AccessToken {
+	return predicate.AccessToken(sql.FieldEQ(FieldMakerID, v))
+}
+
 // Name applies equality check predicate on the "name" field. It's identical to NameEQ.
 func Name(v string) predicate.AccessToken {
 	return predicate.AccessToken(sql.FieldEQ(FieldName, v))
@@ -84,16 +111,6 @@ func Prefix(v string) predicate.AccessToken {
 // Hash applies equality check predicate on the "hash" field. It's identical to HashEQ.
 func Hash(v string) predicate.AccessToken {
 	return predicate.AccessToken(sql.FieldEQ(FieldHash, v))
-}
-
-// RequestsPerMinute applies equality check predicate on the "requests_per_minute" field. It's identical to RequestsPerMinuteEQ.
-func RequestsPerMinute(v int) predicate.AccessToken {
-	return predicate.AccessToken(sql.FieldEQ(FieldRequestsPerMinute, v))
-}
-
-// TokensPerMinute applies equality check predicate on the "tokens_per_minute" field. It's identical to TokensPerMinuteEQ.
-func TokensPerMinute(v int) predicate.AccessToken {
-	return predicate.AccessToken(sql.FieldEQ(FieldTokensPerMinute, v))
 }
 
 // ExpiresAt applies equality check predicate on the "expires_at" field. It's identical to ExpiresAtEQ.
@@ -199,6 +216,290 @@ func DeploymentIDIn(vs ...uuid.UUID) predicate.AccessToken {
 // DeploymentIDNotIn applies the NotIn predicate on the "deployment_id" field.
 func DeploymentIDNotIn(vs ...uuid.UUID) predicate.AccessToken {
 	return predicate.AccessToken(sql.FieldNotIn(FieldDeploymentID, vs...))
+}
+
+// RequestsPerMinuteEQ applies the EQ predicate on the "requests_per_minute" field.
+func RequestsPerMinuteEQ(v int) predicate.AccessToken {
+	return predicate.AccessToken(sql.FieldEQ(FieldRequestsPerMinute, v))
+}
+
+// RequestsPerMinuteNEQ applies the NEQ predicate on the "requests_per_minute" field.
+func RequestsPerMinuteNEQ(v int) predicate.AccessToken {
+	return predicate.AccessToken(sql.FieldNEQ(FieldRequestsPerMinute, v))
+}
+
+// RequestsPerMinuteIn applies the In predicate on the "requests_per_minute" field.
+func RequestsPerMinuteIn(vs ...int) predicate.AccessToken {
+	return predicate.AccessToken(sql.FieldIn(FieldRequestsPerMinute, vs...))
+}
+
+// RequestsPerMinuteNotIn applies the NotIn predicate on the "requests_per_minute" field.
+func RequestsPerMinuteNotIn(vs ...int) predicate.AccessToken {
+	return predicate.AccessToken(sql.FieldNotIn(FieldRequestsPerMinute, vs...))
+}
+
+// RequestsPerMinuteGT applies the GT predicate on the "requests_per_minute" field.
+func RequestsPerMinuteGT(v int) predicate.AccessToken {
+	return predicate.AccessToken(sql.FieldGT(FieldRequestsPerMinute, v))
+}
+
+// RequestsPerMinuteGTE applies the GTE predicate on the "requests_per_minute" field.
+func RequestsPerMinuteGTE(v int) predicate.AccessToken {
+	return predicate.AccessToken(sql.FieldGTE(FieldRequestsPerMinute, v))
+}
+
+// RequestsPerMinuteLT applies the LT predicate on the "requests_per_minute" field.
+func RequestsPerMinuteLT(v int) predicate.AccessToken {
+	return predicate.AccessToken(sql.FieldLT(FieldRequestsPerMinute, v))
+}
+
+// RequestsPerMinuteLTE applies the LTE predicate on the "requests_per_minute" field.
+func RequestsPerMinuteLTE(v int) predicate.AccessToken {
+	return predicate.AccessToken(sql.FieldLTE(FieldRequestsPerMinute, v))
+}
+
+// RequestsPerMinuteIsNil applies the IsNil predicate on the "requests_per_minute" field.
+func RequestsPerMinuteIsNil() predicate.AccessToken {
+	return predicate.AccessToken(sql.FieldIsNull(FieldRequestsPerMinute))
+}
+
+// RequestsPerMinuteNotNil applies the NotNil predicate on the "requests_per_minute" field.
+func RequestsPerMinuteNotNil() predicate.AccessToken {
+	return predicate.AccessToken(sql.FieldNotNull(FieldRequestsPerMinute))
+}
+
+// TokensPerMinuteEQ applies the EQ predicate on the "tokens_per_minute" field.
+func TokensPerMinuteEQ(v int) predicate.AccessToken {
+	return predicate.AccessToken(sql.FieldEQ(FieldTokensPerMinute, v))
+}
+
+// TokensPerMinuteNEQ applies the NEQ predicate on the "tokens_per_minute" field.
+func TokensPerMinuteNEQ(v int) predicate.AccessToken {
+	return predicate.AccessToken(sql.FieldNEQ(FieldTokensPerMinute, v))
+}
+
+// TokensPerMinuteIn applies the In predicate on the "tokens_per_minute" field.
+func TokensPerMinuteIn(vs ...int) predicate.AccessToken {
+	return predicate.AccessToken(sql.FieldIn(FieldTokensPerMinute, vs...))
+}
+
+// TokensPerMinuteNotIn applies the NotIn predicate on the "tokens_per_minute" field.
+func TokensPerMinuteNotIn(vs ...int) predicate.AccessToken {
+	return predicate.AccessToken(sql.FieldNotIn(FieldTokensPerMinute, vs...))
+}
+
+// TokensPerMinuteGT applies the GT predicate on the "tokens_per_minute" field.
+func TokensPerMinuteGT(v int) predicate.AccessToken {
+	return predicate.AccessToken(sql.FieldGT(FieldTokensPerMinute, v))
+}
+
+// TokensPerMinuteGTE applies the GTE predicate on the "tokens_per_minute" field.
+func TokensPerMinuteGTE(v int) predicate.AccessToken {
+	return predicate.AccessToken(sql.FieldGTE(FieldTokensPerMinute, v))
+}
+
+// TokensPerMinuteLT applies the LT predicate on the "tokens_per_minute" field.
+func TokensPerMinuteLT(v int) predicate.AccessToken {
+	return predicate.AccessToken(sql.FieldLT(FieldTokensPerMinute, v))
+}
+
+// TokensPerMinuteLTE applies the LTE predicate on the "tokens_per_minute" field.
+func TokensPerMinuteLTE(v int) predicate.AccessToken {
+	return predicate.AccessToken(sql.FieldLTE(FieldTokensPerMinute, v))
+}
+
+// TokensPerMinuteIsNil applies the IsNil predicate on the "tokens_per_minute" field.
+func TokensPerMinuteIsNil() predicate.AccessToken {
+	return predicate.AccessToken(sql.FieldIsNull(FieldTokensPerMinute))
+}
+
+// TokensPerMinuteNotNil applies the NotNil predicate on the "tokens_per_minute" field.
+func TokensPerMinuteNotNil() predicate.AccessToken {
+	return predicate.AccessToken(sql.FieldNotNull(FieldTokensPerMinute))
+}
+
+// MaxConcurrencyEQ applies the EQ predicate on the "max_concurrency" field.
+func MaxConcurrencyEQ(v int) predicate.AccessToken {
+	return predicate.AccessToken(sql.FieldEQ(FieldMaxConcurrency, v))
+}
+
+// MaxConcurrencyNEQ applies the NEQ predicate on the "max_concurrency" field.
+func MaxConcurrencyNEQ(v int) predicate.AccessToken {
+	return predicate.AccessToken(sql.FieldNEQ(FieldMaxConcurrency, v))
+}
+
+// MaxConcurrencyIn applies the In predicate on the "max_concurrency" field.
+func MaxConcurrencyIn(vs ...int) predicate.AccessToken {
+	return predicate.AccessToken(sql.FieldIn(FieldMaxConcurrency, vs...))
+}
+
+// MaxConcurrencyNotIn applies the NotIn predicate on the "max_concurrency" field.
+func MaxConcurrencyNotIn(vs ...int) predicate.AccessToken {
+	return predicate.AccessToken(sql.FieldNotIn(FieldMaxConcurrency, vs...))
+}
+
+// MaxConcurrencyGT applies the GT predicate on the "max_concurrency" field.
+func MaxConcurrencyGT(v int) predicate.AccessToken {
+	return predicate.AccessToken(sql.FieldGT(FieldMaxConcurrency, v))
+}
+
+// MaxConcurrencyGTE applies the GTE predicate on the "max_concurrency" field.
+func MaxConcurrencyGTE(v int) predicate.AccessToken {
+	return predicate.AccessToken(sql.FieldGTE(FieldMaxConcurrency, v))
+}
+
+// MaxConcurrencyLT applies the LT predicate on the "max_concurrency" field.
+func MaxConcurrencyLT(v int) predicate.AccessToken {
+	return predicate.AccessToken(sql.FieldLT(FieldMaxConcurrency, v))
+}
+
+// MaxConcurrencyLTE applies the LTE predicate on the "max_concurrency" field.
+func MaxConcurrencyLTE(v int) predicate.AccessToken {
+	return predicate.AccessToken(sql.FieldLTE(FieldMaxConcurrency, v))
+}
+
+// MaxConcurrencyIsNil applies the IsNil predicate on the "max_concurrency" field.
+func MaxConcurrencyIsNil() predicate.AccessToken {
+	return predicate.AccessToken(sql.FieldIsNull(FieldMaxConcurrency))
+}
+
+// MaxConcurrencyNotNil applies the NotNil predicate on the "max_concurrency" field.
+func MaxConcurrencyNotNil() predicate.AccessToken {
+	return predicate.AccessToken(sql.FieldNotNull(FieldMaxConcurrency))
+}
+
+// PriorityEQ applies the EQ predicate on the "priority" field.
+func PriorityEQ(v spec.Priority) predicate.AccessToken {
+	vc := string(v)
+	return predicate.AccessToken(sql.FieldEQ(FieldPriority, vc))
+}
+
+// PriorityNEQ applies the NEQ predicate on the "priority" field.
+func PriorityNEQ(v spec.Priority) predicate.AccessToken {
+	vc := string(v)
+	return predicate.AccessToken(sql.FieldNEQ(FieldPriority, vc))
+}
+
+// PriorityIn applies the In predicate on the "priority" field.
+func PriorityIn(vs ...spec.Priority) predicate.AccessToken {
+	v := make([]any, len(vs))
+	for i := range v {
+		v[i] = string(vs[i])
+	}
+	return predicate.AccessToken(sql.FieldIn(FieldPriority, v...))
+}
+
+// PriorityNotIn applies the NotIn predicate on the "priority" field.
+func PriorityNotIn(vs ...spec.Priority) predicate.AccessToken {
+	v := make([]any, len(vs))
+	for i := range v {
+		v[i] = string(vs[i])
+	}
+	return predicate.AccessToken(sql.FieldNotIn(FieldPriority, v...))
+}
+
+// PriorityGT applies the GT predicate on the "priority" field.
+func PriorityGT(v spec.Priority) predicate.AccessToken {
+	vc := string(v)
+	return predicate.AccessToken(sql.FieldGT(FieldPriority, vc))
+}
+
+// PriorityGTE applies the GTE predicate on the "priority" field.
+func PriorityGTE(v spec.Priority) predicate.AccessToken {
+	vc := string(v)
+	return predicate.AccessToken(sql.FieldGTE(FieldPriority, vc))
+}
+
+// PriorityLT applies the LT predicate on the "priority" field.
+func PriorityLT(v spec.Priority) predicate.AccessToken {
+	vc := string(v)
+	return predicate.AccessToken(sql.FieldLT(FieldPriority, vc))
+}
+
+// PriorityLTE applies the LTE predicate on the "priority" field.
+func PriorityLTE(v spec.Priority) predicate.AccessToken {
+	vc := string(v)
+	return predicate.AccessToken(sql.FieldLTE(FieldPriority, vc))
+}
+
+// PriorityContains applies the Contains predicate on the "priority" field.
+func PriorityContains(v spec.Priority) predicate.AccessToken {
+	vc := string(v)
+	return predicate.AccessToken(sql.FieldContains(FieldPriority, vc))
+}
+
+// PriorityHasPrefix applies the HasPrefix predicate on the "priority" field.
+func PriorityHasPrefix(v spec.Priority) predicate.AccessToken {
+	vc := string(v)
+	return predicate.AccessToken(sql.FieldHasPrefix(FieldPriority, vc))
+}
+
+// PriorityHasSuffix applies the HasSuffix predicate on the "priority" field.
+func PriorityHasSuffix(v spec.Priority) predicate.AccessToken {
+	vc := string(v)
+	return predicate.AccessToken(sql.FieldHasSuffix(FieldPriority, vc))
+}
+
+// PriorityEqualFold applies the EqualFold predicate on the "priority" field.
+func PriorityEqualFold(v spec.Priority) predicate.AccessToken {
+	vc := string(v)
+	return predicate.AccessToken(sql.FieldEqualFold(FieldPriority, vc))
+}
+
+// PriorityContainsFold applies the ContainsFold predicate on the "priority" field.
+func PriorityContainsFold(v spec.Priority) predicate.AccessToken {
+	vc := string(v)
+	return predicate.AccessToken(sql.FieldContainsFold(FieldPriority, vc))
+}
+
+// MakerIDEQ applies the EQ predicate on the "maker_id" field.
+func MakerIDEQ(v uuid.UUID) predicate.AccessToken {
+	return predicate.AccessToken(sql.FieldEQ(FieldMakerID, v))
+}
+
+// MakerIDNEQ applies the NEQ predicate on the "maker_id" field.
+func MakerIDNEQ(v uuid.UUID) predicate.AccessToken {
+	return predicate.AccessToken(sql.FieldNEQ(FieldMakerID, v))
+}
+
+// MakerIDIn applies the In predicate on the "maker_id" field.
+func MakerIDIn(vs ...uuid.UUID) predicate.AccessToken {
+	return predicate.AccessToken(sql.FieldIn(FieldMakerID, vs...))
+}
+
+// MakerIDNotIn applies the NotIn predicate on the "maker_id" field.
+func MakerIDNotIn(vs ...uuid.UUID) predicate.AccessToken {
+	return predicate.AccessToken(sql.FieldNotIn(FieldMakerID, vs...))
+}
+
+// MakerIDGT applies the GT predicate on the "maker_id" field.
+func MakerIDGT(v uuid.UUID) predicate.AccessToken {
+	return predicate.AccessToken(sql.FieldGT(FieldMakerID, v))
+}
+
+// MakerIDGTE applies the GTE predicate on the "maker_id" field.
+func MakerIDGTE(v uuid.UUID) predicate.AccessToken {
+	return predicate.AccessToken(sql.FieldGTE(FieldMakerID, v))
+}
+
+// MakerIDLT applies the LT predicate on the "maker_id" field.
+func MakerIDLT(v uuid.UUID) predicate.AccessToken {
+	return predicate.AccessToken(sql.FieldLT(FieldMakerID, v))
+}
+
+// MakerIDLTE applies the LTE predicate on the "maker_id" field.
+func MakerIDLTE(v uuid.UUID) predicate.AccessToken {
+	return predicate.AccessToken(sql.FieldLTE(FieldMakerID, v))
+}
+
+// MakerIDIsNil applies the IsNil predicate on the "maker_id" field.
+func MakerIDIsNil() predicate.AccessToken {
+	return predicate.AccessToken(sql.FieldIsNull(FieldMakerID))
+}
+
+// MakerIDNotNil applies the NotNil predicate on the "maker_id" field.
+func MakerIDNotNil() predicate.AccessToken {
+	return predicate.AccessToken(sql.FieldNotNull(FieldMakerID))
 }
 
 // NameEQ applies the EQ predicate on the "name" field.
@@ -404,106 +705,6 @@ func HashEqualFold(v string) predicate.AccessToken {
 // HashContainsFold applies the ContainsFold predicate on the "hash" field.
 func HashContainsFold(v string) predicate.AccessToken {
 	return predicate.AccessToken(sql.FieldContainsFold(FieldHash, v))
-}
-
-// RequestsPerMinuteEQ applies the EQ predicate on the "requests_per_minute" field.
-func RequestsPerMinuteEQ(v int) predicate.AccessToken {
-	return predicate.AccessToken(sql.FieldEQ(FieldRequestsPerMinute, v))
-}
-
-// RequestsPerMinuteNEQ applies the NEQ predicate on the "requests_per_minute" field.
-func RequestsPerMinuteNEQ(v int) predicate.AccessToken {
-	return predicate.AccessToken(sql.FieldNEQ(FieldRequestsPerMinute, v))
-}
-
-// RequestsPerMinuteIn applies the In predicate on the "requests_per_minute" field.
-func RequestsPerMinuteIn(vs ...int) predicate.AccessToken {
-	return predicate.AccessToken(sql.FieldIn(FieldRequestsPerMinute, vs...))
-}
-
-// RequestsPerMinuteNotIn applies the NotIn predicate on the "requests_per_minute" field.
-func RequestsPerMinuteNotIn(vs ...int) predicate.AccessToken {
-	return predicate.AccessToken(sql.FieldNotIn(FieldRequestsPerMinute, vs...))
-}
-
-// RequestsPerMinuteGT applies the GT predicate on the "requests_per_minute" field.
-func RequestsPerMinuteGT(v int) predicate.AccessToken {
-	return predicate.AccessToken(sql.FieldGT(FieldRequestsPerMinute, v))
-}
-
-// RequestsPerMinuteGTE applies the GTE predicate on the "requests_per_minute" field.
-func RequestsPerMinuteGTE(v int) predicate.AccessToken {
-	return predicate.AccessToken(sql.FieldGTE(FieldRequestsPerMinute, v))
-}
-
-// RequestsPerMinuteLT applies the LT predicate on the "requests_per_minute" field.
-func RequestsPerMinuteLT(v int) predicate.AccessToken {
-	return predicate.AccessToken(sql.FieldLT(FieldRequestsPerMinute, v))
-}
-
-// RequestsPerMinuteLTE applies the LTE predicate on the "requests_per_minute" field.
-func RequestsPerMinuteLTE(v int) predicate.AccessToken {
-	return predicate.AccessToken(sql.FieldLTE(FieldRequestsPerMinute, v))
-}
-
-// RequestsPerMinuteIsNil applies the IsNil predicate on the "requests_per_minute" field.
-func RequestsPerMinuteIsNil() predicate.AccessToken {
-	return predicate.AccessToken(sql.FieldIsNull(FieldRequestsPerMinute))
-}
-
-// RequestsPerMinuteNotNil applies the NotNil predicate on the "requests_per_minute" field.
-func RequestsPerMinuteNotNil() predicate.AccessToken {
-	return predicate.AccessToken(sql.FieldNotNull(FieldRequestsPerMinute))
-}
-
-// TokensPerMinuteEQ applies the EQ predicate on the "tokens_per_minute" field.
-func TokensPerMinuteEQ(v int) predicate.AccessToken {
-	return predicate.AccessToken(sql.FieldEQ(FieldTokensPerMinute, v))
-}
-
-// TokensPerMinuteNEQ applies the NEQ predicate on the "tokens_per_minute" field.
-func TokensPerMinuteNEQ(v int) predicate.AccessToken {
-	return predicate.AccessToken(sql.FieldNEQ(FieldTokensPerMinute, v))
-}
-
-// TokensPerMinuteIn applies the In predicate on the "tokens_per_minute" field.
-func TokensPerMinuteIn(vs ...int) predicate.AccessToken {
-	return predicate.AccessToken(sql.FieldIn(FieldTokensPerMinute, vs...))
-}
-
-// TokensPerMinuteNotIn applies the NotIn predicate on the "tokens_per_minute" field.
-func TokensPerMinuteNotIn(vs ...int) predicate.AccessToken {
-	return predicate.AccessToken(sql.FieldNotIn(FieldTokensPerMinute, vs...))
-}
-
-// TokensPerMinuteGT applies the GT predicate on the "tokens_per_minute" field.
-func TokensPerMinuteGT(v int) predicate.AccessToken {
-	return predicate.AccessToken(sql.FieldGT(FieldTokensPerMinute, v))
-}
-
-// TokensPerMinuteGTE applies the GTE predicate on the "tokens_per_minute" field.
-func TokensPerMinuteGTE(v int) predicate.AccessToken {
-	return predicate.AccessToken(sql.FieldGTE(FieldTokensPerMinute, v))
-}
-
-// TokensPerMinuteLT applies the LT predicate on the "tokens_per_minute" field.
-func TokensPerMinuteLT(v int) predicate.AccessToken {
-	return predicate.AccessToken(sql.FieldLT(FieldTokensPerMinute, v))
-}
-
-// TokensPerMinuteLTE applies the LTE predicate on the "tokens_per_minute" field.
-func TokensPerMinuteLTE(v int) predicate.AccessToken {
-	return predicate.AccessToken(sql.FieldLTE(FieldTokensPerMinute, v))
-}
-
-// TokensPerMinuteIsNil applies the IsNil predicate on the "tokens_per_minute" field.
-func TokensPerMinuteIsNil() predicate.AccessToken {
-	return predicate.AccessToken(sql.FieldIsNull(FieldTokensPerMinute))
-}
-
-// TokensPerMinuteNotNil applies the NotNil predicate on the "tokens_per_minute" field.
-func TokensPerMinuteNotNil() predicate.AccessToken {
-	return predicate.AccessToken(sql.FieldNotNull(FieldTokensPerMinute))
 }
 
 // ExpiresAtEQ applies the EQ predicate on the "expires_at" field.

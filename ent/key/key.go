@@ -3,6 +3,8 @@
 package key
 
 import (
+	"infergate/internal/spec"
+
 	"entgo.io/ent/dialect/sql"
 	"entgo.io/ent/dialect/sql/sqlgraph"
 	"github.com/google/uuid"
@@ -15,6 +17,16 @@ const (
 	FieldID = "id"
 	// FieldCreatedAt holds the string denoting the created_at field in the database.
 	FieldCreatedAt = "created_at"
+	// FieldRequestsPerMinute holds the string denoting the requests_per_minute field in the database.
+	FieldRequestsPerMinute = "requests_per_minute"
+	// FieldTokensPerMinute holds the string denoting the tokens_per_minute field in the database.
+	FieldTokensPerMinute = "tokens_per_minute"
+	// FieldMaxConcurrency holds the string denoting the max_concurrency field in the database.
+	FieldMaxConcurrency = "max_concurrency"
+	// FieldPriority holds the string denoting the priority field in the database.
+	FieldPriority = "priority"
+	// FieldMakerID holds the string denoting the maker_id field in the database.
+	FieldMakerID = "maker_id"
 	// FieldUserName holds the string denoting the user_name field in the database.
 	FieldUserName = "user_name"
 	// FieldPrefix holds the string denoting the prefix field in the database.
@@ -44,6 +56,11 @@ const (
 var Columns = []string{
 	FieldID,
 	FieldCreatedAt,
+	FieldRequestsPerMinute,
+	FieldTokensPerMinute,
+	FieldMaxConcurrency,
+	FieldPriority,
+	FieldMakerID,
 	FieldUserName,
 	FieldPrefix,
 	FieldHash,
@@ -63,6 +80,8 @@ func ValidColumn(column string) bool {
 }
 
 var (
+	// DefaultPriority holds the default value on creation for the "priority" field.
+	DefaultPriority spec.Priority
 	// DefaultID holds the default value on creation for the "id" field.
 	DefaultID func() uuid.UUID
 )
@@ -78,6 +97,31 @@ func ByID(opts ...sql.OrderTermOption) OrderOption {
 // ByCreatedAt orders the results by the created_at field.
 func ByCreatedAt(opts ...sql.OrderTermOption) OrderOption {
 	return sql.OrderByField(FieldCreatedAt, opts...).ToFunc()
+}
+
+// ByRequestsPerMinute orders the results by the requests_per_minute field.
+func ByRequestsPerMinute(opts ...sql.OrderTermOption) OrderOption {
+	return sql.OrderByField(FieldRequestsPerMinute, opts...).ToFunc()
+}
+
+// ByTokensPerMinute orders the results by the tokens_per_minute field.
+func ByTokensPerMinute(opts ...sql.OrderTermOption) OrderOption {
+	return sql.OrderByField(FieldTokensPerMinute, opts...).ToFunc()
+}
+
+// ByMaxConcurrency orders the results by the max_concurrency field.
+func ByMaxConcurrency(opts ...sql.OrderTermOption) OrderOption {
+	return sql.OrderByField(FieldMaxConcurrency, opts...).ToFunc()
+}
+
+// ByPriority orders the results by the priority field.
+func ByPriority(opts ...sql.OrderTermOption) OrderOption {
+	return sql.OrderByField(FieldPriority, opts...).ToFunc()
+}
+
+// ByMakerID orders the results by the maker_id field.
+func ByMakerID(opts ...sql.OrderTermOption) OrderOption {
+	return sql.OrderByField(FieldMakerID, opts...).ToFunc()
 }
 
 // ByUserName orders the results by the user_name field.

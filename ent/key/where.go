@@ -62,6 +62,32 @@ func CreatedAt(v time.Time) predicate.Key {
 	return predicate.Key(sql.FieldEQ(FieldCreatedAt, v))
 }
 
+// RequestsPerMinute applies equality check predicate on the "requests_per_minute" field. It's identical to RequestsPerMinuteEQ.
+func RequestsPerMinute(v int) predicate.Key {
+	return predicate.Key(sql.FieldEQ(FieldRequestsPerMinute, v))
+}
+
+// TokensPerMinute applies equality check predicate on the "tokens_per_minute" field. It's identical to TokensPerMinuteEQ.
+func TokensPerMinute(v int) predicate.Key {
+	return predicate.Key(sql.FieldEQ(FieldTokensPerMinute, v))
+}
+
+// MaxConcurrency applies equality check predicate on the "max_concurrency" field. It's identical to MaxConcurrencyEQ.
+func MaxConcurrency(v int) predicate.Key {
+	return predicate.Key(sql.FieldEQ(FieldMaxConcurrency, v))
+}
+
+// Priority applies equality check predicate on the "priority" field. It's identical to PriorityEQ.
+func Priority(v spec.Priority) predicate.Key {
+	vc := string(v)
+	return predicate.Key(sql.FieldEQ(FieldPriority, vc))
+}
+
+// MakerID applies equality check predicate on the "maker_id" field. It's identical to MakerIDEQ.
+func MakerID(v uuid.UUID) predicate.Key {
+	return predicate.Key(sql.FieldEQ(FieldMakerID, v))
+}
+
 // UserName applies equality check predicate on the "user_name" field. It's identical to UserNameEQ.
 func UserName(v string) predicate.Key {
 	return predicate.Key(sql.FieldEQ(FieldUserName, v))
@@ -131,6 +157,290 @@ func CreatedAtLT(v time.Time) predicate.Key {
 // CreatedAtLTE applies the LTE predicate on the "created_at" field.
 func CreatedAtLTE(v time.Time) predicate.Key {
 	return predicate.Key(sql.FieldLTE(FieldCreatedAt, v))
+}
+
+// RequestsPerMinuteEQ applies the EQ predicate on the "requests_per_minute" field.
+func RequestsPerMinuteEQ(v int) predicate.Key {
+	return predicate.Key(sql.FieldEQ(FieldRequestsPerMinute, v))
+}
+
+// RequestsPerMinuteNEQ applies the NEQ predicate on the "requests_per_minute" field.
+func RequestsPerMinuteNEQ(v int) predicate.Key {
+	return predicate.Key(sql.FieldNEQ(FieldRequestsPerMinute, v))
+}
+
+// RequestsPerMinuteIn applies the In predicate on the "requests_per_minute" field.
+func RequestsPerMinuteIn(vs ...int) predicate.Key {
+	return predicate.Key(sql.FieldIn(FieldRequestsPerMinute, vs...))
+}
+
+// RequestsPerMinuteNotIn applies the NotIn predicate on the "requests_per_minute" field.
+func RequestsPerMinuteNotIn(vs ...int) predicate.Key {
+	return predicate.Key(sql.FieldNotIn(FieldRequestsPerMinute, vs...))
+}
+
+// RequestsPerMinuteGT applies the GT predicate on the "requests_per_minute" field.
+func RequestsPerMinuteGT(v int) predicate.Key {
+	return predicate.Key(sql.FieldGT(FieldRequestsPerMinute, v))
+}
+
+// RequestsPerMinuteGTE applies the GTE predicate on the "requests_per_minute" field.
+func RequestsPerMinuteGTE(v int) predicate.Key {
+	return predicate.Key(sql.FieldGTE(FieldRequestsPerMinute, v))
+}
+
+// RequestsPerMinuteLT applies the LT predicate on the "requests_per_minute" field.
+func RequestsPerMinuteLT(v int) predicate.Key {
+	return predicate.Key(sql.FieldLT(FieldRequestsPerMinute, v))
+}
+
+// RequestsPerMinuteLTE applies the LTE predicate on the "requests_per_minute" field.
+func RequestsPerMinuteLTE(v int) predicate.Key {
+	return predicate.Key(sql.FieldLTE(FieldRequestsPerMinute, v))
+}
+
+// RequestsPerMinuteIsNil applies the IsNil predicate on the "requests_per_minute" field.
+func RequestsPerMinuteIsNil() predicate.Key {
+	return predicate.Key(sql.FieldIsNull(FieldRequestsPerMinute))
+}
+
+// RequestsPerMinuteNotNil applies the NotNil predicate on the "requests_per_minute" field.
+func RequestsPerMinuteNotNil() predicate.Key {
+	return predicate.Key(sql.FieldNotNull(FieldRequestsPerMinute))
+}
+
+// TokensPerMinuteEQ applies the EQ predicate on the "tokens_per_minute" field.
+func TokensPerMinuteEQ(v int) predicate.Key {
+	return predicate.Key(sql.FieldEQ(FieldTokensPerMinute, v))
+}
+
+// TokensPerMinuteNEQ applies the NEQ predicate on the "tokens_per_minute" field.
+func TokensPerMinuteNEQ(v int) predicate.Key {
+	return predicate.Key(sql.FieldNEQ(FieldTokensPerMinute, v))
+}
+
+// TokensPerMinuteIn applies the In predicate on the "tokens_per_minute" field.
+func TokensPerMinuteIn(vs ...int) predicate.Key {
+	return predicate.Key(sql.FieldIn(FieldTokensPerMinute, vs...))
+}
+
+// TokensPerMinuteNotIn applies the NotIn predicate on the "tokens_per_minute" field.
+func TokensPerMinuteNotIn(vs ...int) predicate.Key {
+	return predicate.Key(sql.FieldNotIn(FieldTokensPerMinute, vs...))
+}
+
+// TokensPerMinuteGT applies the GT predicate on the "tokens_per_minute" field.
+func TokensPerMinuteGT(v int) predicate.Key {
+	return predicate.Key(sql.FieldGT(FieldTokensPerMinute, v))
+}
+
+// TokensPerMinuteGTE applies the GTE predicate on the "tokens_per_minute" field.
+func TokensPerMinuteGTE(v int) predicate.Key {
+	return predicate.Key(sql.FieldGTE(FieldTokensPerMinute, v))
+}
+
+// TokensPerMinuteLT applies the LT predicate on the "tokens_per_minute" field.
+func TokensPerMinuteLT(v int) predicate.Key {
+	return predicate.Key(sql.FieldLT(FieldTokensPerMinute, v))
+}
+
+// TokensPerMinuteLTE applies the LTE predicate on the "tokens_per_minute" field.
+func TokensPerMinuteLTE(v int) predicate.Key {
+	return predicate.Key(sql.FieldLTE(FieldTokensPerMinute, v))
+}
+
+// TokensPerMinuteIsNil applies the IsNil predicate on the "tokens_per_minute" field.
+func TokensPerMinuteIsNil() predicate.Key {
+	return predicate.Key(sql.FieldIsNull(FieldTokensPerMinute))
+}
+
+// TokensPerMinuteNotNil applies the NotNil predicate on the "tokens_per_minute" field.
+func TokensPerMinuteNotNil() predicate.Key {
+	return predicate.Key(sql.FieldNotNull(FieldTokensPerMinute))
+}
+
+// MaxConcurrencyEQ applies the EQ predicate on the "max_concurrency" field.
+func MaxConcurrencyEQ(v int) predicate.Key {
+	return predicate.Key(sql.FieldEQ(FieldMaxConcurrency, v))
+}
+
+// MaxConcurrencyNEQ applies the NEQ predicate on the "max_concurrency" field.
+func MaxConcurrencyNEQ(v int) predicate.Key {
+	return predicate.Key(sql.FieldNEQ(FieldMaxConcurrency, v))
+}
+
+// MaxConcurrencyIn applies the In predicate on the "max_concurrency" field.
+func MaxConcurrencyIn(vs ...int) predicate.Key {
+	return predicate.Key(sql.FieldIn(FieldMaxConcurrency, vs...))
+}
+
+// MaxConcurrencyNotIn applies the NotIn predicate on the "max_concurrency" field.
+func MaxConcurrencyNotIn(vs ...int) predicate.Key {
+	return predicate.Key(sql.FieldNotIn(FieldMaxConcurrency, vs...))
+}
+
+// MaxConcurrencyGT applies the GT predicate on the "max_concurrency" field.
+func MaxConcurrencyGT(v int) predicate.Key {
+	return predicate.Key(sql.FieldGT(FieldMaxConcurrency, v))
+}
+
+// MaxConcurrencyGTE applies the GTE predicate on the "max_concurrency" field.
+func MaxConcurrencyGTE(v int) predicate.Key {
+	return predicate.Key(sql.FieldGTE(FieldMaxConcurrency, v))
+}
+
+// MaxConcurrencyLT applies the LT predicate on the "max_concurrency" field.
+func MaxConcurrencyLT(v int) predicate.Key {
+	return predicate.Key(sql.FieldLT(FieldMaxConcurrency, v))
+}
+
+// MaxConcurrencyLTE applies the LTE predicate on the "max_concurrency" field.
+func MaxConcurrencyLTE(v int) predicate.Key {
+	return predicate.Key(sql.FieldLTE(FieldMaxConcurrency, v))
+}
+
+// MaxConcurrencyIsNil applies the IsNil predicate on the "max_concurrency" field.
+func MaxConcurrencyIsNil() predicate.Key {
+	return predicate.Key(sql.FieldIsNull(FieldMaxConcurrency))
+}
+
+// MaxConcurrencyNotNil applies the NotNil predicate on the "max_concurrency" field.
+func MaxConcurrencyNotNil() predicate.Key {
+	return predicate.Key(sql.FieldNotNull(FieldMaxConcurrency))
+}
+
+// PriorityEQ applies the EQ predicate on the "priority" field.
+func PriorityEQ(v spec.Priority) predicate.Key {
+	vc := string(v)
+	return predicate.Key(sql.FieldEQ(FieldPriority, vc))
+}
+
+// PriorityNEQ applies the NEQ predicate on the "priority" field.
+func PriorityNEQ(v spec.Priority) predicate.Key {
+	vc := string(v)
+	return predicate.Key(sql.FieldNEQ(FieldPriority, vc))
+}
+
+// PriorityIn applies the In predicate on the "priority" field.
+func PriorityIn(vs ...spec.Priority) predicate.Key {
+	v := make([]any, len(vs))
+	for i := range v {
+		v[i] = string(vs[i])
+	}
+	return predicate.Key(sql.FieldIn(FieldPriority, v...))
+}
+
+// PriorityNotIn applies the NotIn predicate on the "priority" field.
+func PriorityNotIn(vs ...spec.Priority) predicate.Key {
+	v := make([]any, len(vs))
+	for i := range v {
+		v[i] = string(vs[i])
+	}
+	return predicate.Key(sql.FieldNotIn(FieldPriority, v...))
+}
+
+// PriorityGT applies the GT predicate on the "priority" field.
+func PriorityGT(v spec.Priority) predicate.Key {
+	vc := string(v)
+	return predicate.Key(sql.FieldGT(FieldPriority, vc))
+}
+
+// PriorityGTE applies the GTE predicate on the "priority" field.
+func PriorityGTE(v spec.Priority) predicate.Key {
+	vc := string(v)
+	return predicate.Key(sql.FieldGTE(FieldPriority, vc))
+}
+
+// PriorityLT applies the LT predicate on the "priority" field.
+func PriorityLT(v spec.Priority) predicate.Key {
+	vc := string(v)
+	return predicate.Key(sql.FieldLT(FieldPriority, vc))
+}
+
+// PriorityLTE applies the LTE predicate on the "priority" field.
+func PriorityLTE(v spec.Priority) predicate.Key {
+	vc := string(v)
+	return predicate.Key(sql.FieldLTE(FieldPriority, vc))
+}
+
+// PriorityContains applies the Contains predicate on the "priority" field.
+func PriorityContains(v spec.Priority) predicate.Key {
+	vc := string(v)
+	return predicate.Key(sql.FieldContains(FieldPriority, vc))
+}
+
+// PriorityHasPrefix applies the HasPrefix predicate on the "priority" field.
+func PriorityHasPrefix(v spec.Priority) predicate.Key {
+	vc := string(v)
+	return predicate.Key(sql.FieldHasPrefix(FieldPriority, vc))
+}
+
+// PriorityHasSuffix applies the HasSuffix predicate on the "priority" field.
+func PriorityHasSuffix(v spec.Priority) predicate.Key {
+	vc := string(v)
+	return predicate.Key(sql.FieldHasSuffix(FieldPriority, vc))
+}
+
+// PriorityEqualFold applies the EqualFold predicate on the "priority" field.
+func PriorityEqualFold(v spec.Priority) predicate.Key {
+	vc := string(v)
+	return predicate.Key(sql.FieldEqualFold(FieldPriority, vc))
+}
+
+// PriorityContainsFold applies the ContainsFold predicate on the "priority" field.
+func PriorityContainsFold(v spec.Priority) predicate.Key {
+	vc := string(v)
+	return predicate.Key(sql.FieldContainsFold(FieldPriority, vc))
+}
+
+// MakerIDEQ applies the EQ predicate on the "maker_id" field.
+func MakerIDEQ(v uuid.UUID) predicate.Key {
+	return predicate.Key(sql.FieldEQ(FieldMakerID, v))
+}
+
+// MakerIDNEQ applies the NEQ predicate on the "maker_id" field.
+func MakerIDNEQ(v uuid.UUID) predicate.Key {
+	return predicate.Key(sql.FieldNEQ(FieldMakerID, v))
+}
+
+// MakerIDIn applies the In predicate on the "maker_id" field.
+func MakerIDIn(vs ...uuid.UUID) predicate.Key {
+	return predicate.Key(sql.FieldIn(FieldMakerID, vs...))
+}
+
+// MakerIDNotIn applies the NotIn predicate on the "maker_id" field.
+func MakerIDNotIn(vs ...uuid.UUID) predicate.Key {
+	return predicate.Key(sql.FieldNotIn(FieldMakerID, vs...))
+}
+
+// MakerIDGT applies the GT predicate on the "maker_id" field.
+func MakerIDGT(v uuid.UUID) predicate.Key {
+	return predicate.Key(sql.FieldGT(FieldMakerID, v))
+}
+
+// MakerIDGTE applies the GTE predicate on the "maker_id" field.
+func MakerIDGTE(v uuid.UUID) predicate.Key {
+	return predicate.Key(sql.FieldGTE(FieldMakerID, v))
+}
+
+// MakerIDLT applies the LT predicate on the "maker_id" field.
+func MakerIDLT(v uuid.UUID) predicate.Key {
+	return predicate.Key(sql.FieldLT(FieldMakerID, v))
+}
+
+// MakerIDLTE applies the LTE predicate on the "maker_id" field.
+func MakerIDLTE(v uuid.UUID) predicate.Key {
+	return predicate.Key(sql.FieldLTE(FieldMakerID, v))
+}
+
+// MakerIDIsNil applies the IsNil predicate on the "maker_id" field.
+func MakerIDIsNil() predicate.Key {
+	return predicate.Key(sql.FieldIsNull(FieldMakerID))
+}
+
+// MakerIDNotNil applies the NotNil predicate on the "maker_id" field.
+func MakerIDNotNil() predicate.Key {
+	return predicate.Key(sql.FieldNotNull(FieldMakerID))
 }
 
 // UserNameEQ applies the EQ predicate on the "user_name" field.

@@ -14,11 +14,14 @@ var (
 		{Name: "id", Type: field.TypeUUID},
 		{Name: "created_at", Type: field.TypeTime},
 		{Name: "project_id", Type: field.TypeUUID},
+		{Name: "requests_per_minute", Type: field.TypeInt, Nullable: true},
+		{Name: "tokens_per_minute", Type: field.TypeInt, Nullable: true},
+		{Name: "max_concurrency", Type: field.TypeInt, Nullable: true},
+		{Name: "priority", Type: field.TypeString, Size: 2147483647, Default: "NORMAL"},
+		{Name: "maker_id", Type: field.TypeUUID, Nullable: true},
 		{Name: "name", Type: field.TypeString, Nullable: true, Size: 2147483647},
 		{Name: "prefix", Type: field.TypeString, Size: 2147483647},
 		{Name: "hash", Type: field.TypeString, Size: 2147483647},
-		{Name: "requests_per_minute", Type: field.TypeInt, Nullable: true},
-		{Name: "tokens_per_minute", Type: field.TypeInt, Nullable: true},
 		{Name: "expires_at", Type: field.TypeTime},
 		{Name: "deployment_id", Type: field.TypeUUID},
 	}
@@ -30,7 +33,7 @@ var (
 		ForeignKeys: []*schema.ForeignKey{
 			{
 				Symbol:     "access_tokens_deployments_deployment",
-				Columns:    []*schema.Column{AccessTokensColumns[9]},
+				Columns:    []*schema.Column{AccessTokensColumns[12]},
 				RefColumns: []*schema.Column{DeploymentsColumns[0]},
 				OnDelete:   schema.Cascade,
 			},
@@ -39,7 +42,7 @@ var (
 			{
 				Name:    "accesstoken_deployment_id_hash",
 				Unique:  true,
-				Columns: []*schema.Column{AccessTokensColumns[9], AccessTokensColumns[5]},
+				Columns: []*schema.Column{AccessTokensColumns[12], AccessTokensColumns[10]},
 			},
 		},
 	}
@@ -374,6 +377,11 @@ var (
 	KeysColumns = []*schema.Column{
 		{Name: "id", Type: field.TypeUUID},
 		{Name: "created_at", Type: field.TypeTime},
+		{Name: "requests_per_minute", Type: field.TypeInt, Nullable: true},
+		{Name: "tokens_per_minute", Type: field.TypeInt, Nullable: true},
+		{Name: "max_concurrency", Type: field.TypeInt, Nullable: true},
+		{Name: "priority", Type: field.TypeString, Size: 2147483647, Default: "NORMAL"},
+		{Name: "maker_id", Type: field.TypeUUID, Nullable: true},
 		{Name: "user_name", Type: field.TypeString, Size: 2147483647},
 		{Name: "prefix", Type: field.TypeString, Size: 2147483647},
 		{Name: "hash", Type: field.TypeString, Unique: true, Size: 2147483647},
@@ -389,7 +397,7 @@ var (
 		ForeignKeys: []*schema.ForeignKey{
 			{
 				Symbol:     "keys_projects_project",
-				Columns:    []*schema.Column{KeysColumns[7]},
+				Columns:    []*schema.Column{KeysColumns[12]},
 				RefColumns: []*schema.Column{ProjectsColumns[0]},
 				OnDelete:   schema.Cascade,
 			},
@@ -398,7 +406,7 @@ var (
 			{
 				Name:    "key_project_id_user_name",
 				Unique:  false,
-				Columns: []*schema.Column{KeysColumns[7], KeysColumns[2]},
+				Columns: []*schema.Column{KeysColumns[12], KeysColumns[7]},
 			},
 		},
 	}

@@ -9,6 +9,8 @@ import (
 	"entgo.io/ent/schema/field"
 	"entgo.io/ent/schema/mixin"
 	"github.com/google/uuid"
+
+	"infergate/internal/spec"
 )
 
 // byCodePoint makes PostgreSQL sort a column as SQLite does, whatever the database's locale.
@@ -45,6 +47,19 @@ type node struct{ mixin.Schema }
 
 func (node) Fields() []ent.Field {
 	return []ent.Field{primaryKey(), field.Time("created_at").Immutable()}
+}
+
+// limited is a credential, with what its inference requests are held to.
+type limited struct{ mixin.Schema }
+
+func (limited) Fields() []ent.Field {
+	return []ent.Field{
+		field.Int("requests_per_minute").Optional().Nillable(),
+		field.Int("tokens_per_minute").Optional().Nillable(),
+		field.Int("max_concurrency").Optional().Nillable(),
+		field.Text("priority").GoType(spec.Priority("")).Default(string(spec.Normal)),
+		field.UUID("maker_id", uuid.UUID{}).Optional().Immutable().Comment("The API key that made it, whose limits it shares."),
+	}
 }
 
 // ofProject is a row that only its project's callers see.

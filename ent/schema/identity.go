@@ -26,7 +26,7 @@ func (Project) Fields() []ent.Field {
 type Key struct{ ent.Schema }
 
 // Mixin of the Key.
-func (Key) Mixin() []ent.Mixin { return []ent.Mixin{node{}} }
+func (Key) Mixin() []ent.Mixin { return []ent.Mixin{node{}, limited{}} }
 
 // Fields of the Key.
 func (Key) Fields() []ent.Field {

@@ -12,7 +12,7 @@ import (
 type AccessToken struct{ ent.Schema }
 
 // Mixin of the AccessToken.
-func (AccessToken) Mixin() []ent.Mixin { return []ent.Mixin{node{}, ofDeployment{}} }
+func (AccessToken) Mixin() []ent.Mixin { return []ent.Mixin{node{}, ofDeployment{}, limited{}} }
 
 // Fields of the AccessToken.
 func (AccessToken) Fields() []ent.Field {
@@ -20,8 +20,6 @@ func (AccessToken) Fields() []ent.Field {
 		field.Text("name").Optional().Nillable(),
 		field.Text("prefix"),
 		field.Text("hash").Sensitive().Comment("SHA-256 of the token, in hex."),
-		field.Int("requests_per_minute").Optional().Nillable(),
-		field.Int("tokens_per_minute").Optional().Nillable(),
 		field.Time("expires_at"),
 	}
 }

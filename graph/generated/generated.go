@@ -135,6 +135,7 @@ type MutationResolver interface {
 	DeleteAutoScalingRule(ctx context.Context, input model.Ref) (*model.DeletedPayload, error)
 	BulkDeleteAutoScalingRules(ctx context.Context, input model.Refs) (*model.DeletedPayload, error)
 	CreateAccessToken(ctx context.Context, input identity.NewToken) (*model.CreateAccessTokenPayload, error)
+	UpdateAccessToken(ctx context.Context, input model.TokenUpdate) (*model.AccessTokenPayload, error)
 	DeleteAccessToken(ctx context.Context, input model.Ref) (*model.DeletedPayload, error)
 	BulkDeleteAccessTokens(ctx context.Context, input model.Refs) (*model.DeletedPayload, error)
 	UpsertRevisionPreset(ctx context.Context, input catalog.Preset) (*model.RevisionPresetPayload, error)
@@ -146,6 +147,7 @@ type MutationResolver interface {
 	CreateProject(ctx context.Context, input identity.NewProject) (*model.ProjectPayload, error)
 	DeleteProject(ctx context.Context, input model.Ref) (*model.DeletedPayload, error)
 	CreateAPIKey(ctx context.Context, input identity.NewKey) (*model.CreateAPIKeyPayload, error)
+	UpdateAPIKey(ctx context.Context, input model.KeyUpdate) (*model.KeyPayload, error)
 	DeleteAPIKey(ctx context.Context, input model.Ref) (*model.DeletedPayload, error)
 }
 type ProjectResolver interface {
@@ -298,6 +300,8 @@ func (e *executableSchema) Exec(ctx context.Context) graphql.ResponseHandler {
 			graphql.NewInputUnmarshaler("SyncReplicaInput", ec.unmarshalInputSyncReplicaInput),
 			graphql.NewInputUnmarshaler("TrafficStatusFilter", ec.unmarshalInputTrafficStatusFilter),
 			graphql.NewInputUnmarshaler("UUIDFilter", ec.unmarshalInputUUIDFilter),
+			graphql.NewInputUnmarshaler("UpdateAccessTokenInput", ec.unmarshalInputUpdateAccessTokenInput),
+			graphql.NewInputUnmarshaler("UpdateApiKeyInput", ec.unmarshalInputUpdateApiKeyInput),
 			graphql.NewInputUnmarshaler("UpdateAutoScalingRuleInput", ec.unmarshalInputUpdateAutoScalingRuleInput),
 			graphql.NewInputUnmarshaler("UpdateDeploymentInput", ec.unmarshalInputUpdateDeploymentInput),
 			graphql.NewInputUnmarshaler("UpdateRouteTrafficStatusInput", ec.unmarshalInputUpdateRouteTrafficStatusInput),
@@ -630,6 +634,8 @@ type Mutation {
 
   "Makes a credential for calling one deployment."
   createAccessToken(input: CreateAccessTokenInput!): CreateAccessTokenPayload
+  "Changes a token's expiry, limits or priority. Its text stays."
+  updateAccessToken(input: UpdateAccessTokenInput!): AccessTokenPayload
   "Revokes a token."
   deleteAccessToken(input: DeleteByIdInput!): DeletedPayload
   "Revokes several tokens, or none if one is not found."
@@ -656,6 +662,8 @@ type Mutation {
   deleteProject(input: DeleteByIdInput!): DeletedPayload
   "Makes a credential for this API and for inference. ADMIN only."
   createApiKey(input: CreateApiKeyInput!): CreateApiKeyPayload
+  "Changes a key's expiry, limits or priority. Its text and role stay. ADMIN only."
+  updateApiKey(input: UpdateApiKeyInput!): ApiKeyPayload
   """
   Revokes a key, and ends its subscriptions. A key from ` + "`" + `includeCredentials` + "`" + ` is replaced by a new one, which
   replicas get as they next start. ADMIN only.
@@ -900,6 +908,14 @@ type DeploymentOptions {
   routing: RoutingMode!
   "Which requests are kept. Null if none are."
   capture: CaptureOptions
+  "How many replicas one request may try. Null if that follows the revision."
+  maxAttempts: Int
+  "How long a replica may send nothing, once its answer has begun. Null for no limit."
+  stallTimeoutSeconds: Int
+  "How many requests one replica runs at once. Null for no limit."
+  maxConcurrency: Int
+  "How long a request waits for a place, with ` + "`" + `maxConcurrency` + "`" + `."
+  queueTimeoutSeconds: Int!
 }
 
 "How a request's replica is chosen among the healthy ones."
@@ -1019,6 +1035,17 @@ input DeploymentOptionsInput {
   routing: RoutingMode
   "Nothing is captured if omitted."
   capture: CaptureOptionsInput
+  """
+  How many replicas one request may try, 1 to 5. Default 3, but 1 for ` + "`" + `custom` + "`" + ` or a command of your own, whose
+  requests may not be safe to repeat.
+  """
+  maxAttempts: Int
+  "A replica that sends nothing for this long, once its answer has begun, is taken to have failed. No limit if omitted."
+  stallTimeoutSeconds: Int
+  "How many requests one replica runs at once. Further ones wait in the gateway, by priority. No limit if omitted."
+  maxConcurrency: Int
+  "How long a request waits for a place before it gets 429. It needs ` + "`" + `maxConcurrency` + "`" + `. Default 60. At most a day."
+  queueTimeoutSeconds: Int
 }
 
 "Which requests to keep in ` + "`" + `requestCaptures` + "`" + `. Headers are never kept."
@@ -2007,6 +2034,8 @@ type ModelReplica implements Node {
   readyAt: DateTime
   "When it was seen to be gone. Null until then."
   terminatedAt: DateTime
+  "Set while a gateway passes it over: when it is next tried. ` + "`" + `statusMessage` + "`" + ` says how its requests failed."
+  ejectedUntil: DateTime
 }
 
 "Which part of a request a replica does."
@@ -2437,6 +2466,10 @@ type AccessToken implements Node {
   expiresAt: DateTime!
   "When it was made."
   createdAt: DateTime!
+  "Its requests that may run or wait at once. Null for no limit."
+  maxConcurrency: Int
+  "Where its requests stand in a queue. In effect it is never above that of the key that made it, unless that is an ADMIN's."
+  priority: Priority!
 }
 
 "A new access token."
@@ -2456,6 +2489,42 @@ input CreateAccessTokenInput {
   requestsPerMinute: Int
   "Prompt and completion tokens allowed in any 60 seconds, 1 or more. No limit if omitted."
   tokensPerMinute: Int
+  "Its requests that may run or wait at once, 1 or more. No limit if omitted."
+  maxConcurrency: Int
+  "No higher than the caller's own, unless that is an ADMIN. If omitted, NORMAL, or the caller's if that is lower."
+  priority: Priority
+}
+
+"Changes an access token. Omitted fields stay, and null lifts a limit."
+input UpdateAccessTokenInput {
+  "The token's UUID."
+  id: ID!
+  "When it stops working, which must be in the future."
+  expiresAt: DateTime
+  "Requests allowed in any 60 seconds, 1 or more."
+  requestsPerMinute: Int
+  "Prompt and completion tokens allowed in any 60 seconds, 1 or more."
+  tokensPerMinute: Int
+  "Its requests that may run or wait at once, 1 or more."
+  maxConcurrency: Int
+  "No higher than the caller's own, unless that is an ADMIN. Null returns it to the default."
+  priority: Priority
+}
+
+"The result of changing an access token."
+type AccessTokenPayload {
+  "The token as it now is."
+  accessToken: AccessToken!
+}
+
+"Who goes first when requests wait for a place."
+enum Priority {
+  "Before all others."
+  HIGH
+  "The default."
+  NORMAL
+  "After all others. For a minute after one of those, it also leaves a place free."
+  LOW
 }
 
 "A new access token, with its text."
@@ -2518,7 +2587,7 @@ type UsagePoint {
   estimatedTokens: Int64!
   "GPUs or other devices held, times seconds. Null for one token or key."
   deviceSeconds: Float
-  "The median time from sending to a replica until the answer's first token. Null if nothing was answered."
+  "The median time until the answer's first token, in the queue and on the replica. Null if nothing was answered."
   ttftP50Seconds: Float
   "The 95th percentile of the same. Null if nothing was answered."
   ttftP95Seconds: Float
@@ -2836,6 +2905,14 @@ type ApiKey implements Node {
   expiresAt: DateTime
   "When it was made."
   createdAt: DateTime!
+  "Inference requests allowed in any 60 seconds, with those of the credentials that it made. Null for no limit."
+  requestsPerMinute: Int
+  "Prompt and completion tokens allowed likewise. Null for no limit."
+  tokensPerMinute: Int
+  "Its requests that may run or wait at once. Null for no limit."
+  maxConcurrency: Int
+  "Where its requests stand in a queue. In effect it is never above that of the key that made it, unless that is an ADMIN's."
+  priority: Priority!
 }
 
 "A new API key."
@@ -2848,6 +2925,36 @@ input CreateApiKeyInput {
   projectId: ID
   "When it stops working, which must be in the future. Never if omitted."
   expiresAt: DateTime
+  "Inference requests allowed in any 60 seconds, 1 or more. No limit if omitted."
+  requestsPerMinute: Int
+  "Prompt and completion tokens allowed in any 60 seconds, 1 or more. No limit if omitted."
+  tokensPerMinute: Int
+  "Its requests that may run or wait at once, 1 or more. No limit if omitted."
+  maxConcurrency: Int
+  "No higher than the caller's own, unless that is an ADMIN. If omitted, NORMAL, or the caller's if that is lower."
+  priority: Priority
+}
+
+"Changes an API key. Omitted fields stay, and null lifts a limit."
+input UpdateApiKeyInput {
+  "The key's UUID."
+  id: ID!
+  "When it stops working, which must be in the future. Null for never."
+  expiresAt: DateTime
+  "Requests allowed in any 60 seconds, 1 or more."
+  requestsPerMinute: Int
+  "Prompt and completion tokens allowed in any 60 seconds, 1 or more."
+  tokensPerMinute: Int
+  "Its requests that may run or wait at once, 1 or more."
+  maxConcurrency: Int
+  "No higher than the caller's own, unless that is an ADMIN. Null returns it to the default."
+  priority: Priority
+}
+
+"The result of changing an API key."
+type ApiKeyPayload {
+  "The key as it now is."
+  apiKey: ApiKey!
 }
 
 "A new API key, with its text."
@@ -3333,6 +3440,10 @@ func (ec *executionContext) childFields_AccessToken(ctx context.Context, field g
 		return ec.fieldContext_AccessToken_expiresAt(ctx, field)
 	case "createdAt":
 		return ec.fieldContext_AccessToken_createdAt(ctx, field)
+	case "maxConcurrency":
+		return ec.fieldContext_AccessToken_maxConcurrency(ctx, field)
+	case "priority":
+		return ec.fieldContext_AccessToken_priority(ctx, field)
 	}
 	return nil, fmt.Errorf("no field named %q was found under type AccessToken", field.Name)
 }
@@ -3361,6 +3472,14 @@ func (ec *executionContext) childFields_AccessTokenEdge(ctx context.Context, fie
 	return nil, fmt.Errorf("no field named %q was found under type AccessTokenEdge", field.Name)
 }
 
+func (ec *executionContext) childFields_AccessTokenPayload(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "accessToken":
+		return ec.fieldContext_AccessTokenPayload_accessToken(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type AccessTokenPayload", field.Name)
+}
+
 func (ec *executionContext) childFields_ApiKey(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
 	switch field.Name {
 	case "id":
@@ -3377,6 +3496,14 @@ func (ec *executionContext) childFields_ApiKey(ctx context.Context, field graphq
 		return ec.fieldContext_ApiKey_expiresAt(ctx, field)
 	case "createdAt":
 		return ec.fieldContext_ApiKey_createdAt(ctx, field)
+	case "requestsPerMinute":
+		return ec.fieldContext_ApiKey_requestsPerMinute(ctx, field)
+	case "tokensPerMinute":
+		return ec.fieldContext_ApiKey_tokensPerMinute(ctx, field)
+	case "maxConcurrency":
+		return ec.fieldContext_ApiKey_maxConcurrency(ctx, field)
+	case "priority":
+		return ec.fieldContext_ApiKey_priority(ctx, field)
 	}
 	return nil, fmt.Errorf("no field named %q was found under type ApiKey", field.Name)
 }
@@ -3403,6 +3530,14 @@ func (ec *executionContext) childFields_ApiKeyEdge(ctx context.Context, field gr
 		return ec.fieldContext_ApiKeyEdge_node(ctx, field)
 	}
 	return nil, fmt.Errorf("no field named %q was found under type ApiKeyEdge", field.Name)
+}
+
+func (ec *executionContext) childFields_ApiKeyPayload(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "apiKey":
+		return ec.fieldContext_ApiKeyPayload_apiKey(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type ApiKeyPayload", field.Name)
 }
 
 func (ec *executionContext) childFields_AutoScalingRule(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
@@ -3657,6 +3792,14 @@ func (ec *executionContext) childFields_DeploymentOptions(ctx context.Context, f
 		return ec.fieldContext_DeploymentOptions_routing(ctx, field)
 	case "capture":
 		return ec.fieldContext_DeploymentOptions_capture(ctx, field)
+	case "maxAttempts":
+		return ec.fieldContext_DeploymentOptions_maxAttempts(ctx, field)
+	case "stallTimeoutSeconds":
+		return ec.fieldContext_DeploymentOptions_stallTimeoutSeconds(ctx, field)
+	case "maxConcurrency":
+		return ec.fieldContext_DeploymentOptions_maxConcurrency(ctx, field)
+	case "queueTimeoutSeconds":
+		return ec.fieldContext_DeploymentOptions_queueTimeoutSeconds(ctx, field)
 	}
 	return nil, fmt.Errorf("no field named %q was found under type DeploymentOptions", field.Name)
 }
@@ -3959,6 +4102,8 @@ func (ec *executionContext) childFields_ModelReplica(ctx context.Context, field 
 		return ec.fieldContext_ModelReplica_readyAt(ctx, field)
 	case "terminatedAt":
 		return ec.fieldContext_ModelReplica_terminatedAt(ctx, field)
+	case "ejectedUntil":
+		return ec.fieldContext_ModelReplica_ejectedUntil(ctx, field)
 	}
 	return nil, fmt.Errorf("no field named %q was found under type ModelReplica", field.Name)
 }
@@ -5601,6 +5746,34 @@ func (ec *executionContext) field_Mutation_syncReplicas_args(ctx context.Context
 	return args, nil
 }
 
+func (ec *executionContext) field_Mutation_updateAccessToken_args(ctx context.Context, rawArgs map[string]any) (map[string]any, error) {
+	var err error
+	args := map[string]any{}
+	arg0, err := graphql.ProcessArgField(ctx, rawArgs, "input",
+		func(ctx context.Context, v any) (model.TokenUpdate, error) {
+			return ec.unmarshalNUpdateAccessTokenInput2infergateᚋgraphᚋmodelᚐTokenUpdate(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["input"] = arg0
+	return args, nil
+}
+
+func (ec *executionContext) field_Mutation_updateApiKey_args(ctx context.Context, rawArgs map[string]any) (map[string]any, error) {
+	var err error
+	args := map[string]any{}
+	arg0, err := graphql.ProcessArgField(ctx, rawArgs, "input",
+		func(ctx context.Context, v any) (model.KeyUpdate, error) {
+			return ec.unmarshalNUpdateApiKeyInput2infergateᚋgraphᚋmodelᚐKeyUpdate(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["input"] = arg0
+	return args, nil
+}
+
 func (ec *executionContext) field_Mutation_updateAutoScalingRule_args(ctx context.Context, rawArgs map[string]any) (map[string]any, error) {
 	var err error
 	args := map[string]any{}
@@ -7056,6 +7229,52 @@ func (ec *executionContext) fieldContext_AccessToken_createdAt(_ context.Context
 	return graphql.NewScalarFieldContext("AccessToken", field, false, false, "DateTime")
 }
 
+func (ec *executionContext) _AccessToken_maxConcurrency(ctx context.Context, field graphql.CollectedField, obj *model.AccessToken) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_AccessToken_maxConcurrency(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.MaxConcurrency, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *int) graphql.Marshaler {
+			return ec.marshalOInt2ᚖint(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_AccessToken_maxConcurrency(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("AccessToken", field, false, false, "Int")
+}
+
+func (ec *executionContext) _AccessToken_priority(ctx context.Context, field graphql.CollectedField, obj *model.AccessToken) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_AccessToken_priority(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Priority, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v spec.Priority) graphql.Marshaler {
+			return ec.marshalNPriority2infergateᚋinternalᚋspecᚐPriority(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_AccessToken_priority(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("AccessToken", field, false, false, "Priority")
+}
+
 func (ec *executionContext) _AccessTokenConnection_edges(ctx context.Context, field graphql.CollectedField, obj *model.Connection[model.AccessToken]) (ret graphql.Marshaler) {
 	return graphql.ResolveField(
 		ctx,
@@ -7220,6 +7439,38 @@ func (ec *executionContext) _AccessTokenEdge_node(ctx context.Context, field gra
 func (ec *executionContext) fieldContext_AccessTokenEdge_node(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
 	fc = &graphql.FieldContext{
 		Object:     "AccessTokenEdge",
+		Field:      field,
+		IsMethod:   false,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_AccessToken(ctx, field)
+		},
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _AccessTokenPayload_accessToken(ctx context.Context, field graphql.CollectedField, obj *model.AccessTokenPayload) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_AccessTokenPayload_accessToken(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.AccessToken, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *model.AccessToken) graphql.Marshaler {
+			return ec.marshalNAccessToken2ᚖinfergateᚋgraphᚋmodelᚐAccessToken(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_AccessTokenPayload_accessToken(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "AccessTokenPayload",
 		Field:      field,
 		IsMethod:   false,
 		IsResolver: false,
@@ -7400,6 +7651,98 @@ func (ec *executionContext) fieldContext_ApiKey_createdAt(_ context.Context, fie
 	return graphql.NewScalarFieldContext("ApiKey", field, false, false, "DateTime")
 }
 
+func (ec *executionContext) _ApiKey_requestsPerMinute(ctx context.Context, field graphql.CollectedField, obj *model.Key) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_ApiKey_requestsPerMinute(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.RequestsPerMinute, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *int) graphql.Marshaler {
+			return ec.marshalOInt2ᚖint(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_ApiKey_requestsPerMinute(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("ApiKey", field, false, false, "Int")
+}
+
+func (ec *executionContext) _ApiKey_tokensPerMinute(ctx context.Context, field graphql.CollectedField, obj *model.Key) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_ApiKey_tokensPerMinute(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.TokensPerMinute, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *int) graphql.Marshaler {
+			return ec.marshalOInt2ᚖint(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_ApiKey_tokensPerMinute(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("ApiKey", field, false, false, "Int")
+}
+
+func (ec *executionContext) _ApiKey_maxConcurrency(ctx context.Context, field graphql.CollectedField, obj *model.Key) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_ApiKey_maxConcurrency(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.MaxConcurrency, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *int) graphql.Marshaler {
+			return ec.marshalOInt2ᚖint(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_ApiKey_maxConcurrency(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("ApiKey", field, false, false, "Int")
+}
+
+func (ec *executionContext) _ApiKey_priority(ctx context.Context, field graphql.CollectedField, obj *model.Key) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_ApiKey_priority(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Priority, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v spec.Priority) graphql.Marshaler {
+			return ec.marshalNPriority2infergateᚋinternalᚋspecᚐPriority(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_ApiKey_priority(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("ApiKey", field, false, false, "Priority")
+}
+
 func (ec *executionContext) _ApiKeyConnection_edges(ctx context.Context, field graphql.CollectedField, obj *model.Connection[model.Key]) (ret graphql.Marshaler) {
 	return graphql.ResolveField(
 		ctx,
@@ -7564,6 +7907,38 @@ func (ec *executionContext) _ApiKeyEdge_node(ctx context.Context, field graphql.
 func (ec *executionContext) fieldContext_ApiKeyEdge_node(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
 	fc = &graphql.FieldContext{
 		Object:     "ApiKeyEdge",
+		Field:      field,
+		IsMethod:   false,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_ApiKey(ctx, field)
+		},
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _ApiKeyPayload_apiKey(ctx context.Context, field graphql.CollectedField, obj *model.KeyPayload) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_ApiKeyPayload_apiKey(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.APIKey, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *model.Key) graphql.Marshaler {
+			return ec.marshalNApiKey2ᚖinfergateᚋgraphᚋmodelᚐKey(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_ApiKeyPayload_apiKey(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "ApiKeyPayload",
 		Field:      field,
 		IsMethod:   false,
 		IsResolver: false,
@@ -9376,6 +9751,98 @@ func (ec *executionContext) fieldContext_DeploymentOptions_capture(_ context.Con
 		},
 	}
 	return fc, nil
+}
+
+func (ec *executionContext) _DeploymentOptions_maxAttempts(ctx context.Context, field graphql.CollectedField, obj *spec.Options) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_DeploymentOptions_maxAttempts(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.MaxAttempts, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *int) graphql.Marshaler {
+			return ec.marshalOInt2ᚖint(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_DeploymentOptions_maxAttempts(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("DeploymentOptions", field, false, false, "Int")
+}
+
+func (ec *executionContext) _DeploymentOptions_stallTimeoutSeconds(ctx context.Context, field graphql.CollectedField, obj *spec.Options) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_DeploymentOptions_stallTimeoutSeconds(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.StallTimeoutSeconds, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *int) graphql.Marshaler {
+			return ec.marshalOInt2ᚖint(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_DeploymentOptions_stallTimeoutSeconds(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("DeploymentOptions", field, false, false, "Int")
+}
+
+func (ec *executionContext) _DeploymentOptions_maxConcurrency(ctx context.Context, field graphql.CollectedField, obj *spec.Options) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_DeploymentOptions_maxConcurrency(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.MaxConcurrency, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *int) graphql.Marshaler {
+			return ec.marshalOInt2ᚖint(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_DeploymentOptions_maxConcurrency(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("DeploymentOptions", field, false, false, "Int")
+}
+
+func (ec *executionContext) _DeploymentOptions_queueTimeoutSeconds(ctx context.Context, field graphql.CollectedField, obj *spec.Options) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_DeploymentOptions_queueTimeoutSeconds(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.QueueTimeoutSeconds(), nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v int) graphql.Marshaler {
+			return ec.marshalNInt2int(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_DeploymentOptions_queueTimeoutSeconds(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("DeploymentOptions", field, true, false, "Int")
 }
 
 func (ec *executionContext) _DeploymentPayload_deployment(ctx context.Context, field graphql.CollectedField, obj *model.DeploymentPayload) (ret graphql.Marshaler) {
@@ -12134,6 +12601,29 @@ func (ec *executionContext) fieldContext_ModelReplica_terminatedAt(_ context.Con
 	return graphql.NewScalarFieldContext("ModelReplica", field, false, false, "DateTime")
 }
 
+func (ec *executionContext) _ModelReplica_ejectedUntil(ctx context.Context, field graphql.CollectedField, obj *model.Replica) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_ModelReplica_ejectedUntil(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.EjectedUntil(), nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *time.Time) graphql.Marshaler {
+			return ec.marshalODateTime2ᚖtimeᚐTime(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_ModelReplica_ejectedUntil(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("ModelReplica", field, true, false, "DateTime")
+}
+
 func (ec *executionContext) _ModelReplicaConnection_edges(ctx context.Context, field graphql.CollectedField, obj *model.Connection[model.Replica]) (ret graphql.Marshaler) {
 	return graphql.ResolveField(
 		ctx,
@@ -14050,6 +14540,50 @@ func (ec *executionContext) fieldContext_Mutation_createAccessToken(ctx context.
 	return fc, nil
 }
 
+func (ec *executionContext) _Mutation_updateAccessToken(ctx context.Context, field graphql.CollectedField) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Mutation_updateAccessToken(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			fc := graphql.GetFieldContext(ctx)
+			return ec.Resolvers.Mutation().UpdateAccessToken(ctx, fc.Args["input"].(model.TokenUpdate))
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *model.AccessTokenPayload) graphql.Marshaler {
+			return ec.marshalOAccessTokenPayload2ᚖinfergateᚋgraphᚋmodelᚐAccessTokenPayload(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_Mutation_updateAccessToken(ctx context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Mutation",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: true,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_AccessTokenPayload(ctx, field)
+		},
+	}
+	defer func() {
+		if r := recover(); r != nil {
+			err = ec.Recover(ctx, r)
+			ec.Error(ctx, err)
+		}
+	}()
+	ctx = graphql.WithFieldContext(ctx, fc)
+	if fc.Args, err = ec.field_Mutation_updateAccessToken_args(ctx, field.ArgumentMap(ec.Variables)); err != nil {
+		ec.Error(ctx, err)
+		return fc, err
+	}
+	return fc, nil
+}
+
 func (ec *executionContext) _Mutation_deleteAccessToken(ctx context.Context, field graphql.CollectedField) (ret graphql.Marshaler) {
 	return graphql.ResolveField(
 		ctx,
@@ -14528,6 +15062,50 @@ func (ec *executionContext) fieldContext_Mutation_createApiKey(ctx context.Conte
 	}()
 	ctx = graphql.WithFieldContext(ctx, fc)
 	if fc.Args, err = ec.field_Mutation_createApiKey_args(ctx, field.ArgumentMap(ec.Variables)); err != nil {
+		ec.Error(ctx, err)
+		return fc, err
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _Mutation_updateApiKey(ctx context.Context, field graphql.CollectedField) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Mutation_updateApiKey(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			fc := graphql.GetFieldContext(ctx)
+			return ec.Resolvers.Mutation().UpdateAPIKey(ctx, fc.Args["input"].(model.KeyUpdate))
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *model.KeyPayload) graphql.Marshaler {
+			return ec.marshalOApiKeyPayload2ᚖinfergateᚋgraphᚋmodelᚐKeyPayload(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_Mutation_updateApiKey(ctx context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Mutation",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: true,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_ApiKeyPayload(ctx, field)
+		},
+	}
+	defer func() {
+		if r := recover(); r != nil {
+			err = ec.Recover(ctx, r)
+			ec.Error(ctx, err)
+		}
+	}()
+	ctx = graphql.WithFieldContext(ctx, fc)
+	if fc.Args, err = ec.field_Mutation_updateApiKey_args(ctx, field.ArgumentMap(ec.Variables)); err != nil {
 		ec.Error(ctx, err)
 		return fc, err
 	}
@@ -21196,7 +21774,7 @@ func (ec *executionContext) unmarshalInputCreateAccessTokenInput(ctx context.Con
 		asMap[k] = v
 	}
 
-	fieldsInOrder := [...]string{"modelDeploymentId", "expiresAt", "name", "token", "requestsPerMinute", "tokensPerMinute"}
+	fieldsInOrder := [...]string{"modelDeploymentId", "expiresAt", "name", "token", "requestsPerMinute", "tokensPerMinute", "maxConcurrency", "priority"}
 	for _, k := range fieldsInOrder {
 		v, ok := asMap[k]
 		if !ok {
@@ -21245,6 +21823,20 @@ func (ec *executionContext) unmarshalInputCreateAccessTokenInput(ctx context.Con
 				return it, err
 			}
 			it.TokensPerMinute = data
+		case "maxConcurrency":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("maxConcurrency"))
+			data, err := ec.unmarshalOInt2ᚖint(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.MaxConcurrency = data
+		case "priority":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("priority"))
+			data, err := ec.unmarshalOPriority2ᚖinfergateᚋinternalᚋspecᚐPriority(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Priority = data
 		}
 	}
 	return it, nil
@@ -21273,7 +21865,7 @@ func (ec *executionContext) unmarshalInputCreateApiKeyInput(ctx context.Context,
 		asMap[k] = v
 	}
 
-	fieldsInOrder := [...]string{"userName", "role", "projectId", "expiresAt"}
+	fieldsInOrder := [...]string{"userName", "role", "projectId", "expiresAt", "requestsPerMinute", "tokensPerMinute", "maxConcurrency", "priority"}
 	for _, k := range fieldsInOrder {
 		v, ok := asMap[k]
 		if !ok {
@@ -21308,6 +21900,34 @@ func (ec *executionContext) unmarshalInputCreateApiKeyInput(ctx context.Context,
 				return it, err
 			}
 			it.ExpiresAt = data
+		case "requestsPerMinute":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("requestsPerMinute"))
+			data, err := ec.unmarshalOInt2ᚖint(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.RequestsPerMinute = data
+		case "tokensPerMinute":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("tokensPerMinute"))
+			data, err := ec.unmarshalOInt2ᚖint(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.TokensPerMinute = data
+		case "maxConcurrency":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("maxConcurrency"))
+			data, err := ec.unmarshalOInt2ᚖint(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.MaxConcurrency = data
+		case "priority":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("priority"))
+			data, err := ec.unmarshalOPriority2ᚖinfergateᚋinternalᚋspecᚐPriority(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Priority = data
 		}
 	}
 	return it, nil
@@ -22274,7 +22894,7 @@ func (ec *executionContext) unmarshalInputDeploymentOptionsInput(ctx context.Con
 		asMap[k] = v
 	}
 
-	fieldsInOrder := [...]string{"startTimeoutSeconds", "progressDeadlineSeconds", "maxRetries", "drainTimeoutSeconds", "holdTimeoutSeconds", "requestTimeoutSeconds", "revisionHistoryLimit", "routing", "capture"}
+	fieldsInOrder := [...]string{"startTimeoutSeconds", "progressDeadlineSeconds", "maxRetries", "drainTimeoutSeconds", "holdTimeoutSeconds", "requestTimeoutSeconds", "revisionHistoryLimit", "routing", "capture", "maxAttempts", "stallTimeoutSeconds", "maxConcurrency", "queueTimeoutSeconds"}
 	for _, k := range fieldsInOrder {
 		v, ok := asMap[k]
 		if !ok {
@@ -22344,6 +22964,34 @@ func (ec *executionContext) unmarshalInputDeploymentOptionsInput(ctx context.Con
 				return it, err
 			}
 			it.Capture = data
+		case "maxAttempts":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("maxAttempts"))
+			data, err := ec.unmarshalOInt2ᚖint(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.MaxAttempts = data
+		case "stallTimeoutSeconds":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("stallTimeoutSeconds"))
+			data, err := ec.unmarshalOInt2ᚖint(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.StallTimeoutSeconds = data
+		case "maxConcurrency":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("maxConcurrency"))
+			data, err := ec.unmarshalOInt2ᚖint(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.MaxConcurrency = data
+		case "queueTimeoutSeconds":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("queueTimeoutSeconds"))
+			data, err := ec.unmarshalOInt2ᚖint(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.QueueTimeoutSeconds = data
 		}
 	}
 	return it, nil
@@ -25875,6 +26523,160 @@ func UnmarshalUUIDFilter(ctx context.Context, raw any) (map[string]any, error) {
 	return out, err
 }
 
+func (ec *executionContext) unmarshalInputUpdateAccessTokenInput(ctx context.Context, obj any) (model.TokenUpdate, error) {
+	var it model.TokenUpdate
+	if obj == nil {
+		return it, nil
+	}
+
+	asMap := map[string]any{}
+	for k, v := range obj.(map[string]any) {
+		asMap[k] = v
+	}
+
+	fieldsInOrder := [...]string{"id", "expiresAt", "requestsPerMinute", "tokensPerMinute", "maxConcurrency", "priority"}
+	for _, k := range fieldsInOrder {
+		v, ok := asMap[k]
+		if !ok {
+			continue
+		}
+		switch k {
+		case "id":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("id"))
+			data, err := ec.unmarshalNID2string(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.ID = data
+		case "expiresAt":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("expiresAt"))
+			data, err := ec.unmarshalODateTime2ᚖtimeᚐTime(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.ExpiresAt = graphql.OmittableOf(data)
+		case "requestsPerMinute":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("requestsPerMinute"))
+			data, err := ec.unmarshalOInt2ᚖint(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.RequestsPerMinute = graphql.OmittableOf(data)
+		case "tokensPerMinute":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("tokensPerMinute"))
+			data, err := ec.unmarshalOInt2ᚖint(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.TokensPerMinute = graphql.OmittableOf(data)
+		case "maxConcurrency":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("maxConcurrency"))
+			data, err := ec.unmarshalOInt2ᚖint(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.MaxConcurrency = graphql.OmittableOf(data)
+		case "priority":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("priority"))
+			data, err := ec.unmarshalOPriority2ᚖinfergateᚋinternalᚋspecᚐPriority(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Priority = graphql.OmittableOf(data)
+		}
+	}
+	return it, nil
+}
+
+// UnmarshalUpdateAccessTokenInput unmarshals raw into the UpdateAccessTokenInput input type, using the
+// unmarshaler bound to ctx's request. Call it from a resolver to decode an input
+// object that was not passed as a field argument.
+//
+// ctx must come from a gqlgen request; outside one there is no unmarshaler to use
+// and the returned error says so.
+func UnmarshalUpdateAccessTokenInput(ctx context.Context, raw any) (model.TokenUpdate, error) {
+	var out model.TokenUpdate
+	err := graphql.UnmarshalNamedInputFromContext(ctx, "UpdateAccessTokenInput", raw, &out)
+	return out, err
+}
+
+func (ec *executionContext) unmarshalInputUpdateApiKeyInput(ctx context.Context, obj any) (model.KeyUpdate, error) {
+	var it model.KeyUpdate
+	if obj == nil {
+		return it, nil
+	}
+
+	asMap := map[string]any{}
+	for k, v := range obj.(map[string]any) {
+		asMap[k] = v
+	}
+
+	fieldsInOrder := [...]string{"id", "expiresAt", "requestsPerMinute", "tokensPerMinute", "maxConcurrency", "priority"}
+	for _, k := range fieldsInOrder {
+		v, ok := asMap[k]
+		if !ok {
+			continue
+		}
+		switch k {
+		case "id":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("id"))
+			data, err := ec.unmarshalNID2string(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.ID = data
+		case "expiresAt":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("expiresAt"))
+			data, err := ec.unmarshalODateTime2ᚖtimeᚐTime(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.ExpiresAt = graphql.OmittableOf(data)
+		case "requestsPerMinute":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("requestsPerMinute"))
+			data, err := ec.unmarshalOInt2ᚖint(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.RequestsPerMinute = graphql.OmittableOf(data)
+		case "tokensPerMinute":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("tokensPerMinute"))
+			data, err := ec.unmarshalOInt2ᚖint(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.TokensPerMinute = graphql.OmittableOf(data)
+		case "maxConcurrency":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("maxConcurrency"))
+			data, err := ec.unmarshalOInt2ᚖint(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.MaxConcurrency = graphql.OmittableOf(data)
+		case "priority":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("priority"))
+			data, err := ec.unmarshalOPriority2ᚖinfergateᚋinternalᚋspecᚐPriority(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Priority = graphql.OmittableOf(data)
+		}
+	}
+	return it, nil
+}
+
+// UnmarshalUpdateApiKeyInput unmarshals raw into the UpdateApiKeyInput input type, using the
+// unmarshaler bound to ctx's request. Call it from a resolver to decode an input
+// object that was not passed as a field argument.
+//
+// ctx must come from a gqlgen request; outside one there is no unmarshaler to use
+// and the returned error says so.
+func UnmarshalUpdateApiKeyInput(ctx context.Context, raw any) (model.KeyUpdate, error) {
+	var out model.KeyUpdate
+	err := graphql.UnmarshalNamedInputFromContext(ctx, "UpdateApiKeyInput", raw, &out)
+	return out, err
+}
+
 func (ec *executionContext) unmarshalInputUpdateAutoScalingRuleInput(ctx context.Context, obj any) (model.RuleUpdate, error) {
 	var it model.RuleUpdate
 	if obj == nil {
@@ -26521,6 +27323,16 @@ func (ec *executionContext) _AccessToken(ctx context.Context, sel ast.SelectionS
 			if out.Values[i] == graphql.Null {
 				atomic.AddUint32(&out.Invalids, 1)
 			}
+		case "maxConcurrency":
+			out.Values[i] = ec._AccessToken_maxConcurrency(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
+				atomic.AddUint32(&out.Invalids, 1)
+			}
+		case "priority":
+			out.Values[i] = ec._AccessToken_priority(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				atomic.AddUint32(&out.Invalids, 1)
+			}
 		default:
 			panic("unknown field " + strconv.Quote(field.Name))
 		}
@@ -26624,6 +27436,39 @@ func (ec *executionContext) _AccessTokenEdge(ctx context.Context, sel ast.Select
 	return out
 }
 
+var accessTokenPayloadImplementors = []string{"AccessTokenPayload"}
+
+func (ec *executionContext) _AccessTokenPayload(ctx context.Context, sel ast.SelectionSet, obj *model.AccessTokenPayload) graphql.Marshaler {
+	fields := graphql.CollectFields(ec.OperationContext, sel, accessTokenPayloadImplementors)
+
+	out := graphql.NewFieldSet(fields)
+	deferred := graphql.DeferredGroup{}
+	for i, field := range fields {
+		switch field.Name {
+		case "__typename":
+			out.Values[i] = graphql.MarshalString("AccessTokenPayload")
+		case "accessToken":
+			out.Values[i] = ec._AccessTokenPayload_accessToken(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		default:
+			panic("unknown field " + strconv.Quote(field.Name))
+		}
+	}
+	out.Dispatch(ctx)
+	if out.Invalids > 0 {
+		return graphql.Null
+	}
+
+	if n := len(deferred.Defers); n > 0 {
+		atomic.AddInt32(&ec.Deferred, int32(min(n, math.MaxInt32)))
+		ec.ProcessDeferredGroup(deferred)
+	}
+
+	return out
+}
+
 var apiKeyImplementors = []string{"ApiKey", "Node"}
 
 func (ec *executionContext) _ApiKey(ctx context.Context, sel ast.SelectionSet, obj *model.Key) graphql.Marshaler {
@@ -26668,6 +27513,26 @@ func (ec *executionContext) _ApiKey(ctx context.Context, sel ast.SelectionSet, o
 			}
 		case "createdAt":
 			out.Values[i] = ec._ApiKey_createdAt(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				atomic.AddUint32(&out.Invalids, 1)
+			}
+		case "requestsPerMinute":
+			out.Values[i] = ec._ApiKey_requestsPerMinute(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
+				atomic.AddUint32(&out.Invalids, 1)
+			}
+		case "tokensPerMinute":
+			out.Values[i] = ec._ApiKey_tokensPerMinute(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
+				atomic.AddUint32(&out.Invalids, 1)
+			}
+		case "maxConcurrency":
+			out.Values[i] = ec._ApiKey_maxConcurrency(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
+				atomic.AddUint32(&out.Invalids, 1)
+			}
+		case "priority":
+			out.Values[i] = ec._ApiKey_priority(ctx, field, obj)
 			if out.Values[i] == graphql.Null {
 				atomic.AddUint32(&out.Invalids, 1)
 			}
@@ -26754,6 +27619,39 @@ func (ec *executionContext) _ApiKeyEdge(ctx context.Context, sel ast.SelectionSe
 			}
 		case "node":
 			out.Values[i] = ec._ApiKeyEdge_node(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		default:
+			panic("unknown field " + strconv.Quote(field.Name))
+		}
+	}
+	out.Dispatch(ctx)
+	if out.Invalids > 0 {
+		return graphql.Null
+	}
+
+	if n := len(deferred.Defers); n > 0 {
+		atomic.AddInt32(&ec.Deferred, int32(min(n, math.MaxInt32)))
+		ec.ProcessDeferredGroup(deferred)
+	}
+
+	return out
+}
+
+var apiKeyPayloadImplementors = []string{"ApiKeyPayload"}
+
+func (ec *executionContext) _ApiKeyPayload(ctx context.Context, sel ast.SelectionSet, obj *model.KeyPayload) graphql.Marshaler {
+	fields := graphql.CollectFields(ec.OperationContext, sel, apiKeyPayloadImplementors)
+
+	out := graphql.NewFieldSet(fields)
+	deferred := graphql.DeferredGroup{}
+	for i, field := range fields {
+		switch field.Name {
+		case "__typename":
+			out.Values[i] = graphql.MarshalString("ApiKeyPayload")
+		case "apiKey":
+			out.Values[i] = ec._ApiKeyPayload_apiKey(ctx, field, obj)
 			if out.Values[i] == graphql.Null {
 				out.Invalids++
 			}
@@ -27644,6 +28542,26 @@ func (ec *executionContext) _DeploymentOptions(ctx context.Context, sel ast.Sele
 		case "capture":
 			out.Values[i] = ec._DeploymentOptions_capture(ctx, field, obj)
 			if out.Values[i] == graphql.RequiredNull {
+				out.Invalids++
+			}
+		case "maxAttempts":
+			out.Values[i] = ec._DeploymentOptions_maxAttempts(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
+				out.Invalids++
+			}
+		case "stallTimeoutSeconds":
+			out.Values[i] = ec._DeploymentOptions_stallTimeoutSeconds(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
+				out.Invalids++
+			}
+		case "maxConcurrency":
+			out.Values[i] = ec._DeploymentOptions_maxConcurrency(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
+				out.Invalids++
+			}
+		case "queueTimeoutSeconds":
+			out.Values[i] = ec._DeploymentOptions_queueTimeoutSeconds(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
 				out.Invalids++
 			}
 		default:
@@ -28635,6 +29553,11 @@ func (ec *executionContext) _ModelReplica(ctx context.Context, sel ast.Selection
 			if out.Values[i] == graphql.RequiredNull {
 				atomic.AddUint32(&out.Invalids, 1)
 			}
+		case "ejectedUntil":
+			out.Values[i] = ec._ModelReplica_ejectedUntil(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
+				atomic.AddUint32(&out.Invalids, 1)
+			}
 		default:
 			panic("unknown field " + strconv.Quote(field.Name))
 		}
@@ -29139,6 +30062,13 @@ func (ec *executionContext) _Mutation(ctx context.Context, sel ast.SelectionSet)
 			if out.Values[i] == graphql.RequiredNull {
 				out.Invalids++
 			}
+		case "updateAccessToken":
+			out.Values[i] = ec.OperationContext.RootResolverMiddleware(innerCtx, func(ctx context.Context) (res graphql.Marshaler) {
+				return ec._Mutation_updateAccessToken(ctx, field)
+			})
+			if out.Values[i] == graphql.RequiredNull {
+				out.Invalids++
+			}
 		case "deleteAccessToken":
 			out.Values[i] = ec.OperationContext.RootResolverMiddleware(innerCtx, func(ctx context.Context) (res graphql.Marshaler) {
 				return ec._Mutation_deleteAccessToken(ctx, field)
@@ -29212,6 +30142,13 @@ func (ec *executionContext) _Mutation(ctx context.Context, sel ast.SelectionSet)
 		case "createApiKey":
 			out.Values[i] = ec.OperationContext.RootResolverMiddleware(innerCtx, func(ctx context.Context) (res graphql.Marshaler) {
 				return ec._Mutation_createApiKey(ctx, field)
+			})
+			if out.Values[i] == graphql.RequiredNull {
+				out.Invalids++
+			}
+		case "updateApiKey":
+			out.Values[i] = ec.OperationContext.RootResolverMiddleware(innerCtx, func(ctx context.Context) (res graphql.Marshaler) {
+				return ec._Mutation_updateApiKey(ctx, field)
 			})
 			if out.Values[i] == graphql.RequiredNull {
 				out.Invalids++
@@ -32753,6 +33690,21 @@ func (ec *executionContext) unmarshalNPreStartActionInput2infergateᚋinternal�
 	return res, graphql.ErrorOnPath(ctx, err)
 }
 
+func (ec *executionContext) unmarshalNPriority2infergateᚋinternalᚋspecᚐPriority(ctx context.Context, v any) (spec.Priority, error) {
+	tmp, err := graphql.UnmarshalString(v)
+	res := spec.Priority(tmp)
+	return res, graphql.ErrorOnPath(ctx, err)
+}
+
+func (ec *executionContext) marshalNPriority2infergateᚋinternalᚋspecᚐPriority(ctx context.Context, sel ast.SelectionSet, v spec.Priority) graphql.Marshaler {
+	_ = sel
+	res := graphql.MarshalString(string(v))
+	if res == graphql.Null {
+		graphql.AddInvalidNullFromMarshaler(ctx, "Priority!")
+	}
+	return res
+}
+
 func (ec *executionContext) marshalNProject2ᚕᚖinfergateᚋgraphᚋmodelᚐProjectᚄ(ctx context.Context, sel ast.SelectionSet, v []*model.Project) graphql.Marshaler {
 	ret := marshalInTurn(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
@@ -33365,6 +34317,16 @@ func (ec *executionContext) marshalNTrafficStatus2infergateᚋinternalᚋspecᚐ
 	return res
 }
 
+func (ec *executionContext) unmarshalNUpdateAccessTokenInput2infergateᚋgraphᚋmodelᚐTokenUpdate(ctx context.Context, v any) (model.TokenUpdate, error) {
+	res, err := ec.unmarshalInputUpdateAccessTokenInput(ctx, v)
+	return res, graphql.ErrorOnPath(ctx, err)
+}
+
+func (ec *executionContext) unmarshalNUpdateApiKeyInput2infergateᚋgraphᚋmodelᚐKeyUpdate(ctx context.Context, v any) (model.KeyUpdate, error) {
+	res, err := ec.unmarshalInputUpdateApiKeyInput(ctx, v)
+	return res, graphql.ErrorOnPath(ctx, err)
+}
+
 func (ec *executionContext) unmarshalNUpdateAutoScalingRuleInput2infergateᚋgraphᚋmodelᚐRuleUpdate(ctx context.Context, v any) (model.RuleUpdate, error) {
 	res, err := ec.unmarshalInputUpdateAutoScalingRuleInput(ctx, v)
 	return res, graphql.ErrorOnPath(ctx, err)
@@ -33707,9 +34669,23 @@ func (ec *executionContext) unmarshalOAccessTokenOrder2ᚕᚖinfergateᚋinterna
 	return res, nil
 }
 
+func (ec *executionContext) marshalOAccessTokenPayload2ᚖinfergateᚋgraphᚋmodelᚐAccessTokenPayload(ctx context.Context, sel ast.SelectionSet, v *model.AccessTokenPayload) graphql.Marshaler {
+	if v == nil {
+		return graphql.Null
+	}
+	return ec._AccessTokenPayload(ctx, sel, v)
+}
+
 func (ec *executionContext) unmarshalOAddRevisionOptions2infergateᚋinternalᚋserviceᚋdeploymentsᚐRevisionOptions(ctx context.Context, v any) (deployments.RevisionOptions, error) {
 	res, err := ec.unmarshalInputAddRevisionOptions(ctx, v)
 	return res, graphql.ErrorOnPath(ctx, err)
+}
+
+func (ec *executionContext) marshalOApiKeyPayload2ᚖinfergateᚋgraphᚋmodelᚐKeyPayload(ctx context.Context, sel ast.SelectionSet, v *model.KeyPayload) graphql.Marshaler {
+	if v == nil {
+		return graphql.Null
+	}
+	return ec._ApiKeyPayload(ctx, sel, v)
 }
 
 func (ec *executionContext) unmarshalOAutoScalingMetricSource2ᚖinfergateᚋinternalᚋspecᚐMetricSource(ctx context.Context, v any) (*spec.MetricSource, error) {
@@ -34635,6 +35611,25 @@ func (ec *executionContext) unmarshalOPrefillInput2ᚖinfergateᚋinternalᚋspe
 	}
 	res, err := ec.unmarshalInputPrefillInput(ctx, v)
 	return &res, graphql.ErrorOnPath(ctx, err)
+}
+
+func (ec *executionContext) unmarshalOPriority2ᚖinfergateᚋinternalᚋspecᚐPriority(ctx context.Context, v any) (*spec.Priority, error) {
+	if v == nil {
+		return nil, nil
+	}
+	tmp, err := graphql.UnmarshalString(v)
+	res := spec.Priority(tmp)
+	return &res, graphql.ErrorOnPath(ctx, err)
+}
+
+func (ec *executionContext) marshalOPriority2ᚖinfergateᚋinternalᚋspecᚐPriority(ctx context.Context, sel ast.SelectionSet, v *spec.Priority) graphql.Marshaler {
+	if v == nil {
+		return graphql.Null
+	}
+	_ = sel
+	_ = ctx
+	res := graphql.MarshalString(string(*v))
+	return res
 }
 
 func (ec *executionContext) marshalOProject2ᚖinfergateᚋgraphᚋmodelᚐProject(ctx context.Context, sel ast.SelectionSet, v *model.Project) graphql.Marshaler {

@@ -19,3 +19,6 @@ type CreateAPIKeyPayload struct {
 	APIKey *Key
 	Key    string
 }
+
+// KeyPayload is what updateApiKey returns.
+type KeyPayload struct{ APIKey *Key }

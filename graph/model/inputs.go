@@ -1,10 +1,14 @@
 package model
 
 import (
+	"time"
+
 	"github.com/99designs/gqlgen/graphql"
 	"github.com/shopspring/decimal"
 
+	"infergate/internal/service"
 	"infergate/internal/service/deployments"
+	"infergate/internal/service/identity"
 	"infergate/internal/spec"
 )
 
@@ -47,6 +51,43 @@ func (u RuleUpdate) Request() deployments.RuleUpdate {
 	return request
 }
 
-func patch[T any](field graphql.Omittable[T]) deployments.Patch[T] {
-	return deployments.Patch[T]{Value: field.Value(), Set: field.IsSet()}
+// LimitsUpdate is the fields that updates of keys and of access tokens share. Null clears each.
+type LimitsUpdate struct {
+	RequestsPerMinute, TokensPerMinute, MaxConcurrency graphql.Omittable[*int]
+	Priority                                           graphql.Omittable[*spec.Priority]
+}
+
+func (u LimitsUpdate) request() identity.LimitsUpdate {
+	return identity.LimitsUpdate{
+		RequestsPerMinute: patch(u.RequestsPerMinute), TokensPerMinute: patch(u.TokensPerMinute), MaxConcurrency: patch(u.MaxConcurrency),
+		Priority: patch(u.Priority),
+	}
+}
+
+// TokenUpdate is an UpdateAccessTokenInput.
+type TokenUpdate struct {
+	ID        string
+	ExpiresAt graphql.Omittable[*time.Time]
+	LimitsUpdate
+}
+
+// Request returns the update for the service.
+func (u TokenUpdate) Request() identity.TokenUpdate {
+	return identity.TokenUpdate{ID: u.ID, ExpiresAt: patch(u.ExpiresAt), LimitsUpdate: u.request()}
+}
+
+// KeyUpdate is an UpdateApiKeyInput.
+type KeyUpdate struct {
+	ID        string
+	ExpiresAt graphql.Omittable[*time.Time]
+	LimitsUpdate
+}
+
+// Request returns the update for the service.
+func (u KeyUpdate) Request() identity.KeyUpdate {
+	return identity.KeyUpdate{ID: u.ID, ExpiresAt: patch(u.ExpiresAt), LimitsUpdate: u.request()}
+}
+
+func patch[T any](field graphql.Omittable[T]) service.Patch[T] {
+	return service.Patch[T]{Value: field.Value(), Set: field.IsSet()}
 }

@@ -19,6 +19,9 @@ type CreateAccessTokenPayload struct {
 	Token       string
 }
 
+// AccessTokenPayload is what updateAccessToken returns.
+type AccessTokenPayload struct{ AccessToken *AccessToken }
+
 // Capture is a RequestCapture.
 type Capture struct{ *ent.Capture }
 

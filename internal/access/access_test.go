@@ -125,7 +125,7 @@ func TestTokensAreFollowedOneByOne(t *testing.T) {
 		})
 		identify := func(text string) *access.Credential { return a.Identify(ctx, text, time.Now()) }
 		untouched := identify("untouched").Token(one.ID)
-		assert.Equal(t, traffic.Spent{Tokens: 9}, identify("same").Token(one.ID).Limit)
+		assert.Equal(t, traffic.Spent{Tokens: 9}, identify("same").Token(one.ID).Limits.Rate)
 
 		commit(func(tx *store.Tx) { storetest.Token(tx, two, "same").ExecX(ctx) })
 		assert.Len(t, identify("same").Tokens, 2)

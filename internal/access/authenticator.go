@@ -62,7 +62,7 @@ func (a *Authenticator) Authenticate(ctx context.Context, bearer string) (Caller
 	case key.ExpiresAt != nil && !time.Now().Before(*key.ExpiresAt):
 		return Caller{}, fault.New(fault.Unauthorized, "the key expired at %s; ask an ADMIN for a new one", key.ExpiresAt.UTC().Format(time.RFC3339))
 	}
-	caller := Caller{UserID: UserID(key.UserName), Name: key.UserName, Role: key.Role, KeyID: key.ID}
+	caller := Caller{UserID: UserID(key.UserName), Name: key.UserName, Role: key.Role, KeyID: key.ID, Limits: limitsOfKey(key)}
 	if key.ProjectID != uuid.Nil {
 		caller.Projects = []uuid.UUID{key.ProjectID}
 	}
@@ -83,14 +83,14 @@ func (a *Authenticator) Identify(ctx context.Context, bearer string, now time.Ti
 		valid = slices.DeleteFunc(slices.Clone(tokens), expired)
 	}
 	if len(valid) > 0 {
-		return &Credential{Tokens: valid}
+		return &Credential{Tokens: valid, directory: a.Directory}
 	}
 
 	ctx, cancel := context.WithTimeout(ctx, checkTimeout)
 	defer cancel()
 	caller, err := a.Authenticate(ctx, bearer)
 	if err == nil {
-		return &Credential{Caller: caller}
+		return &Credential{Caller: caller, directory: a.Directory}
 	}
 	code := fault.CodeOf(err)
 	unchecked := code != fault.Unauthorized && code != fault.Forbidden

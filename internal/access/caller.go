@@ -31,6 +31,8 @@ type Caller struct {
 	KeyID uuid.UUID
 	// Projects does not limit an ADMIN.
 	Projects []uuid.UUID
+	// Limits are those of the API key.
+	Limits Limits
 }
 
 type callerKey struct{}

@@ -8,7 +8,6 @@ import (
 
 	"infergate/internal/share"
 	"infergate/internal/spec"
-	"infergate/internal/traffic"
 )
 
 // Credential is what an inference request has shown of who sent it. At most one of Caller, Tokens and Login is set.
@@ -28,14 +27,16 @@ type Credential struct {
 	Lapsed bool
 	// Unchecked is true if the credential may be good, as when its identity provider is out of reach.
 	Unchecked bool
+
+	// directory knows the keys that made it.
+	directory *Directory
 }
 
 // Token is an access token.
 type Token struct {
 	ID, Deployment, Project uuid.UUID
 	ExpiresAt               time.Time
-	// Limit is for each minute. Its zeros mean no limit.
-	Limit traffic.Spent
+	Limits                  Limits
 
 	// generated is false if a caller chose its text.
 	generated bool

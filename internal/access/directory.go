@@ -14,7 +14,6 @@ import (
 	"infergate/ent/key"
 	"infergate/ent/project"
 	"infergate/internal/store"
-	"infergate/internal/traffic"
 )
 
 // mostIDs keeps a list of IDs within what both databases take in one statement.
@@ -137,7 +136,7 @@ func (x index) add(r rows, cutoff time.Time) {
 			continue
 		}
 		x.tokenCounts[row.ProjectID]++
-		token.Limit = traffic.Spent{Requests: orZero(row.RequestsPerMinute), Tokens: orZero(row.TokensPerMinute)}
+		token.Limits = limitsOfToken(row)
 		// Requests may be reading the old list, so it is copied.
 		x.tokens[row.Hash], x.filedUnder[row.ID] = append(slices.Clip(x.tokens[row.Hash]), token), row.Hash
 	}
@@ -163,13 +162,6 @@ func (x index) remove(id uuid.UUID) {
 	if len(x.tokens[text]) == 0 {
 		delete(x.tokens, text)
 	}
-}
-
-func orZero(limit *int) int64 {
-	if limit == nil {
-		return 0
-	}
-	return int64(*limit)
 }
 
 // ProjectID returns the ID of the project with this name.

@@ -39,7 +39,7 @@ func Commands() []*cobra.Command {
 	return []*cobra.Command{
 		deployCommand(), applyCommand(), planCommand(), getCommand(), describeCommand(), logsCommand(), chatCommand(),
 		scaleCommand(), stopCommand(), startCommand(), restartCommand(), deleteCommand(),
-		rolloutCommand(), envCommand(), secretCommand(), tokenCommand(), capturesCommand(),
+		rolloutCommand(), envCommand(), secretCommand(), tokenCommand(), keyCommand(), capturesCommand(),
 	}
 }
 

@@ -34,6 +34,10 @@ var inputFlags = []struct {
 	{"min-replicas", "scaling.minReplicas", "lower `bound` for autoscaling", 0},
 	{"max-replicas", "scaling.maxReplicas", "upper `bound` for autoscaling", 0},
 	{"idle", "scaling.idleSeconds", "go to zero after this long without a request", time.Duration(0)},
+	{"max-concurrency", "options.maxConcurrency", "`requests` that a replica runs at once; the rest wait by priority (default: no limit)", 0},
+	{"queue-timeout", "options.queueTimeoutSeconds", "how long those wait before they are refused (default 1m)", time.Duration(0)},
+	{"max-attempts", "options.maxAttempts", "`replicas` that one request may try (default 3, or 1 for a command of your own)", 0},
+	{"stall-timeout", "options.stallTimeoutSeconds", "move an answer to another replica after this long a silence", time.Duration(0)},
 	{"public", "networkAccess.openToPublic", "serve requests without a key", false},
 }
 

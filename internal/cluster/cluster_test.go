@@ -172,10 +172,10 @@ func TestCountsAndLimitsAreShared(t *testing.T) {
 	// Whatever came before an instance was first heard is not counted, so this goes on until some is.
 	require.Eventually(t, func() bool {
 		one.Meter.Record(&traffic.Sample{Account: traffic.Account{Source: source}, Outcome: traffic.Failed, Ended: time.Now()})
-		_, _ = one.Limiter.(*admit.Limiter).Admit(&access.Token{ID: token, Limit: traffic.Spent{Requests: 1 << 20}}, time.Now())
+		_, _ = one.Limiter.(*admit.Limiter).Admit(t.Context(), []access.Limits{{ID: token, Rate: traffic.Spent{Requests: 1 << 20}}}, time.Now())
 		return other.Totals()[source].Failures > 0
 	}, waitLimit, often)
-	_, err := other.Limiter.(*admit.Limiter).Admit(&access.Token{ID: token, Limit: traffic.Spent{Requests: 1}}, time.Now())
+	_, err := other.Limiter.(*admit.Limiter).Admit(t.Context(), []access.Limits{{ID: token, Rate: traffic.Spent{Requests: 1}}}, time.Now())
 	assert.ErrorContains(t, err, "has used its 1 requests per minute")
 	assert.LessOrEqual(t, other.Totals()[source].Failures, one.Totals()[source].Failures)
 }

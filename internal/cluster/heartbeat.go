@@ -33,6 +33,9 @@ type report struct {
 	Routes traffic.Report              `json:"routes"`
 	Totals []sourceTotals              `json:"totals,omitempty"`
 	Spent  map[uuid.UUID]traffic.Spent `json:"spent,omitempty"`
+	// Open counts the requests under way of each credential that has a maxConcurrency.
+	Open    map[uuid.UUID]int              `json:"open,omitempty"`
+	Ejected map[uuid.UUID]traffic.Ejection `json:"ejected,omitempty"`
 }
 
 type sourceTotals struct {
@@ -43,10 +46,12 @@ type sourceTotals struct {
 
 // other is another instance, as it was last read.
 type other struct {
-	age    time.Duration
-	run    uuid.UUID
-	routes traffic.Report
-	totals map[traffic.Source]traffic.Totals
+	age     time.Duration
+	run     uuid.UUID
+	routes  traffic.Report
+	totals  map[traffic.Source]traffic.Totals
+	open    map[uuid.UUID]int
+	ejected map[uuid.UUID]traffic.Ejection
 }
 
 // sendHeartbeats writes heartbeats until ctx ends: by the clock, and at once when a drain may depend on one.
@@ -75,9 +80,9 @@ func (m *Member) sendHeartbeats(ctx context.Context) {
 func (m *Member) beat(ctx context.Context, urgent bool) error {
 	ctx, cancel := context.WithTimeout(ctx, queryTimeout)
 	defer cancel()
-	r := report{Run: m.run, Routes: m.Catalog.Report(), Spent: m.Limiter.Spent()}
+	r := report{Run: m.run, Routes: m.Catalog.Report(), Spent: m.Limiter.Spent(), Open: m.Limiter.Open(), Ejected: m.Catalog.Ejections()}
 	maps.DeleteFunc(r.Routes.Deployments, func(_ uuid.UUID, a traffic.Activity) bool {
-		return a.Running+a.Held == 0 && time.Since(a.LastActive) > quietAfter
+		return a.Open() == 0 && time.Since(a.LastActive) > quietAfter
 	})
 	for source, totals := range m.Meter.Recent(time.Now()) {
 		r.Totals = append(r.Totals, sourceTotals{source.Deployment, source.Revision, totals})
@@ -108,6 +113,7 @@ func (m *Member) watch(ctx context.Context, beaten <-chan struct{}) {
 		if m.read(ctx) == nil {
 			signal(m.news)
 		}
+		m.shareLimits()
 		select {
 		case <-ctx.Done():
 			return
@@ -150,12 +156,12 @@ func (m *Member) read(ctx context.Context) error {
 // absorb adds what an instance has counted since it was last heard. The first time, there is no telling
 // how long ago that was.
 func (m *Member) absorb(instance uuid.UUID, age time.Duration, r report) other {
-	now := other{age: age, run: r.Run, routes: r.Routes, totals: make(map[traffic.Source]traffic.Totals, len(r.Totals))}
+	now := other{age: age, run: r.Run, routes: r.Routes, open: r.Open, ejected: r.Ejected, totals: make(map[traffic.Source]traffic.Totals, len(r.Totals))}
 	before, known := m.others[instance]
 	for _, t := range r.Totals {
 		source := traffic.Source{Deployment: t.Deployment, Revision: t.Revision}
 		now.totals[source] = t.Totals
-		if earlier := before.totals[source]; known && before.run == r.Run && t.Requests > earlier.Requests {
+		if earlier := before.totals[source]; known && before.run == r.Run && t.Attempts() > earlier.Attempts() {
 			m.remote.Add(source, t.Sub(earlier))
 		}
 	}

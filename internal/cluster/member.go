@@ -28,15 +28,21 @@ const instanceFile = "instance"
 // Catalog is what the gateway can say of the requests that it carries.
 type Catalog interface {
 	Report() traffic.Report
-	// Notices signals that a Report may let a drain finish.
+	// Notices signals that a Report may let a drain finish, or that the Ejections have changed.
 	Notices() <-chan struct{}
 	InUse(traffic.Source) bool
+	Ejections() map[uuid.UUID]traffic.Ejection
+	// ObserveOthers takes how many requests the other instances run or queue, by deployment.
+	ObserveOthers(requests map[uuid.UUID]int)
 }
 
-// Limiter holds access tokens to limits that all instances share.
+// Limiter holds credentials to limits that all instances share.
 type Limiter interface {
 	Spent() map[uuid.UUID]traffic.Spent
 	Observe(instance uuid.UUID, spent map[uuid.UUID]traffic.Spent)
+	// Open counts the requests under way by credential, and ObserveOpen takes the sum of the others' counts.
+	Open() map[uuid.UUID]int
+	ObserveOpen(map[uuid.UUID]int)
 }
 
 // Options are what an instance brings to the others.
@@ -169,7 +175,7 @@ func (m *Member) listen(ctx context.Context, beaten chan struct{}) {
 	}
 }
 
-// News signals, to one receiver, that Drained may have another answer.
+// News signals, to one receiver, that Drained or Ejections may have another answer.
 func (m *Member) News() <-chan struct{} { return m.news }
 
 func signal(c chan struct{}) {

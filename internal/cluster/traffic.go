@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"iter"
 	"time"
 
 	"github.com/google/uuid"
@@ -63,6 +64,7 @@ func (m *Member) Activity() (map[uuid.UUID]traffic.Activity, bool) {
 			sum := all[id]
 			sum.Running += a.Running
 			sum.Held += a.Held
+			sum.Queued += a.Queued
 			if a.LastActive.After(sum.LastActive) {
 				sum.LastActive = a.LastActive
 			}
@@ -80,4 +82,50 @@ func (m *Member) Totals() map[traffic.Source]traffic.Totals {
 		all[source] = all[source].Add(totals)
 	}
 	return all
+}
+
+// Ejections returns the replicas that any instance passes over, by their IDs.
+func (m *Member) Ejections() map[uuid.UUID]traffic.Ejection {
+	all := m.Catalog.Ejections()
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	for o := range m.heard() {
+		for id, e := range o.ejected {
+			if e.Until.After(all[id].Until) {
+				all[id] = e
+			}
+		}
+	}
+	return all
+}
+
+// shareLimits tells the gateway of the requests on the other instances, with which it shares places and limits.
+// It is called after a failed reading too, so that an instance that is cut off stops leaving room for others.
+func (m *Member) shareLimits() {
+	byDeployment, byCredential := map[uuid.UUID]int{}, map[uuid.UUID]int{}
+	m.mu.Lock()
+	for o := range m.heard() {
+		for id, a := range o.routes.Deployments {
+			if n := a.Running + a.Queued; n > 0 {
+				byDeployment[id] += n
+			}
+		}
+		for id, n := range o.open {
+			byCredential[id] += n
+		}
+	}
+	m.mu.Unlock()
+	m.Catalog.ObserveOthers(byDeployment)
+	m.Limiter.ObserveOpen(byCredential)
+}
+
+// heard yields the other instances whose heartbeats tell of the present. It needs the lock.
+func (m *Member) heard() iter.Seq[other] {
+	return func(yield func(other) bool) {
+		for _, o := range m.others {
+			if o.age+time.Since(m.readAt) < silentAfter && !yield(o) {
+				return
+			}
+		}
+	}
 }

@@ -43,6 +43,8 @@ type Limits struct {
 	InferenceBufferBytes Bytes `yaml:"inference-buffer-bytes"`
 	// HeldRequests bounds the requests that wait for one deployment to wake.
 	HeldRequests int `yaml:"held-requests"`
+	// QueuedRequests bounds the requests that wait for a place on one deployment's replicas.
+	QueuedRequests int `yaml:"queued-requests"`
 
 	// SharePercent is how much of a shared amount one caller may take. See share.Pool.
 	SharePercent int `yaml:"share-percent"`
@@ -95,6 +97,7 @@ func DefaultLimits() Limits {
 		InferenceBodyBytes:   64 * MiB,
 		InferenceBufferBytes: 512 * MiB,
 		HeldRequests:         1_000,
+		QueuedRequests:       1_000,
 		Fragments:            250,
 		Repeats:              500,
 		NameLength:           256,

@@ -26,7 +26,9 @@ type Gateways interface {
 	// Drained returns those of the replicas that no instance sends requests to or has any running on. It is given,
 	// for each, the number of a change that took it out of the gateway's catalog, or a later one.
 	Drained(replicas map[uuid.UUID]int64, drainTimeout time.Duration) map[uuid.UUID]bool
-	// News signals that Drained may have another answer.
+	// Ejections returns the replicas that any instance passes over, by their IDs.
+	Ejections() map[uuid.UUID]traffic.Ejection
+	// News signals that Drained or Ejections may have another answer.
 	News() <-chan struct{}
 	// Totals has counters that only rise.
 	Totals() map[traffic.Source]traffic.Totals

@@ -49,7 +49,7 @@ func (p *pass) decide(seen platform.Observation) outcome {
 
 	world := rollout.World{
 		Now: p.now, Refusals: map[uuid.UUID]string{latest: s.State.Trouble},
-		Drained: p.drained(), Reloaded: p.reloaded(), Evidence: p.evidence(),
+		Drained: p.drained(), Reloaded: p.reloaded(), Evidence: p.evidence(), Ejected: p.ejected(),
 	}
 	for _, r := range seen.Replicas {
 		// These quote a program's output, which may have any bytes.
@@ -83,4 +83,14 @@ func (p *pass) drained() map[uuid.UUID]bool {
 	}
 	p.drains = drains
 	return p.Gateways.Drained(drains, time.Duration(p.d.Options.DrainTimeoutSeconds)*time.Second)
+}
+
+func (p *pass) ejected() map[uuid.UUID]rollout.Ejection {
+	ejected := map[uuid.UUID]rollout.Ejection{}
+	for id, e := range p.Gateways.Ejections() {
+		if e.Deployment == p.d.ID {
+			ejected[id] = rollout.Ejection{Until: e.Until.UTC().Truncate(time.Millisecond), Reason: e.Reason, Sick: e.Sick}
+		}
+	}
+	return ejected
 }

@@ -32,8 +32,10 @@ func (p *pass) evidence() map[uuid.UUID]rollout.Evidence {
 	evidence := map[uuid.UUID]rollout.Evidence{}
 	for revision, totals := range now {
 		t := totals.Sub(p.baseline.start[revision])
+		// A failed attempt counts against its revision, even if another replica then answered.
+		hidden := t.Retries + t.Resumptions
 		evidence[revision] = rollout.Evidence{
-			Requests: int(t.Judged), Errors: int(t.Failures),
+			Requests: int(t.Judged + hidden), Errors: int(t.Failures + hidden),
 			FirstToken: time.Duration(t.FirstToken.Quantile(0.95) * float64(time.Second)),
 		}
 	}

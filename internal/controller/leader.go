@@ -11,6 +11,7 @@ import (
 
 	"infergate/ent"
 	"infergate/internal/store"
+	"infergate/internal/traffic"
 )
 
 const (
@@ -38,6 +39,8 @@ type leader struct {
 	memories map[uuid.UUID]*memory
 	// draining has the deployments that wait for a replica to drain.
 	draining map[uuid.UUID]bool
+	// ejections are those of the last news.
+	ejections map[uuid.UUID]traffic.Ejection
 }
 
 // memory is what passes over one deployment hand on. Losing it costs time and nothing else.
@@ -82,17 +85,30 @@ func (l *leader) run(ctx context.Context) {
 		select {
 		case <-ctx.Done():
 		case <-l.Gateways.News():
-			l.mu.Lock()
-			for id := range l.draining {
-				l.queueOf(id).Add(id)
-			}
-			l.mu.Unlock()
+			l.heedGateways()
 		}
 	}
 	for _, queue := range l.queues {
 		queue.ShutDown()
 	}
 	l.tasks.Wait()
+}
+
+// heedGateways asks for a pass over the deployments that wait for a drain, or have a newly ejected replica.
+// A pass that finds an ejection goes on looking by itself until that is over.
+func (l *leader) heedGateways() {
+	ejections := l.Gateways.Ejections()
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for id := range l.draining {
+		l.queueOf(id).Add(id)
+	}
+	for replica, e := range ejections {
+		if l.ejections[replica] != e {
+			l.queueOf(e.Deployment).Add(e.Deployment)
+		}
+	}
+	l.ejections = ejections
 }
 
 // enqueueAll looks at every deployment once, since the term knows nothing of what came before it.

@@ -18,7 +18,7 @@ import (
 	"infergate/internal/store"
 )
 
-// pollInterval is how often a deployment is looked at while it waits on requests: to end, or to be judged.
+// pollInterval is how often a deployment is looked at while it waits on requests: to end, to be judged, or to succeed again.
 const pollInterval = 500 * time.Millisecond
 
 // pass is one look at one deployment.
@@ -65,7 +65,7 @@ func (p *pass) run(ctx context.Context) (next time.Time, err error) {
 	switch {
 	case after.State.Gone:
 		return time.Time{}, nil
-	case len(p.drains) > 0 || after.snapshot.Guarded():
+	case len(p.drains) > 0 || after.snapshot.Guarded() || slices.ContainsFunc(after.Replicas, rollout.Replica.Ejected):
 		next = p.now.Add(pollInterval)
 	}
 	if !after.Next.IsZero() && after.Next.Before(next) {

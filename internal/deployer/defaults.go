@@ -24,7 +24,7 @@ func defaults(e *engine.Engine, r spec.Revision) (d spec.Revision) {
 		d.Cluster.Mode = new(spec.MultiNode)
 	}
 
-	if !ownCommand(e, r) && !slices.ContainsFunc(parallelisms, func(o engine.Option) bool { return e.Gives(r.Runtime, o) }) {
+	if !OwnCommand(e, r) && !slices.ContainsFunc(parallelisms, func(o engine.Option) bool { return e.Gives(r.Runtime, o) }) {
 		tensor, pipeline := e.Spread(r, devices, pods)
 		if tensor > 1 {
 			d.Runtime.TensorParallelSize = &tensor

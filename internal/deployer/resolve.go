@@ -178,10 +178,11 @@ func (b *builder) groupImage(reference string) string {
 
 // ownCommand reports whether the revision, and not the engine, says how to start.
 func (b *builder) ownCommand() bool {
-	return ownCommand(b.engine, b.Revision)
+	return OwnCommand(b.engine, b.Revision)
 }
 
-func ownCommand(e *engine.Engine, r spec.Revision) bool {
+// OwnCommand reports whether a resolved revision runs a command of the caller's, and not the engine's.
+func OwnCommand(e *engine.Engine, r spec.Revision) bool {
 	// A patch's args replace all of the engine's. Its command alone only says where the program is.
 	main := patchedMain(r.PodTemplate)
 	return e == engine.Custom || r.Definition.Model().Service.HasCommand() || main.Args != nil || main.Command != nil && !hasModel(r)

@@ -79,6 +79,19 @@ func (t Template) Engine() string {
 	return t.Pod.Labels[labelEngine]
 }
 
+// ProbePath returns a path on the serving port that a live replica answers at once, or "" if none is known.
+func (t Template) ProbePath() string {
+	if t.Serving.OpenAI {
+		return "/v1/models" // their health checks may wait for the model
+	}
+	for _, c := range t.Pod.Spec.Containers {
+		if p := c.ReadinessProbe; p != nil && p.HTTPGet != nil && p.HTTPGet.Port.StrVal == ServingPort {
+			return p.HTTPGet.Path
+		}
+	}
+	return ""
+}
+
 // Devices returns how many accelerators one replica holds, in all its pods.
 func (t Template) Devices() int {
 	count := func(pod corev1.PodTemplateSpec) (n int) {

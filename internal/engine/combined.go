@@ -9,10 +9,10 @@ import (
 // AnyEngine is what the gateway allows for on every replica, since an image or a command of the caller's own
 // can run another engine than its revision names.
 type AnyEngine struct {
-	Routes         []Route
-	UsageFields    map[string]func(rawjson.Object) Usage
-	Reserved       Reserved
-	ClosingServers []string
+	Routes             []Route
+	UsageFields        map[string]func(rawjson.Object) Usage
+	Reserved, Priority Reserved
+	ClosingServers     []string
 }
 
 // Combined gathers that from the Requests of all engines.
@@ -22,12 +22,15 @@ func Combined() AnyEngine {
 		r := e.Requests
 		all.Routes = append(all.Routes, r.Routes...)
 		maps.Copy(all.UsageFields, r.UsageFields)
-		all.Reserved.Fields = append(all.Reserved.Fields, r.Reserved.Fields...)
-		all.Reserved.Headers = append(all.Reserved.Headers, r.Reserved.Headers...)
-		all.Reserved.Within = append(all.Reserved.Within, r.Reserved.Within...)
+		all.Reserved.add(r.Reserved)
+		all.Priority.add(r.Priority)
 		if r.ClosingServer != "" {
 			all.ClosingServers = append(all.ClosingServers, r.ClosingServer)
 		}
 	}
 	return all
+}
+
+func (r *Reserved) add(more Reserved) {
+	r.Fields, r.Headers, r.Within = append(r.Fields, more.Fields...), append(r.Headers, more.Headers...), append(r.Within, more.Within...)
 }

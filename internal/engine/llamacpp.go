@@ -76,6 +76,7 @@ var llamaCppRequests = Requests{
 	UsageUnasked:  true,
 	ClosingServer: "llama.cpp",
 	PickAdapter:   pickLlamaCppAdapter,
+	Continuation:  &Continuation{ChatFields: continueFinalMessage, MayRepeat: true, TokenizeField: "content"},
 }
 
 func launchLlamaCpp(c *Command, l Launch) {

@@ -18,6 +18,10 @@ type Requests struct {
 	ClosingServer string
 	// Reserved is what a caller must not set, since it names a host that the engine will connect to.
 	Reserved Reserved
+	// Priority is how a caller could go ahead of others within the engine.
+	Priority Reserved
+	// Continuation is nil if it cannot go on with an answer that another replica began.
+	Continuation *Continuation
 	// Handshake is how its Handover is done.
 	Handshake *Handshake
 	// NoHandover lists the routes that it cannot serve with prefill and decode apart.
@@ -27,6 +31,21 @@ type Requests struct {
 	// the base model.
 	PickAdapter func(route, adapter string) (_ Field, ok bool)
 }
+
+// Continuation says how an engine goes on with a text.
+type Continuation struct {
+	// ChatFields make a chat go on with its last message, where it would begin a new one.
+	ChatFields []rawjson.Edit
+	// MayRepeat is true if some builds then begin their answer with that message.
+	MayRepeat bool
+	// ChatTokens and CompletionTokens are the max_tokens of a request that gives none. 0 is no limit.
+	ChatTokens, CompletionTokens int64
+	// TokenizeField is the field in which POST /tokenize takes a text. It answers with a list called tokens.
+	TokenizeField string
+}
+
+// continueFinalMessage are the ChatFields that come from Hugging Face's chat templates.
+var continueFinalMessage = []rawjson.Edit{rawjson.Put("continue_final_message", "true"), rawjson.Put("add_generation_prompt", "false")}
 
 // Route is an engine's own route.
 type Route struct {

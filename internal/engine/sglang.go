@@ -42,10 +42,12 @@ var SGLang = &Engine{
 		UsageFields: map[string]func(rawjson.Object) Usage{"meta_info": func(o rawjson.Object) Usage {
 			return Usage{o.Int("prompt_tokens"), o.Int("cached_tokens"), o.Int("completion_tokens")}
 		}},
-		Reserved:    Reserved{Fields: []string{"bootstrap_host", "bootstrap_port", "bootstrap_room"}},
-		Handshake:   &Handshake{Meet: sglangRooms},
-		NoHandover:  []string{"/v1/responses", "/v1/messages"},
-		PickAdapter: pickSGLangAdapter,
+		Reserved:     Reserved{Fields: []string{"bootstrap_host", "bootstrap_port", "bootstrap_room"}},
+		Priority:     Reserved{Fields: []string{"priority"}, Headers: []string{"X-Override-Priority"}},
+		Continuation: &Continuation{ChatFields: continueFinalMessage, CompletionTokens: 16, TokenizeField: "prompt"},
+		Handshake:    &Handshake{Meet: sglangRooms},
+		NoHandover:   []string{"/v1/responses", "/v1/messages"},
+		PickAdapter:  pickSGLangAdapter,
 	},
 	Handover:   Concurrent,
 	Program:    []string{"python3", "-m", "sglang.launch_server"},

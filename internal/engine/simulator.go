@@ -19,12 +19,15 @@ var Simulator = &Engine{
 	OpenAI:      true,
 	Metrics:     vllmMetrics,
 	Handover:    Sequential,
-	Requests:    Requests{Routes: []Route{{Path: "/v1/simulator", Get: true}}},
-	Program:     []string{"infergate"},
-	Entrypoint:  []string{"/infergate"},
-	Features:    []Feature{ModelVersion, Adapters, WeightReload, MultiNode},
-	flags:       map[Option][]string{ServedName: {"--served-model-name"}},
-	launch:      launchSimulator,
+	Requests: Requests{
+		Routes:       []Route{{Path: "/v1/simulator", Get: true}},
+		Continuation: &Continuation{ChatFields: continueFinalMessage, ChatTokens: 16, CompletionTokens: 16, TokenizeField: "prompt"},
+	},
+	Program:    []string{"infergate"},
+	Entrypoint: []string{"/infergate"},
+	Features:   []Feature{ModelVersion, Adapters, WeightReload, MultiNode},
+	flags:      map[Option][]string{ServedName: {"--served-model-name"}},
+	launch:     launchSimulator,
 }
 
 func launchSimulator(c *Command, l Launch) {

@@ -265,7 +265,9 @@ var vllmRequests = Requests{
 		// The sidecar that llm-d puts beside vLLM reads these.
 		Headers: []string{"X-Prefiller-Host-Port", "X-Prefiller-Url", "X-Llm-D-Prefiller-Host-Port", "X-Data-Parallel-Host-Port", "X-Encoder-Hosts-Ports"},
 	},
-	Handshake: &Handshake{Skips: hasSeveralSequences, Prefill: vllmPrefill, Decode: vllmDecode},
+	Priority:     Reserved{Fields: []string{"priority"}, Headers: []string{"X-Vllm-Priority"}},
+	Continuation: &Continuation{ChatFields: continueFinalMessage, CompletionTokens: 16, TokenizeField: "prompt"},
+	Handshake:    &Handshake{Skips: hasSeveralSequences, Prefill: vllmPrefill, Decode: vllmDecode},
 }
 
 // hasSeveralSequences is true of several prompts or choices. vLLM hands over the cache of only one.

@@ -136,7 +136,7 @@ func TestPublicNamesCatchNobodyElsesRequests(t *testing.T) {
 
 func TestAnswerWithoutUsageIsChargedByItsSize(t *testing.T) {
 	r := newRig(t, &recorder{next: func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write(make([]byte, 4000)) }})
-	token := r.addToken("token", access.Token{Limit: traffic.Spent{Tokens: 5000}})
+	token := r.addToken("token", access.Token{Limits: access.Limits{Rate: traffic.Spent{Tokens: 5000}}})
 	r.do(r.direct("/generate"), `{"text":"a"}`, "Authorization", "Bearer token")
 	r.totals(1)
 	assert.EqualValues(t, 3+1000, r.Limiter.Spent()[token].Tokens)
@@ -205,8 +205,8 @@ func TestDomainsAndPorts(t *testing.T) {
 
 func TestRateLimits(t *testing.T) {
 	r := newRig(t, simulate(simulator.Settings{}))
-	r.addToken("requests", access.Token{Limit: traffic.Spent{Requests: 2}})
-	r.addToken("tokens", access.Token{Limit: traffic.Spent{Tokens: 20}})
+	r.addToken("requests", access.Token{Limits: access.Limits{Rate: traffic.Spent{Requests: 2}}})
+	r.addToken("tokens", access.Token{Limits: access.Limits{Rate: traffic.Spent{Tokens: 20}}})
 	for i, unit := range []string{"requests", "tokens"} {
 		for n := range 2 {
 			require.Equal(t, 200, r.do(chatPath, streamBody, "Authorization", "Bearer "+unit).status)
@@ -276,7 +276,7 @@ func TestWhatWasJustCommittedIsNotRefused(t *testing.T) {
 
 func TestOnlyAdmittedRequestsCountForScaling(t *testing.T) {
 	r := newRig(t, &recorder{})
-	r.addToken("token", access.Token{Limit: traffic.Spent{Requests: 1}})
+	r.addToken("token", access.Token{Limits: access.Limits{Rate: traffic.Spent{Requests: 1}}})
 	for range 10 {
 		r.do(chatPath, chatBody, "Authorization", "Bearer token")
 	}

@@ -84,7 +84,7 @@ func TestAHangUpIsEstimatedAlikeForUsageAndLimits(t *testing.T) {
 		sendEvent(w, strings.Repeat(`data: {"choices":[{"delta":{"content":"a"}}]}`+"\n\n", 271))
 		<-req.Context().Done()
 	}})
-	token := r.addToken("token", access.Token{Limit: traffic.Spent{Tokens: 1000}})
+	token := r.addToken("token", access.Token{Limits: access.Limits{Rate: traffic.Spent{Tokens: 1000}}})
 	req := newRequest(r.identify(t.Context(), "token", time.Now()), chatPath, streamBody)
 	require.ErrorIs(t, r.Do(t.Context(), req, &memorySink{failAfter: 271}), assert.AnError)
 	sum, prompt := r.totals(1), int64(len(streamBody)/4)

@@ -4,12 +4,15 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"time"
 
+	"infergate/internal/access"
 	"infergate/internal/gateway/admit"
-	"infergate/internal/gateway/balance"
 	"infergate/internal/gateway/catalog"
+	"infergate/internal/gateway/dialect"
 	"infergate/internal/gateway/refusal"
 	"infergate/internal/gateway/upstream"
+	"infergate/internal/spec"
 )
 
 // exchange is one request, from its admission to the end of its answer.
@@ -19,24 +22,29 @@ type exchange struct {
 	out output
 
 	// model is the name that was asked for. target has no deployment until the request has passed the access check.
-	model    string
-	target   catalog.Target
-	admitted bool
+	model     string
+	target    catalog.Target
+	allowance access.Allowance
+	admitted  bool
 	// memory is for what is kept of the answer.
 	memory admit.Reservation
 	call   upstream.Call
-	want   balance.Want
-	// attempt is the one that reached an engine, or is trying to.
+	place  placement
+
+	// attempt is the last that reached an engine, or is trying to. past is what came of those before it.
 	attempt *attempt
+	past    history
+	// deadline is zero until the first attempt.
+	deadline time.Time
 }
 
-// A delivery passes an attempt's answer on. It returns what Do does.
+// A delivery passes an attempt's answer on. Its error is a *failure if the replica broke off.
 type delivery func(ctx context.Context, a *attempt, res *http.Response, out *output) error
 
 func (g *Gateway) serve(ctx context.Context, req *Request, sink Sink, deliver delivery) error {
 	x := &exchange{g: g, req: req, out: output{sink: sink}}
 	defer x.finish()
-	err := x.admit()
+	err := x.admit(ctx)
 	if err == nil {
 		err = x.makeAttempts(ctx, deliver)
 	}
@@ -47,7 +55,7 @@ func (g *Gateway) serve(ctx context.Context, req *Request, sink Sink, deliver de
 }
 
 // admit finds the request's target, and checks all that needs no replica.
-func (x *exchange) admit() error {
+func (x *exchange) admit(ctx context.Context) error {
 	req := x.req
 	model, err := resolve(x.g.config.Catalog, req)
 	if err != nil {
@@ -58,7 +66,8 @@ func (x *exchange) admit() error {
 	if req.unreadable != nil {
 		return req.unreadable
 	}
-	x.memory.Open(x.g.memory, req.Credential.Owner(&s.Resource))
+	owner := req.Credential.Owner(&s.Resource)
+	x.memory.Open(x.g.memory, owner)
 	x.out.capture = beginCapture(req, s.Options.Capture)
 
 	renames := req.byModel()
@@ -72,73 +81,51 @@ func (x *exchange) admit() error {
 		Route: req.Route, Port: req.Port, Query: req.Query, Header: req.Header, Body: req.Body, Upload: req.upload,
 		Adapter: x.target.Adapter, Renames: renames, Memory: x.memory.Grow,
 	}
-	if x.want, err = wantedReplicas(req, s, x.target.Adapter); err != nil {
+	x.allowance = req.Credential.Allowance(s.ID)
+	x.place = placement{g: x.g, req: req, call: &x.call, deployment: x.target.Deployment, owner: owner, priority: x.allowance.Priority}
+	if req.Body.Object.String("service_tier") == "flex" {
+		x.place.priority = spec.Low
+	}
+	if x.place.want, err = wantedReplicas(req, s, x.target.Adapter); err != nil {
 		return err
 	}
-	x.out.header, err = x.g.Limiter.Admit(req.Credential.Token(s.ID), req.Received)
+	x.out.header, err = x.g.Limiter.Admit(ctx, x.allowance.Limits, req.Received)
 	x.admitted = err == nil
 	return err
 }
 
-// makeAttempts tries one replica after another. It tries again only if no engine that would answer has got the request.
+// makeAttempts tries one replica after another, until the answer is whole or mayRetry says no.
 func (x *exchange) makeAttempts(ctx context.Context, deliver delivery) error {
-	var unreached upstream.Unreached
+	x.target.Deployment.Retries.Earn()
 	for {
-		up, err := x.acquire(ctx, &unreached)
+		up, err := x.place.acquire(ctx, x.past.failure, x.deadline)
 		if err != nil {
 			return err
 		}
-		keepBodies(x.out.capture, x.req, x.target.Deployment.Snapshot().Options.Capture)
+		s := x.target.Deployment.Snapshot()
+		keepBodies(x.out.capture, x.req, s.Options.Capture)
 		if err := x.call.Check(up.Replica().Revision, up.Replica().Address); err != nil {
-			up.Release()
 			return err
 		}
-		x.attempt = &attempt{req: x.req, call: &x.call, upstream: up, deployment: x.target.Deployment.Snapshot(), log: x.g.config.Log}
-		err = x.attempt.run(ctx, &x.out, deliver)
-		failed, again := errors.AsType[*upstream.Unreached](err)
-		if !again {
+		previous := x.attempt
+		x.attempt = x.newAttempt(up, s)
+		err = x.attempt.run(ctx, deliver)
+		if unreached, ok := errors.AsType[*upstream.Unreached](err); ok { // that was no attempt
+			x.attempt, x.out.attempts = previous, x.past.attempts
+			x.place.exclude(unreached)
+			x.place.release(0)
+			continue
+		}
+		x.countRetry(previous)
+		f, failed := errors.AsType[*failure](err)
+		switch stopped := errors.Is(err, dialect.ErrStopped); {
+		case stopped && x.prepareResumption():
+		case stopped:
+			return x.past.failure.refusal
+		case !failed || ctx.Err() != nil || !f.retries && !x.mayRetry(f):
 			return err
 		}
-		up.Release()
-		x.attempt = nil
-		unreached.Replicas = append(unreached.Replicas, failed.Replicas...)
-		unreached.Routers = append(unreached.Routers, failed.Routers...)
+		x.past.end(x.attempt)
+		x.place.release(0)
 	}
-}
-
-// acquire leases the replicas that the request needs, and waits for them if the deployment holds requests.
-func (x *exchange) acquire(ctx context.Context, unreached *upstream.Unreached) (up upstream.Upstream, err error) {
-	d := x.target.Deployment
-	try := func() bool {
-		up = upstream.Acquire(d, x.want, &x.call, *unreached)
-		return up != nil
-	}
-	if try() {
-		return up, nil
-	}
-	if !d.Snapshot().Holds {
-		x.g.config.Sync(ctx)
-	}
-	s := d.Snapshot()
-	if !s.Holds {
-		if try() { // the sync, or the end of a wake, may have brought a replica
-			return up, nil
-		}
-		return nil, unavailable(x.req, s, x.want.Revision, len(unreached.Replicas) > 0)
-	}
-	if err := x.call.Check(s.Latest, ""); err != nil {
-		return nil, err // what would be refused wakes nothing
-	}
-	waited := false
-	err = x.g.holder.Hold(ctx, d, x.req.Received, func() bool {
-		if waited {
-			unreached.Replicas = nil // they may have come up meanwhile
-		}
-		waited = true
-		return try()
-	})
-	if errors.Is(err, admit.ErrNotHeld) {
-		err = unavailable(x.req, d.Snapshot(), x.want.Revision, false)
-	}
-	return up, err
 }

@@ -144,7 +144,7 @@ func TestHangUpReachesTheEngine(t *testing.T) {
 			close(noticed)
 		}}
 		r := newRig(t, engine, engine)
-		token := r.addToken("token", access.Token{Limit: traffic.Spent{Tokens: 1000}})
+		token := r.addToken("token", access.Token{Limits: access.Limits{Rate: traffic.Spent{Tokens: 1000}}})
 		ctx, hangUp := context.WithCancel(t.Context())
 		go func() {
 			if res, err := client.RoundTrip(r.request(ctx, chatPath, body, "Authorization", "Bearer token")); err == nil {

@@ -2,7 +2,7 @@
 // serves on while the database is down.
 //
 // Do is the way in. It makes an exchange of a Request, which finds the model in the catalog, has the request
-// admitted, and then makes attempts until one reaches an engine. That attempt relays the answer to a Sink.
+// admitted, and then makes attempts until the answer is whole. Each attempt relays its part of the answer to a Sink.
 // The files that begin with http turn HTTP requests into Requests, and are one kind of Sink.
 package gateway
 

@@ -192,18 +192,18 @@ func (h *handler) readBody() {
 	req.Body, body.OnRelease = body, memory.Release
 }
 
-// checkRate refuses a large body unread if its access token is past a limit. A small one is read all the same, so
+// checkRate refuses a large body unread if its credential is past a limit. A small one is read all the same, so
 // that the refusal counts in the usage of the model that it names.
 func (h *handler) checkRate() error {
 	req, length := &h.req, h.r.ContentLength
-	token := req.Credential.Token(req.Deployment)
-	if tokens := req.Credential.Tokens; req.byModel() && len(tokens) == 1 {
-		token = tokens[0]
-	}
 	if length >= 0 && length <= admit.FirstBuffer {
 		return nil
 	}
-	header, err := h.g.Limiter.Check(token, req.Received)
+	deployment := req.Deployment
+	if tokens := req.Credential.Tokens; req.byModel() && len(tokens) == 1 {
+		deployment = tokens[0].Deployment
+	}
+	header, err := h.g.Limiter.Check(req.Credential.Allowance(deployment).Limits, req.Received)
 	if err != nil {
 		maps.Copy(h.sink.w.Header(), header)
 	}

@@ -13,6 +13,7 @@ const (
 	headerRequestID = "X-Request-Id"
 	headerRevision  = "X-Infergate-Revision"
 	headerReplica   = "X-Infergate-Replica"
+	headerAttempts  = "X-Infergate-Attempts"
 
 	maxRequestID = 128
 )

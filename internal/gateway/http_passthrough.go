@@ -30,6 +30,7 @@ func (s passedHead) Begin(head Head) {
 // passThrough is the delivery of what is not inference: a custom engine's other paths, further ports and WebSockets.
 // A ReverseProxy passes the answer on as it is, with its trailers or its tunnel.
 func (h *handler) passThrough(ctx context.Context, a *attempt, res *http.Response, out *output) (err error) {
+	a.req.Body.Release()
 	out.begin(a.head(ctx, res))
 	// The client's headers are in place, so the proxy gets only those that it acts on.
 	res.Header = http.Header{"Connection": res.Header["Connection"], "Upgrade": res.Header["Upgrade"]}
@@ -47,6 +48,7 @@ func (h *handler) passThrough(ctx context.Context, a *attempt, res *http.Respons
 				err = a.explain(ctx, cause)
 			}
 			clear(w.Header())
+			out.status, out.whole = 0, false // nothing has been sent
 		},
 	}
 	r := h.r.WithContext(ctx)
@@ -97,9 +99,9 @@ type watchedBody struct {
 func (b *watchedBody) Read(p []byte) (int, error) {
 	n, err := b.ReadCloser.Read(p)
 	b.out.keep(p[:n])
-	b.attempt.feed(p[:n]) // it hides no event here, and so leaves p as it is
+	b.attempt.feed(b.out.reader, p[:n]) // it hides no event here, and so leaves p as it is
 	if err == io.EOF {
-		b.attempt.reader.End()
+		b.out.reader.End()
 		b.out.whole = true
 	} else if err != nil {
 		_, b.out.cut = errors.AsType[*refusal.Error](b.attempt.explain(b.ctx, err))

@@ -14,8 +14,9 @@ import (
 // Values that are shared between answers, and never changed.
 var (
 	// sandbox gives a replica's page an origin of its own, so that its scripts cannot reach the console's.
-	sandbox = []string{"sandbox allow-scripts allow-forms allow-popups allow-modals allow-downloads"}
-	noSniff = []string{"nosniff"}
+	sandbox    = []string{"sandbox allow-scripts allow-forms allow-popups allow-modals allow-downloads"}
+	noSniff    = []string{"nosniff"}
+	oneAttempt = []string{"1"}
 )
 
 // httpSink gives an answer to an HTTP client.
@@ -54,6 +55,11 @@ func (s *httpSink) prepare(head Head) {
 		if out[name] == nil && !hopByHop(name, connection) && !s.withholds(name, head) {
 			out[name] = values
 		}
+	}
+	if head.Attempts == 1 {
+		out[headerAttempts] = oneAttempt
+	} else if head.Attempts > 1 {
+		out.Set(headerAttempts, strconv.Itoa(head.Attempts))
 	}
 	if head.Replica == nil {
 		s.refused = true

@@ -23,6 +23,12 @@ var (
 	firstDesc     = describe("infergate_time_to_first_token_seconds", "Time from sending a request to a replica until its first token.")
 	runningDesc   = describe("infergate_requests_running", "Requests that are on a replica.")
 	heldDesc      = describe("infergate_requests_held", "Requests that wait for a replica to wake.")
+	queuedDesc    = describe("infergate_requests_queued", "Requests that wait for a place on a replica.")
+	queueTimeDesc = describe("infergate_queue_seconds", "Time that requests waited for a place, on deployments with maxConcurrency.")
+	retriesDesc   = describe("infergate_retries_total", "Failed attempts after which a request was sent again from its start.")
+	resumedDesc   = describe("infergate_resumptions_total", "Failed attempts after which another went on with the stream.")
+	ejectedDesc   = describe("infergate_replicas_ejected", "Replicas that are passed over because their requests fail, or they are frozen.")
+	ejectionsDesc = describe("infergate_ejections_total", "How often a replica was ejected.")
 	droppedDesc   = prometheus.NewDesc("infergate_captures_dropped_total", "Captures lost because the database did not keep up.", nil, nil)
 	bufferedDesc  = prometheus.NewDesc("infergate_request_buffer_bytes", "Memory that holds the bodies of requests.", nil, nil)
 )
@@ -33,7 +39,10 @@ func describe(name, help string, labels ...string) *prometheus.Desc {
 
 // Describe implements prometheus.Collector.
 func (g *Gateway) Describe(out chan<- *prometheus.Desc) {
-	for _, desc := range []*prometheus.Desc{requestsDesc, tokensDesc, estimatedDesc, busyDesc, firstDesc, runningDesc, heldDesc, droppedDesc, bufferedDesc} {
+	for _, desc := range []*prometheus.Desc{
+		requestsDesc, tokensDesc, estimatedDesc, busyDesc, firstDesc, runningDesc, heldDesc, queuedDesc, queueTimeDesc,
+		retriesDesc, resumedDesc, ejectedDesc, ejectionsDesc, droppedDesc, bufferedDesc,
+	} {
 		out <- desc
 	}
 }
@@ -53,18 +62,24 @@ func (g *Gateway) Collect(out chan<- prometheus.Metric) {
 	// Those with requests under way come first, and then the most recently active.
 	ids := slices.SortedFunc(maps.Keys(totals), func(a, b uuid.UUID) int {
 		x, y := activity[a], activity[b]
-		return cmp.Or(cmp.Compare(min(y.Running+y.Held, 1), min(x.Running+x.Held, 1)), y.LastActive.Compare(x.LastActive))
+		return cmp.Or(cmp.Compare(min(y.Open(), 1), min(x.Open(), 1)), y.LastActive.Compare(x.LastActive))
 	})
+	ejected := map[uuid.UUID]int{}
+	for _, e := range g.config.Catalog.Ejections() {
+		ejected[e.Deployment]++
+	}
 	for rank, id := range ids {
 		if d := g.config.Catalog.ByID(id); d != nil {
 			s := series{out: out, labels: []string{id.String(), d.Snapshot().Name}}
-			s.idle = rank >= g.config.Limits.MetricDeployments && activity[id].Running+activity[id].Held == 0
+			s.idle = rank >= g.config.Limits.MetricDeployments && activity[id].Open() == 0
 			s.collect(totals[id], activity[id])
+			s.send(ejectedDesc, prometheus.GaugeValue, float64(ejected[id]))
+			s.send(ejectionsDesc, prometheus.CounterValue, float64(d.Pool.EjectionCount()))
 		}
 	}
 }
 
-// series sends those of one deployment. An idle one has only its counts of requests and tokens, and none that is zero.
+// series sends those of one deployment. An idle one has only its counters of events and tokens, and none that is zero.
 type series struct {
 	out    chan<- prometheus.Metric
 	labels []string
@@ -81,6 +96,8 @@ func (s series) collect(t traffic.Totals, a traffic.Activity) {
 		s.send(tokensDesc, prometheus.CounterValue, float64(n), kind)
 	}
 	s.send(estimatedDesc, prometheus.CounterValue, float64(t.EstimatedTokens))
+	s.send(retriesDesc, prometheus.CounterValue, float64(t.Retries))
+	s.send(resumedDesc, prometheus.CounterValue, float64(t.Resumptions))
 	if s.idle {
 		return
 	}
@@ -88,6 +105,10 @@ func (s series) collect(t traffic.Totals, a traffic.Activity) {
 	s.send(runningDesc, prometheus.GaugeValue, float64(a.Running))
 	s.send(heldDesc, prometheus.GaugeValue, float64(a.Held))
 	s.out <- prometheus.MustNewConstHistogram(firstDesc, uint64(t.FirstToken.Count()), t.FirstTokenSum.Seconds(), doublings(t.FirstToken), s.labels...)
+	s.send(queuedDesc, prometheus.GaugeValue, float64(a.Queued))
+	if len(t.Queued) > 0 {
+		s.out <- prometheus.MustNewConstHistogram(queueTimeDesc, uint64(t.Queued.Count()), t.QueuedSum.Seconds(), doublings(t.Queued), s.labels...)
+	}
 }
 
 func (s series) send(desc *prometheus.Desc, kind prometheus.ValueType, value float64, label ...string) {

@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"strconv"
 
+	"infergate/internal/gateway/dialect"
 	"infergate/internal/gateway/refusal"
 	"infergate/internal/traffic"
 )
@@ -15,6 +16,10 @@ type output struct {
 	// header is added to that of any answer.
 	header  http.Header
 	capture *traffic.Capture
+	// attempts counts those made so far, for the answer's head.
+	attempts int
+	// reader is nil until a replica has begun to answer. A stream keeps its reader from one attempt to the next.
+	reader dialect.Reader
 
 	// status is 0 until the answer begins. whole is true once all of it has been given, and cut if it broke off.
 	status     int
@@ -23,7 +28,7 @@ type output struct {
 
 func (o *output) begin(head Head) {
 	maps.Copy(head.Header, o.header)
-	o.status = head.Status
+	o.status, head.Attempts = head.Status, o.attempts
 	o.sink.Begin(head)
 }
 
@@ -41,7 +46,40 @@ func (o *output) keep(p []byte) {
 	}
 }
 
+func (o *output) begun() bool { return o.status != 0 }
+
+// stream returns nil unless the answer is a stream of events.
+func (o *output) stream() *dialect.Stream {
+	stream, _ := o.reader.(*dialect.Stream)
+	return stream
+}
+
+func (o *output) progress() dialect.Progress {
+	if o.reader == nil {
+		return dialect.Progress{}
+	}
+	return o.reader.Progress()
+}
+
+// breakOff ends an answer that has begun, and cannot be finished.
+func (o *output) breakOff(req *Request, e *refusal.Error) error {
+	stream := o.stream()
+	if stream != nil && stream.HoldsFailure() { // the engine has said why in its own words
+		o.whole = true
+		return o.write(stream.ReleaseFailure())
+	}
+	if stream != nil {
+		_ = o.write(stream.ErrorEvent(e, req.ID))
+		_ = o.sink.Flush()
+	}
+	o.cut = true
+	return ErrCut
+}
+
 func (o *output) refuse(req *Request, e *refusal.Error) error {
+	if o.begun() {
+		return o.breakOff(req, e)
+	}
 	body := req.Route.Dialect.ErrorBody(e, req.ID)
 	// With its length, a client has the whole refusal even while it is still sending.
 	header := http.Header{"Content-Type": {"application/json"}, "Content-Length": {strconv.Itoa(len(body))}, "X-Content-Type-Options": {"nosniff"}}

@@ -1,12 +1,12 @@
 package gateway
 
 import (
+	"cmp"
 	"math/rand/v2"
 	"net/http"
 	"strings"
 	"time"
 
-	"infergate/internal/gateway/dialect"
 	"infergate/internal/spec"
 	"infergate/internal/traffic"
 )
@@ -24,21 +24,23 @@ func (x *exchange) finish() {
 		return
 	}
 	d := x.target.Deployment.Snapshot()
-	s := traffic.Sample{Ended: time.Now(), Outcome: outcome(&x.out, a), Unadmitted: !x.admitted, Account: traffic.Account{
+	s := traffic.Sample{Ended: time.Now(), Outcome: outcome(&x.out), Unadmitted: !x.admitted, Queued: x.place.queued, Account: traffic.Account{
 		Source: traffic.Source{Deployment: d.ID}, Project: d.Project, Model: x.model, Target: x.target.Name(),
 		Payer: req.Credential.Payer(&d.Resource), Key: req.Credential.KeyID,
 	}}
 	if a != nil {
-		// The count comes first, so that a drained replica's requests are all in the totals.
-		defer a.upstream.Release()
-		a.measure(&s, x.out.status)
+		x.measure(&s)
+		a.judge(s.Outcome)
 	}
 	if token := req.Credential.Token(d.ID); token != nil {
 		s.Token = token.ID
-		if token.Limit.Tokens > 0 && a != nil {
-			x.g.Limiter.Charge(token.ID, s.PromptTokens+s.CompletionTokens, s.Ended)
-		}
 	}
+	tokens := s.PromptTokens + s.CompletionTokens
+	if x.admitted {
+		x.g.Limiter.Done(x.allowance.Limits, tokens, s.Ended)
+	}
+	// The count comes first, so that a drained replica's requests are all in the totals.
+	defer x.place.release(tokens)
 	x.g.Meter.Record(&s)
 
 	if c := x.out.capture; c != nil {
@@ -53,38 +55,45 @@ func (x *exchange) finish() {
 	}
 }
 
-func outcome(out *output, a *attempt) traffic.Outcome {
+func outcome(out *output) traffic.Outcome {
 	switch {
 	case out.cut:
 		return traffic.Failed
 	case !out.whole:
 		return traffic.Abandoned
-	case out.status >= http.StatusInternalServerError, a.progress().Failed:
+	case out.status >= http.StatusInternalServerError, out.progress().Failed:
 		return traffic.Failed
-	case out.status >= http.StatusBadRequest, a.progress().Refused:
+	case out.status >= http.StatusBadRequest, out.progress().Refused:
 		return traffic.Refused
 	}
 	return traffic.Answered
 }
 
-// progress is zero for a nil attempt, or one that has had no answer.
-func (a *attempt) progress() dialect.Progress {
-	if a == nil || a.reader == nil {
-		return dialect.Progress{}
+// judge tells the pool how the replica of the last attempt did, if the attempt has not.
+func (a *attempt) judge(outcome traffic.Outcome) {
+	switch lease := a.upstream.Lease(); {
+	case lease == nil || a.failure != nil:
+	case outcome == traffic.Answered:
+		lease.Succeeded()
+	case a.x.out.progress().Failed:
+		lease.Failed("an error event")
 	}
-	return a.reader.Progress()
 }
 
-// measure adds the attempt's revision, times and tokens to a sample. The status is 0 if the caller left before any.
-func (a *attempt) measure(s *traffic.Sample, status int) {
-	route, progress := a.req.Route, a.progress()
-	s.Revision, s.Busy = a.upstream.Replica().Revision.ID, s.Ended.Sub(a.sent)
-	if probe := route.Allowed && !route.Inference(); !probe && status < http.StatusMultipleChoices {
-		s.FirstToken = a.firstToken
+// measure adds the revision of the last attempt, and the times and tokens of all, to a sample.
+func (x *exchange) measure(s *traffic.Sample) {
+	a, route, progress := x.attempt, x.req.Route, x.out.progress()
+	status := x.out.status // 0 if the caller left before any
+	s.Revision, s.Busy = a.upstream.Replica().Revision.ID, x.past.busy
+	if x.place.upstream == a.upstream { // or else the history has its time
+		s.Busy += s.Ended.Sub(a.sent)
+	}
+	if first := cmp.Or(x.past.firstToken, a.firstToken); first > 0 && (route.Inference() || !route.Allowed) && status < http.StatusMultipleChoices {
+		s.FirstToken = first + x.place.queued
 	}
 	usage := progress.Usage
 	if route.Generates && status < http.StatusBadRequest && !progress.Refused {
-		usage, s.EstimatedTokens = progress.Estimate(a.req.Body.TextSize)
+		usage, s.EstimatedTokens = progress.Estimate(x.req.Body.TextSize)
 	}
 	s.PromptTokens, s.CachedTokens, s.CompletionTokens = usage.Prompt, usage.Cached, usage.Completion
 }

@@ -11,7 +11,6 @@ import (
 
 	"infergate/internal/engine"
 	"infergate/internal/gateway/dialect"
-	"infergate/internal/gateway/refusal"
 )
 
 // relayBuffer is how much of an answer is read at once. A caller that reads slowly slows the engine.
@@ -28,58 +27,76 @@ func relay(ctx context.Context, a *attempt, res *http.Response, out *output) err
 	if a.upstream.Replica().Revision.Known && res.StatusCode >= http.StatusBadRequest {
 		diagnose(res)
 	}
-	stream, streams := a.reader.(*dialect.Stream)
-	if streams { // events may be hidden or added
+	stream := out.stream()
+	if stream != nil { // events may be hidden or added
 		res.ContentLength = -1
 		res.Header.Del("Content-Length")
 	}
-	out.begin(a.head(ctx, res))
 	err := copyAnswer(ctx, a, res, out)
-	if streams && stream.Progress().Whole {
+	if stream != nil && stream.Progress().Whole {
 		out.whole = true // callers may hang up at the last event
 		return nil
 	}
-	broken, ok := errors.AsType[*refusal.Error](err)
-	if !ok {
-		return err
-	}
-	if streams {
-		_ = out.write(stream.ErrorEvent(broken, a.req.ID))
-		_ = out.sink.Flush()
-	}
-	out.cut = true
-	return ErrCut
+	return err
 }
 
-// copyAnswer returns a *refusal.Error if the replica breaks off.
+// copyAnswer begins the caller's answer as late as it can without a wait, since until then any request can be retried.
 func copyAnswer(ctx context.Context, a *attempt, res *http.Response, out *output) error {
 	buffer := relayBuffers.Get().(*[relayBuffer]byte)
 	defer relayBuffers.Put(buffer)
+	begin := func() {
+		if !out.begun() {
+			out.begin(a.head(ctx, res))
+		}
+	}
 	for flush := !imminent(res); ; flush = true {
 		if flush {
+			begin()
 			if err := out.sink.Flush(); err != nil {
 				return err
 			}
+			a.releaseBody(out.stream())
 		}
-		n, readErr := res.Body.Read(buffer[:])
-		err := out.write(a.feed(buffer[:n]))
+		n, readErr := a.read(res.Body, buffer[:])
+		var err error
+		if p := a.feed(out.reader, buffer[:n]); len(p) > 0 {
+			begin()
+			err = out.write(p)
+		}
 		switch {
 		case readErr == io.EOF:
+			begin()
 			return endAnswer(ctx, a, out, err)
 		case err != nil:
 			return err
+		case readErr != nil && out.progress().Whole:
+			return nil
 		case readErr != nil:
 			return a.explain(ctx, readErr)
 		}
 	}
 }
 
+// releaseBody frees the request's body, unless another replica may need it to go on with the stream.
+func (a *attempt) releaseBody(stream *dialect.Stream) {
+	body := a.req.Body
+	if body.Released() {
+		return
+	}
+	if stream == nil || a.allowed <= 1 || !stream.Untouched() && !stream.Resumable() || !a.x.g.memory.CanKeep(body.Size) {
+		body.Release()
+	}
+}
+
 // endAnswer has the reader see the end even after a failed write, as the answer's usage is known then.
 func endAnswer(ctx context.Context, a *attempt, out *output, writeErr error) error {
-	if err := errors.Join(writeErr, out.write(a.reader.End())); err != nil {
+	if err := errors.Join(writeErr, out.write(out.reader.End())); err != nil {
 		return err
 	}
-	if p := a.reader.Progress(); !p.Whole && !p.Failed {
+	if stream := out.stream(); stream != nil && stream.HoldsFailure() {
+		return a.fail(errored, "an error event", "ended its stream with an error")
+	}
+	if p := out.progress(); !p.Whole && !p.Failed {
 		return a.explain(ctx, errUnfinished)
 	}
 	out.whole = true

@@ -12,7 +12,7 @@ import (
 	"infergate/internal/gateway/upstream"
 )
 
-// Request is who asks, for which model, and what. Do does not change it, but releases its body once the answer begins.
+// Request is who asks, for which model, and what. Do does not change it, but releases its body once no further attempt could need it.
 type Request struct {
 	ID         string
 	Received   time.Time
@@ -56,6 +56,8 @@ type Head struct {
 	Header http.Header
 	// Replica is nil if the gateway answers itself.
 	Replica *balance.Replica
+	// Attempts counts those made so far. A stream that is resumed takes more.
+	Attempts int
 	// Deadline is when the request times out. It is zero for an answer that is too short to keep a sink waiting.
 	Deadline time.Time
 }

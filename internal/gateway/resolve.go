@@ -60,7 +60,8 @@ func noModel(c *catalog.Catalog, req *Request) error {
 
 // wantedReplicas works out which of a deployment's replicas will do for a request.
 func wantedReplicas(req *Request, s *catalog.Snapshot, adapter string) (balance.Want, error) {
-	want := balance.Want{Adapter: adapter}
+	probe := req.Route.Allowed && !req.Route.Inference() && !isWebSocket(req.Header)
+	want := balance.Want{Adapter: adapter, Incidental: probe || req.Port != ""}
 	if req.Route.Generates && (s.Options.Routing == spec.PrefixAware || s.Split != nil) {
 		parts, opening := dialect.Prompt(req.Body.Object)
 		want.Prompt = balance.NewPrompt(adapter, parts[:], opening)

@@ -142,6 +142,7 @@ func (r *rig) apply() { r.catalog.Apply(1, []*catalog.Snapshot{new(r.d)}, nil) }
 // addToken makes a token to the rig's own deployment, unless t names another.
 func (r *rig) addToken(text string, t access.Token) uuid.UUID {
 	t.ID, t.Deployment, t.Project = uuid.New(), cmp.Or(t.Deployment, r.d.ID), cmp.Or(t.Project, r.d.Project)
+	t.Limits.ID = t.ID
 	if t.ExpiresAt.IsZero() {
 		t.ExpiresAt = time.Now().Add(time.Hour)
 	}
@@ -202,7 +203,7 @@ func (r *rig) activity() traffic.Activity { return r.catalog.Report().Deployment
 func (r *rig) awaitRest() {
 	r.t.Helper()
 	r.await("nothing is running, held or buffered", func() bool {
-		return len(r.catalog.Report().Running) == 0 && r.activity().Running == 0 && r.activity().Held == 0 && r.memory.Used() == 0 &&
+		return len(r.catalog.Report().Running) == 0 && r.activity().Open() == 0 && len(r.Limiter.Open()) == 0 && r.memory.Used() == 0 &&
 			r.config.OpenRequests.Used() == 0
 	})
 }

@@ -58,7 +58,7 @@ func TestOpenRequestsAreDivided(t *testing.T) {
 
 func TestALargeBodyPastItsRateLimitTakesNoMemory(t *testing.T) {
 	r := newRig(t, &recorder{})
-	r.addToken("token", access.Token{Limit: traffic.Spent{Requests: 1}})
+	r.addToken("token", access.Token{Limits: access.Limits{Rate: traffic.Spent{Requests: 1}}})
 	require.Equal(t, 200, r.do(chatPath, chatBody, "Authorization", "Bearer token").status)
 	r.awaitRest()
 	r.limitBodies(config.KiB, config.KiB, 100) // reading would now end in another refusal

@@ -252,7 +252,7 @@ func (p *planner) sortForRemoval(l lane, all replicas) {
 		if p.traits(r.Revision, r.Role).Ordered {
 			return false, false, false, r.Notes.Index
 		}
-		return r.Health == spec.Unhealthy, !r.Healthy(), r.Traffic != spec.TrafficActive, 0
+		return r.failing(), !r.Healthy(), r.Traffic != spec.TrafficActive, 0
 	}
 	slices.SortStableFunc(all, func(a, b *Replica) int {
 		aFailing, aUnready, aOff, aIndex := rank(a)

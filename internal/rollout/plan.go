@@ -79,6 +79,8 @@ type World struct {
 	Reloaded map[uuid.UUID]error
 	// Evidence has, by revision, what requests have shown since the rollout began.
 	Evidence map[uuid.UUID]Evidence
+	// Ejected has the replicas that a gateway passes over.
+	Ejected map[uuid.UUID]Ejection
 }
 
 // Decision is the next step. State, Replicas and Events are to be recorded before the rest is applied.
@@ -128,6 +130,7 @@ func Plan(s Snapshot, w World) Decision {
 	}
 
 	p.observe()
+	p.noteEjections()
 	p.endGiveUp()
 	p.advanceRollout()
 	if p.Control == Managed {

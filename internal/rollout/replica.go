@@ -52,6 +52,8 @@ type Notes struct {
 	Starting bool `json:"starting,omitzero"`
 	// Workers has the addresses of its other pods that take requests, between spaces so that Notes can be compared.
 	Workers string `json:"workers,omitzero"`
+	// EjectedUntil is set while a gateway passes it over. It is when the replica is next tried.
+	EjectedUntil time.Time `json:"ejectedUntil,omitzero"`
 
 	// RestartedAt and ReloadedAt are the State's, as of its start or last reload.
 	RestartedAt time.Time `json:"restartedAt,omitzero"`
@@ -121,6 +123,8 @@ func (r Replica) Ended() bool { return !r.EndedAt.IsZero() }
 
 // Healthy reports whether the replica could take requests, whatever its traffic switch says.
 func (r Replica) Healthy() bool { return r.Status == spec.Running && r.Health == spec.Healthy }
+
+func (r Replica) failing() bool { return r.Health == spec.Unhealthy || r.Ejected() }
 
 // trouble is the replica's message, unless that only tells of its start.
 func (r Replica) trouble() string {

@@ -66,7 +66,7 @@ func (s Snapshot) status(all replicas) (spec.DeploymentStatus, string) {
 		return spec.Deploying, sentences(fmt.Sprintf("Rolling out revision %d: %s.", s.number(latest), tally), s.problem(live.of(latest)))
 	case r.UnderWay() || len(all.notOf(latest)) > 0:
 		return spec.Deploying, sentences(waitingFor(all.notOf(latest)), s.rollback())
-	case live.has(func(r Replica) bool { return r.Health == spec.Unhealthy }):
+	case live.has(Replica.failing):
 		return spec.Degraded, sentences(tally+".", problem)
 	case all.has(func(r Replica) bool { return r.outdated(s.State) || r.Notes.Reloading }):
 		return spec.Deploying, sentences("Replicas are being restarted or reloaded: "+tally+".", problem)
@@ -91,10 +91,10 @@ func (s Snapshot) kserveStatus(all replicas) (spec.DeploymentStatus, string) {
 		return spec.Stopped, "Its KServe service has the annotation serving.kserve.io/stop."
 	case len(live) == 0:
 		return spec.Pending, "KServe runs no engine for it."
+	case live.has(Replica.failing):
+		return spec.Degraded, message
 	case healthy == len(live):
 		return spec.Ready, ""
-	case live.has(func(r Replica) bool { return r.Health == spec.Unhealthy }):
-		return spec.Degraded, message
 	}
 	return spec.Rescaling, message
 }

@@ -24,6 +24,7 @@ type world struct {
 	crashing map[uuid.UUID]bool
 	evidence map[uuid.UUID]rollout.Evidence
 	reloaded map[uuid.UUID]error
+	ejected  map[uuid.UUID]rollout.Ejection
 	// devices is how many pods fit at once, or 0 for any number.
 	devices int
 	events  []spec.Event
@@ -94,7 +95,7 @@ func (w *world) sleep() { w.State, w.Asleep = w.stored().Sleep().State, true }
 func (w *world) wake() { w.State, w.Asleep = w.stored().Wake().State, false }
 
 func (w *world) view() rollout.World {
-	view := rollout.World{Now: w.now, Drained: map[uuid.UUID]bool{}, Evidence: w.evidence, Reloaded: w.reloaded}
+	view := rollout.World{Now: w.now, Drained: map[uuid.UUID]bool{}, Evidence: w.evidence, Reloaded: w.reloaded, Ejected: w.ejected}
 	for _, p := range w.pods {
 		view.Observed = append(view.Observed, p.ObservedReplica)
 		view.Drained[p.ID] = !p.busy && slices.ContainsFunc(w.Replicas, func(r rollout.Replica) bool { return r.ID == p.ID && r.Draining() })

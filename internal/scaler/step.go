@@ -78,7 +78,7 @@ func describe(r *rows, watches []*watch, now *moment) autoscale.Deployment {
 	d := autoscale.Deployment{
 		Target:  autoscale.Target{Count: snapshot.Count, PrefillCount: snapshot.PrefillCount, Asleep: r.State.Asleep, Raised: r.State.Raised},
 		Scaling: r.Scaling, Timetable: r.timetable(), Preparing: snapshot.Preparing(),
-		Busy: !now.known || activity.Running+activity.Held > 0, LastRequest: activity.LastActive,
+		Busy: !now.known || activity.Open() > 0, LastRequest: activity.LastActive,
 	}
 	if !r.ScaledAt.Equal(r.CreatedAt) {
 		d.ManualAt = r.ScaledAt

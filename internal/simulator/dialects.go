@@ -39,7 +39,7 @@ func (chat) whole(a *answer) object {
 func (chat) opening(*answer) []event { return nil }
 
 func (chat) token(a *answer, i int) event {
-	delta := object{"content": word(i)}
+	delta := object{"content": a.word(i)}
 	if i == 0 {
 		delta["role"] = "assistant"
 	}
@@ -60,7 +60,7 @@ func (completion) whole(a *answer) object {
 func (completion) opening(*answer) []event { return nil }
 
 func (completion) token(a *answer, i int) event {
-	return event{data: envelope(a, "text_completion", choice("text", word(i), nil))}
+	return event{data: envelope(a, "text_completion", choice("text", a.word(i), nil))}
 }
 
 func (completion) closing(a *answer) []event {
@@ -103,8 +103,8 @@ func (r response) opening(a *answer) []event {
 	}
 }
 
-func (response) token(_ *answer, i int) event {
-	return event{"response.output_text.delta", object{"output_index": 0, "content_index": 0, "delta": word(i)}}
+func (response) token(a *answer, i int) event {
+	return event{"response.output_text.delta", object{"output_index": 0, "content_index": 0, "delta": a.word(i)}}
 }
 
 func (r response) closing(a *answer) []event {
@@ -144,8 +144,8 @@ func (m message) opening(a *answer) []event {
 	}
 }
 
-func (message) token(_ *answer, i int) event {
-	return event{"content_block_delta", object{"index": 0, "delta": object{"type": "text_delta", "text": word(i)}}}
+func (message) token(a *answer, i int) event {
+	return event{"content_block_delta", object{"index": 0, "delta": object{"type": "text_delta", "text": a.word(i)}}}
 }
 
 func (m message) closing(a *answer) []event {

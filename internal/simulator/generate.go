@@ -16,20 +16,22 @@ import (
 // sentence is repeated, a word for each token.
 var sentence = strings.SplitAfter("This answer comes from the Infergate simulator, which runs no model and only repeats these words. ", " ")[:defaultTokens]
 
-func word(i int) string { return sentence[i%len(sentence)] }
-
 // answer is what a dialect puts into words.
 type answer struct {
 	id, model, label       string
 	created                int64
 	prompt, cached, tokens int
 	includeUsage           bool
+	// begun counts the tokens that the request came with, from which the answer goes on.
+	begun int
 }
+
+func (a *answer) word(i int) string { return sentence[(a.begun+i)%len(sentence)] }
 
 func (a *answer) text() string {
 	var all strings.Builder
 	for i := range a.tokens {
-		all.WriteString(word(i))
+		all.WriteString(a.word(i))
 	}
 	return all.String()
 }
@@ -54,8 +56,8 @@ func (s *Simulator) generate(d dialect) handler {
 		if err != nil {
 			return err
 		}
-		prompt := req.prompt()
-		if prompt == "" {
+		prompt, begun := req.promptAndAnswer()
+		if prompt == "" && begun == 0 {
 			return refuse(http.StatusBadRequest, "the request has no messages, prompt or input")
 		}
 		done, err := s.admit(r, req.Model)
@@ -67,7 +69,7 @@ func (s *Simulator) generate(d dialect) handler {
 		a := &answer{
 			id: "simulator-" + uuid.NewString(), created: time.Now().Unix(),
 			model: cmp.Or(req.Model, s.settings.Model), label: cmp.Or(s.settings.Label, "simulator"),
-			prompt: countTokens(prompt), tokens: req.limit(),
+			prompt: countTokens(prompt) + begun, begun: begun, tokens: req.limit(),
 			includeUsage: req.StreamOptions != nil && req.StreamOptions.IncludeUsage,
 		}
 		offer, err := s.prepare(w, r, req, a)
@@ -91,7 +93,7 @@ func (s *Simulator) generate(d dialect) handler {
 
 // prefill reads a prompt, which takes longer the less of it is cached.
 func (s *Simulator) prefill(ctx context.Context, req *request, a *answer) error {
-	a.cached = s.cache.read(req.prompt())
+	a.cached = min(a.prompt, s.cache.read(req.prompt()))
 	s.promptTokens.Add(int64(a.prompt))
 	s.cachedTokens.Add(int64(a.cached))
 	return s.pause(ctx, s.settings.FirstTokenDelay+time.Duration(a.prompt-a.cached)*s.settings.PromptTokenDelay)

@@ -26,14 +26,15 @@ type request struct {
 	Query        string `json:"query"`
 	Documents    text   `json:"documents"`
 
-	Choices             int    `json:"n"`
-	MinTokens           int    `json:"min_tokens"`
-	MaxTokens           *int   `json:"max_tokens"`
-	MaxCompletionTokens *int   `json:"max_completion_tokens"`
-	MaxOutputTokens     *int   `json:"max_output_tokens"`
-	EncodingFormat      string `json:"encoding_format"`
-	Stream              bool   `json:"stream"`
-	StreamOptions       *struct {
+	ContinueFinalMessage bool   `json:"continue_final_message"`
+	Choices              int    `json:"n"`
+	MinTokens            int    `json:"min_tokens"`
+	MaxTokens            *int   `json:"max_tokens"`
+	MaxCompletionTokens  *int   `json:"max_completion_tokens"`
+	MaxOutputTokens      *int   `json:"max_output_tokens"`
+	EncodingFormat       string `json:"encoding_format"`
+	Stream               bool   `json:"stream"`
+	StreamOptions        *struct {
 		IncludeUsage bool `json:"include_usage"`
 	} `json:"stream_options"`
 

@@ -50,6 +50,7 @@ func New(settings Settings) *Simulator {
 		"POST /v1/rerank":               s.rerank,
 		"POST /v1/audio/transcriptions": s.transcribe,
 		"POST /v1/audio/translations":   s.transcribe,
+		"POST /tokenize":                s.tokenize,
 		"POST /collective_rpc":          s.reload,
 		"POST /reset_prefix_cache":      s.resetCache,
 		"POST " + claimPath:             s.claim,

@@ -17,6 +17,25 @@ type Options struct {
 	RevisionHistoryLimit    int         `json:"revisionHistoryLimit"`
 	Routing                 RoutingMode `json:"routing"`
 	Capture                 *Capture    `json:"capture,omitzero"`
+	// MaxAttempts is nil if it follows the revision. The next two are nil for no limit.
+	MaxAttempts         *int `json:"maxAttempts,omitzero"`
+	StallTimeoutSeconds *int `json:"stallTimeoutSeconds,omitzero"`
+	MaxConcurrency      *int `json:"maxConcurrency,omitzero"`
+	// QueueTimeout is nil for the default, as it is in options that the first release stored.
+	QueueTimeout *int `json:"queueTimeoutSeconds,omitzero"`
+}
+
+const (
+	defaultQueueTimeoutSeconds = 60
+	mostAttempts               = 5
+)
+
+// QueueTimeoutSeconds is how long a request waits for a place.
+func (o Options) QueueTimeoutSeconds() int {
+	if o.QueueTimeout == nil {
+		return defaultQueueTimeoutSeconds
+	}
+	return *o.QueueTimeout
 }
 
 // OptionsInput is Options as a caller gives them.
@@ -30,6 +49,10 @@ type OptionsInput struct {
 	RevisionHistoryLimit    *int         `json:"revisionHistoryLimit,omitzero"`
 	Routing                 *RoutingMode `json:"routing,omitzero"`
 	Capture                 *Capture     `json:"capture,omitzero"`
+	MaxAttempts             *int         `json:"maxAttempts,omitzero"`
+	StallTimeoutSeconds     *int         `json:"stallTimeoutSeconds,omitzero"`
+	MaxConcurrency          *int         `json:"maxConcurrency,omitzero"`
+	QueueTimeoutSeconds     *int         `json:"queueTimeoutSeconds,omitzero"`
 }
 
 // Capture says which requests to keep, and for how long.
@@ -62,6 +85,18 @@ func (in OptionsInput) Resolve() (Options, error) {
 		RevisionHistoryLimit:  option("revisionHistoryLimit", in.RevisionHistoryLimit, 20, 1, 1000),
 		Routing:               PrefixAware,
 		Capture:               in.Capture,
+		MaxAttempts:           in.MaxAttempts,
+		StallTimeoutSeconds:   in.StallTimeoutSeconds,
+		MaxConcurrency:        in.MaxConcurrency,
+	}
+	checkRange(&p, "maxAttempts", in.MaxAttempts, 1, mostAttempts)
+	checkRange(&p, "stallTimeoutSeconds", in.StallTimeoutSeconds, 1, MaxTimeoutSeconds)
+	checkRange(&p, "maxConcurrency", in.MaxConcurrency, 1, unbounded)
+	if seconds := option("queueTimeoutSeconds", in.QueueTimeoutSeconds, defaultQueueTimeoutSeconds, 0, MaxTimeoutSeconds); seconds != defaultQueueTimeoutSeconds {
+		o.QueueTimeout = &seconds
+		if in.MaxConcurrency == nil {
+			p.Add("queueTimeoutSeconds", "has no effect, as requests wait in the gateway only with maxConcurrency; set that too, or remove this")
+		}
 	}
 	o.ProgressDeadlineSeconds = option("progressDeadlineSeconds", in.ProgressDeadlineSeconds, o.StartTimeoutSeconds+600, 1, unbounded)
 	if o.ProgressDeadlineSeconds >= 1 && o.ProgressDeadlineSeconds < o.StartTimeoutSeconds {

@@ -45,6 +45,21 @@ func (m *Meter) Record(s *Sample) {
 	recent.last = s.Ended
 }
 
+// RecordRetry counts a failed attempt after which its request goes on. resumes is true if its answer had begun.
+func (m *Meter) RecordRetry(source Source, resumes bool, now time.Time) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	recent := entry(&m.recent, source)
+	recent.last = now
+	for _, t := range []*Totals{entry(&m.totals, source), &recent.totals} {
+		if resumes {
+			t.Resumptions++
+		} else {
+			t.Retries++
+		}
+	}
+}
+
 // Add counts requests that another instance has served. They show only in Totals.
 func (m *Meter) Add(source Source, more Totals) {
 	m.mu.Lock()

@@ -19,9 +19,25 @@ type Report struct {
 // Activity is one deployment's part of a Report.
 type Activity struct {
 	Running int `json:"running,omitzero"`
-	Held    int `json:"held,omitzero"`
+	// Held requests wait for a replica, and Queued ones for a place on one.
+	Held   int `json:"held,omitzero"`
+	Queued int `json:"queued,omitzero"`
 	// LastActive is when a request last began or ended.
 	LastActive time.Time `json:"lastActive"`
+}
+
+// Open counts the requests that run or wait.
+func (a Activity) Open() int { return a.Running + a.Held + a.Queued }
+
+// Ejection says that a gateway passes a replica over.
+type Ejection struct {
+	Deployment uuid.UUID `json:"deployment"`
+	// Until is when the replica is next tried.
+	Until time.Time `json:"until"`
+	// Reason completes "It is passed over because".
+	Reason string `json:"reason"`
+	// Sick is true once it has failed so many tries that it should be replaced.
+	Sick bool `json:"sick,omitzero"`
 }
 
 // Spent is an amount of requests and of tokens, as rate limits count them.

@@ -47,6 +47,8 @@ type Sample struct {
 	// EstimatedTokens counts those of the prompt and completion tokens that the engine did not report.
 	EstimatedTokens int64
 	// Busy is how long a replica had the request, and FirstToken how long that replica took until the first token of a
-	// good answer. Neither counts time spent held. FirstToken is 0 if there was none.
+	// good answer, with the wait in the queue. Neither counts time spent held. FirstToken is 0 if there was none.
 	Busy, FirstToken time.Duration
+	// Queued is how long it waited for a place. It is 0 if its deployment has no queue.
+	Queued time.Duration
 }

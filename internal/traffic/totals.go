@@ -17,7 +17,15 @@ type Totals struct {
 	Busy             time.Duration `json:"busy,omitzero"`
 	FirstToken       Histogram     `json:"firstToken,omitempty"`
 	FirstTokenSum    time.Duration `json:"firstTokenSum,omitzero"`
+	Queued           Histogram     `json:"queued,omitempty"`
+	QueuedSum        time.Duration `json:"queuedSum,omitzero"`
+	// Retries and Resumptions count failed attempts after which the request went on. They are not among Requests.
+	Retries     int64 `json:"retries,omitzero"`
+	Resumptions int64 `json:"resumptions,omitzero"`
 }
+
+// Attempts counts the requests, and the failed attempts that came before their last.
+func (t Totals) Attempts() int64 { return t.Requests + t.Retries + t.Resumptions }
 
 func (t *Totals) count(s *Sample) {
 	t.Requests++
@@ -42,6 +50,10 @@ func (t *Totals) count(s *Sample) {
 		t.FirstToken.Observe(s.FirstToken)
 		t.FirstTokenSum += s.FirstToken
 	}
+	if s.Queued > 0 {
+		t.Queued.Observe(s.Queued)
+		t.QueuedSum += s.Queued
+	}
 }
 
 // Add returns the sum of two totals.
@@ -64,5 +76,9 @@ func (t Totals) plus(o Totals, sign int64) Totals {
 		Busy:             t.Busy + time.Duration(sign*int64(o.Busy)),
 		FirstToken:       t.FirstToken.plus(o.FirstToken, sign),
 		FirstTokenSum:    t.FirstTokenSum + time.Duration(sign*int64(o.FirstTokenSum)),
+		Queued:           t.Queued.plus(o.Queued, sign),
+		QueuedSum:        t.QueuedSum + time.Duration(sign*int64(o.QueuedSum)),
+		Retries:          t.Retries + sign*o.Retries,
+		Resumptions:      t.Resumptions + sign*o.Resumptions,
 	}
 }

@@ -28,10 +28,10 @@ type soak struct {
 	b       *testing.B
 	chat    string
 	watches []*harness.Subscription
-	kills   []kill
+	kills   int
 }
 
-// BenchmarkSoak fails if a gauge keeps growing, or if a request fails that was not on a killed replica.
+// BenchmarkSoak fails if a gauge keeps growing, or if any request fails.
 func BenchmarkSoak(b *testing.B) {
 	s := &soak{Server: harness.Start(b), b: b}
 	s.deploy()
@@ -45,13 +45,11 @@ func BenchmarkSoak(b *testing.B) {
 	}
 	answered, failures := traffic.stop()
 
-	for _, f := range failures {
-		assert.True(b, f.explainedBy(s.kills), "a request failed at %s: %v", f.ended.Format(time.TimeOnly), f.err)
-	}
+	assert.Empty(b, failures)
 	assertLevel(b, samples)
 	harness.Report(b, float64(answered), "answered")
 	harness.Report(b, float64(len(failures)), "failed")
-	harness.Report(b, float64(len(s.kills)), "kills")
+	harness.Report(b, float64(s.kills), "kills")
 	harness.Report(b, float64(len(samples)), "cycles")
 	harness.Report(b, 100*float64(harness.CPUTime(b, s.PID())-cpu)/float64(time.Since(began)), "%-of-a-core")
 }
@@ -115,18 +113,16 @@ func (s *soak) killReplica() {
 	reply := s.Fetch(http.MethodGet, "/d/"+s.chat+"/v1/simulator", nil)
 	pid := int(reply.Get("pid").Int())
 	require.Positive(s.b, pid, reply.Body)
-	k := kill{process: reply.Header.Get("X-Simulator-Replica"), at: time.Now()}
 	require.NoError(s.b, syscall.Kill(pid, syscall.SIGKILL))
 
 	s.Await(`{ deployment(id: "chat") { `+selection+` } }`, nil, func(data gjson.Result) bool {
+		restarted := false
 		for id, count := range restarts(data.Get("deployment")) {
-			if count > before[id] {
-				k.replica = id
-			}
+			restarted = restarted || count > before[id]
 		}
-		return k.replica != "" && data.Get("deployment.status").String() == "READY"
+		return restarted && data.Get("deployment.status").String() == "READY"
 	})
-	s.kills = append(s.kills, k)
+	s.kills++
 }
 
 // passThrough takes a project through its whole life, after which nothing of it may be left. Its one

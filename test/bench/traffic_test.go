@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -16,6 +15,9 @@ import (
 	"infergate/test/harness"
 )
 
+// wholeAnswer is the simulator's first ten tokens.
+const wholeAnswer = "This answer comes from the Infergate simulator, which runs no "
+
 // traffic is callers that each send plain requests, streams and streams that they abandon, in turn.
 type traffic struct {
 	client  *harness.Client
@@ -24,28 +26,7 @@ type traffic struct {
 
 	mu       sync.Mutex
 	answered int
-	failures []failure
-}
-
-type failure struct {
-	began, ended time.Time
-	// process is the simulator that had begun to answer, if one had.
-	process string
-	err     error
-}
-
-type kill struct {
-	at               time.Time
-	replica, process string
-}
-
-// explainedBy reports whether the request was on a replica when that was killed. The gateway names the
-// replica in a 502, and may hand it a request for the moment that the signal takes.
-func (f failure) explainedBy(kills []kill) bool {
-	return slices.ContainsFunc(kills, func(k kill) bool {
-		during := f.ended.After(k.at) && f.began.Before(k.at.Add(time.Second))
-		return during && (f.process == k.process || strings.Contains(f.err.Error(), k.replica))
-	})
+	failures []error
 }
 
 // startTraffic starts a caller for each model.
@@ -68,28 +49,33 @@ func startTraffic(b *testing.B, client *harness.Client, models ...string) *traff
 func (t *traffic) send(n int, prompt harness.Prompt) {
 	ctx, hangUp := context.WithTimeout(context.Background(), harness.Patience)
 	defer hangUp()
-	f := failure{began: time.Now()}
-	if n%5 < 2 {
-		f.process, f.err = t.plain(ctx, prompt)
-	} else {
-		stream, err := t.client.OpenChat(ctx, prompt)
-		if err == nil && n%5 != 4 {
-			err = stream.Finish()
-		}
-		f.process, f.err = stream.Header.Get("X-Simulator-Replica"), err
+	var text string
+	var err error
+	switch n % 5 {
+	case 0, 1:
+		text, err = t.plain(ctx, prompt)
+	case 2, 3:
+		var answer harness.Answer
+		answer, err = t.client.Chat(ctx, prompt)
+		text = answer.Text
+	default:
+		text = wholeAnswer // it is abandoned
+		_, err = t.client.OpenChat(ctx, prompt)
 	}
-	f.ended = time.Now()
+	if err == nil && text != wholeAnswer {
+		err = fmt.Errorf("the answer is %q", text)
+	}
 
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if f.err != nil {
-		t.failures = append(t.failures, f)
+	if err != nil {
+		t.failures = append(t.failures, fmt.Errorf("at %s: %w", time.Now().Format(time.TimeOnly), err))
 	} else {
 		t.answered++
 	}
 }
 
-func (t *traffic) plain(ctx context.Context, prompt harness.Prompt) (process string, err error) {
+func (t *traffic) plain(ctx context.Context, prompt harness.Prompt) (text string, err error) {
 	response, err := t.client.Send(ctx, http.MethodPost, "/v1/chat/completions", object{
 		"model": prompt.Model, "messages": []object{{"role": "user", "content": prompt.Text}}, "max_tokens": prompt.MaxTokens,
 	})
@@ -101,11 +87,11 @@ func (t *traffic) plain(ctx context.Context, prompt harness.Prompt) (process str
 	if err == nil && !gjson.GetBytes(body, "choices.0.message.content").Exists() {
 		err = fmt.Errorf("status %d: %s", response.StatusCode, body)
 	}
-	return response.Header.Get("X-Simulator-Replica"), err
+	return gjson.GetBytes(body, "choices.0.message.content").Str, err
 }
 
 // stop lets the requests under way finish.
-func (t *traffic) stop() (answered int, failures []failure) {
+func (t *traffic) stop() (answered int, failures []error) {
 	t.end()
 	t.callers.Wait()
 	return t.answered, t.failures

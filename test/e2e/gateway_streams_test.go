@@ -164,7 +164,8 @@ func TestGatewayMemoryIsBounded(t *testing.T) {
 	each := (goMemory(s.Client) - before) / streams
 	t.Logf("%d open streams: %.0f KiB each", streams, each/1024)
 	assert.Less(t, each, 128.0*1024)
-	assert.Zero(t, metricSum(s.Client, "infergate_request_buffer_bytes"), "prompts are let go once they are answered")
+	assert.InEpsilon(t, streams*4096, metricSum(s.Client, "infergate_request_buffer_bytes"), 0.1, "prompts are kept, to resume their streams with")
 	hangUp()
 	awaitMetric(t, s.Client, "infergate_requests_running", 0)
+	awaitMetric(t, s.Client, "infergate_request_buffer_bytes", 0)
 }

@@ -24,7 +24,7 @@ const (
 // ErrNotHeld means that the deployment has no replica for the request, and none to wait for.
 var ErrNotHeld = errors.New("the deployment holds no requests")
 
-// Holder keeps requests waiting while their deployments wake or start.
+// Holder keeps requests waiting while their deployments wake, or replace a replica.
 type Holder struct {
 	Limits *config.Limits
 	// Wake starts a sleeping deployment. It is called again each second for as long as that sleeps on.
@@ -35,8 +35,9 @@ type Holder struct {
 	waking sync.Map
 }
 
-// Hold calls acquire whenever the deployment changes, until it reports true. The request came in at received.
-func (h *Holder) Hold(ctx context.Context, d *catalog.Deployment, received time.Time, acquire func() bool) error {
+// Hold calls acquire whenever the deployment changes, until it reports true, and for as long as expects says that
+// a replica is on its way. The hold timeout runs from since.
+func (h *Holder) Hold(ctx context.Context, d *catalog.Deployment, since time.Time, expects func(*catalog.Snapshot) bool, acquire func() bool) error {
 	s := d.Snapshot()
 	if !d.Pool.Hold(h.Limits.HeldRequests) {
 		return refusal.Temporary("too_many_held",
@@ -45,11 +46,11 @@ func (h *Holder) Hold(ctx context.Context, d *catalog.Deployment, received time.
 	defer d.Pool.Unhold()
 
 	holdTimeout := time.Duration(s.Options.HoldTimeoutSeconds) * time.Second
-	timeout, recheck := time.NewTimer(time.Until(received.Add(holdTimeout))), time.NewTicker(recheckEvery)
+	timeout, recheck := time.NewTimer(time.Until(since.Add(holdTimeout))), time.NewTicker(recheckEvery)
 	defer timeout.Stop()
 	defer recheck.Stop()
 	for ; !acquire(); s = d.Snapshot() {
-		if !s.Holds {
+		if !expects(s) {
 			return ErrNotHeld
 		}
 		if s.Asleep {

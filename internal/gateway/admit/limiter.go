@@ -1,19 +1,22 @@
 package admit
 
 import (
+	"context"
 	"maps"
+	"net/http"
 	"sync"
 	"time"
 
 	"github.com/google/uuid"
 
+	"infergate/internal/access"
 	"infergate/internal/traffic"
 )
 
 const (
 	// span is the seconds that a limit applies to.
 	span = 60
-	// forgetAfter is the seconds after which an idle token or a silent peer is forgotten.
+	// forgetAfter is the seconds after which an idle credential or a silent peer is forgotten.
 	forgetAfter = 10 * span
 )
 
@@ -27,17 +30,19 @@ func reaches(s, limit traffic.Spent) bool {
 	return limit.Requests > 0 && s.Requests >= limit.Requests || limit.Tokens > 0 && s.Tokens >= limit.Tokens
 }
 
-// Limiter holds access tokens to their limits over the last minute. It keeps a window instead of a bucket,
+// Limiter holds credentials to their limits. For rates it keeps a window instead of a bucket,
 // because tokens are known only after they are spent, and peers tell of theirs later still.
 type Limiter struct {
 	mu      sync.Mutex
 	windows map[uuid.UUID]*window
 	peers   map[uuid.UUID]peer
+	// open and openElsewhere count requests under way, here and on the other instances.
+	open, openElsewhere map[uuid.UUID]int
 }
 
 // NewLimiter returns a limiter that has counted nothing.
 func NewLimiter() *Limiter {
-	return &Limiter{windows: map[uuid.UUID]*window{}, peers: map[uuid.UUID]peer{}}
+	return &Limiter{windows: map[uuid.UUID]*window{}, peers: map[uuid.UUID]peer{}, open: map[uuid.UUID]int{}}
 }
 
 type window struct {
@@ -52,11 +57,11 @@ type peer struct {
 	heard int64
 }
 
-func (l *Limiter) window(token uuid.UUID, now time.Time) *window {
-	w := l.windows[token]
+func (l *Limiter) window(credential uuid.UUID, now time.Time) *window {
+	w := l.windows[credential]
 	if w == nil {
 		w = &window{}
-		l.windows[token] = w
+		l.windows[credential] = w
 	}
 	for w.latest = max(w.latest, now.Unix()-span); w.latest < now.Unix(); {
 		w.latest++
@@ -71,34 +76,87 @@ func (w *window) spend(s traffic.Spent) {
 	add(&w.sum, s, 1)
 }
 
-// take counts so many requests and returns 0, or else returns the seconds until the token is within its limit.
-// Either way it returns what the token had spent in the last minute.
-func (l *Limiter) take(token uuid.UUID, limit traffic.Spent, requests int64, now time.Time) (wait int, spent traffic.Spent) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	w := l.window(token, now)
-	spent = w.sum
-	for left := spent; reaches(left, limit); {
-		wait++
-		add(&left, w.seconds[(w.latest+int64(wait))%span], -1)
+// wait returns the seconds until the window is within a limit.
+func (w *window) wait(limit traffic.Spent) (seconds int) {
+	for left := w.sum; reaches(left, limit); {
+		seconds++
+		add(&left, w.seconds[(w.latest+int64(seconds))%span], -1)
 	}
-	if wait == 0 {
-		w.spend(traffic.Spent{Requests: requests})
-		w.own.Requests += requests
-	}
-	return wait, spent
+	return seconds
 }
 
-// Charge counts the tokens of a request that was admitted.
-func (l *Limiter) Charge(token uuid.UUID, tokens int64, now time.Time) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	w := l.window(token, now)
-	w.spend(traffic.Spent{Tokens: tokens})
-	w.own.Tokens += tokens
+// Admit counts a request against its limits, or refuses it. Either way it returns the headers for its answer.
+// A request that was admitted must be Done.
+func (l *Limiter) Admit(ctx context.Context, limits []access.Limits, now time.Time) (http.Header, error) {
+	if len(limits) == 0 {
+		return nil, nil
+	}
+	for began := now; ; {
+		header, stale, err := l.admit(limits, now)
+		if !stale || now.Sub(began) > newsTimeout {
+			return header, err
+		}
+		select {
+		case now = <-time.After(newsTimeout / 20):
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		}
+	}
 }
 
-// Spent returns what each token in use has spent on this instance, for its peers to Observe.
+func (l *Limiter) admit(limits []access.Limits, now time.Time) (header http.Header, stale bool, err error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if header, err = l.checkRates(limits, now); err == nil {
+		stale, err = l.checkConcurrency(limits)
+	}
+	if err != nil {
+		return header, stale, err
+	}
+	for _, limit := range limits {
+		if limit.Rate != (traffic.Spent{}) {
+			l.charge(limit.ID, traffic.Spent{Requests: 1}, now)
+		}
+		if limit.Concurrency > 0 {
+			l.open[limit.ID]++
+		}
+	}
+	return header, false, nil
+}
+
+// Check tests the rates as Admit does, but counts nothing. It spares reading the body of a request that would be refused.
+func (l *Limiter) Check(limits []access.Limits, now time.Time) (http.Header, error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.checkRates(limits, now)
+}
+
+// Done ends a request that was admitted with these limits, and counts its tokens.
+func (l *Limiter) Done(limits []access.Limits, tokens int64, now time.Time) {
+	if len(limits) == 0 {
+		return
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for _, limit := range limits {
+		if limit.Rate.Tokens > 0 {
+			l.charge(limit.ID, traffic.Spent{Tokens: tokens}, now)
+		}
+		if limit.Concurrency > 0 {
+			if l.open[limit.ID]--; l.open[limit.ID] == 0 {
+				delete(l.open, limit.ID)
+			}
+		}
+	}
+}
+
+func (l *Limiter) charge(credential uuid.UUID, s traffic.Spent, now time.Time) {
+	w := l.window(credential, now)
+	w.spend(s)
+	add(&w.own, s, 1)
+}
+
+// Spent returns what each credential in use has spent on this instance, for its peers to Observe.
 func (l *Limiter) Spent() map[uuid.UUID]traffic.Spent {
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -106,9 +164,9 @@ func (l *Limiter) Spent() map[uuid.UUID]traffic.Spent {
 	maps.DeleteFunc(l.windows, func(_ uuid.UUID, w *window) bool { return w.latest < old })
 	maps.DeleteFunc(l.peers, func(_ uuid.UUID, p peer) bool { return p.heard < old })
 	spent := map[uuid.UUID]traffic.Spent{}
-	for token, w := range l.windows {
+	for credential, w := range l.windows {
 		if w.own != (traffic.Spent{}) {
-			spent[token] = w.own
+			spent[credential] = w.own
 		}
 	}
 	return spent
@@ -123,10 +181,10 @@ func (l *Limiter) Observe(instance uuid.UUID, spent map[uuid.UUID]traffic.Spent)
 	before := l.peers[instance]
 	known := now.Unix()-before.heard < span
 	l.peers[instance] = peer{spent, now.Unix()}
-	for token, s := range spent {
-		add(&s, before.spent[token], -1)
+	for credential, s := range spent {
+		add(&s, before.spent[credential], -1)
 		if known && s != (traffic.Spent{}) && s.Requests >= 0 && s.Tokens >= 0 {
-			l.window(token, now).spend(s)
+			l.window(credential, now).spend(s)
 		}
 	}
 }

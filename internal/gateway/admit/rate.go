@@ -12,41 +12,50 @@ import (
 	"infergate/internal/traffic"
 )
 
-// Admit counts a request against its access token's limits, or refuses it. Either way it returns OpenAI's headers,
-// which tell the caller where it stands. A nil token has no limits.
-func (l *Limiter) Admit(token *access.Token, now time.Time) (http.Header, error) {
-	return l.admit(token, 1, now)
+// checkRates refuses a request if one of the limits is used up. Either way it returns OpenAI's headers, which tell
+// the caller where it stands with the tightest of them. It needs the limiter's lock.
+func (l *Limiter) checkRates(limits []access.Limits, now time.Time) (header http.Header, err error) {
+	var requests, tokens remaining
+	longest := 0
+	for _, limit := range limits {
+		if limit.Rate == (traffic.Spent{}) {
+			continue
+		}
+		w := l.window(limit.ID, now)
+		requests.lower(limit.Rate.Requests, w.sum.Requests+1)
+		tokens.lower(limit.Rate.Tokens, w.sum.Tokens)
+		if wait := w.wait(limit.Rate); wait > longest {
+			longest, err = wait, rateExceeded(limit, w.sum, wait)
+		}
+	}
+	return tokens.show(requests.show(nil, "Requests"), "Tokens"), err
 }
 
-// Check is Admit, but counts nothing. It spares reading the body of a request that would be refused.
-func (l *Limiter) Check(token *access.Token, now time.Time) (http.Header, error) {
-	return l.admit(token, 0, now)
+func rateExceeded(limit access.Limits, spent traffic.Spent, wait int) error {
+	most, unit := limit.Rate.Tokens, "tokens"
+	if limit.Rate.Requests > 0 && spent.Requests >= limit.Rate.Requests {
+		most, unit = limit.Rate.Requests, "requests"
+	}
+	return refusal.TooMany(wait, "rate_limit_exceeded", "%s has used its %d %s per minute. Try again in %d s.", limit.Holder, most, unit, wait)
 }
 
-func (l *Limiter) admit(token *access.Token, requests int64, now time.Time) (http.Header, error) {
-	if token == nil || token.Limit == (traffic.Spent{}) {
-		return nil, nil
+// remaining is what is left of the tightest of some limits. Its limit is 0 if there is none.
+type remaining struct{ limit, left int64 }
+
+func (r *remaining) lower(limit, spent int64) {
+	if left := max(0, limit-spent); limit > 0 && (r.limit == 0 || left < r.left) {
+		*r = remaining{limit, left}
 	}
-	limit, header := token.Limit, http.Header{}
-	wait, spent := l.take(token.ID, limit, requests, now)
-	showLimit(header, "Requests", limit.Requests, spent.Requests+1)
-	showLimit(header, "Tokens", limit.Tokens, spent.Tokens)
-	if wait == 0 {
-		return header, nil
-	}
-	most, unit := limit.Tokens, "tokens"
-	if limit.Requests > 0 && spent.Requests >= limit.Requests {
-		most, unit = limit.Requests, "requests"
-	}
-	e := refusal.New(http.StatusTooManyRequests, "rate_limit_exceeded",
-		"This access token has used its %d %s per minute. Try again in %d s.", most, unit, wait)
-	e.RetryAfter = wait
-	return header, e
 }
 
-func showLimit(header http.Header, unit string, limit, spent int64) {
-	if limit > 0 {
-		header.Set("X-Ratelimit-Limit-"+unit, strconv.FormatInt(limit, 10))
-		header.Set("X-Ratelimit-Remaining-"+unit, strconv.FormatInt(max(0, limit-spent), 10))
+func (r remaining) show(header http.Header, unit string) http.Header {
+	if r.limit == 0 {
+		return header
 	}
+	if header == nil {
+		header = http.Header{}
+	}
+	header.Set("X-Ratelimit-Limit-"+unit, strconv.FormatInt(r.limit, 10))
+	header.Set("X-Ratelimit-Remaining-"+unit, strconv.FormatInt(r.left, 10))
+	return header
 }

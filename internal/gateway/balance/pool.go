@@ -11,6 +11,7 @@ import (
 
 	"github.com/google/uuid"
 
+	"infergate/internal/gateway/admit/queue"
 	"infergate/internal/rollout"
 	"infergate/internal/spec"
 	"infergate/internal/traffic"
@@ -25,11 +26,13 @@ type Settings struct {
 	Routing  spec.RoutingMode
 	// Split is nil if all replicas are alike, whatever their revisions.
 	Split *rollout.Split
+	// Places is how many requests a replica runs at once. It is 0 for no limit.
+	Places int
 }
 
 // Pool is one deployment's replicas, and the requests on them. It lasts while the deployment changes.
 type Pool struct {
-	drained func()
+	notify func()
 
 	mu       sync.Mutex
 	settings Settings
@@ -38,17 +41,23 @@ type Pool struct {
 	activity traffic.Activity
 	draws    uint64     // requests that have been given a side of a split
 	scratch  []*backend // reused by each choice
+	// elsewhere counts the requests that run or are queued on other instances.
+	elsewhere int
+	watching  bool
+	ejections int64
 }
 
-// NewPool returns an empty pool. It calls drained when the last request ends on a replica that has been removed.
-func NewPool(drained func()) *Pool { return &Pool{drained: drained} }
+// NewPool returns an empty pool. It calls notify when the last request ends on a replica that has been removed,
+// and when it ejects a replica.
+func NewPool(notify func()) *Pool { return &Pool{notify: notify} }
 
 // backend is a replica, and what this instance has seen of it. Its pool's lock guards it.
 type backend struct {
 	id      uuid.UUID
 	replica *Replica
 	left    bool
-	running int
+	// running counts its requests, and placed those of them that take a place.
+	running, placed int
 	// turns counts the requests that have been dealt to its pods in turn.
 	turns uint64
 	// recent counts its requests, with older ones fading.
@@ -56,6 +65,8 @@ type backend struct {
 	lastChosen time.Time
 	refusedAt  time.Time
 	seen       prefixes
+	health     health
+	pulse      pulse
 }
 
 // Set replaces the settings. Requests go on running on the replicas that it removes.
@@ -76,6 +87,9 @@ func (p *Pool) Set(s Settings) {
 			b = &backend{id: replica.ID, recent: level}
 		}
 		delete(known, b.id)
+		if b.left { // it has passed its platform's health check anew
+			b.health = health{}
+		}
 		b.replica, b.left = replica, false
 		p.backends = append(p.backends, b)
 	}
@@ -99,6 +113,20 @@ type Want struct {
 	Prefill bool
 	// Exclude lists replicas that have been tried.
 	Exclude []uuid.UUID
+	// Incidental is true of a request that is no work for the model, such as a health check. It takes no place,
+	// and its outcome says nothing of the replica.
+	Incidental bool
+	queue.Offer
+}
+
+// takesPlace is false for a prefill replica, since the places of the replicas that answer bound its work too.
+func (w Want) takesPlace() bool { return !w.Incidental && !w.Prefill }
+
+// Has reports whether a replica would do for a request, once it has a free place.
+func (p *Pool) Has(want Want) bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return len(p.candidates(want)) > 0
 }
 
 // Acquire chooses a replica and counts a request on it. It returns nil if none will do.
@@ -111,17 +139,28 @@ func (p *Pool) Acquire(want Want) *Lease {
 		candidates = p.side(candidates, *p.settings.Split, want.Prompt)
 	}
 	candidates = prefer(candidates, func(b *backend) bool { return now.Sub(b.refusedAt) >= avoidRefusedFor })
+	candidates = withoutEjected(candidates, now, want.Incidental)
+	if p.settings.Places > 0 && want.takesPlace() {
+		candidates = p.withRoom(candidates, want)
+	}
 	if len(candidates) == 0 {
 		return nil
 	}
 	b := choose(candidates, p.settings.Routing, want.Prompt)
 	b.running++
 	b.lastChosen = now
+	if want.takesPlace() {
+		b.placed++
+	}
 	if !want.Prefill {
 		p.activity.Running++
 	}
 	p.activity.LastActive = now
-	return &Lease{b.replica, b.choosePod(want.Prompt), p, b}
+	p.watch()
+	return &Lease{
+		Replica: b.replica, Address: b.choosePod(want.Prompt), pool: p, backend: b,
+		placed: want.takesPlace(), incidental: want.Incidental, trial: !want.Incidental && b.health.beginTrial(now),
+	}
 }
 
 // choosePod spreads a replica's requests over its pods that serve. A conversation stays on one, which has its cache.
@@ -150,6 +189,7 @@ func (p *Pool) candidates(want Want) []*backend {
 		switch _, hasAdapter := r.Revision.Adapters[want.Adapter]; {
 		case want.Prefill != (r.Role == spec.RolePrefill):
 		case want.Revision != 0 && want.Revision != r.Revision.Number:
+		case want.Revision == 0 && p.settings.Split != nil && p.settings.Split.Share <= 0 && p.settings.Split.Revision == r.Revision.ID:
 		case want.Adapter != "" && !hasAdapter:
 		case slices.Contains(want.Exclude, r.ID):
 		case r.Role == spec.RoleDecode && !p.canPrefill(r.Revision.ID, want.Exclude):
@@ -171,7 +211,7 @@ func (p *Pool) canPrefill(revision uuid.UUID, exclude []uuid.UUID) bool {
 func (p *Pool) side(candidates []*backend, split rollout.Split, prompt *Prompt) []*backend {
 	within := func(b *backend) bool { return b.replica.Revision.ID == split.Revision }
 	if split.Share <= 0 {
-		return slices.DeleteFunc(candidates, within)
+		return candidates
 	}
 	var place uint64
 	if prompt != nil && prompt.conversation != 0 {
@@ -209,6 +249,14 @@ func (p *Pool) Unhold() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.activity.Held--
+	p.activity.LastActive = time.Now()
+}
+
+// CountQueued adds to the count of requests that wait for a place.
+func (p *Pool) CountQueued(n int) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.activity.Queued += n
 	p.activity.LastActive = time.Now()
 }
 

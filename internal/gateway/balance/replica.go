@@ -31,6 +31,10 @@ type Revision struct {
 	// Known is true of an engine whose routes and fields Infergate knows.
 	Known    bool
 	Requests engine.Requests
+	// Attempts is how many replicas a request may try, unless the deployment's options say.
+	Attempts int
+	// ProbePath is where a replica that is not frozen answers a GET at once. It is empty if there is no such path.
+	ProbePath string
 	// Handshake is nil unless prefill and decode run apart.
 	Handshake *engine.Handshake
 	// BootstrapPort is where a prefill replica meets decode replicas. It is 0 for the serving port.

@@ -12,12 +12,13 @@ import (
 	"infergate/internal/access"
 	"infergate/internal/gateway/balance"
 	"infergate/internal/spec"
-	"infergate/internal/traffic"
 )
 
 // Catalog has each deployment that has not been deleted.
 type Catalog struct {
 	notices chan struct{}
+	// ejecting has each *Deployment whose pool may have ejected a replica.
+	ejecting sync.Map
 
 	mu      sync.RWMutex
 	applied int64
@@ -32,6 +33,8 @@ type Catalog struct {
 	byLogin sets[string]
 	// removed has the deleted deployments for as long as requests run on them.
 	removed []*Deployment
+	// elsewhere is what ObserveOthers was last given.
+	elsewhere map[uuid.UUID]int
 }
 
 // New returns an empty catalog.
@@ -62,7 +65,7 @@ func (c *Catalog) Apply(change int64, put []*Snapshot, remove []uuid.UUID) {
 	for _, snapshot := range put {
 		d := c.byID[snapshot.ID]
 		if d == nil {
-			d = &Deployment{Pool: balance.NewPool(c.notify)}
+			d = c.newDeployment()
 		} else {
 			c.unindex(d)
 		}
@@ -72,6 +75,16 @@ func (c *Catalog) Apply(change int64, put []*Snapshot, remove []uuid.UUID) {
 	c.removed = slices.DeleteFunc(c.removed, func(d *Deployment) bool { return d.Pool.Drained() })
 	c.applied = change
 	c.notify()
+}
+
+func (c *Catalog) newDeployment() *Deployment {
+	d := &Deployment{}
+	d.Pool = balance.NewPool(func() {
+		c.ejecting.Store(d, nil)
+		c.notify()
+	})
+	d.Queue.Full = d.Pool.Full
+	return d
 }
 
 func (c *Catalog) index(d *Deployment) {
@@ -171,36 +184,4 @@ func (c *Catalog) All() []*Deployment {
 	c.mu.RLock()
 	defer c.mu.RUnlock()
 	return slices.Collect(maps.Values(c.byID))
-}
-
-// InUse reports whether a deployment exists, and has the source's revision in use if that is not Nil.
-func (c *Catalog) InUse(source traffic.Source) bool {
-	d := c.ByID(source.Deployment)
-	return d != nil && (source.Revision == uuid.Nil || slices.Contains(d.Snapshot().RevisionsInUse, source.Revision))
-}
-
-// Report counts the requests under way. Once it shows a change as applied, the counts of the replicas that the
-// change removed can only fall.
-func (c *Catalog) Report() traffic.Report {
-	c.mu.RLock()
-	defer c.mu.RUnlock()
-	r := traffic.Report{Applied: c.applied, Running: map[uuid.UUID]int{}, Deployments: map[uuid.UUID]traffic.Activity{}}
-	for id, d := range c.byID {
-		d.Pool.Report(id, &r)
-	}
-	for _, d := range c.removed {
-		d.Pool.Report(d.Snapshot().ID, &r)
-	}
-	return r
-}
-
-// Notices tells its one reader that a Report may let a drain finish: after each Apply, and when the last
-// request ends on a replica that has been removed.
-func (c *Catalog) Notices() <-chan struct{} { return c.notices }
-
-func (c *Catalog) notify() {
-	select {
-	case c.notices <- struct{}{}:
-	default:
-	}
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/google/uuid"
 
 	"infergate/internal/access"
+	"infergate/internal/gateway/admit/queue"
 	"infergate/internal/gateway/balance"
 	"infergate/internal/rollout"
 	"infergate/internal/spec"
@@ -17,6 +18,9 @@ import (
 // Deployment lasts while its snapshots come and go, and so do the requests that its pool counts.
 type Deployment struct {
 	Pool *balance.Pool
+	// Queue has the requests that wait for a place in the pool.
+	Queue   queue.Queue
+	Retries balance.RetryBudget
 
 	snapshot atomic.Pointer[Snapshot]
 }
@@ -55,11 +59,19 @@ func (d *Deployment) Snapshot() *Snapshot { return d.snapshot.Load() }
 
 // set needs the catalog's lock.
 func (d *Deployment) set(s *Snapshot) {
-	d.Pool.Set(balance.Settings{Replicas: s.Replicas, Routing: s.Options.Routing, Split: s.Split})
+	d.Pool.Set(balance.Settings{Replicas: s.Replicas, Routing: s.Options.Routing, Split: s.Split, Places: value(s.Options.MaxConcurrency)})
 	s.stale = make(chan struct{})
 	if old := d.snapshot.Swap(s); old != nil {
 		close(old.stale)
 	}
+	d.Queue.Dispatch()
+}
+
+// Replaces reports whether a replica that has failed can be expected to be followed by another: one of a given
+// revision, unless that is Nil.
+func (s *Snapshot) Replaces(revision uuid.UUID) bool {
+	runs := s.Holds || slices.Contains([]spec.DeploymentStatus{spec.Ready, spec.Degraded, spec.Deploying, spec.Rescaling}, s.Status)
+	return runs && (revision == uuid.Nil || slices.Contains(s.RevisionsInUse, revision))
 }
 
 // Stale is closed once there is a newer snapshot.

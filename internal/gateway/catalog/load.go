@@ -12,11 +12,15 @@ import (
 	"infergate/ent/replica"
 	"infergate/ent/revision"
 	"infergate/internal/access"
+	"infergate/internal/deployer"
 	"infergate/internal/deploystate"
 	"infergate/internal/engine"
 	"infergate/internal/gateway/balance"
 	"infergate/internal/spec"
 )
+
+// defaultAttempts is how many replicas a request to a known engine may try.
+const defaultAttempts = 3
 
 // rows are what the database has of some deployments at one moment.
 type rows struct {
@@ -108,7 +112,7 @@ func (r *rows) read(ctx context.Context, db *ent.Client, ids []uuid.UUID) (err e
 	}
 	for some := range slices.Chunk(r.missingRevisions(), batch) {
 		found, err := db.Revision.Query().Where(revision.IDIn(some...)).
-			Select(revision.FieldNumber, revision.FieldEngine, revision.FieldTemplates).All(ctx)
+			Select(revision.FieldNumber, revision.FieldEngine, revision.FieldSpec, revision.FieldTemplates).All(ctx)
 		if err != nil {
 			return err
 		}
@@ -162,7 +166,7 @@ func describe(row *ent.Deployment) *Snapshot {
 }
 
 func describeRevision(row *ent.Revision) *balance.Revision {
-	r := &balance.Revision{ID: row.ID, Number: row.Number}
+	r := &balance.Revision{ID: row.ID, Number: row.Number, Attempts: 1}
 	for _, template := range row.Templates {
 		serving := template.Serving
 		if template.Role == spec.RolePrefill {
@@ -170,16 +174,19 @@ func describeRevision(row *ent.Revision) *balance.Revision {
 			continue
 		}
 		r.ServedName, r.Adapters, r.Known = serving.Model, serving.Adapters, serving.OpenAI
-		r.Handshake = serving.Handover.Handshake()
+		r.Handshake, r.ProbePath = serving.Handover.Handshake(), template.ProbePath()
 	}
 	if e, ok := engine.Find(row.Engine); ok {
 		r.Requests = e.Requests
+		if !deployer.OwnCommand(e, row.Spec) { // what another program does may not be safe to repeat
+			r.Attempts = defaultAttempts
+		}
 	}
 	return r
 }
 
 func describeSource(state deploystate.State) *balance.Revision {
-	r := &balance.Revision{ServedName: state.SourceModel, Adapters: map[string]string{}, Known: true}
+	r := &balance.Revision{ServedName: state.SourceModel, Adapters: map[string]string{}, Known: true, Attempts: defaultAttempts, ProbePath: "/"}
 	for _, name := range state.SourceAdapters {
 		r.Adapters[name] = name
 	}

@@ -64,7 +64,10 @@ func TestCatalogFollowsADeploymentsLife(t *testing.T) {
 		require.Len(t, got.Replicas, 1)
 		assert.Equal(t, "127.0.0.1:2", got.Replicas[0].Address)
 		assert.Equal(t,
-			&balance.Revision{ID: got.Latest.ID, Number: 1, ServedName: "served", Known: true, Requests: engine.Simulator.Requests, Handshake: engine.Concurrent.Handshake(), BootstrapPort: 8998},
+			&balance.Revision{
+				ID: got.Latest.ID, Number: 1, ServedName: "served", Known: true, Requests: engine.Simulator.Requests, Attempts: 3, ProbePath: "/v1/models",
+				Handshake: engine.Concurrent.Handshake(), BootstrapPort: 8998,
+			},
 			got.Replicas[0].Revision)
 		assert.True(t, got.Holds && got.InDefaultProject)
 

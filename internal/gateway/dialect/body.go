@@ -30,6 +30,7 @@ type Body struct {
 
 	// boundary is set if the body is a multipart form.
 	boundary string
+	released bool
 }
 
 // OpaqueBody returns a body that is passed on unread.
@@ -95,5 +96,11 @@ func (b *Body) Release() {
 	if b.OnRelease != nil {
 		b.OnRelease()
 	}
-	*b = Body{Size: b.Size, TextSize: b.TextSize, Model: b.Model}
+	*b = Body{Size: b.Size, TextSize: b.TextSize, Model: b.Model, released: true}
 }
+
+// Released reports whether the body can no longer be sent.
+func (b *Body) Released() bool { return b.released }
+
+// Tokens estimates those of the prompt.
+func (b *Body) Tokens() int64 { return b.TextSize / bytesPerToken }

@@ -8,7 +8,7 @@ import (
 )
 
 // Chat is OpenAI's chat completions, and its text completions.
-var Chat = &Dialect{ErrorBody: openAIError, classify: classifyChunk, cutShort: chatCutShort}
+var Chat = &Dialect{ErrorBody: openAIError, classify: classifyChunk, cutShort: chatCutShort, transcribe: (*Transcript).addChunk}
 
 func classifyChunk(e event, started bool) eventKind {
 	kind := classifyData(e, started)

@@ -20,6 +20,8 @@ type Dialect struct {
 	cutShort func(last event, knownEngine bool) bool
 	// usageWithin names the field of an event that holds the whole answer, and so its usage.
 	usageWithin string
+	// transcribe, if set, notes in a transcript what an event says. It reports false if the event is the engine's way to give up.
+	transcribe func(*Transcript, event) bool
 }
 
 // event is a server-sent event, of which only the last line of data is read.

@@ -9,7 +9,7 @@ import (
 // Messages is Anthropic's Messages API.
 var Messages = &Dialect{
 	IDHeader: "Request-Id", ErrorBody: anthropicError, errorEvent: "error",
-	classify: classifyMessage, cutShort: namedCutShort, usageWithin: "message",
+	classify: classifyMessage, cutShort: namedCutShort, usageWithin: "message", transcribe: (*Transcript).addMessageEvent,
 }
 
 // classifyMessage does not count an error in OpenAI's shape as a failure. Anthropic's clients skip such an event,

@@ -18,15 +18,22 @@ type Route struct {
 	Generates bool
 	// Form is true if it takes a multipart form. Other posts take JSON.
 	Form bool
+	// Resumes is true if another replica can go on with its streams.
+	Resumes bool
 }
+
+const (
+	chatPath        = "/v1/chat/completions"
+	completionsPath = "/v1/completions"
+)
 
 // allowed has those routes by their paths. Those are compared as they were sent, so that no other spelling can
 // lead to an engine's admin routes.
 var allowed = withEngineRoutes(
-	Route{Method: http.MethodPost, Path: "/v1/chat/completions", Dialect: Chat, Generates: true},
-	Route{Method: http.MethodPost, Path: "/v1/completions", Dialect: Chat, Generates: true},
+	Route{Method: http.MethodPost, Path: chatPath, Dialect: Chat, Generates: true, Resumes: true},
+	Route{Method: http.MethodPost, Path: completionsPath, Dialect: Chat, Generates: true, Resumes: true},
 	Route{Method: http.MethodPost, Path: "/v1/responses", Dialect: Responses, Generates: true},
-	Route{Method: http.MethodPost, Path: "/v1/messages", Dialect: Messages, Generates: true},
+	Route{Method: http.MethodPost, Path: "/v1/messages", Dialect: Messages, Generates: true, Resumes: true},
 	Route{Method: http.MethodPost, Path: "/v1/messages/count_tokens", Dialect: Messages},
 	Route{Method: http.MethodPost, Path: "/v1/embeddings", Dialect: Plain},
 	Route{Method: http.MethodPost, Path: "/v1/rerank", Dialect: Plain},

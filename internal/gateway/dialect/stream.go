@@ -27,7 +27,16 @@ type Stream struct {
 	// Reserve, if set, is asked for the memory to hold back a long event. If it fails, the event passes in pieces.
 	Reserve func(bytes int64) error
 
+	// HoldFailure keeps back an event that says that the engine has failed, so that the caller need not learn of it.
+	HoldFailure bool
+	// Transcript, if set, takes what the stream says.
+	Transcript *Transcript
+
 	progress Progress
+	// held has that event and those after it.
+	held []byte
+	// passed is true once any event has been passed on.
+	passed bool
 	// pending is the beginning of an event, and line where its last line begins.
 	pending  []byte
 	line     int
@@ -116,8 +125,16 @@ func (s *Stream) canHold(size int) bool {
 // read notes what an event says, and reports whether to pass it on.
 func (s *Stream) read(raw []byte) bool {
 	e := parseEvent(raw)
+	if s.held != nil {
+		return s.hold(raw)
+	}
 	if e.data == nil {
 		return true // a comment
+	}
+	kind := s.Dialect.classify(e, s.progress.Started)
+	goesOn := kind != failureEvent && (s.Transcript == nil || s.Dialect.transcribe(s.Transcript, e))
+	if !goesOn && s.HoldFailure && !s.midEvent && len(raw) <= smallEvent {
+		return s.hold(raw)
 	}
 	s.last = event{append(s.last.name[:0], e.name[:min(len(e.name), smallEvent)]...), append(s.last.data[:0], e.data[:min(len(e.data), smallEvent)]...)}
 	p := &s.progress
@@ -129,7 +146,8 @@ func (s *Stream) read(raw []byte) bool {
 			return false
 		}
 	}
-	switch s.Dialect.classify(e, p.Started) {
+	s.passed = true
+	switch kind {
 	case tokenEvent:
 		p.Started = true
 		p.SeemingTokens++
@@ -142,6 +160,33 @@ func (s *Stream) read(raw []byte) bool {
 	}
 	return true
 }
+
+func (s *Stream) hold(raw []byte) (pass bool) {
+	if len(s.held) <= smallEvent && len(raw) <= smallEvent {
+		s.held = append(s.held, raw...)
+	}
+	return false
+}
+
+// HoldsFailure reports whether the engine has said that it failed, and the caller has not been told.
+func (s *Stream) HoldsFailure() bool { return s.held != nil }
+
+// ReleaseFailure returns the events that were kept back, for a stream that ends with them after all.
+func (s *Stream) ReleaseFailure() []byte {
+	s.progress.Failed = true
+	return s.held
+}
+
+// Untouched reports whether nothing has been passed on but comments.
+func (s *Stream) Untouched() bool { return !s.passed && !s.midEvent }
+
+// Resumable reports whether other events can follow those that have been passed on, as if nothing had happened.
+func (s *Stream) Resumable() bool {
+	return s.Transcript != nil && !s.Transcript.spoiled && !s.midEvent && !s.progress.Failed
+}
+
+// Resume drops what is left of a replica's bytes, so that the next are another replica's.
+func (s *Stream) Resume() { s.pending, s.line, s.held = nil, 0, nil }
 
 func parseEvent(raw []byte) (e event) {
 	for line := range bytes.Lines(raw) {
@@ -167,7 +212,7 @@ func (s *Stream) End() []byte {
 	}
 	passed := s.read(rest)
 	p := &s.progress
-	p.Whole = p.Whole || !p.Failed && !s.Dialect.cutShort(s.last, s.KnownEngine)
+	p.Whole = p.Whole || !p.Failed && s.held == nil && !s.Dialect.cutShort(s.last, s.KnownEngine)
 	if !passed || !p.Whole && !p.Failed {
 		return nil
 	}

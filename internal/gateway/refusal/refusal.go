@@ -6,8 +6,8 @@ import (
 	"net/http"
 )
 
-// retrySoon is the Retry-After, in seconds, of a refusal whose end cannot be foreseen.
-const retrySoon = 5
+// Soon is the Retry-After, in seconds, of a refusal whose end cannot be foreseen.
+const Soon = 5
 
 // Error is an answer that says what is wrong, and what to do. A dialect gives it its shape.
 type Error struct {
@@ -18,6 +18,8 @@ type Error struct {
 	RetryAfter int
 	// Allow is the method that the route takes, for a 405.
 	Allow string
+	// Final is true if the request must not be sent again, whatever its status would have a client do.
+	Final bool
 }
 
 func (e *Error) Error() string { return e.Message }
@@ -30,13 +32,20 @@ func New(status int, code, format string, args ...any) *Error {
 // Temporary returns a refusal that may pass by itself.
 func Temporary(code, format string, args ...any) *Error {
 	e := New(http.StatusServiceUnavailable, code, format, args...)
-	e.RetryAfter = retrySoon
+	e.RetryAfter = Soon
+	return e
+}
+
+// TooMany returns a refusal that tells the caller to send less, and to wait for so many seconds.
+func TooMany(retryAfter int, code, format string, args ...any) *Error {
+	e := New(http.StatusTooManyRequests, code, format, args...)
+	e.RetryAfter = retryAfter
 	return e
 }
 
 // Futile reports whether a client that repeats failed requests by itself should be told not to.
 func (e *Error) Futile() bool {
-	return e.Status == http.StatusGatewayTimeout || e.Status == http.StatusServiceUnavailable && e.RetryAfter == 0
+	return e.Final || e.Status == http.StatusGatewayTimeout || e.Status == http.StatusServiceUnavailable && e.RetryAfter == 0
 }
 
 // Clip shortens a caller's text for a message.

@@ -25,19 +25,24 @@ type Call struct {
 	Adapter string
 	// Renames is true if the body's model is a name for the target, and so has to become the engine's name for it.
 	Renames bool
+	// Queued is true if the gateway orders the requests, so that a caller must not do that within the engine.
+	Queued bool
 	// Memory is charged for what is kept of an answer.
 	Memory share.Budget
 }
 
 var (
-	reserved     = engine.Combined().Reserved
-	dropReserved = func() (edits []rawjson.Edit) {
-		for _, name := range reserved.Fields {
-			edits = append(edits, rawjson.Remove(name))
-		}
-		return slices.Clip(edits)
-	}()
+	reserved, priority = engine.Combined().Reserved, engine.Combined().Priority
+	dropReserved       = removals(reserved.Fields)
+	dropPriorityToo    = removals(slices.Concat(reserved.Fields, priority.Fields))
 )
+
+func removals(fields []string) (edits []rawjson.Edit) {
+	for _, name := range fields {
+		edits = append(edits, rawjson.Remove(name))
+	}
+	return slices.Clip(edits)
+}
 
 // Check refuses what a revision's engine must not be sent. The address is a replica's, or "" if none runs.
 func (c *Call) Check(revision *balance.Revision, address string) error {
@@ -104,7 +109,9 @@ func (c *Call) body(revision *balance.Revision, handshake ...rawjson.Edit) [][]b
 	var edits []rawjson.Edit
 	object := c.Body.Object
 	if revision.Known {
-		edits = dropReserved
+		if edits = dropReserved; c.Queued {
+			edits = dropPriorityToo
+		}
 		for _, name := range reserved.Within {
 			if raw := object.Raw(name); len(raw) > 0 && raw[0] == '{' {
 				edits = append(edits, rawjson.Edit{Name: name, Value: object.Object(name).With(dropReserved...)})
@@ -131,6 +138,11 @@ func (c *Call) header(revision *balance.Revision) http.Header {
 	}
 	if revision.Known {
 		for _, name := range reserved.Headers {
+			drop(name)
+		}
+	}
+	if revision.Known && c.Queued {
+		for _, name := range priority.Headers {
 			drop(name)
 		}
 	}

@@ -32,6 +32,9 @@ type pair struct {
 	// pool and want give another decode replica.
 	pool *balance.Pool
 	want balance.Want
+	// blamed is the lease of the leg on which the outcome depends.
+	blamed  *balance.Lease
+	callOff func(error)
 }
 
 func (p *pair) Send(ctx context.Context) (*http.Response, error) {
@@ -43,8 +46,21 @@ func (p *pair) Send(ctx context.Context) (*http.Response, error) {
 
 func (p *pair) Replica() *balance.Replica { return p.decode.Replica() }
 
+func (p *pair) Lease() *balance.Lease { return p.blamed }
+
+func (p *pair) OnFrozen(callOff func(error)) {
+	p.callOff = callOff
+	p.prefill.OnFrozen(callOff)
+	p.decode.OnFrozen(callOff)
+}
+
 // Started lets the prefill replica drain during a long answer, as decode has fetched its cache by now.
-func (p *pair) Started() { p.prefill.Release() }
+func (p *pair) Started() {
+	if p.blamed != p.prefill.lease {
+		p.prefill.lease.Succeeded()
+	}
+	p.prefill.Release()
+}
 
 func (p *pair) Release() {
 	p.prefill.Release()
@@ -54,6 +70,7 @@ func (p *pair) Release() {
 // sendInTurn asks prefill first, and then gives decode the call with what prefill said of its cache.
 func (p *pair) sendInTurn(ctx context.Context) (*http.Response, error) {
 	call, revision := p.decode.call, p.Replica().Revision
+	p.blamed = p.prefill.lease
 	res, err := p.prefill.send(ctx, call.body(revision, revision.Handshake.Prefill(call.Route.Path, call.Body.Object)...))
 	if err != nil || res.StatusCode != http.StatusOK {
 		return res, err
@@ -73,7 +90,9 @@ func (p *pair) sendInTurn(ctx context.Context) (*http.Response, error) {
 // sendToAnyDecode does not ask prefill again if a decode replica cannot be reached, since any can fetch its cache.
 func (p *pair) sendToAnyDecode(ctx context.Context, body [][]byte) (*http.Response, error) {
 	var all Unreached
+	p.prefill.lease.Heard()
 	for {
+		p.blamed = p.decode.lease
 		res, err := p.decode.send(ctx, body)
 		unreached, ok := errors.AsType[*Unreached](err)
 		if !ok {
@@ -86,7 +105,9 @@ func (p *pair) sendToAnyDecode(ctx context.Context, body [][]byte) (*http.Respon
 		if other == nil {
 			return nil, &all
 		}
-		p.decode.lease = other
+		if p.decode.lease = other; p.callOff != nil {
+			other.OnFrozen(p.callOff)
+		}
 	}
 }
 
@@ -98,6 +119,7 @@ type prefillFailure struct {
 
 // sendAtOnce gives both replicas the same call. Each waits for the other, so when one fails the other is called off.
 func (p *pair) sendAtOnce(ctx context.Context) (*http.Response, error) {
+	p.blamed = p.decode.lease
 	body, err := p.meetingBody()
 	if err != nil {
 		return nil, err
@@ -136,6 +158,7 @@ func (p *pair) sendAtOnce(ctx context.Context) (*http.Response, error) {
 		res.Body.Close()
 	}
 	failed := <-failure
+	p.blamed = p.prefill.lease
 	if failed.err != nil {
 		return nil, p.prefill.undelivered(ctx, failed.err)
 	}

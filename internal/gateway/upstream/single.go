@@ -31,6 +31,19 @@ func (s *single) Replica() *balance.Replica { return s.lease.Replica }
 func (s *single) Started()                  {}
 func (s *single) Release()                  { s.lease.Release() }
 
+func (s *single) Lease() *balance.Lease {
+	if s.router != "" {
+		return nil
+	}
+	return s.lease
+}
+
+func (s *single) OnFrozen(callOff func(error)) {
+	if s.router == "" {
+		s.lease.OnFrozen(callOff)
+	}
+}
+
 func (s *single) send(ctx context.Context, body [][]byte) (*http.Response, error) {
 	res, err := s.lease.Transport.RoundTrip(s.request(ctx, body))
 	if err != nil {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/google/uuid"
 
+	"infergate/internal/gateway/admit/queue"
 	"infergate/internal/gateway/balance"
 	"infergate/internal/gateway/catalog"
 	"infergate/internal/spec"
@@ -20,6 +21,10 @@ type Upstream interface {
 	Send(ctx context.Context) (*http.Response, error)
 	// Replica returns the one that answers.
 	Replica() *balance.Replica
+	// Lease returns, after Send, that of the replica whose answer or failure it was. It is nil if a router chose the replica.
+	Lease() *balance.Lease
+	// OnFrozen has callOff called if one of its replicas freezes.
+	OnFrozen(callOff func(error))
 	// Started is called at the answer's first token.
 	Started()
 	// Release gives back the leases. It does nothing a second time.
@@ -49,7 +54,7 @@ func Acquire(d *catalog.Deployment, want balance.Want, call *Call, unreached Unr
 			return &single{call: call, lease: lease, router: router}
 		}
 		same := want
-		same.Revision = lease.Revision.Number
+		same.Revision, same.Offer = lease.Revision.Number, queue.Offer{}
 		prefills := same
 		prefills.Prefill = true
 		if prefill := d.Pool.Acquire(prefills); prefill != nil {

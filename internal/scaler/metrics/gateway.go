@@ -36,7 +36,7 @@ func (g *gatewayReader) read(now Requests, name string, healthy int, window time
 	replicas := float64(max(1, healthy))
 	switch name {
 	case autoscale.Concurrency:
-		return float64(now.Activity.Running+now.Activity.Held) / replicas, nil
+		return float64(now.Activity.Open()) / replicas, nil
 	case autoscale.FirstToken:
 		return g.firstToken(now, healthy, window), nil
 	}

@@ -78,7 +78,12 @@ func (r *Reader) Read(ctx context.Context, t Target) (float64, error) {
 		r.counters = nil
 		return 0, err
 	}
-	return r.mean(readings)
+	mean, err := r.mean(readings)
+	// With maxConcurrency, the requests that would wait in the engine wait in the gateway.
+	if r.Source == spec.SourceEngine && r.Name == engine.MetricWaiting {
+		mean += float64(t.Requests.Activity.Queued) / float64(len(t.Replicas))
+	}
+	return mean, err
 }
 
 func (r *Reader) mean(readings map[uuid.UUID]reading) (float64, error) {

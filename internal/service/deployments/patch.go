@@ -1,18 +1,6 @@
 package deployments
 
-// Patch is a field of an update that can be cleared: it is left alone unless Set.
-type Patch[T any] struct {
-	Value T
-	Set   bool
-}
-
-func (p Patch[T]) applyTo(field *T) {
-	if p.Set {
-		*field = p.Value
-	}
-}
-
-// assign is Patch for a field that cannot be cleared.
+// assign changes a field that cannot be cleared, if a value was given.
 func assign[T any](field, given *T) {
 	if given != nil {
 		*field = *given

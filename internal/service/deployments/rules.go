@@ -52,8 +52,8 @@ type RuleUpdate struct {
 	MetricSource                       *spec.MetricSource
 	MetricName                         *string
 	StepSize, TimeWindow               *int
-	MinThreshold, MaxThreshold, Target Patch[*decimal.Decimal]
-	MinReplicas, MaxReplicas           Patch[*int]
+	MinThreshold, MaxThreshold, Target service.Patch[*decimal.Decimal]
+	MinReplicas, MaxReplicas           service.Patch[*int]
 }
 
 // UpdateRule changes an autoscaling rule.
@@ -72,11 +72,11 @@ func (s *Service) UpdateRule(ctx context.Context, in RuleUpdate) (*ent.Rule, err
 		assign(&rule.MetricName, in.MetricName)
 		assign(&rule.StepSize, in.StepSize)
 		assign(&rule.TimeWindow, in.TimeWindow)
-		in.MinThreshold.applyTo(&rule.MinThreshold)
-		in.MaxThreshold.applyTo(&rule.MaxThreshold)
-		in.Target.applyTo(&rule.Target)
-		in.MinReplicas.applyTo(&rule.MinReplicas)
-		in.MaxReplicas.applyTo(&rule.MaxReplicas)
+		in.MinThreshold.ApplyTo(&rule.MinThreshold)
+		in.MaxThreshold.ApplyTo(&rule.MaxThreshold)
+		in.Target.ApplyTo(&rule.Target)
+		in.MinReplicas.ApplyTo(&rule.MinReplicas)
+		in.MaxReplicas.ApplyTo(&rule.MaxReplicas)
 		return d, review(ctx, d)
 	})
 	if c.Changed {

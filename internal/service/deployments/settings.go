@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"infergate/ent"
+	"infergate/internal/service"
 	"infergate/internal/spec"
 )
 
@@ -48,24 +49,16 @@ func (s settings) writeTo(m *ent.DeploymentMutation) {
 	m.SetTags(append([]string{}, s.Metadata.Tags...))
 	m.SetPublic(s.Network.Public)
 	m.SetPorts(append([]int{}, s.Network.Ports...))
-	setOrClear(s.Network.Host, m.SetHost, m.ClearHost)
-	setOrClear(s.Network.Login, func(l spec.Login) { m.SetLogin(&l) }, m.ClearLogin)
+	service.SetOrClear(s.Network.Host, m.SetHost, m.ClearHost)
+	service.SetOrClear(s.Network.Login, func(l spec.Login) { m.SetLogin(&l) }, m.ClearLogin)
 	m.SetStrategy(s.Strategy)
 	m.SetReplicaCount(s.Count)
-	setOrClear(s.PrefillCount, m.SetPrefillReplicaCount, m.ClearPrefillReplicaCount)
+	service.SetOrClear(s.PrefillCount, m.SetPrefillReplicaCount, m.ClearPrefillReplicaCount)
 	m.SetScaling(s.Scaling)
 	m.SetOptions(s.Options)
 	m.SetComponents(s.Components)
 	m.SetDisabledComponents(s.DisabledComponents)
-	setOrClear(s.SourceRef, func(r spec.SourceRef) { m.SetSource(&r) }, m.ClearSource)
-}
-
-func setOrClear[T any](value *T, set func(T), unset func()) {
-	if value == nil {
-		unset()
-	} else {
-		set(*value)
-	}
+	service.SetOrClear(s.SourceRef, func(r spec.SourceRef) { m.SetSource(&r) }, m.ClearSource)
 }
 
 // setLogin keeps the stored login if it is the same one, so that giving it again changes nothing.

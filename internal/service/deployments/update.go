@@ -5,6 +5,7 @@ import (
 
 	"infergate/ent"
 	"infergate/internal/fault"
+	"infergate/internal/service"
 	"infergate/internal/spec"
 )
 
@@ -17,10 +18,10 @@ type Update struct {
 	PrefillReplicaCount  *int
 	OpenToPublic         *bool
 	Strategy             *spec.Strategy `json:"defaultDeploymentStrategy"`
-	Tags                 Patch[[]string]
-	Host                 Patch[*string]
+	Tags                 service.Patch[[]string]
+	Host                 service.Patch[*string]
 	Ports                []int
-	BasicAuth            Patch[*spec.BasicAuth]
+	BasicAuth            service.Patch[*spec.BasicAuth]
 	Scaling              *spec.Scaling
 	Components           []spec.Component
 	DisabledComponents   []string
@@ -43,8 +44,8 @@ func (s *Service) Update(ctx context.Context, in Update) (Outcome, error) {
 		assign(&s.Metadata.Name, in.Name)
 		assign(&s.Network.Public, in.OpenToPublic)
 		assign(&s.Strategy, in.Strategy)
-		in.Tags.applyTo(&s.Metadata.Tags)
-		in.Host.applyTo(&s.Network.Host)
+		in.Tags.ApplyTo(&s.Metadata.Tags)
+		in.Host.ApplyTo(&s.Network.Host)
 		assignList(&s.Network.Ports, in.Ports)
 		assign(&s.Scaling, in.Scaling)
 		assignList(&s.Components, in.Components)

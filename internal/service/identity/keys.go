@@ -27,6 +27,14 @@ type NewKey struct {
 	Role      spec.CallerRole
 	ProjectID *string
 	ExpiresAt *time.Time
+	Limits
+}
+
+// KeyUpdate changes an API key.
+type KeyUpdate struct {
+	ID        string
+	ExpiresAt service.Patch[*time.Time]
+	LimitsUpdate
 }
 
 // IssuedKey has an API key's text, which is never stored.
@@ -43,7 +51,9 @@ func (s *Service) CreateKey(ctx context.Context, in NewKey) (IssuedKey, error) {
 		p.Merge("userName", err)
 		checkExpiry(&p, in.ExpiresAt, w.Tx.Now)
 		text := access.NewKey()
+		in.check(&p, w.Caller)
 		create := createKey(w, text, user, in.Role)
+		in.writeTo(create.Mutation(), w.Caller, true)
 		if in.ExpiresAt != nil {
 			create.SetExpiresAt(in.ExpiresAt.Truncate(time.Microsecond))
 		}
@@ -68,7 +78,31 @@ func (s *Service) CreateKey(ctx context.Context, in NewKey) (IssuedKey, error) {
 }
 
 func createKey(w service.Writer, text, user string, role spec.CallerRole) *ent.KeyCreate {
-	return w.Tx.Key.Create().SetHash(store.Hash(text)).SetPrefix(prefix(text)).SetUserName(user).SetRole(role).SetCreatedAt(w.Tx.Now)
+	return w.Tx.Key.Create().SetHash(store.Hash(text)).SetPrefix(prefix(text)).SetUserName(user).SetRole(role).
+		SetMakerID(w.Caller.KeyID).SetCreatedAt(w.Tx.Now)
+}
+
+// UpdateKey changes a key's expiry and limits. Its text and role stay.
+func (s *Service) UpdateKey(ctx context.Context, in KeyUpdate) (*ent.Key, error) {
+	return service.Write(ctx, s.deps, manageKeys, func(w service.Writer) (*ent.Key, error) {
+		row, err := service.Find(ctx, w.View, query.Keys, "id", in.ID)
+		if err != nil {
+			return nil, err
+		}
+		var p fault.Problems
+		limits := in.applyTo(Limits{RequestsPerMinute: row.RequestsPerMinute, TokensPerMinute: row.TokensPerMinute, MaxConcurrency: row.MaxConcurrency})
+		limits.check(&p, w.Caller)
+		checkExpiry(&p, in.ExpiresAt.Value, w.Tx.Now)
+		if err := p.Err(); err != nil {
+			return nil, err
+		}
+		update := w.Tx.Key.UpdateOne(row)
+		if in.ExpiresAt.Set {
+			service.SetOrClear(in.ExpiresAt.Value, func(at time.Time) { update.SetExpiresAt(at.Truncate(time.Microsecond)) }, update.Mutation().ClearExpiresAt)
+		}
+		limits.writeTo(update.Mutation(), w.Caller, in.Priority.Set)
+		return update.Save(ctx)
+	})
 }
 
 // DeleteKey revokes an API key. That of a deployment's replicas is replaced by a new one.

@@ -33,8 +33,14 @@ type NewToken struct {
 	ExpiresAt         time.Time
 	Name              *string
 	Token             *string
-	RequestsPerMinute *int
-	TokensPerMinute   *int
+	Limits
+}
+
+// TokenUpdate changes an access token.
+type TokenUpdate struct {
+	ID        string
+	ExpiresAt service.Patch[*time.Time]
+	LimitsUpdate
 }
 
 // IssuedToken has a token's text, which is never stored.
@@ -54,6 +60,7 @@ func (s *Service) CreateAccessToken(ctx context.Context, in NewToken) (IssuedTok
 			token = *in.Token
 		}
 		in.check(&p, token, w.Tx.Now)
+		in.Limits.check(&p, w.Caller)
 		if err := p.Err(); err != nil {
 			return IssuedToken{}, err
 		}
@@ -64,9 +71,10 @@ func (s *Service) CreateAccessToken(ctx context.Context, in NewToken) (IssuedTok
 		if err := checkTokenUnused(ctx, w.Reader, row, hash); err != nil {
 			return IssuedToken{}, err
 		}
-		created, err := w.Tx.AccessToken.Create().SetProjectID(row.ProjectID).SetDeploymentID(row.ID).SetCreatedAt(w.Tx.Now).
-			SetNillableName(in.Name).SetPrefix(prefix(token)).SetHash(hash).SetExpiresAt(in.ExpiresAt.Truncate(time.Microsecond)).
-			SetNillableRequestsPerMinute(in.RequestsPerMinute).SetNillableTokensPerMinute(in.TokensPerMinute).Save(ctx)
+		create := w.Tx.AccessToken.Create().SetProjectID(row.ProjectID).SetDeploymentID(row.ID).SetCreatedAt(w.Tx.Now).SetMakerID(w.Caller.KeyID).
+			SetNillableName(in.Name).SetPrefix(prefix(token)).SetHash(hash).SetExpiresAt(in.ExpiresAt.Truncate(time.Microsecond))
+		in.writeTo(create.Mutation(), w.Caller, true)
+		created, err := create.Save(ctx)
 		if err != nil {
 			return IssuedToken{}, fmt.Errorf("insert the token: %w", err)
 		}
@@ -104,13 +112,36 @@ func (in *NewToken) check(p *fault.Problems, token string, now time.Time) {
 		in.Name = &name
 	}
 	checkExpiry(p, &in.ExpiresAt, now)
-	rate := func(at fault.Path, limit *int) {
-		if limit != nil && *limit < 1 {
-			p.Add(at, "is %d, but must be at least 1; omit it for no limit", *limit)
+}
+
+// UpdateAccessToken changes a token's expiry and limits. Its text stays.
+func (s *Service) UpdateAccessToken(ctx context.Context, in TokenUpdate) (*ent.AccessToken, error) {
+	return service.Write(ctx, s.deps, manageTokens, func(w service.Writer) (*ent.AccessToken, error) {
+		row, err := service.Find(ctx, w.View, query.AccessTokens, "id", in.ID)
+		if err != nil {
+			return nil, err
 		}
-	}
-	rate("requestsPerMinute", in.RequestsPerMinute)
-	rate("tokensPerMinute", in.TokensPerMinute)
+		var p fault.Problems
+		limits := in.applyTo(Limits{RequestsPerMinute: row.RequestsPerMinute, TokensPerMinute: row.TokensPerMinute, MaxConcurrency: row.MaxConcurrency})
+		limits.check(&p, w.Caller)
+		checkExpiry(&p, in.ExpiresAt.Value, w.Tx.Now)
+		if in.ExpiresAt.Set && in.ExpiresAt.Value == nil {
+			p.Add("expiresAt", "is null, but every access token expires; give a time, or omit it")
+		}
+		if err := p.Err(); err != nil {
+			return nil, err
+		}
+		update := w.Tx.AccessToken.UpdateOne(row)
+		if at := in.ExpiresAt.Value; at != nil {
+			update.SetExpiresAt(at.Truncate(time.Microsecond))
+		}
+		limits.writeTo(update.Mutation(), w.Caller, in.Priority.Set)
+		if row, err = update.Save(ctx); err != nil {
+			return nil, fmt.Errorf("update the token: %w", err)
+		}
+		owner := &ent.Deployment{ID: row.DeploymentID, ProjectID: row.ProjectID}
+		return row, w.Record(ctx, owner, "AccessTokenUpdated", "Changed the access token %s.", describeToken(row))
+	})
 }
 
 // DeleteAccessTokens revokes all of the tokens, or none.

@@ -65,6 +65,8 @@ class Arguments(TypedDict, total=False):
     auth: Auth | None
     public: bool | None
     custom_domain: str | None
+    # Fields of DeploymentOptionsInput, as in {"maxConcurrency": 4}. In `update`, None restores a default.
+    options: Mapping[str, Any] | None
 
     acknowledged_warnings: Sequence[str] | None
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from .connection import Connection
+from .credentials import AccessTokens, ApiKeys
 from .deployment import Deployment
 
 
@@ -16,6 +17,14 @@ class Client(Connection):
         verify: A file of certificate authorities to trust instead of the usual ones.
         timeout: Seconds to wait for each call of the API.
     """
+
+    @property
+    def keys(self) -> ApiKeys:
+        return ApiKeys(self)
+
+    @property
+    def tokens(self) -> AccessTokens:
+        return AccessTokens(self)
 
     def deployments(
         self,

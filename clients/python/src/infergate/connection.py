@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import os
 import uuid
+import warnings
 from collections.abc import Iterator, Mapping
 from datetime import date, datetime
 from decimal import Decimal
@@ -82,6 +83,15 @@ class Connection:
             raise errors.from_response(answer["errors"])
         data: Json = answer["data"]
         return data
+
+    def mutate(self, mutation: str, input_type: str, input: Mapping[str, Any], selection: str) -> Json:
+        """Calls a mutation with its `input`, and returns a selection of its payload. Its warnings go to `warnings`."""
+        query = f"mutation($input: {input_type}!) {{ {mutation}(input: $input) {{ {selection} }} }}"
+        payload: Json = self.execute(query, {"input": input})[mutation]
+        for warning in payload.get("warnings", []):
+            if warning["code"] not in (input.get("acknowledgedWarnings") or []):
+                warnings.warn(f"{warning['code']}: {warning['message']}", stacklevel=4)
+        return payload
 
     def nodes(self, query: str, variables: Mapping[str, Any] | None = None) -> Iterator[Json]:
         """Yields every node of the connection that is a query's one root field.

@@ -7,7 +7,6 @@ import re
 import sys
 import time
 import uuid
-import warnings
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
@@ -100,17 +99,9 @@ class Deployment(Properties):
     def __repr__(self) -> str:
         return f"Deployment({self._name!r}, project={self._project!r})"
 
-    def _mutate(self, mutation: str, input_type: str, input: Json, selection: str) -> Json:
-        query = f"mutation($input: {input_type}!) {{ {mutation}(input: $input) {{ {selection} }} }}"
-        payload: Json = self._client.execute(query, {"input": input})[mutation]
-        for warning in payload.get("warnings", []):
-            if warning["code"] not in (input.get("acknowledgedWarnings") or []):
-                warnings.warn(f"{warning['code']}: {warning['message']}", stacklevel=4)
-        return payload
-
     def _change(self, mutation: str, input_type: str, input: Json) -> None:
         selection = "warnings { code message } deployment { id name projectName rollout { id phase } }"
-        deployment = self._mutate(mutation, input_type, input, selection)["deployment"]
+        deployment = self._client.mutate(mutation, input_type, input, selection)["deployment"]
         self._attach(self._client, deployment["id"], deployment["name"], deployment["projectName"])
         if get(deployment, "rollout.phase") in _FAILED_PHASES:
             self._earlier_failure = deployment["rollout"]["id"]
@@ -140,6 +131,7 @@ class Deployment(Properties):
             "scaling": arguments.to_scaling(given, {}),
             "autoScalingRules": given["autoscale"].to_rules() if "autoscale" in given else None,
             "defaultDeploymentStrategy": given["release_strategy"].to_input() if "release_strategy" in given else None,
+            "options": given.get("options"),
             "acknowledgedWarnings": given.get("acknowledged_warnings"),
         }
         self._change("createDeployment", "CreateDeploymentInput", input)
@@ -157,6 +149,9 @@ class Deployment(Properties):
         # A revision does nothing until it is activated, so adding it first has it checked before any change.
         revision_id = self._add_revision(given, current)
         self._update_in_place(given, current)
+        if "options" in given:
+            input = {"deploymentId": self._id, "options": {**(self.options or {}), **given["options"]}}
+            self._change("replaceDeploymentOptions", "ReplaceDeploymentOptionsInput", input)
         if rules is not None:
             self._replace_rules(rules, current["autoScalingRules"]["nodes"])
         self._replace_token(given, current["accessTokens"]["nodes"])
@@ -174,7 +169,7 @@ class Deployment(Properties):
             "revision": revision,
             "acknowledgedWarnings": given.get("acknowledged_warnings"),
         }
-        payload = self._mutate(
+        payload = self._client.mutate(
             "addRevision", "AddRevisionInput", input, "warnings { code message } revision { id spec }"
         )
         # The same can be spelled in two ways, as with "1g" and "1024m".
@@ -201,10 +196,10 @@ class Deployment(Properties):
                 obsolete.remove(same)
             else:
                 input = {"deploymentId": self._id, **rule}
-                self._mutate("createAutoScalingRule", "CreateAutoScalingRuleInput", input, "rule { id }")
+                self._client.mutate("createAutoScalingRule", "CreateAutoScalingRuleInput", input, "rule { id }")
         if obsolete:
             ids = [rule["id"] for rule in obsolete]
-            self._mutate("bulkDeleteAutoScalingRules", "DeleteByIdsInput", {"ids": ids}, "deletedIds")
+            self._client.mutate("bulkDeleteAutoScalingRules", "DeleteByIdsInput", {"ids": ids}, "deletedIds")
 
     def _replace_token(self, given: Json, existing: list[Json]) -> None:
         if "auth" not in given:
@@ -219,9 +214,9 @@ class Deployment(Properties):
             if not same:
                 expiry = datetime.now(UTC) + _TOKEN_LIFETIME
                 input = {"modelDeploymentId": self._id, "name": TOKEN_NAME, "token": auth.token, "expiresAt": expiry}
-                self._mutate("createAccessToken", "CreateAccessTokenInput", input, "accessToken { id }")
+                self._client.mutate("createAccessToken", "CreateAccessTokenInput", input, "accessToken { id }")
         if obsolete:
-            self._mutate("bulkDeleteAccessTokens", "DeleteByIdsInput", {"ids": obsolete}, "deletedIds")
+            self._client.mutate("bulkDeleteAccessTokens", "DeleteByIdsInput", {"ids": obsolete}, "deletedIds")
 
     def _activate(self, revision: str) -> None:
         input = {"deploymentId": self._require_id(), "revisionId": revision}

@@ -29,6 +29,9 @@ from .settings import (
 TOKEN_NAME = "TokenAuth"
 SCALING = "scaling { minReplicas maxReplicas idleSeconds schedules { cron timeZone durationSeconds minReplicas } }"
 RULES = "autoScalingRules(first: 500) { nodes { id metricSource metricName target timeWindow prefill } }"
+OPTIONS = """options { startTimeoutSeconds progressDeadlineSeconds maxRetries drainTimeoutSeconds holdTimeoutSeconds
+  requestTimeoutSeconds revisionHistoryLimit routing capture { sampleRate bodies retentionDays }
+  maxAttempts stallTimeoutSeconds maxConcurrency queueTimeoutSeconds }"""
 TOKENS = "accessTokens(first: 500) { nodes { id name } }"
 
 
@@ -233,3 +236,8 @@ class Properties:
     @property
     def include_credentials(self) -> bool | None:
         return None if self._id is None else bool(self._spec_value("modelRuntimeConfig.includeCredentials"))
+
+    @property
+    def options(self) -> Json | None:
+        """Its timeouts, routing, retries and queue, as fields of DeploymentOptions."""
+        return None if self._id is None else dict(self._fetch(OPTIONS)["options"])

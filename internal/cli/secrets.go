@@ -7,9 +7,7 @@ import (
 	"io"
 	"os"
 	"slices"
-	"strconv"
 	"strings"
-	"time"
 	"unicode/utf8"
 
 	"github.com/spf13/cobra"
@@ -103,84 +101,6 @@ func deleteSecret(ctx context.Context, s *session, args []string) error {
 	payload, err := s.call(ctx, `mutation($id: ID!) { deleteProjectSecret(input: {id: $id}) { deletedIds } }`, object{"id": id})
 	if err == nil {
 		s.printResult(payload, "The secret %s is deleted.", args[0])
-	}
-	return err
-}
-
-const tokenFields = ` id name prefix requestsPerMinute tokensPerMinute expiresAt createdAt `
-
-func tokenCommand() *cobra.Command {
-	return group("token", "Manage tokens that can call one deployment",
-		createTokenCommand(),
-		command("list NAME", "List a deployment's tokens", cobra.ExactArgs(1), listTokens, withNameCompletion),
-		command("delete ID...", "Revoke tokens", cobra.MinimumNArgs(1), deleteTokens),
-	)
-}
-
-func createTokenCommand() *cobra.Command {
-	var label, expires string
-	var requests, tokens int
-	cmd := command("create NAME", "Print a new token for a deployment", cobra.ExactArgs(1), func(ctx context.Context, s *session, args []string) error {
-		id, err := s.deploymentID(ctx, args[0])
-		if err != nil {
-			return err
-		}
-		input := object{"modelDeploymentId": id, "name": optional(label), "expiresAt": relativeTime(expires, +1)}
-		if s.cmd.Flags().Changed("requests-per-minute") {
-			input["requestsPerMinute"] = requests
-		}
-		if s.cmd.Flags().Changed("tokens-per-minute") {
-			input["tokensPerMinute"] = tokens
-		}
-		payload, err := s.call(ctx, `mutation($input: CreateAccessTokenInput!) { createAccessToken(input: $input) { token accessToken {`+tokenFields+`} } }`,
-			object{"input": input})
-		if err == nil {
-			s.printResult(payload, "%s", payload.Get("token"))
-			s.say("The token is shown only this once. It expires at %s.", payload.Get("accessToken.expiresAt"))
-		}
-		return err
-	}, withNameCompletion)
-	cmd.Flags().StringVar(&label, "name", "", "what the token is for")
-	cmd.Flags().StringVar(&expires, "expires", "30d", "a `time` from now, such as 12h or 30d, or a date")
-	cmd.Flags().IntVar(&requests, "requests-per-minute", 0, "the token's rate `limit` (default: none)")
-	cmd.Flags().IntVar(&tokens, "tokens-per-minute", 0, "its `limit` in model tokens (default: none)")
-	return cmd
-}
-
-// relativeTime turns a span such as 12h or 30d into a time after now, or before it if the direction is -1.
-// Any other text is left for the server to read as a time.
-func relativeTime(text string, direction int) string {
-	span, err := time.ParseDuration(text)
-	if number, inDays := strings.CutSuffix(text, "d"); inDays {
-		var days uint64
-		days, err = strconv.ParseUint(number, 10, 16)
-		span = time.Duration(days) * 24 * time.Hour
-	}
-	if err != nil {
-		return text
-	}
-	return time.Now().Add(time.Duration(direction) * span).UTC().Format(time.RFC3339Nano)
-}
-
-func listTokens(ctx context.Context, s *session, args []string) error {
-	id, err := s.deploymentID(ctx, args[0])
-	if err != nil {
-		return err
-	}
-	tokens, err := s.list(ctx, `query($id: ID!, $after: String) {
-		accessTokens(filter: {deploymentId: $id}, first: 200, after: $after) { nodes {`+tokenFields+`}`+pageInfo+`}
-	}`, object{"id": id})
-	if err == nil {
-		s.printRows(tokens, "The deployment has no tokens.", field("ID", "id"), field("NAME", "name"), field("PREFIX", "prefix"),
-			field("REQUESTS/MIN", "requestsPerMinute"), field("TOKENS/MIN", "tokensPerMinute"), field("EXPIRES", "expiresAt"))
-	}
-	return err
-}
-
-func deleteTokens(ctx context.Context, s *session, ids []string) error {
-	payload, err := s.call(ctx, `mutation($ids: [ID!]!) { bulkDeleteAccessTokens(input: {ids: $ids}) { deletedIds } }`, object{"ids": ids})
-	if err == nil {
-		s.printResult(payload, "Revoked: %s", strings.Join(texts(payload.Get("deletedIds")), ", "))
 	}
 	return err
 }

@@ -1,0 +1,69 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"strings"
+
+	"github.com/spf13/cobra"
+)
+
+const keyFields = ` id userName prefix role project { name } expiresAt createdAt ` + limitFields
+
+func keyCommand() *cobra.Command {
+	create := command("create USER", "Print a new API key", cobra.ExactArgs(1), createKey, withLimits, withExpiry(""),
+		withExample(`  infergate key create ann -p search --role member --priority low`))
+	create.Flags().String("role", "", "admin, member or viewer")
+	_ = create.MarkFlagRequired("role")
+	return group("key", "Manage API keys",
+		create,
+		command("list", "List API keys", cobra.NoArgs, listKeys),
+		command("update ID", "Change a key's limits or expiry", cobra.ExactArgs(1), updateKey, withLimits, withExpiry("")),
+		command("delete ID", "Revoke a key", cobra.ExactArgs(1), deleteKey),
+	)
+}
+
+func createKey(ctx context.Context, s *session, args []string) error {
+	role := strings.ToUpper(s.flag("role"))
+	input, err := s.limits(object{"userName": args[0], "role": role, "projectId": optional(s.project)})
+	if err != nil {
+		return err
+	}
+	payload, err := s.call(ctx, `mutation($input: CreateApiKeyInput!) { createApiKey(input: $input) { key apiKey {`+keyFields+`} } }`, object{"input": input})
+	if err == nil {
+		s.printResult(payload, "%s", payload.Get("key"))
+		s.say("The key is shown only this once. It expires: %s.", cmp.Or(payload.Get("apiKey.expiresAt").Str, "never"))
+	}
+	return err
+}
+
+func listKeys(ctx context.Context, s *session, _ []string) error {
+	keys, err := s.list(ctx, `query($project: ID, $after: String) {
+		apiKeys(projectId: $project, first: 200, after: $after) { nodes {`+keyFields+`}`+pageInfo+`}
+	}`, object{"project": optional(s.project)})
+	if err == nil {
+		s.printRows(keys, "There are no API keys.",
+			withLimitColumns(field("ID", "id"), field("USER", "userName"), field("ROLE", "role"), field("PROJECT", "project.name"), field("PREFIX", "prefix"))...)
+	}
+	return err
+}
+
+func updateKey(ctx context.Context, s *session, args []string) error {
+	input, err := s.limits(object{"id": args[0]})
+	if err != nil {
+		return err
+	}
+	payload, err := s.call(ctx, `mutation($input: UpdateApiKeyInput!) { updateApiKey(input: $input) { apiKey {`+keyFields+`} } }`, object{"input": input})
+	if err == nil {
+		s.printResult(payload.Get("apiKey"), "The key %s is changed.", args[0])
+	}
+	return err
+}
+
+func deleteKey(ctx context.Context, s *session, args []string) error {
+	payload, err := s.call(ctx, `mutation($id: ID!) { deleteApiKey(input: {id: $id}) { deletedIds } }`, object{"id": args[0]})
+	if err == nil {
+		s.printResult(payload, "Revoked: %s", args[0])
+	}
+	return err
+}

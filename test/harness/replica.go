@@ -1,0 +1,24 @@
+package harness
+
+import (
+	"os"
+	"path/filepath"
+	"syscall"
+
+	"github.com/stretchr/testify/require"
+	"github.com/tidwall/gjson"
+)
+
+// SignalReplica sends a signal to every process of one of the server's local replicas.
+func (s *Server) SignalReplica(id string, signal syscall.Signal) {
+	s.t.Helper()
+	runs, _ := filepath.Glob(filepath.Join(s.DataDir, "replicas", "*", id, "*", "status.json"))
+	for _, file := range runs {
+		status, _ := os.ReadFile(file)
+		if pid := gjson.GetBytes(status, "program.pid").Int(); pid > 0 && !gjson.GetBytes(status, "exit").IsObject() {
+			require.NoError(s.t, syscall.Kill(-int(pid), signal))
+			return
+		}
+	}
+	s.t.Fatalf("the replica %s has no process", id)
+}
