@@ -20,6 +20,8 @@ type Requests struct {
 	Reserved Reserved
 	// Priority is how a caller could go ahead of others within the engine.
 	Priority Reserved
+	// DeadWords are in the errors that it gives once it can answer nothing more, in the moments before it exits.
+	DeadWords string
 	// Continuation is nil if it cannot go on with an answer that another replica began.
 	Continuation *Continuation
 	// Handshake is how its Handover is done.

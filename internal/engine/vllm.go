@@ -266,6 +266,7 @@ var vllmRequests = Requests{
 		Headers: []string{"X-Prefiller-Host-Port", "X-Prefiller-Url", "X-Llm-D-Prefiller-Host-Port", "X-Data-Parallel-Host-Port", "X-Encoder-Hosts-Ports"},
 	},
 	Priority:     Reserved{Fields: []string{"priority"}, Headers: []string{"X-Vllm-Priority"}},
+	DeadWords:    "EngineCore encountered an issue",
 	Continuation: &Continuation{ChatFields: continueFinalMessage, CompletionTokens: 16, TokenizeField: "prompt"},
 	Handshake:    &Handshake{Skips: hasSeveralSequences, Prefill: vllmPrefill, Decode: vllmDecode},
 }

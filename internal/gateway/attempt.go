@@ -77,7 +77,7 @@ func (a *attempt) run(ctx context.Context, deliver delivery) error {
 		return a.explain(ctx, errors.New("it switched protocols unasked"))
 	}
 	if isReplicasFault(res.StatusCode) && !x.place.want.Incidental {
-		f := a.fail(errored, fmt.Sprint("status ", res.StatusCode), "answered with status %d", res.StatusCode)
+		f := a.fail(kindOf(a.upstream.Replica().Revision, peek(res)), fmt.Sprint("status ", res.StatusCode), "answered with status %d", res.StatusCode)
 		if x.mayRetry(f) {
 			return f
 		} else if x.out.begun() {
@@ -122,10 +122,7 @@ func (a *attempt) resume(res *http.Response) error {
 	stream.Resume()
 	if past.rest != nil {
 		_, stream.HideUsage = dialect.AskUsage(a.req.Body.Object)
-		res.Body = struct {
-			io.Reader
-			io.Closer
-		}{past.rest.Splice(res.Body), res.Body}
+		setBody(res, past.rest.Splice(res.Body))
 	}
 	return nil
 }
@@ -213,12 +210,12 @@ func (a *attempt) fail(kind failureKind, reason, format string, args ...any) *fa
 	}
 	lease, replica := a.upstream.Lease(), a.upstream.Replica().ID
 	if lease != nil {
-		if replica = lease.ID; kind == died && lease.Removed() {
+		if replica = lease.ID; lease.Removed() {
 			kind = stopped
 		}
 	}
-	a.failure = &failure{kind: kind, at: time.Now(), lease: lease, refusal: refusal.New(http.StatusBadGateway, "replica_failed",
+	a.failure = &failure{kind: kind, at: time.Now(), reason: reason, lease: lease, refusal: refusal.New(http.StatusBadGateway, "replica_failed",
 		"The replica %s %s; its logs may say why.", replica, fmt.Sprintf(format, args...))}
-	a.x.blame(a.failure, reason)
+	a.x.place.blame(a.failure)
 	return a.failure
 }

@@ -89,6 +89,7 @@ func (x *exchange) admit(ctx context.Context) error {
 	if x.place.want, err = wantedReplicas(req, s, x.target.Adapter); err != nil {
 		return err
 	}
+	x.place.want.Caller = owner.Credential
 	x.out.header, err = x.g.Limiter.Admit(ctx, x.allowance.Limits, req.Received)
 	x.admitted = err == nil
 	return err
@@ -112,6 +113,9 @@ func (x *exchange) makeAttempts(ctx context.Context, deliver delivery) error {
 		err = x.attempt.run(ctx, deliver)
 		if unreached, ok := errors.AsType[*upstream.Unreached](err); ok { // that was no attempt
 			x.attempt, x.out.attempts = previous, x.past.attempts
+			if previous == nil {
+				x.deadline = time.Time{}
+			}
 			x.place.exclude(unreached)
 			x.place.release(0)
 			continue

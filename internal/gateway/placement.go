@@ -35,6 +35,11 @@ type placement struct {
 	ticket   *queue.Ticket
 	// queued is how long it has waited for places. It is above 0 once it has been through the queue.
 	queued time.Duration
+	// stranded is when the replicas that it was waiting for went away. It is zero if they have not.
+	stranded time.Time
+	// failure is the last one here. doubtful has the errors that count against their replicas only if another replica answers the request.
+	failure  *failure
+	doubtful []*failure
 }
 
 // acquire leases the replicas that the request needs. After a failure it waits until the deadline at most, and if it
@@ -87,6 +92,9 @@ func (p *placement) takePlace(ctx context.Context, again bool) error {
 	if !p.hasReplica() {
 		return nil
 	}
+	if s.Split != nil && p.want.Draw == 0 {
+		p.want.Draw = d.Pool.Draw()
+	}
 	began := time.Now()
 	defer func() { p.queued += max(1, time.Since(began)) }()
 	p.ticket = &queue.Ticket{Priority: p.priority, Owner: p.owner, Tokens: 1 + p.req.Body.Tokens(), Again: again, Take: p.lease}
@@ -121,6 +129,7 @@ func (p *placement) awaitPlace(ctx context.Context, s *catalog.Snapshot) error {
 			return ctx.Err()
 		}
 	}
+	p.stranded = time.Now()
 	return nil
 }
 
@@ -130,6 +139,8 @@ func (p *placement) awaitReplica(ctx context.Context, after *failure) error {
 	since, expects := p.req.Received, func(s *catalog.Snapshot) bool { return s.Holds }
 	if after != nil && after.kind != errored {
 		since, expects = after.at, func(s *catalog.Snapshot) bool { return s.Replaces(after.needs) }
+	} else if after == nil && !p.stranded.IsZero() {
+		since, expects = p.stranded, func(s *catalog.Snapshot) bool { return s.Replaces(uuid.Nil) }
 	}
 	if !expects(d.Snapshot()) {
 		p.g.config.Sync(ctx)

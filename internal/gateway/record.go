@@ -74,7 +74,7 @@ func (a *attempt) judge(outcome traffic.Outcome) {
 	switch lease := a.upstream.Lease(); {
 	case lease == nil || a.failure != nil:
 	case outcome == traffic.Answered:
-		lease.Succeeded()
+		a.x.place.succeed(lease)
 	case a.x.out.progress().Failed:
 		lease.Failed("an error event")
 	}

@@ -94,7 +94,7 @@ func endAnswer(ctx context.Context, a *attempt, out *output, writeErr error) err
 		return err
 	}
 	if stream := out.stream(); stream != nil && stream.HoldsFailure() {
-		return a.fail(errored, "an error event", "ended its stream with an error")
+		return a.fail(kindOf(a.upstream.Replica().Revision, stream.Failure()), "an error event", "ended its stream with an error")
 	}
 	if p := out.progress(); !p.Whole && !p.Failed {
 		return a.explain(ctx, errUnfinished)
@@ -109,20 +109,33 @@ func imminent(res *http.Response) bool {
 	return res.ContentLength >= 0 || ok && body.Buffered() > 0
 }
 
-// diagnose puts the cause and the fix of a usual failure ahead of the engine's own words, in an error answer.
-func diagnose(res *http.Response) {
+// peek returns the body of an error answer, and leaves it to be read. It returns nil for one that is long, or may be slow.
+func peek(res *http.Response) []byte {
 	if res.ContentLength <= 0 || res.ContentLength > relayBuffer {
-		return
+		return nil
 	}
 	// If the read fails, the relay meets that failure again after the bytes that did come.
 	data, err := io.ReadAll(res.Body)
-	if err == nil {
-		data = dialect.PrefixError(data, engine.DiagnoseRefusal)
-		res.ContentLength = int64(len(data))
-		res.Header.Set("Content-Length", strconv.Itoa(len(data)))
+	setBody(res, io.MultiReader(bytes.NewReader(data), res.Body))
+	if err != nil {
+		return nil
 	}
+	return data
+}
+
+func setBody(res *http.Response, body io.Reader) {
 	res.Body = struct {
 		io.Reader
 		io.Closer
-	}{io.MultiReader(bytes.NewReader(data), res.Body), res.Body}
+	}{body, res.Body}
+}
+
+// diagnose puts the cause and the fix of a usual failure ahead of the engine's own words, in an error answer.
+func diagnose(res *http.Response) {
+	if data := peek(res); data != nil {
+		data = dialect.PrefixError(data, engine.DiagnoseRefusal)
+		res.ContentLength = int64(len(data))
+		res.Header.Set("Content-Length", strconv.Itoa(len(data)))
+		setBody(res, bytes.NewReader(data))
+	}
 }

@@ -149,6 +149,7 @@ func TestWhatHappensAtTheSeam(t *testing.T) {
 		"a stop string nearly does":       {`"stop":"THE END",`, []string{text("So", " THE") + broken, text(" E", "ARTH") + ending}, "So THE EARTH", "stop", "So THE"},
 		"the engine's core dies":          {"", []string{text("One") + `data: {"error":{"code":500}}` + "\n\ndata: [DONE]\n\n", text(" two") + ending}, "One two", "stop", "One"},
 		"the engine shuts down":           {"", []string{text("One") + chunk(`{}`, `"abort"`) + "data: [DONE]\n\n", text(" two") + ending}, "One two", "stop", "One"},
+		"chunks differ beside the text":   {"", []string{text("a", "b", `\`, `"`) + chunk(`{"content":"c","refusal":""}`, "null") + text("d") + broken, text("!") + ending}, `ab\"cd!`, "stop", `ab\"cd`},
 		"it is resumed twice":             {"", []string{text("é") + broken, text(`"`) + `data: {"error":{"code":500}}` + "\n\n", text("!") + ending}, `é"!`, "stop", `é"`},
 	} {
 		script := scripted(c.streams...)
@@ -241,4 +242,10 @@ func TestABodyIsKeptOnlyWhileItsStreamCouldBeResumed(t *testing.T) {
 	assert.EqualValues(t, len(streamBody), r.memory.Used())
 	next <- chunk(`{"reasoning":"Hm"}`, "null")
 	r.await("the body is let go", func() bool { return r.memory.Used() == 0 })
+}
+
+func TestAnEventThatLacksOnlyItsBlankLineReachesTheCaller(t *testing.T) {
+	script := scripted(text(" three") + ending)
+	closing := &recorder{next: func(w http.ResponseWriter, _ *http.Request) { sendEvent(w, strings.TrimSpace(text("One", " two"))) }}
+	assert.Equal(t, "One two three", readStream(newRetryingRig(t, closing, script).do(chatPath, streamBody).body).text)
 }

@@ -1,6 +1,7 @@
 package gateway
 
 import (
+	"bytes"
 	"cmp"
 	"fmt"
 	"net/http"
@@ -22,9 +23,9 @@ type failureKind int
 const (
 	// errored is an answer of 5xx, or an error event. The replica lives, and may be overloaded.
 	errored failureKind = iota
-	// died is a broken connection, a stall or a freeze.
+	// died is a broken connection, a stall, a freeze, or an error in which the engine says that it is dead.
 	died
-	// stopped is the same on a replica that was on its way out, as when its drain time has run out.
+	// stopped is any failure of a replica that was on its way out, as when its drain time has run out.
 	stopped
 )
 
@@ -34,6 +35,8 @@ type failure struct {
 	at   time.Time
 	// refusal is what the caller is told if the request ends here.
 	refusal *refusal.Error
+	// reason is for the replica's status.
+	reason string
 	// lease is nil if a router chose the replica.
 	lease *balance.Lease
 	// needs is the revision that has to answer next, or Nil for any.
@@ -129,15 +132,38 @@ func (x *exchange) prepareResumption() bool {
 	return x.past.rest != nil
 }
 
-// blame tells the pool of a failure, unless the request looks like the cause.
-func (x *exchange) blame(f *failure, reason string) {
-	switch earlier := x.past.failure; {
+// blame tells the pool of a failure, unless the request looks like the cause: it has had an error on another replica too.
+func (p *placement) blame(f *failure) {
+	earlier := p.failure
+	switch p.failure = f; {
 	case f.lease == nil:
 	case earlier == nil || earlier.kind != errored || f.kind != errored:
-		f.lease.Failed(reason)
-	case earlier.lease != nil && x.past.attempts == 1:
+		f.lease.Failed(f.reason)
+	case earlier.lease != nil && len(p.doubtful) == 0:
 		earlier.lease.Excuse()
+		p.doubtful = append(p.doubtful, earlier, f)
+	default:
+		p.doubtful = append(p.doubtful, f)
 	}
+}
+
+// succeed tells the pool that a replica has answered, which shows that the request was not the cause of any failure.
+func (p *placement) succeed(lease *balance.Lease) {
+	for _, f := range p.doubtful {
+		f.lease.Failed(f.reason)
+	}
+	lease.Succeeded()
+}
+
+// kindOf tells from an engine's error whether the engine lives on.
+func kindOf(revision *balance.Revision, words []byte) failureKind {
+	switch {
+	case dialect.SaysAborted(words):
+		return stopped
+	case revision.Requests.DeadWords != "" && bytes.Contains(words, []byte(revision.Requests.DeadWords)):
+		return died
+	}
+	return errored
 }
 
 // countRetry counts a failed attempt against its revision, once another has followed it.

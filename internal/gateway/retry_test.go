@@ -133,3 +133,47 @@ func TestARequestIsHeldWhileItsOnlyReplicaIsReplaced(t *testing.T) {
 		assert.Equal(t, map[bool]int{false: 200, true: 502}[stops], (<-answered).status)
 	}
 }
+
+func TestTwoBadReplicasDoNotExcuseEachOther(t *testing.T) {
+	r := newRetryingRig(t, failing(500), failing(500), simulate(simulator.Settings{}))
+	for range 10 {
+		require.Equal(t, 200, r.do(chatPath, chatBody).status)
+	}
+	assert.Len(t, r.catalog.Ejections(), 2)
+}
+
+func TestAnEngineThatSaysItIsDeadHasDied(t *testing.T) {
+	const words = `{"error":{"message":"EngineCore encountered an issue. See stack trace (above) for the root cause.","code":500}}`
+	for _, dead := range []http.HandlerFunc{
+		func(w http.ResponseWriter, _ *http.Request) { http.Error(w, words, http.StatusInternalServerError) },
+		func(w http.ResponseWriter, _ *http.Request) { sendEvent(w, "data: "+words+"\n\ndata: [DONE]\n\n") },
+	} {
+		third := &recorder{}
+		r := newRetryingRig(t, dead, dead, third)
+		r.revision.Requests = engine.VLLM.Requests
+		assert.Contains(t, r.do(chatPath, streamBody).body, "EngineCore")
+		assert.Zero(t, third.count(), "the request may be what kills them")
+	}
+}
+
+func TestQueuedRequestsWaitForTheReplacementOfTheOnlyReplica(t *testing.T) {
+	dies := make(chan struct{})
+	r := newRetryingRig(t, &recorder{next: func(http.ResponseWriter, *http.Request) {
+		<-dies
+		panic(http.ErrAbortHandler)
+	}})
+	r.d.Options.MaxConcurrency = new(1)
+	r.apply()
+	statuses := make(chan int)
+	for range 3 {
+		go func() { statuses <- r.do(chatPath, chatBody).status }()
+	}
+	r.await("two wait", func() bool { return r.activity().Queued == 2 })
+	r.d.Replicas, r.d.Status = nil, spec.Degraded
+	r.apply()
+	close(dies)
+	r.await("all are held", func() bool { return r.activity().Held == 3 })
+	r.add(spec.RoleAggregate, simulate(simulator.Settings{}))
+	r.apply()
+	assert.Equal(t, []int{200, 200, 200}, []int{<-statuses, <-statuses, <-statuses})
+}

@@ -31,6 +31,9 @@ type health struct {
 	failures int
 	failedAt time.Time
 	reason   string
+	// caller is the credential of the first of them, and several is true once they are not all that caller's.
+	caller  uuid.UUID
+	several bool
 	// recoveredAt is when it last succeeded after a failure.
 	recoveredAt time.Time
 
@@ -41,6 +44,11 @@ type health struct {
 }
 
 func (h *health) suspect() bool { return h.frozen || h.failures >= failuresToSuspect }
+
+// suspectFor leaves a replica that has failed only one caller's requests to the others, as those may be the cause.
+func (h *health) suspectFor(caller uuid.UUID) bool {
+	return h.suspect() && (h.frozen || h.several || h.caller == caller)
+}
 
 func (h *health) dueForTrial(now time.Time) bool {
 	return h.suspect() && !h.frozen && !h.onTrial && !now.Before(h.until)
@@ -64,9 +72,9 @@ func hasStandIn(suspect *backend, among []*backend) bool {
 }
 
 // withoutEjected drops the suspects that another candidate can stand in for, but for those that are due for a trial.
-func withoutEjected(candidates []*backend, now time.Time, incidental bool) []*backend {
+func withoutEjected(candidates []*backend, now time.Time, want Want) []*backend {
 	for i := 0; i < len(candidates); i++ {
-		if b := candidates[i]; b.health.suspect() && (incidental || !b.health.dueForTrial(now)) && hasStandIn(b, candidates) {
+		if b := candidates[i]; b.health.suspectFor(want.Caller) && (want.Incidental || !b.health.dueForTrial(now)) && hasStandIn(b, candidates) {
 			candidates = slices.Delete(candidates, i, i+1)
 			i--
 		}
@@ -75,8 +83,12 @@ func withoutEjected(candidates []*backend, now time.Time, incidental bool) []*ba
 }
 
 // fail needs the pool's lock.
-func (p *Pool) fail(b *backend, reason string, trial bool, now time.Time) {
-	h := &b.health
+func (p *Pool) fail(l *Lease, reason string, now time.Time) {
+	b, h, trial := l.backend, &l.backend.health, l.trial
+	if h.failures == 0 {
+		h.caller, h.several = l.caller, false
+	}
+	h.several = h.several || h.caller != l.caller
 	h.failures, h.failedAt, h.reason = h.failures+1, now, reason
 	if trial && h.ejected && hasStandIn(b, p.backends) {
 		h.failedTrials++
@@ -88,7 +100,8 @@ func (p *Pool) fail(b *backend, reason string, trial bool, now time.Time) {
 }
 
 // succeed needs the pool's lock.
-func (p *Pool) succeed(b *backend, now time.Time) {
+func (p *Pool) succeed(l *Lease, now time.Time) {
+	b := l.backend
 	wasSuspect := b.health.suspect()
 	if b.health.failures > 0 || wasSuspect {
 		b.health = health{recoveredAt: now}
@@ -98,7 +111,7 @@ func (p *Pool) succeed(b *backend, now time.Time) {
 		case !h.suspect() || h.ejected || !b.standsIn(other):
 		case wasSuspect: // they failed together, for a cause that has passed
 			*h = health{recoveredAt: now}
-		case h.failedAt.After(b.health.recoveredAt):
+		case h.failedAt.After(b.health.recoveredAt) && h.suspectFor(l.caller):
 			p.eject(other)
 		}
 	}

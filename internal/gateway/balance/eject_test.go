@@ -14,6 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"infergate/internal/gateway/admit/queue"
+	"infergate/internal/rollout"
 	"infergate/internal/spec"
 	"infergate/internal/traffic"
 )
@@ -125,4 +126,38 @@ func TestInstancesDividePlacesByTheirRequests(t *testing.T) {
 	}
 	var all queue.Offer
 	assert.Equal(t, []int{8, 4, 6, 1, 7}, []int{take(20, 0, all), take(20, 20, all), take(30, 10, all), take(2, 100, all), take(20, 0, queue.Offer{LeaveOne: true})})
+}
+
+func TestAReplicaThatFailsOneCallerStaysWithTheOthers(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p, unlucky := poolOf(deployment(spec.RoundRobin, "ab")), Want{Caller: uuid.New()}
+		for range failuresToSuspect {
+			lease := p.Acquire(Want{Caller: unlucky.Caller, Exclude: []uuid.UUID{id("b")}})
+			lease.Failed("status 500")
+			lease.Release()
+		}
+		assert.Equal(t, []string{"b", "b"}, []string{p.Acquire(unlucky).Address, p.Acquire(unlucky).Address})
+		assert.Equal(t, 5, strings.Count(serve(p, 10, ""), "a"))
+		assert.Zero(t, p.EjectionCount())
+	})
+}
+
+func TestAFrozenReplicaGetsNeitherItsSideOfASplitNorARetry(t *testing.T) {
+	p := poolOf(Settings{
+		Replicas: slices.Concat(replicas(blue, spec.RoleAggregate, "a"), replicas(green, spec.RoleAggregate, "x")), Split: &rollout.Split{Revision: green.ID, Share: 0.5},
+	})
+	p.backends[1].health.frozen = true
+	assert.Equal(t, "aaaa", serve(p, 4, ""))
+	assert.False(t, p.Has(Want{Exclude: []uuid.UUID{id("a")}}))
+}
+
+func TestARequestThatWaitsKeepsItsSideOfASplit(t *testing.T) {
+	p := poolOf(Settings{
+		Replicas: slices.Concat(replicas(blue, spec.RoleAggregate, "a"), replicas(green, spec.RoleAggregate, "x")), Split: &rollout.Split{Revision: green.ID, Share: 0.05}, Places: 1,
+	})
+	require.Equal(t, "a", p.Acquire(Want{}).Address)
+	waiting := Want{Draw: p.Draw()}
+	for range 100 {
+		require.Nil(t, p.Acquire(waiting))
+	}
 }

@@ -4,6 +4,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/google/uuid"
+
 	"infergate/internal/spec"
 )
 
@@ -16,6 +18,7 @@ type Lease struct {
 
 	pool                         *Pool
 	backend                      *backend
+	caller                       uuid.UUID
 	placed, incidental, released bool
 	// trial is true if the request is the one with which a suspect replica is tried again.
 	trial bool
@@ -74,16 +77,16 @@ func (l *Lease) Succeeded() {
 	if !l.incidental {
 		l.pool.mu.Lock()
 		defer l.pool.mu.Unlock()
-		l.pool.succeed(l.backend, time.Now())
+		l.pool.succeed(l, time.Now())
 	}
 }
 
-// Failed says that the replica has failed the request, and how, as in "status 500".
+// Failed says that the replica has failed the request, and how, as in "status 500". It may be called after Release.
 func (l *Lease) Failed(reason string) {
 	if !l.incidental {
 		l.pool.mu.Lock()
 		defer l.pool.mu.Unlock()
-		l.pool.fail(l.backend, reason, l.trial, time.Now())
+		l.pool.fail(l, reason, time.Now())
 	}
 }
 
@@ -96,7 +99,7 @@ func (l *Lease) Excuse() {
 	switch {
 	case l.incidental || h.frozen:
 	case l.trial:
-		h.failedTrials = max(0, h.failedTrials-1)
+		h.failedTrials, h.until = max(0, h.failedTrials-1), time.Now()
 	case h.failures > 0:
 		h.failures--
 		h.ejected = h.ejected && h.suspect()

@@ -105,6 +105,10 @@ func (p *Pool) Set(s Settings) {
 // Want says which replicas will do for a request.
 type Want struct {
 	Prompt *Prompt
+	// Caller is the request's credential.
+	Caller uuid.UUID
+	// Draw, unless it is 0, keeps a request that asks again and again on one side of a split. It comes from Pool.Draw.
+	Draw uint64
 	// Revision, if it is a revision's number, overrides the deployment's split.
 	Revision int
 	// Adapter is one that the replica's revision must have.
@@ -134,12 +138,12 @@ func (p *Pool) Acquire(want Want) *Lease {
 	now := time.Now()
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	candidates := p.candidates(want)
+	candidates := prefer(p.candidates(want), func(b *backend) bool { return !b.health.frozen })
 	if p.settings.Split != nil && want.Revision == 0 {
-		candidates = p.side(candidates, *p.settings.Split, want.Prompt)
+		candidates = p.side(candidates, *p.settings.Split, want)
 	}
 	candidates = prefer(candidates, func(b *backend) bool { return now.Sub(b.refusedAt) >= avoidRefusedFor })
-	candidates = withoutEjected(candidates, now, want.Incidental)
+	candidates = withoutEjected(candidates, now, want)
 	if p.settings.Places > 0 && want.takesPlace() {
 		candidates = p.withRoom(candidates, want)
 	}
@@ -158,7 +162,7 @@ func (p *Pool) Acquire(want Want) *Lease {
 	p.activity.LastActive = now
 	p.watch()
 	return &Lease{
-		Replica: b.replica, Address: b.choosePod(want.Prompt), pool: p, backend: b,
+		Replica: b.replica, Address: b.choosePod(want.Prompt), pool: p, backend: b, caller: want.Caller,
 		placed: want.takesPlace(), incidental: want.Incidental, trial: !want.Incidental && b.health.beginTrial(now),
 	}
 }
@@ -169,10 +173,8 @@ func (b *backend) choosePod(prompt *Prompt) string {
 	if len(workers) == 0 {
 		return b.replica.Address
 	}
-	var place uint64
-	if prompt != nil && prompt.conversation != 0 {
-		place = prompt.conversation
-	} else {
+	place := prompt.Conversation()
+	if place == 0 {
 		b.turns++
 		place = b.turns
 	}
@@ -191,7 +193,7 @@ func (p *Pool) candidates(want Want) []*backend {
 		case want.Revision != 0 && want.Revision != r.Revision.Number:
 		case want.Revision == 0 && p.settings.Split != nil && p.settings.Split.Share <= 0 && p.settings.Split.Revision == r.Revision.ID:
 		case want.Adapter != "" && !hasAdapter:
-		case slices.Contains(want.Exclude, r.ID):
+		case slices.Contains(want.Exclude, r.ID), len(want.Exclude) > 0 && b.health.frozen:
 		case r.Role == spec.RoleDecode && !p.canPrefill(r.Revision.ID, want.Exclude):
 		default:
 			p.scratch = append(p.scratch, b)
@@ -208,20 +210,31 @@ func (p *Pool) canPrefill(revision uuid.UUID, exclude []uuid.UUID) bool {
 
 // side narrows candidates to one side of a split. A conversation has a fixed place between 0 and 1, so it
 // stays on its side, on every instance, and moves only once as the share grows past it.
-func (p *Pool) side(candidates []*backend, split rollout.Split, prompt *Prompt) []*backend {
+func (p *Pool) side(candidates []*backend, split rollout.Split, want Want) []*backend {
 	within := func(b *backend) bool { return b.replica.Revision.ID == split.Revision }
 	if split.Share <= 0 {
 		return candidates
 	}
-	var place uint64
-	if prompt != nil && prompt.conversation != 0 {
-		place = score(prompt.conversation, split.Revision)
-	} else {
-		p.draws++
-		place = p.draws * golden // spreads evenly, even over few requests
+	place := want.Draw
+	if conversation := want.Prompt.Conversation(); conversation != 0 {
+		place = score(conversation, split.Revision)
+	} else if place == 0 {
+		place = p.draw()
 	}
 	chosen := float64(place>>11)/(1<<53) < split.Share
 	return prefer(candidates, func(b *backend) bool { return within(b) == chosen })
+}
+
+// Draw returns a place within a split for a request that belongs to no conversation.
+func (p *Pool) Draw() uint64 {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.draw()
+}
+
+func (p *Pool) draw() uint64 {
+	p.draws++
+	return p.draws * golden // spreads evenly, even over few requests
 }
 
 // prefer narrows candidates to the good ones, unless there is none.

@@ -53,6 +53,14 @@ func NewPrompt(adapter string, parts [][]byte, opening int) *Prompt {
 	return p
 }
 
+// Conversation is the same in every turn of one. It is 0 outside of any, and for nil.
+func (p *Prompt) Conversation() uint64 {
+	if p == nil {
+		return 0
+	}
+	return p.conversation
+}
+
 // prefixes remembers which marks were sent to a replica. A new mark overwrites whichever had its slot, so
 // old ones fade as they do from the replica's cache.
 type prefixes struct{ slots *[prefixSlots]uint32 }

@@ -171,6 +171,9 @@ func (s *Stream) hold(raw []byte) (pass bool) {
 // HoldsFailure reports whether the engine has said that it failed, and the caller has not been told.
 func (s *Stream) HoldsFailure() bool { return s.held != nil }
 
+// Failure returns the events that have been kept back.
+func (s *Stream) Failure() []byte { return s.held }
+
 // ReleaseFailure returns the events that were kept back, for a stream that ends with them after all.
 func (s *Stream) ReleaseFailure() []byte {
 	s.progress.Failed = true
@@ -213,10 +216,13 @@ func (s *Stream) End() []byte {
 	passed := s.read(rest)
 	p := &s.progress
 	p.Whole = p.Whole || !p.Failed && s.held == nil && !s.Dialect.cutShort(s.last, s.KnownEngine)
-	if !passed || !p.Whole && !p.Failed {
-		return nil
+	switch {
+	case passed && (p.Whole || p.Failed):
+		return rest
+	case passed && s.Transcript != nil && parseEvent(rest).data != nil: // the next replica will go on after it
+		return append(bytes.TrimRight(rest, "\r\n"), "\n\n"...)
 	}
-	return rest
+	return nil
 }
 
 // Progress implements Reader.

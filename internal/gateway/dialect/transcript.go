@@ -30,10 +30,35 @@ type Transcript struct {
 	stopped string
 	// spoiled is true once the answer has more than plain text, such as a tool call or reasoning.
 	spoiled bool
+	// frame is what stood around the text in the last chunk that had nothing else to say.
+	frame frame
 }
 
-// addChunk runs for every token, so it reads the chunk in one pass, and copies only the text.
+// frame is the bytes before and after a chunk's text. Most chunks of a stream differ in nothing else.
+type frame struct{ before, after []byte }
+
+// set takes a chunk, and the part of it that is its text.
+func (f *frame) set(data, text []byte) {
+	start := cap(data) - cap(text)
+	f.before, f.after = append(f.before[:0], data[:start]...), append(f.after[:0], data[start+len(text):]...)
+}
+
+// text returns the JSON string within the frame, or nil if the chunk has to be parsed.
+func (f *frame) text(data []byte) []byte {
+	rest, begins := bytes.CutPrefix(data, f.before)
+	text, ends := bytes.CutSuffix(rest, f.after)
+	if !begins || !ends || len(text) < 2 || text[0] != '"' || bytes.IndexByte(text[1:], '"') != len(text)-2 || bytes.IndexByte(text, '\\') >= 0 {
+		return nil
+	}
+	return text
+}
+
+// addChunk runs for every token, so it copies only the text, and parses as few chunks as it can.
 func (t *Transcript) addChunk(e event) (goesOn bool) {
+	if text := t.frame.text(e.data); text != nil && !t.finished {
+		t.addText(text)
+		return true
+	}
 	var text, finish []byte
 	for name, value := range rawjson.Fields(e.data) {
 		switch string(name) {
@@ -52,7 +77,9 @@ func (t *Transcript) addChunk(e event) (goesOn bool) {
 	if aborted(finish) {
 		return false
 	}
-	t.addText(text)
+	if t.addText(text); text != nil && !filled(finish) && len(e.data) <= smallEvent {
+		t.frame.set(e.data, text)
+	}
 	t.opened, t.finished = true, t.finished || filled(finish)
 	return true
 }
@@ -79,6 +106,9 @@ func (t *Transcript) readChoice(choice []byte) (text, finish []byte) {
 
 // aborted reports whether a finish_reason is that of an engine which is shutting down, or has failed.
 func aborted(finish []byte) bool { return string(finish) == `"abort"` || string(finish) == `"error"` }
+
+// SaysAborted reports whether the event that a stream has kept back is that of an engine which is shutting down.
+func SaysAborted(held []byte) bool { return bytes.Contains(held, []byte(`"abort"`)) }
 
 func (t *Transcript) addMessageEvent(e event) (goesOn bool) {
 	switch string(e.kindName()) {

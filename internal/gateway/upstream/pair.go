@@ -3,6 +3,7 @@ package upstream
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,6 +12,7 @@ import (
 	"net/http"
 	"slices"
 	"strconv"
+	"sync/atomic"
 	"time"
 
 	"infergate/internal/gateway/balance"
@@ -33,7 +35,9 @@ type pair struct {
 	pool *balance.Pool
 	want balance.Want
 	// blamed is the lease of the leg on which the outcome depends.
-	blamed  *balance.Lease
+	blamed *balance.Lease
+	// frozen is that of a leg that has frozen, whichever that is.
+	frozen  atomic.Pointer[balance.Lease]
 	callOff func(error)
 }
 
@@ -46,12 +50,19 @@ func (p *pair) Send(ctx context.Context) (*http.Response, error) {
 
 func (p *pair) Replica() *balance.Replica { return p.decode.Replica() }
 
-func (p *pair) Lease() *balance.Lease { return p.blamed }
+func (p *pair) Lease() *balance.Lease { return cmp.Or(p.frozen.Load(), p.blamed) }
 
 func (p *pair) OnFrozen(callOff func(error)) {
 	p.callOff = callOff
-	p.prefill.OnFrozen(callOff)
-	p.decode.OnFrozen(callOff)
+	p.watch(p.prefill.lease)
+	p.watch(p.decode.lease)
+}
+
+func (p *pair) watch(lease *balance.Lease) {
+	lease.OnFrozen(func(cause error) {
+		p.frozen.Store(lease)
+		p.callOff(cause)
+	})
 }
 
 // Started lets the prefill replica drain during a long answer, as decode has fetched its cache by now.
@@ -106,7 +117,7 @@ func (p *pair) sendToAnyDecode(ctx context.Context, body [][]byte) (*http.Respon
 			return nil, &all
 		}
 		if p.decode.lease = other; p.callOff != nil {
-			other.OnFrozen(p.callOff)
+			p.watch(other)
 		}
 	}
 }
