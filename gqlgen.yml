@@ -39,6 +39,8 @@ models:
   AutoScalingMetricSource: {model: infergate/internal/spec.MetricSource}
   CallerRole: {model: infergate/internal/spec.CallerRole}
   Priority: {model: infergate/internal/spec.Priority}
+  BudgetPeriod: {model: infergate/internal/spec.BudgetPeriod}
+  UsageDimension: {model: infergate/internal/traffic/usage.Dimension}
   PlanAction: {model: infergate/internal/service/deployments.Action}
   ResourceGroupPlatform: {model: github.com/99designs/gqlgen/graphql.String}
 
@@ -127,6 +129,8 @@ models:
   ScalingInput: {model: infergate/internal/spec.Scaling}
   ScalingScheduleInput: {model: infergate/internal/spec.Schedule}
   AutoScalingRuleInput: {model: infergate/internal/spec.Rule}
+  PriceInput: {model: infergate/internal/spec.PriceInput}
+  BudgetInput: {model: infergate/internal/spec.Budget}
 
   # Inputs of one mutation
   ScaleDeploymentInput: {model: infergate/internal/service/deployments.Scale}
@@ -144,6 +148,10 @@ models:
   SetProjectSecretInput: {model: infergate/internal/service/catalog.Secret}
   CreateProjectInput: {model: infergate/internal/service/identity.NewProject}
   CreateApiKeyInput: {model: infergate/internal/service/identity.NewKey}
+  VirtualModelInput: {model: infergate/internal/service/models.VirtualModel}
+  ModelTargetInput: {model: infergate/internal/service/models.Target}
+  ProviderInput: {model: infergate/internal/service/models.Provider}
+  UpdateProjectInput: {model: infergate/graph/model.ProjectUpdate}
   UpdateDeploymentInput: {model: infergate/graph/model.DeploymentUpdate}
   UpdateAutoScalingRuleInput: {model: infergate/graph/model.RuleUpdate}
   UpdateAccessTokenInput: {model: infergate/graph/model.TokenUpdate}
@@ -168,6 +176,8 @@ models:
   AccessTokenFilter: {model: "map[string]interface{}"}
   RequestCaptureFilter: {model: "map[string]interface{}"}
   DeploymentEventFilter: {model: "map[string]interface{}"}
+  VirtualModelFilter: {model: "map[string]interface{}"}
+  ProviderFilter: {model: "map[string]interface{}"}
   NameFilter: {model: "map[string]interface{}"}
   StringFilter: {model: "map[string]interface{}"}
   UUIDFilter: {model: "map[string]interface{}"}
@@ -180,12 +190,16 @@ models:
   RouteOrder: {model: infergate/internal/store/query.Order}
   AutoScalingRuleOrder: {model: infergate/internal/store/query.Order}
   AccessTokenOrder: {model: infergate/internal/store/query.Order}
+  VirtualModelOrder: {model: infergate/internal/store/query.Order}
+  ProviderOrder: {model: infergate/internal/store/query.Order}
   DeploymentOrderField: {model: github.com/99designs/gqlgen/graphql.String}
   RevisionOrderField: {model: github.com/99designs/gqlgen/graphql.String}
   ReplicaOrderField: {model: github.com/99designs/gqlgen/graphql.String}
   RouteOrderField: {model: github.com/99designs/gqlgen/graphql.String}
   AutoScalingRuleOrderField: {model: github.com/99designs/gqlgen/graphql.String}
   AccessTokenOrderField: {model: github.com/99designs/gqlgen/graphql.String}
+  VirtualModelOrderField: {model: github.com/99designs/gqlgen/graphql.String}
+  ProviderOrderField: {model: github.com/99designs/gqlgen/graphql.String}
   OrderDirection: {model: infergate/internal/store/query.Direction}
 
   # Values
@@ -209,6 +223,9 @@ models:
   DeploymentPlan: {model: infergate/internal/service/deployments.Plan}
   LogLine: {model: infergate/internal/service/logs.Line}
   UsagePoint: {model: infergate/internal/traffic/usage.Point}
+  UsageRow: {model: infergate/internal/traffic/usage.Row}
+  Price: {model: infergate/internal/spec.Price}
+  NetworkAccess: {fields: {sharedWith: {resolver: true}}}
   _Entity: {model: infergate/graph/model.Node}
   ApiKeyPayload: {model: infergate/graph/model.KeyPayload}
   CreateApiKeyPayload: {model: infergate/graph/model.CreateAPIKeyPayload}
@@ -224,7 +241,10 @@ models:
   ContainerImage: {model: infergate/graph/model.Image}
   VFolder: {model: infergate/graph/model.Folder}
   ProjectSecret: {model: infergate/graph/model.Secret}
-  ApiKey: {model: infergate/graph/model.Key}
+  ApiKey: {model: infergate/graph/model.Key, fields: {models: {resolver: true}, budget: {resolver: true}}}
+  AccessToken: {fields: {budget: {resolver: true}}}
+  Project: {fields: {budget: {resolver: true}}}
+  VirtualModel: {fields: {targets: {resolver: true}, sharedWith: {resolver: true}}}
   RequestCapture: {model: infergate/graph/model.Capture}
   ModelDeploymentConnection: {model: infergate/graph/model.DeploymentConnection}
   ModelDeploymentEdge: {model: infergate/graph/model.DeploymentEdge}

@@ -3,6 +3,7 @@
 package ent
 
 import (
+	"encoding/json"
 	"fmt"
 	"infergate/ent/accesstoken"
 	"infergate/ent/deployment"
@@ -34,6 +35,8 @@ type AccessToken struct {
 	MaxConcurrency *int `json:"max_concurrency,omitempty"`
 	// Priority holds the value of the "priority" field.
 	Priority spec.Priority `json:"priority,omitempty"`
+	// Budget holds the value of the "budget" field.
+	Budget *spec.Budget `json:"budget,omitempty"`
 	// The API key that made it, whose limits it shares.
 	MakerID uuid.UUID `json:"maker_id,omitempty"`
 	// Name holds the value of the "name" field.
@@ -75,6 +78,8 @@ func (*AccessToken) scanValues(columns []string) ([]any, error) {
 	values := make([]any, len(columns))
 	for i := range columns {
 		switch columns[i] {
+		case accesstoken.FieldBudget:
+			values[i] = new([]byte)
 		case accesstoken.FieldRequestsPerMinute, accesstoken.FieldTokensPerMinute, accesstoken.FieldMaxConcurrency:
 			values[i] = new(sql.NullInt64)
 		case accesstoken.FieldPriority, accesstoken.FieldName, accesstoken.FieldPrefix, accesstoken.FieldHash:
@@ -148,6 +153,14 @@ func (_m *AccessToken) assignValues(columns []string, values []any) error {
 				return fmt.Errorf("unexpected type %T for field priority", values[i])
 			} else if value.Valid {
 				_m.Priority = spec.Priority(value.String)
+			}
+		case accesstoken.FieldBudget:
+			if value, ok := values[i].(*[]byte); !ok {
+				return fmt.Errorf("unexpected type %T for field budget", values[i])
+			} else if value != nil && len(*value) > 0 {
+				if err := json.Unmarshal(*value, &_m.Budget); err != nil {
+					return fmt.Errorf("unmarshal field budget: %w", err)
+				}
 			}
 		case accesstoken.FieldMakerID:
 			if value, ok := values[i].(*uuid.UUID); !ok {
@@ -247,6 +260,9 @@ func (_m *AccessToken) String() string {
 	builder.WriteString(", ")
 	builder.WriteString("priority=")
 	builder.WriteString(fmt.Sprintf("%v", _m.Priority))
+	builder.WriteString(", ")
+	builder.WriteString("budget=")
+	builder.WriteString(fmt.Sprintf("%v", _m.Budget))
 	builder.WriteString(", ")
 	builder.WriteString("maker_id=")
 	builder.WriteString(fmt.Sprintf("%v", _m.MakerID))

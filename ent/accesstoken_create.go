@@ -97,6 +97,12 @@ func (_c *AccessTokenCreate) SetNillablePriority(v *spec.Priority) *AccessTokenC
 	return _c
 }
 
+// SetBudget sets the "budget" field.
+func (_c *AccessTokenCreate) SetBudget(v *spec.Budget) *AccessTokenCreate {
+	_c.mutation.SetBudget(v)
+	return _c
+}
+
 // SetMakerID sets the "maker_id" field.
 func (_c *AccessTokenCreate) SetMakerID(v uuid.UUID) *AccessTokenCreate {
 	_c.mutation.SetMakerID(v)
@@ -221,6 +227,11 @@ func (_c *AccessTokenCreate) check() error {
 	if _, ok := _c.mutation.Priority(); !ok {
 		return &ValidationError{Name: "priority", err: errors.New(`ent: missing required field "AccessToken.priority"`)}
 	}
+	if v, ok := _c.mutation.Budget(); ok {
+		if err := v.Validate(); err != nil {
+			return &ValidationError{Name: "budget", err: fmt.Errorf(`ent: validator failed for field "AccessToken.budget": %w`, err)}
+		}
+	}
 	if _, ok := _c.mutation.Prefix(); !ok {
 		return &ValidationError{Name: "prefix", err: errors.New(`ent: missing required field "AccessToken.prefix"`)}
 	}
@@ -291,6 +302,10 @@ func (_c *AccessTokenCreate) createSpec() (*AccessToken, *sqlgraph.CreateSpec) {
 	if value, ok := _c.mutation.Priority(); ok {
 		_spec.SetField(accesstoken.FieldPriority, field.TypeString, value)
 		_node.Priority = value
+	}
+	if value, ok := _c.mutation.Budget(); ok {
+		_spec.SetField(accesstoken.FieldBudget, field.TypeJSON, value)
+		_node.Budget = value
 	}
 	if value, ok := _c.mutation.MakerID(); ok {
 		_spec.SetField(accesstoken.FieldMakerID, field.TypeUUID, value)

@@ -125,6 +125,18 @@ func (_u *AccessTokenUpdate) SetNillablePriority(v *spec.Priority) *AccessTokenU
 	return _u
 }
 
+// SetBudget sets the "budget" field.
+func (_u *AccessTokenUpdate) SetBudget(v *spec.Budget) *AccessTokenUpdate {
+	_u.mutation.SetBudget(v)
+	return _u
+}
+
+// ClearBudget clears the value of the "budget" field.
+func (_u *AccessTokenUpdate) ClearBudget() *AccessTokenUpdate {
+	_u.mutation.ClearBudget()
+	return _u
+}
+
 // SetName sets the "name" field.
 func (_u *AccessTokenUpdate) SetName(v string) *AccessTokenUpdate {
 	_u.mutation.SetName(v)
@@ -221,6 +233,11 @@ func (_u *AccessTokenUpdate) ExecX(ctx context.Context) {
 
 // check runs all checks and user-defined validators on the builder.
 func (_u *AccessTokenUpdate) check() error {
+	if v, ok := _u.mutation.Budget(); ok {
+		if err := v.Validate(); err != nil {
+			return &ValidationError{Name: "budget", err: fmt.Errorf(`ent: validator failed for field "AccessToken.budget": %w`, err)}
+		}
+	}
 	if _u.mutation.DeploymentCleared() && len(_u.mutation.DeploymentIDs()) > 0 {
 		return errors.New(`ent: clearing a required unique edge "AccessToken.deployment"`)
 	}
@@ -274,6 +291,12 @@ func (_u *AccessTokenUpdate) sqlSave(ctx context.Context) (_node int, err error)
 	}
 	if value, ok := _u.mutation.Priority(); ok {
 		_spec.SetField(accesstoken.FieldPriority, field.TypeString, value)
+	}
+	if value, ok := _u.mutation.Budget(); ok {
+		_spec.SetField(accesstoken.FieldBudget, field.TypeJSON, value)
+	}
+	if _u.mutation.BudgetCleared() {
+		_spec.ClearField(accesstoken.FieldBudget, field.TypeJSON)
 	}
 	if _u.mutation.MakerIDCleared() {
 		_spec.ClearField(accesstoken.FieldMakerID, field.TypeUUID)
@@ -410,6 +433,18 @@ func (_u *AccessTokenUpdateOne) SetNillablePriority(v *spec.Priority) *AccessTok
 	return _u
 }
 
+// SetBudget sets the "budget" field.
+func (_u *AccessTokenUpdateOne) SetBudget(v *spec.Budget) *AccessTokenUpdateOne {
+	_u.mutation.SetBudget(v)
+	return _u
+}
+
+// ClearBudget clears the value of the "budget" field.
+func (_u *AccessTokenUpdateOne) ClearBudget() *AccessTokenUpdateOne {
+	_u.mutation.ClearBudget()
+	return _u
+}
+
 // SetName sets the "name" field.
 func (_u *AccessTokenUpdateOne) SetName(v string) *AccessTokenUpdateOne {
 	_u.mutation.SetName(v)
@@ -519,6 +554,11 @@ func (_u *AccessTokenUpdateOne) ExecX(ctx context.Context) {
 
 // check runs all checks and user-defined validators on the builder.
 func (_u *AccessTokenUpdateOne) check() error {
+	if v, ok := _u.mutation.Budget(); ok {
+		if err := v.Validate(); err != nil {
+			return &ValidationError{Name: "budget", err: fmt.Errorf(`ent: validator failed for field "AccessToken.budget": %w`, err)}
+		}
+	}
 	if _u.mutation.DeploymentCleared() && len(_u.mutation.DeploymentIDs()) > 0 {
 		return errors.New(`ent: clearing a required unique edge "AccessToken.deployment"`)
 	}
@@ -589,6 +629,12 @@ func (_u *AccessTokenUpdateOne) sqlSave(ctx context.Context) (_node *AccessToken
 	}
 	if value, ok := _u.mutation.Priority(); ok {
 		_spec.SetField(accesstoken.FieldPriority, field.TypeString, value)
+	}
+	if value, ok := _u.mutation.Budget(); ok {
+		_spec.SetField(accesstoken.FieldBudget, field.TypeJSON, value)
+	}
+	if _u.mutation.BudgetCleared() {
+		_spec.ClearField(accesstoken.FieldBudget, field.TypeJSON)
 	}
 	if _u.mutation.MakerIDCleared() {
 		_spec.ClearField(accesstoken.FieldMakerID, field.TypeUUID)

@@ -26,14 +26,17 @@ import (
 	"infergate/ent/logentry"
 	"infergate/ent/preset"
 	"infergate/ent/project"
+	"infergate/ent/provider"
 	"infergate/ent/purge"
 	"infergate/ent/replica"
 	"infergate/ent/revision"
 	"infergate/ent/revisionref"
 	"infergate/ent/rule"
 	"infergate/ent/secret"
+	"infergate/ent/spend"
 	"infergate/ent/usage"
 	"infergate/ent/usagesum"
+	"infergate/ent/virtualmodel"
 
 	"entgo.io/ent"
 	"entgo.io/ent/dialect"
@@ -79,6 +82,8 @@ type Client struct {
 	Preset *PresetClient
 	// Project is the client for interacting with the Project builders.
 	Project *ProjectClient
+	// Provider is the client for interacting with the Provider builders.
+	Provider *ProviderClient
 	// Purge is the client for interacting with the Purge builders.
 	Purge *PurgeClient
 	// Replica is the client for interacting with the Replica builders.
@@ -91,10 +96,14 @@ type Client struct {
 	Rule *RuleClient
 	// Secret is the client for interacting with the Secret builders.
 	Secret *SecretClient
+	// Spend is the client for interacting with the Spend builders.
+	Spend *SpendClient
 	// Usage is the client for interacting with the Usage builders.
 	Usage *UsageClient
 	// UsageSum is the client for interacting with the UsageSum builders.
 	UsageSum *UsageSumClient
+	// VirtualModel is the client for interacting with the VirtualModel builders.
+	VirtualModel *VirtualModelClient
 }
 
 // NewClient creates a new client configured with the given options.
@@ -121,14 +130,17 @@ func (c *Client) init() {
 	c.LogEntry = NewLogEntryClient(c.config)
 	c.Preset = NewPresetClient(c.config)
 	c.Project = NewProjectClient(c.config)
+	c.Provider = NewProviderClient(c.config)
 	c.Purge = NewPurgeClient(c.config)
 	c.Replica = NewReplicaClient(c.config)
 	c.Revision = NewRevisionClient(c.config)
 	c.RevisionRef = NewRevisionRefClient(c.config)
 	c.Rule = NewRuleClient(c.config)
 	c.Secret = NewSecretClient(c.config)
+	c.Spend = NewSpendClient(c.config)
 	c.Usage = NewUsageClient(c.config)
 	c.UsageSum = NewUsageSumClient(c.config)
+	c.VirtualModel = NewVirtualModelClient(c.config)
 }
 
 type (
@@ -236,14 +248,17 @@ func (c *Client) Tx(ctx context.Context) (*Tx, error) {
 		LogEntry:     NewLogEntryClient(cfg),
 		Preset:       NewPresetClient(cfg),
 		Project:      NewProjectClient(cfg),
+		Provider:     NewProviderClient(cfg),
 		Purge:        NewPurgeClient(cfg),
 		Replica:      NewReplicaClient(cfg),
 		Revision:     NewRevisionClient(cfg),
 		RevisionRef:  NewRevisionRefClient(cfg),
 		Rule:         NewRuleClient(cfg),
 		Secret:       NewSecretClient(cfg),
+		Spend:        NewSpendClient(cfg),
 		Usage:        NewUsageClient(cfg),
 		UsageSum:     NewUsageSumClient(cfg),
+		VirtualModel: NewVirtualModelClient(cfg),
 	}, nil
 }
 
@@ -278,14 +293,17 @@ func (c *Client) BeginTx(ctx context.Context, opts *sql.TxOptions) (*Tx, error) 
 		LogEntry:     NewLogEntryClient(cfg),
 		Preset:       NewPresetClient(cfg),
 		Project:      NewProjectClient(cfg),
+		Provider:     NewProviderClient(cfg),
 		Purge:        NewPurgeClient(cfg),
 		Replica:      NewReplicaClient(cfg),
 		Revision:     NewRevisionClient(cfg),
 		RevisionRef:  NewRevisionRefClient(cfg),
 		Rule:         NewRuleClient(cfg),
 		Secret:       NewSecretClient(cfg),
+		Spend:        NewSpendClient(cfg),
 		Usage:        NewUsageClient(cfg),
 		UsageSum:     NewUsageSumClient(cfg),
+		VirtualModel: NewVirtualModelClient(cfg),
 	}, nil
 }
 
@@ -317,8 +335,8 @@ func (c *Client) Use(hooks ...Hook) {
 	for _, n := range []interface{ Use(...Hook) }{
 		c.AccessToken, c.Capture, c.Deployment, c.DeviceSpan, c.Event, c.Folder,
 		c.FormerName, c.Image, c.Installation, c.Instance, c.Key, c.Lease, c.LogEntry,
-		c.Preset, c.Project, c.Purge, c.Replica, c.Revision, c.RevisionRef, c.Rule,
-		c.Secret, c.Usage, c.UsageSum,
+		c.Preset, c.Project, c.Provider, c.Purge, c.Replica, c.Revision, c.RevisionRef,
+		c.Rule, c.Secret, c.Spend, c.Usage, c.UsageSum, c.VirtualModel,
 	} {
 		n.Use(hooks...)
 	}
@@ -330,8 +348,8 @@ func (c *Client) Intercept(interceptors ...Interceptor) {
 	for _, n := range []interface{ Intercept(...Interceptor) }{
 		c.AccessToken, c.Capture, c.Deployment, c.DeviceSpan, c.Event, c.Folder,
 		c.FormerName, c.Image, c.Installation, c.Instance, c.Key, c.Lease, c.LogEntry,
-		c.Preset, c.Project, c.Purge, c.Replica, c.Revision, c.RevisionRef, c.Rule,
-		c.Secret, c.Usage, c.UsageSum,
+		c.Preset, c.Project, c.Provider, c.Purge, c.Replica, c.Revision, c.RevisionRef,
+		c.Rule, c.Secret, c.Spend, c.Usage, c.UsageSum, c.VirtualModel,
 	} {
 		n.Intercept(interceptors...)
 	}
@@ -370,6 +388,8 @@ func (c *Client) Mutate(ctx context.Context, m Mutation) (Value, error) {
 		return c.Preset.mutate(ctx, m)
 	case *ProjectMutation:
 		return c.Project.mutate(ctx, m)
+	case *ProviderMutation:
+		return c.Provider.mutate(ctx, m)
 	case *PurgeMutation:
 		return c.Purge.mutate(ctx, m)
 	case *ReplicaMutation:
@@ -382,10 +402,14 @@ func (c *Client) Mutate(ctx context.Context, m Mutation) (Value, error) {
 		return c.Rule.mutate(ctx, m)
 	case *SecretMutation:
 		return c.Secret.mutate(ctx, m)
+	case *SpendMutation:
+		return c.Spend.mutate(ctx, m)
 	case *UsageMutation:
 		return c.Usage.mutate(ctx, m)
 	case *UsageSumMutation:
 		return c.UsageSum.mutate(ctx, m)
+	case *VirtualModelMutation:
+		return c.VirtualModel.mutate(ctx, m)
 	default:
 		return nil, fmt.Errorf("ent: unknown mutation type %T", m)
 	}
@@ -2514,6 +2538,155 @@ func (c *ProjectClient) mutate(ctx context.Context, m *ProjectMutation) (Value, 
 	}
 }
 
+// ProviderClient is a client for the Provider schema.
+type ProviderClient struct {
+	config
+}
+
+// NewProviderClient returns a client for the Provider from the given config.
+func NewProviderClient(c config) *ProviderClient {
+	return &ProviderClient{config: c}
+}
+
+// Use adds a list of mutation hooks to the hooks stack.
+// A call to `Use(f, g, h)` equals to `provider.Hooks(f(g(h())))`.
+func (c *ProviderClient) Use(hooks ...Hook) {
+	c.hooks.Provider = append(c.hooks.Provider, hooks...)
+}
+
+// Intercept adds a list of query interceptors to the interceptors stack.
+// A call to `Intercept(f, g, h)` equals to `provider.Intercept(f(g(h())))`.
+func (c *ProviderClient) Intercept(interceptors ...Interceptor) {
+	c.inters.Provider = append(c.inters.Provider, interceptors...)
+}
+
+// Create returns a builder for creating a Provider entity.
+func (c *ProviderClient) Create() *ProviderCreate {
+	mutation := newProviderMutation(c.config, OpCreate)
+	return &ProviderCreate{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// CreateBulk returns a builder for creating a bulk of Provider entities.
+func (c *ProviderClient) CreateBulk(builders ...*ProviderCreate) *ProviderCreateBulk {
+	return &ProviderCreateBulk{config: c.config, builders: builders}
+}
+
+// MapCreateBulk creates a bulk creation builder from the given slice. For each item in the slice, the function creates
+// a builder and applies setFunc on it.
+func (c *ProviderClient) MapCreateBulk(slice any, setFunc func(*ProviderCreate, int)) *ProviderCreateBulk {
+	rv := reflect.ValueOf(slice)
+	if rv.Kind() != reflect.Slice {
+		return &ProviderCreateBulk{err: fmt.Errorf("calling to ProviderClient.MapCreateBulk with wrong type %T, need slice", slice)}
+	}
+	builders := make([]*ProviderCreate, rv.Len())
+	for i := 0; i < rv.Len(); i++ {
+		builders[i] = c.Create()
+		setFunc(builders[i], i)
+	}
+	return &ProviderCreateBulk{config: c.config, builders: builders}
+}
+
+// Update returns an update builder for Provider.
+func (c *ProviderClient) Update() *ProviderUpdate {
+	mutation := newProviderMutation(c.config, OpUpdate)
+	return &ProviderUpdate{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// UpdateOne returns an update builder for the given entity.
+func (c *ProviderClient) UpdateOne(_m *Provider) *ProviderUpdateOne {
+	mutation := newProviderMutation(c.config, OpUpdateOne, withProvider(_m))
+	return &ProviderUpdateOne{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// UpdateOneID returns an update builder for the given id.
+func (c *ProviderClient) UpdateOneID(id uuid.UUID) *ProviderUpdateOne {
+	mutation := newProviderMutation(c.config, OpUpdateOne, withProviderID(id))
+	return &ProviderUpdateOne{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// Delete returns a delete builder for Provider.
+func (c *ProviderClient) Delete() *ProviderDelete {
+	mutation := newProviderMutation(c.config, OpDelete)
+	return &ProviderDelete{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// DeleteOne returns a builder for deleting the given entity.
+func (c *ProviderClient) DeleteOne(_m *Provider) *ProviderDeleteOne {
+	return c.DeleteOneID(_m.ID)
+}
+
+// DeleteOneID returns a builder for deleting the given entity by its id.
+func (c *ProviderClient) DeleteOneID(id uuid.UUID) *ProviderDeleteOne {
+	builder := c.Delete().Where(provider.ID(id))
+	builder.mutation.id = &id
+	builder.mutation.op = OpDeleteOne
+	return &ProviderDeleteOne{builder}
+}
+
+// Query returns a query builder for Provider.
+func (c *ProviderClient) Query() *ProviderQuery {
+	return &ProviderQuery{
+		config: c.config,
+		ctx:    &QueryContext{Type: TypeProvider},
+		inters: c.Interceptors(),
+	}
+}
+
+// Get returns a Provider entity by its id.
+func (c *ProviderClient) Get(ctx context.Context, id uuid.UUID) (*Provider, error) {
+	return c.Query().Where(provider.ID(id)).Only(ctx)
+}
+
+// GetX is like Get, but panics if an error occurs.
+func (c *ProviderClient) GetX(ctx context.Context, id uuid.UUID) *Provider {
+	obj, err := c.Get(ctx, id)
+	if err != nil {
+		panic(err)
+	}
+	return obj
+}
+
+// QueryProject queries the project edge of a Provider.
+func (c *ProviderClient) QueryProject(_m *Provider) *ProjectQuery {
+	query := (&ProjectClient{config: c.config}).Query()
+	query.path = func(context.Context) (fromV *sql.Selector, _ error) {
+		id := _m.ID
+		step := sqlgraph.NewStep(
+			sqlgraph.From(provider.Table, provider.FieldID, id),
+			sqlgraph.To(project.Table, project.FieldID),
+			sqlgraph.Edge(sqlgraph.M2O, false, provider.ProjectTable, provider.ProjectColumn),
+		)
+		fromV = sqlgraph.Neighbors(_m.driver.Dialect(), step)
+		return fromV, nil
+	}
+	return query
+}
+
+// Hooks returns the client hooks.
+func (c *ProviderClient) Hooks() []Hook {
+	return c.hooks.Provider
+}
+
+// Interceptors returns the client interceptors.
+func (c *ProviderClient) Interceptors() []Interceptor {
+	return c.inters.Provider
+}
+
+func (c *ProviderClient) mutate(ctx context.Context, m *ProviderMutation) (Value, error) {
+	switch m.Op() {
+	case OpCreate:
+		return (&ProviderCreate{config: c.config, hooks: c.Hooks(), mutation: m}).Save(ctx)
+	case OpUpdate:
+		return (&ProviderUpdate{config: c.config, hooks: c.Hooks(), mutation: m}).Save(ctx)
+	case OpUpdateOne:
+		return (&ProviderUpdateOne{config: c.config, hooks: c.Hooks(), mutation: m}).Save(ctx)
+	case OpDelete, OpDeleteOne:
+		return (&ProviderDelete{config: c.config, hooks: c.Hooks(), mutation: m}).Exec(ctx)
+	default:
+		return nil, fmt.Errorf("ent: unknown Provider mutation op: %q", m.Op())
+	}
+}
+
 // PurgeClient is a client for the Purge schema.
 type PurgeClient struct {
 	config
@@ -3408,6 +3581,139 @@ func (c *SecretClient) mutate(ctx context.Context, m *SecretMutation) (Value, er
 	}
 }
 
+// SpendClient is a client for the Spend schema.
+type SpendClient struct {
+	config
+}
+
+// NewSpendClient returns a client for the Spend from the given config.
+func NewSpendClient(c config) *SpendClient {
+	return &SpendClient{config: c}
+}
+
+// Use adds a list of mutation hooks to the hooks stack.
+// A call to `Use(f, g, h)` equals to `spend.Hooks(f(g(h())))`.
+func (c *SpendClient) Use(hooks ...Hook) {
+	c.hooks.Spend = append(c.hooks.Spend, hooks...)
+}
+
+// Intercept adds a list of query interceptors to the interceptors stack.
+// A call to `Intercept(f, g, h)` equals to `spend.Intercept(f(g(h())))`.
+func (c *SpendClient) Intercept(interceptors ...Interceptor) {
+	c.inters.Spend = append(c.inters.Spend, interceptors...)
+}
+
+// Create returns a builder for creating a Spend entity.
+func (c *SpendClient) Create() *SpendCreate {
+	mutation := newSpendMutation(c.config, OpCreate)
+	return &SpendCreate{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// CreateBulk returns a builder for creating a bulk of Spend entities.
+func (c *SpendClient) CreateBulk(builders ...*SpendCreate) *SpendCreateBulk {
+	return &SpendCreateBulk{config: c.config, builders: builders}
+}
+
+// MapCreateBulk creates a bulk creation builder from the given slice. For each item in the slice, the function creates
+// a builder and applies setFunc on it.
+func (c *SpendClient) MapCreateBulk(slice any, setFunc func(*SpendCreate, int)) *SpendCreateBulk {
+	rv := reflect.ValueOf(slice)
+	if rv.Kind() != reflect.Slice {
+		return &SpendCreateBulk{err: fmt.Errorf("calling to SpendClient.MapCreateBulk with wrong type %T, need slice", slice)}
+	}
+	builders := make([]*SpendCreate, rv.Len())
+	for i := 0; i < rv.Len(); i++ {
+		builders[i] = c.Create()
+		setFunc(builders[i], i)
+	}
+	return &SpendCreateBulk{config: c.config, builders: builders}
+}
+
+// Update returns an update builder for Spend.
+func (c *SpendClient) Update() *SpendUpdate {
+	mutation := newSpendMutation(c.config, OpUpdate)
+	return &SpendUpdate{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// UpdateOne returns an update builder for the given entity.
+func (c *SpendClient) UpdateOne(_m *Spend) *SpendUpdateOne {
+	mutation := newSpendMutation(c.config, OpUpdateOne, withSpend(_m))
+	return &SpendUpdateOne{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// UpdateOneID returns an update builder for the given id.
+func (c *SpendClient) UpdateOneID(id uuid.UUID) *SpendUpdateOne {
+	mutation := newSpendMutation(c.config, OpUpdateOne, withSpendID(id))
+	return &SpendUpdateOne{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// Delete returns a delete builder for Spend.
+func (c *SpendClient) Delete() *SpendDelete {
+	mutation := newSpendMutation(c.config, OpDelete)
+	return &SpendDelete{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// DeleteOne returns a builder for deleting the given entity.
+func (c *SpendClient) DeleteOne(_m *Spend) *SpendDeleteOne {
+	return c.DeleteOneID(_m.ID)
+}
+
+// DeleteOneID returns a builder for deleting the given entity by its id.
+func (c *SpendClient) DeleteOneID(id uuid.UUID) *SpendDeleteOne {
+	builder := c.Delete().Where(spend.ID(id))
+	builder.mutation.id = &id
+	builder.mutation.op = OpDeleteOne
+	return &SpendDeleteOne{builder}
+}
+
+// Query returns a query builder for Spend.
+func (c *SpendClient) Query() *SpendQuery {
+	return &SpendQuery{
+		config: c.config,
+		ctx:    &QueryContext{Type: TypeSpend},
+		inters: c.Interceptors(),
+	}
+}
+
+// Get returns a Spend entity by its id.
+func (c *SpendClient) Get(ctx context.Context, id uuid.UUID) (*Spend, error) {
+	return c.Query().Where(spend.ID(id)).Only(ctx)
+}
+
+// GetX is like Get, but panics if an error occurs.
+func (c *SpendClient) GetX(ctx context.Context, id uuid.UUID) *Spend {
+	obj, err := c.Get(ctx, id)
+	if err != nil {
+		panic(err)
+	}
+	return obj
+}
+
+// Hooks returns the client hooks.
+func (c *SpendClient) Hooks() []Hook {
+	return c.hooks.Spend
+}
+
+// Interceptors returns the client interceptors.
+func (c *SpendClient) Interceptors() []Interceptor {
+	return c.inters.Spend
+}
+
+func (c *SpendClient) mutate(ctx context.Context, m *SpendMutation) (Value, error) {
+	switch m.Op() {
+	case OpCreate:
+		return (&SpendCreate{config: c.config, hooks: c.Hooks(), mutation: m}).Save(ctx)
+	case OpUpdate:
+		return (&SpendUpdate{config: c.config, hooks: c.Hooks(), mutation: m}).Save(ctx)
+	case OpUpdateOne:
+		return (&SpendUpdateOne{config: c.config, hooks: c.Hooks(), mutation: m}).Save(ctx)
+	case OpDelete, OpDeleteOne:
+		return (&SpendDelete{config: c.config, hooks: c.Hooks(), mutation: m}).Exec(ctx)
+	default:
+		return nil, fmt.Errorf("ent: unknown Spend mutation op: %q", m.Op())
+	}
+}
+
 // UsageClient is a client for the Usage schema.
 type UsageClient struct {
 	config
@@ -3674,17 +3980,168 @@ func (c *UsageSumClient) mutate(ctx context.Context, m *UsageSumMutation) (Value
 	}
 }
 
+// VirtualModelClient is a client for the VirtualModel schema.
+type VirtualModelClient struct {
+	config
+}
+
+// NewVirtualModelClient returns a client for the VirtualModel from the given config.
+func NewVirtualModelClient(c config) *VirtualModelClient {
+	return &VirtualModelClient{config: c}
+}
+
+// Use adds a list of mutation hooks to the hooks stack.
+// A call to `Use(f, g, h)` equals to `virtualmodel.Hooks(f(g(h())))`.
+func (c *VirtualModelClient) Use(hooks ...Hook) {
+	c.hooks.VirtualModel = append(c.hooks.VirtualModel, hooks...)
+}
+
+// Intercept adds a list of query interceptors to the interceptors stack.
+// A call to `Intercept(f, g, h)` equals to `virtualmodel.Intercept(f(g(h())))`.
+func (c *VirtualModelClient) Intercept(interceptors ...Interceptor) {
+	c.inters.VirtualModel = append(c.inters.VirtualModel, interceptors...)
+}
+
+// Create returns a builder for creating a VirtualModel entity.
+func (c *VirtualModelClient) Create() *VirtualModelCreate {
+	mutation := newVirtualModelMutation(c.config, OpCreate)
+	return &VirtualModelCreate{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// CreateBulk returns a builder for creating a bulk of VirtualModel entities.
+func (c *VirtualModelClient) CreateBulk(builders ...*VirtualModelCreate) *VirtualModelCreateBulk {
+	return &VirtualModelCreateBulk{config: c.config, builders: builders}
+}
+
+// MapCreateBulk creates a bulk creation builder from the given slice. For each item in the slice, the function creates
+// a builder and applies setFunc on it.
+func (c *VirtualModelClient) MapCreateBulk(slice any, setFunc func(*VirtualModelCreate, int)) *VirtualModelCreateBulk {
+	rv := reflect.ValueOf(slice)
+	if rv.Kind() != reflect.Slice {
+		return &VirtualModelCreateBulk{err: fmt.Errorf("calling to VirtualModelClient.MapCreateBulk with wrong type %T, need slice", slice)}
+	}
+	builders := make([]*VirtualModelCreate, rv.Len())
+	for i := 0; i < rv.Len(); i++ {
+		builders[i] = c.Create()
+		setFunc(builders[i], i)
+	}
+	return &VirtualModelCreateBulk{config: c.config, builders: builders}
+}
+
+// Update returns an update builder for VirtualModel.
+func (c *VirtualModelClient) Update() *VirtualModelUpdate {
+	mutation := newVirtualModelMutation(c.config, OpUpdate)
+	return &VirtualModelUpdate{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// UpdateOne returns an update builder for the given entity.
+func (c *VirtualModelClient) UpdateOne(_m *VirtualModel) *VirtualModelUpdateOne {
+	mutation := newVirtualModelMutation(c.config, OpUpdateOne, withVirtualModel(_m))
+	return &VirtualModelUpdateOne{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// UpdateOneID returns an update builder for the given id.
+func (c *VirtualModelClient) UpdateOneID(id uuid.UUID) *VirtualModelUpdateOne {
+	mutation := newVirtualModelMutation(c.config, OpUpdateOne, withVirtualModelID(id))
+	return &VirtualModelUpdateOne{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// Delete returns a delete builder for VirtualModel.
+func (c *VirtualModelClient) Delete() *VirtualModelDelete {
+	mutation := newVirtualModelMutation(c.config, OpDelete)
+	return &VirtualModelDelete{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// DeleteOne returns a builder for deleting the given entity.
+func (c *VirtualModelClient) DeleteOne(_m *VirtualModel) *VirtualModelDeleteOne {
+	return c.DeleteOneID(_m.ID)
+}
+
+// DeleteOneID returns a builder for deleting the given entity by its id.
+func (c *VirtualModelClient) DeleteOneID(id uuid.UUID) *VirtualModelDeleteOne {
+	builder := c.Delete().Where(virtualmodel.ID(id))
+	builder.mutation.id = &id
+	builder.mutation.op = OpDeleteOne
+	return &VirtualModelDeleteOne{builder}
+}
+
+// Query returns a query builder for VirtualModel.
+func (c *VirtualModelClient) Query() *VirtualModelQuery {
+	return &VirtualModelQuery{
+		config: c.config,
+		ctx:    &QueryContext{Type: TypeVirtualModel},
+		inters: c.Interceptors(),
+	}
+}
+
+// Get returns a VirtualModel entity by its id.
+func (c *VirtualModelClient) Get(ctx context.Context, id uuid.UUID) (*VirtualModel, error) {
+	return c.Query().Where(virtualmodel.ID(id)).Only(ctx)
+}
+
+// GetX is like Get, but panics if an error occurs.
+func (c *VirtualModelClient) GetX(ctx context.Context, id uuid.UUID) *VirtualModel {
+	obj, err := c.Get(ctx, id)
+	if err != nil {
+		panic(err)
+	}
+	return obj
+}
+
+// QueryProject queries the project edge of a VirtualModel.
+func (c *VirtualModelClient) QueryProject(_m *VirtualModel) *ProjectQuery {
+	query := (&ProjectClient{config: c.config}).Query()
+	query.path = func(context.Context) (fromV *sql.Selector, _ error) {
+		id := _m.ID
+		step := sqlgraph.NewStep(
+			sqlgraph.From(virtualmodel.Table, virtualmodel.FieldID, id),
+			sqlgraph.To(project.Table, project.FieldID),
+			sqlgraph.Edge(sqlgraph.M2O, false, virtualmodel.ProjectTable, virtualmodel.ProjectColumn),
+		)
+		fromV = sqlgraph.Neighbors(_m.driver.Dialect(), step)
+		return fromV, nil
+	}
+	return query
+}
+
+// Hooks returns the client hooks.
+func (c *VirtualModelClient) Hooks() []Hook {
+	return c.hooks.VirtualModel
+}
+
+// Interceptors returns the client interceptors.
+func (c *VirtualModelClient) Interceptors() []Interceptor {
+	return c.inters.VirtualModel
+}
+
+func (c *VirtualModelClient) mutate(ctx context.Context, m *VirtualModelMutation) (Value, error) {
+	switch m.Op() {
+	case OpCreate:
+		return (&VirtualModelCreate{config: c.config, hooks: c.Hooks(), mutation: m}).Save(ctx)
+	case OpUpdate:
+		return (&VirtualModelUpdate{config: c.config, hooks: c.Hooks(), mutation: m}).Save(ctx)
+	case OpUpdateOne:
+		return (&VirtualModelUpdateOne{config: c.config, hooks: c.Hooks(), mutation: m}).Save(ctx)
+	case OpDelete, OpDeleteOne:
+		return (&VirtualModelDelete{config: c.config, hooks: c.Hooks(), mutation: m}).Exec(ctx)
+	default:
+		return nil, fmt.Errorf("ent: unknown VirtualModel mutation op: %q", m.Op())
+	}
+}
+
 // hooks and interceptors per client, for fast access.
 type (
 	hooks struct {
 		AccessToken, Capture, Deployment, DeviceSpan, Event, Folder, FormerName, Image,
-		Installation, Instance, Key, Lease, LogEntry, Preset, Project, Purge, Replica,
-		Revision, RevisionRef, Rule, Secret, Usage, UsageSum []ent.Hook
+		Installation, Instance, Key, Lease, LogEntry, Preset, Project, Provider, Purge,
+		Replica, Revision, RevisionRef, Rule, Secret, Spend, Usage, UsageSum,
+		VirtualModel []ent.Hook
 	}
 	inters struct {
 		AccessToken, Capture, Deployment, DeviceSpan, Event, Folder, FormerName, Image,
-		Installation, Instance, Key, Lease, LogEntry, Preset, Project, Purge, Replica,
-		Revision, RevisionRef, Rule, Secret, Usage, UsageSum []ent.Interceptor
+		Installation, Instance, Key, Lease, LogEntry, Preset, Project, Provider, Purge,
+		Replica, Revision, RevisionRef, Rule, Secret, Spend, Usage, UsageSum,
+		VirtualModel []ent.Interceptor
 	}
 )
 

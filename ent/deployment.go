@@ -52,6 +52,10 @@ type Deployment struct {
 	Ports []int `json:"ports,omitempty"`
 	// Login holds the value of the "login" field.
 	Login *spec.Login `json:"login,omitempty"`
+	// SharedWith holds the value of the "shared_with" field.
+	SharedWith []uuid.UUID `json:"shared_with,omitempty"`
+	// Price holds the value of the "price" field.
+	Price *spec.Price `json:"price,omitempty"`
 	// Intent holds the value of the "intent" field.
 	Intent spec.Intent `json:"intent,omitempty"`
 	// Follows from the intent: false once it is deleted.
@@ -131,7 +135,7 @@ func (*Deployment) scanValues(columns []string) ([]any, error) {
 	values := make([]any, len(columns))
 	for i := range columns {
 		switch columns[i] {
-		case deployment.FieldTags, deployment.FieldSource, deployment.FieldPorts, deployment.FieldLogin, deployment.FieldScaling, deployment.FieldOptions, deployment.FieldStrategy, deployment.FieldComponents, deployment.FieldDisabledComponents, deployment.FieldState, deployment.FieldComponentStatuses:
+		case deployment.FieldTags, deployment.FieldSource, deployment.FieldPorts, deployment.FieldLogin, deployment.FieldSharedWith, deployment.FieldPrice, deployment.FieldScaling, deployment.FieldOptions, deployment.FieldStrategy, deployment.FieldComponents, deployment.FieldDisabledComponents, deployment.FieldState, deployment.FieldComponentStatuses:
 			values[i] = new([]byte)
 		case deployment.FieldPublic, deployment.FieldLive:
 			values[i] = new(sql.NullBool)
@@ -263,6 +267,22 @@ func (_m *Deployment) assignValues(columns []string, values []any) error {
 			} else if value != nil && len(*value) > 0 {
 				if err := json.Unmarshal(*value, &_m.Login); err != nil {
 					return fmt.Errorf("unmarshal field login: %w", err)
+				}
+			}
+		case deployment.FieldSharedWith:
+			if value, ok := values[i].(*[]byte); !ok {
+				return fmt.Errorf("unexpected type %T for field shared_with", values[i])
+			} else if value != nil && len(*value) > 0 {
+				if err := json.Unmarshal(*value, &_m.SharedWith); err != nil {
+					return fmt.Errorf("unmarshal field shared_with: %w", err)
+				}
+			}
+		case deployment.FieldPrice:
+			if value, ok := values[i].(*[]byte); !ok {
+				return fmt.Errorf("unexpected type %T for field price", values[i])
+			} else if value != nil && len(*value) > 0 {
+				if err := json.Unmarshal(*value, &_m.Price); err != nil {
+					return fmt.Errorf("unmarshal field price: %w", err)
 				}
 			}
 		case deployment.FieldIntent:
@@ -516,6 +536,12 @@ func (_m *Deployment) String() string {
 	builder.WriteString(", ")
 	builder.WriteString("login=")
 	builder.WriteString(fmt.Sprintf("%v", _m.Login))
+	builder.WriteString(", ")
+	builder.WriteString("shared_with=")
+	builder.WriteString(fmt.Sprintf("%v", _m.SharedWith))
+	builder.WriteString(", ")
+	builder.WriteString("price=")
+	builder.WriteString(fmt.Sprintf("%v", _m.Price))
 	builder.WriteString(", ")
 	builder.WriteString("intent=")
 	builder.WriteString(fmt.Sprintf("%v", _m.Intent))

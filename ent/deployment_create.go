@@ -146,6 +146,18 @@ func (_c *DeploymentCreate) SetLogin(v *spec.Login) *DeploymentCreate {
 	return _c
 }
 
+// SetSharedWith sets the "shared_with" field.
+func (_c *DeploymentCreate) SetSharedWith(v []uuid.UUID) *DeploymentCreate {
+	_c.mutation.SetSharedWith(v)
+	return _c
+}
+
+// SetPrice sets the "price" field.
+func (_c *DeploymentCreate) SetPrice(v *spec.Price) *DeploymentCreate {
+	_c.mutation.SetPrice(v)
+	return _c
+}
+
 // SetIntent sets the "intent" field.
 func (_c *DeploymentCreate) SetIntent(v spec.Intent) *DeploymentCreate {
 	_c.mutation.SetIntent(v)
@@ -610,6 +622,14 @@ func (_c *DeploymentCreate) createSpec() (*Deployment, *sqlgraph.CreateSpec) {
 	if value, ok := _c.mutation.Login(); ok {
 		_spec.SetField(deployment.FieldLogin, field.TypeJSON, value)
 		_node.Login = value
+	}
+	if value, ok := _c.mutation.SharedWith(); ok {
+		_spec.SetField(deployment.FieldSharedWith, field.TypeJSON, value)
+		_node.SharedWith = value
+	}
+	if value, ok := _c.mutation.Price(); ok {
+		_spec.SetField(deployment.FieldPrice, field.TypeJSON, value)
+		_node.Price = value
 	}
 	if value, ok := _c.mutation.Intent(); ok {
 		_spec.SetField(deployment.FieldIntent, field.TypeString, value)

@@ -183,6 +183,36 @@ func (_u *DeploymentUpdate) ClearLogin() *DeploymentUpdate {
 	return _u
 }
 
+// SetSharedWith sets the "shared_with" field.
+func (_u *DeploymentUpdate) SetSharedWith(v []uuid.UUID) *DeploymentUpdate {
+	_u.mutation.SetSharedWith(v)
+	return _u
+}
+
+// AppendSharedWith appends value to the "shared_with" field.
+func (_u *DeploymentUpdate) AppendSharedWith(v []uuid.UUID) *DeploymentUpdate {
+	_u.mutation.AppendSharedWith(v)
+	return _u
+}
+
+// ClearSharedWith clears the value of the "shared_with" field.
+func (_u *DeploymentUpdate) ClearSharedWith() *DeploymentUpdate {
+	_u.mutation.ClearSharedWith()
+	return _u
+}
+
+// SetPrice sets the "price" field.
+func (_u *DeploymentUpdate) SetPrice(v *spec.Price) *DeploymentUpdate {
+	_u.mutation.SetPrice(v)
+	return _u
+}
+
+// ClearPrice clears the value of the "price" field.
+func (_u *DeploymentUpdate) ClearPrice() *DeploymentUpdate {
+	_u.mutation.ClearPrice()
+	return _u
+}
+
 // SetIntent sets the "intent" field.
 func (_u *DeploymentUpdate) SetIntent(v spec.Intent) *DeploymentUpdate {
 	_u.mutation.SetIntent(v)
@@ -660,6 +690,23 @@ func (_u *DeploymentUpdate) sqlSave(ctx context.Context) (_node int, err error) 
 	if _u.mutation.LoginCleared() {
 		_spec.ClearField(deployment.FieldLogin, field.TypeJSON)
 	}
+	if value, ok := _u.mutation.SharedWith(); ok {
+		_spec.SetField(deployment.FieldSharedWith, field.TypeJSON, value)
+	}
+	if value, ok := _u.mutation.AppendedSharedWith(); ok {
+		_spec.AddModifier(func(u *sql.UpdateBuilder) {
+			sqljson.Append(u, deployment.FieldSharedWith, value)
+		})
+	}
+	if _u.mutation.SharedWithCleared() {
+		_spec.ClearField(deployment.FieldSharedWith, field.TypeJSON)
+	}
+	if value, ok := _u.mutation.Price(); ok {
+		_spec.SetField(deployment.FieldPrice, field.TypeJSON, value)
+	}
+	if _u.mutation.PriceCleared() {
+		_spec.ClearField(deployment.FieldPrice, field.TypeJSON)
+	}
 	if value, ok := _u.mutation.Intent(); ok {
 		_spec.SetField(deployment.FieldIntent, field.TypeString, value)
 	}
@@ -940,6 +987,36 @@ func (_u *DeploymentUpdateOne) SetLogin(v *spec.Login) *DeploymentUpdateOne {
 // ClearLogin clears the value of the "login" field.
 func (_u *DeploymentUpdateOne) ClearLogin() *DeploymentUpdateOne {
 	_u.mutation.ClearLogin()
+	return _u
+}
+
+// SetSharedWith sets the "shared_with" field.
+func (_u *DeploymentUpdateOne) SetSharedWith(v []uuid.UUID) *DeploymentUpdateOne {
+	_u.mutation.SetSharedWith(v)
+	return _u
+}
+
+// AppendSharedWith appends value to the "shared_with" field.
+func (_u *DeploymentUpdateOne) AppendSharedWith(v []uuid.UUID) *DeploymentUpdateOne {
+	_u.mutation.AppendSharedWith(v)
+	return _u
+}
+
+// ClearSharedWith clears the value of the "shared_with" field.
+func (_u *DeploymentUpdateOne) ClearSharedWith() *DeploymentUpdateOne {
+	_u.mutation.ClearSharedWith()
+	return _u
+}
+
+// SetPrice sets the "price" field.
+func (_u *DeploymentUpdateOne) SetPrice(v *spec.Price) *DeploymentUpdateOne {
+	_u.mutation.SetPrice(v)
+	return _u
+}
+
+// ClearPrice clears the value of the "price" field.
+func (_u *DeploymentUpdateOne) ClearPrice() *DeploymentUpdateOne {
+	_u.mutation.ClearPrice()
 	return _u
 }
 
@@ -1449,6 +1526,23 @@ func (_u *DeploymentUpdateOne) sqlSave(ctx context.Context) (_node *Deployment, 
 	}
 	if _u.mutation.LoginCleared() {
 		_spec.ClearField(deployment.FieldLogin, field.TypeJSON)
+	}
+	if value, ok := _u.mutation.SharedWith(); ok {
+		_spec.SetField(deployment.FieldSharedWith, field.TypeJSON, value)
+	}
+	if value, ok := _u.mutation.AppendedSharedWith(); ok {
+		_spec.AddModifier(func(u *sql.UpdateBuilder) {
+			sqljson.Append(u, deployment.FieldSharedWith, value)
+		})
+	}
+	if _u.mutation.SharedWithCleared() {
+		_spec.ClearField(deployment.FieldSharedWith, field.TypeJSON)
+	}
+	if value, ok := _u.mutation.Price(); ok {
+		_spec.SetField(deployment.FieldPrice, field.TypeJSON, value)
+	}
+	if _u.mutation.PriceCleared() {
+		_spec.ClearField(deployment.FieldPrice, field.TypeJSON)
 	}
 	if value, ok := _u.mutation.Intent(); ok {
 		_spec.SetField(deployment.FieldIntent, field.TypeString, value)

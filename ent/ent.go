@@ -21,14 +21,17 @@ import (
 	"infergate/ent/logentry"
 	"infergate/ent/preset"
 	"infergate/ent/project"
+	"infergate/ent/provider"
 	"infergate/ent/purge"
 	"infergate/ent/replica"
 	"infergate/ent/revision"
 	"infergate/ent/revisionref"
 	"infergate/ent/rule"
 	"infergate/ent/secret"
+	"infergate/ent/spend"
 	"infergate/ent/usage"
 	"infergate/ent/usagesum"
+	"infergate/ent/virtualmodel"
 	"reflect"
 	"sync"
 
@@ -110,14 +113,17 @@ func checkColumn(t, c string) error {
 			logentry.Table:     logentry.ValidColumn,
 			preset.Table:       preset.ValidColumn,
 			project.Table:      project.ValidColumn,
+			provider.Table:     provider.ValidColumn,
 			purge.Table:        purge.ValidColumn,
 			replica.Table:      replica.ValidColumn,
 			revision.Table:     revision.ValidColumn,
 			revisionref.Table:  revisionref.ValidColumn,
 			rule.Table:         rule.ValidColumn,
 			secret.Table:       secret.ValidColumn,
+			spend.Table:        spend.ValidColumn,
 			usage.Table:        usage.ValidColumn,
 			usagesum.Table:     usagesum.ValidColumn,
+			virtualmodel.Table: virtualmodel.ValidColumn,
 		})
 	})
 	return columnCheck(t, c)

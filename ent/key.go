@@ -3,6 +3,7 @@
 package ent
 
 import (
+	"encoding/json"
 	"fmt"
 	"infergate/ent/key"
 	"infergate/ent/project"
@@ -30,6 +31,8 @@ type Key struct {
 	MaxConcurrency *int `json:"max_concurrency,omitempty"`
 	// Priority holds the value of the "priority" field.
 	Priority spec.Priority `json:"priority,omitempty"`
+	// Budget holds the value of the "budget" field.
+	Budget *spec.Budget `json:"budget,omitempty"`
 	// The API key that made it, whose limits it shares.
 	MakerID uuid.UUID `json:"maker_id,omitempty"`
 	// UserName holds the value of the "user_name" field.
@@ -44,6 +47,10 @@ type Key struct {
 	ProjectID uuid.UUID `json:"project_id,omitempty"`
 	// ExpiresAt holds the value of the "expires_at" field.
 	ExpiresAt *time.Time `json:"expires_at,omitempty"`
+	// Models holds the value of the "models" field.
+	Models []uuid.UUID `json:"models,omitempty"`
+	// CreatedBy holds the value of the "created_by" field.
+	CreatedBy *string `json:"created_by,omitempty"`
 	// Edges holds the relations/edges for other nodes in the graph.
 	// The values are being populated by the KeyQuery when eager-loading is set.
 	Edges        KeyEdges `json:"edges"`
@@ -75,9 +82,11 @@ func (*Key) scanValues(columns []string) ([]any, error) {
 	values := make([]any, len(columns))
 	for i := range columns {
 		switch columns[i] {
+		case key.FieldBudget, key.FieldModels:
+			values[i] = new([]byte)
 		case key.FieldRequestsPerMinute, key.FieldTokensPerMinute, key.FieldMaxConcurrency:
 			values[i] = new(sql.NullInt64)
-		case key.FieldPriority, key.FieldUserName, key.FieldPrefix, key.FieldHash, key.FieldRole:
+		case key.FieldPriority, key.FieldUserName, key.FieldPrefix, key.FieldHash, key.FieldRole, key.FieldCreatedBy:
 			values[i] = new(sql.NullString)
 		case key.FieldCreatedAt, key.FieldExpiresAt:
 			values[i] = new(sql.NullTime)
@@ -137,6 +146,14 @@ func (_m *Key) assignValues(columns []string, values []any) error {
 			} else if value.Valid {
 				_m.Priority = spec.Priority(value.String)
 			}
+		case key.FieldBudget:
+			if value, ok := values[i].(*[]byte); !ok {
+				return fmt.Errorf("unexpected type %T for field budget", values[i])
+			} else if value != nil && len(*value) > 0 {
+				if err := json.Unmarshal(*value, &_m.Budget); err != nil {
+					return fmt.Errorf("unmarshal field budget: %w", err)
+				}
+			}
 		case key.FieldMakerID:
 			if value, ok := values[i].(*uuid.UUID); !ok {
 				return fmt.Errorf("unexpected type %T for field maker_id", values[i])
@@ -179,6 +196,21 @@ func (_m *Key) assignValues(columns []string, values []any) error {
 			} else if value.Valid {
 				_m.ExpiresAt = new(time.Time)
 				*_m.ExpiresAt = value.Time
+			}
+		case key.FieldModels:
+			if value, ok := values[i].(*[]byte); !ok {
+				return fmt.Errorf("unexpected type %T for field models", values[i])
+			} else if value != nil && len(*value) > 0 {
+				if err := json.Unmarshal(*value, &_m.Models); err != nil {
+					return fmt.Errorf("unmarshal field models: %w", err)
+				}
+			}
+		case key.FieldCreatedBy:
+			if value, ok := values[i].(*sql.NullString); !ok {
+				return fmt.Errorf("unexpected type %T for field created_by", values[i])
+			} else if value.Valid {
+				_m.CreatedBy = new(string)
+				*_m.CreatedBy = value.String
 			}
 		default:
 			_m.selectValues.Set(columns[i], values[i])
@@ -242,6 +274,9 @@ func (_m *Key) String() string {
 	builder.WriteString("priority=")
 	builder.WriteString(fmt.Sprintf("%v", _m.Priority))
 	builder.WriteString(", ")
+	builder.WriteString("budget=")
+	builder.WriteString(fmt.Sprintf("%v", _m.Budget))
+	builder.WriteString(", ")
 	builder.WriteString("maker_id=")
 	builder.WriteString(fmt.Sprintf("%v", _m.MakerID))
 	builder.WriteString(", ")
@@ -262,6 +297,14 @@ func (_m *Key) String() string {
 	if v := _m.ExpiresAt; v != nil {
 		builder.WriteString("expires_at=")
 		builder.WriteString(v.Format(time.ANSIC))
+	}
+	builder.WriteString(", ")
+	builder.WriteString("models=")
+	builder.WriteString(fmt.Sprintf("%v", _m.Models))
+	builder.WriteString(", ")
+	if v := _m.CreatedBy; v != nil {
+		builder.WriteString("created_by=")
+		builder.WriteString(*v)
 	}
 	builder.WriteByte(')')
 	return builder.String()

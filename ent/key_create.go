@@ -85,6 +85,12 @@ func (_c *KeyCreate) SetNillablePriority(v *spec.Priority) *KeyCreate {
 	return _c
 }
 
+// SetBudget sets the "budget" field.
+func (_c *KeyCreate) SetBudget(v *spec.Budget) *KeyCreate {
+	_c.mutation.SetBudget(v)
+	return _c
+}
+
 // SetMakerID sets the "maker_id" field.
 func (_c *KeyCreate) SetMakerID(v uuid.UUID) *KeyCreate {
 	_c.mutation.SetMakerID(v)
@@ -147,6 +153,26 @@ func (_c *KeyCreate) SetExpiresAt(v time.Time) *KeyCreate {
 func (_c *KeyCreate) SetNillableExpiresAt(v *time.Time) *KeyCreate {
 	if v != nil {
 		_c.SetExpiresAt(*v)
+	}
+	return _c
+}
+
+// SetModels sets the "models" field.
+func (_c *KeyCreate) SetModels(v []uuid.UUID) *KeyCreate {
+	_c.mutation.SetModels(v)
+	return _c
+}
+
+// SetCreatedBy sets the "created_by" field.
+func (_c *KeyCreate) SetCreatedBy(v string) *KeyCreate {
+	_c.mutation.SetCreatedBy(v)
+	return _c
+}
+
+// SetNillableCreatedBy sets the "created_by" field if the given value is not nil.
+func (_c *KeyCreate) SetNillableCreatedBy(v *string) *KeyCreate {
+	if v != nil {
+		_c.SetCreatedBy(*v)
 	}
 	return _c
 }
@@ -223,6 +249,11 @@ func (_c *KeyCreate) check() error {
 	if _, ok := _c.mutation.Priority(); !ok {
 		return &ValidationError{Name: "priority", err: errors.New(`ent: missing required field "Key.priority"`)}
 	}
+	if v, ok := _c.mutation.Budget(); ok {
+		if err := v.Validate(); err != nil {
+			return &ValidationError{Name: "budget", err: fmt.Errorf(`ent: validator failed for field "Key.budget": %w`, err)}
+		}
+	}
 	if _, ok := _c.mutation.UserName(); !ok {
 		return &ValidationError{Name: "user_name", err: errors.New(`ent: missing required field "Key.user_name"`)}
 	}
@@ -290,6 +321,10 @@ func (_c *KeyCreate) createSpec() (*Key, *sqlgraph.CreateSpec) {
 		_spec.SetField(key.FieldPriority, field.TypeString, value)
 		_node.Priority = value
 	}
+	if value, ok := _c.mutation.Budget(); ok {
+		_spec.SetField(key.FieldBudget, field.TypeJSON, value)
+		_node.Budget = value
+	}
 	if value, ok := _c.mutation.MakerID(); ok {
 		_spec.SetField(key.FieldMakerID, field.TypeUUID, value)
 		_node.MakerID = value
@@ -313,6 +348,14 @@ func (_c *KeyCreate) createSpec() (*Key, *sqlgraph.CreateSpec) {
 	if value, ok := _c.mutation.ExpiresAt(); ok {
 		_spec.SetField(key.FieldExpiresAt, field.TypeTime, value)
 		_node.ExpiresAt = &value
+	}
+	if value, ok := _c.mutation.Models(); ok {
+		_spec.SetField(key.FieldModels, field.TypeJSON, value)
+		_node.Models = value
+	}
+	if value, ok := _c.mutation.CreatedBy(); ok {
+		_spec.SetField(key.FieldCreatedBy, field.TypeString, value)
+		_node.CreatedBy = &value
 	}
 	if nodes := _c.mutation.ProjectIDs(); len(nodes) > 0 {
 		edge := &sqlgraph.EdgeSpec{

@@ -14,6 +14,7 @@ import (
 
 	"entgo.io/ent/dialect/sql"
 	"entgo.io/ent/dialect/sql/sqlgraph"
+	"entgo.io/ent/dialect/sql/sqljson"
 	"entgo.io/ent/schema/field"
 	"github.com/google/uuid"
 )
@@ -127,6 +128,18 @@ func (_u *KeyUpdate) SetNillablePriority(v *spec.Priority) *KeyUpdate {
 	return _u
 }
 
+// SetBudget sets the "budget" field.
+func (_u *KeyUpdate) SetBudget(v *spec.Budget) *KeyUpdate {
+	_u.mutation.SetBudget(v)
+	return _u
+}
+
+// ClearBudget clears the value of the "budget" field.
+func (_u *KeyUpdate) ClearBudget() *KeyUpdate {
+	_u.mutation.ClearBudget()
+	return _u
+}
+
 // SetUserName sets the "user_name" field.
 func (_u *KeyUpdate) SetUserName(v string) *KeyUpdate {
 	_u.mutation.SetUserName(v)
@@ -223,6 +236,44 @@ func (_u *KeyUpdate) ClearExpiresAt() *KeyUpdate {
 	return _u
 }
 
+// SetModels sets the "models" field.
+func (_u *KeyUpdate) SetModels(v []uuid.UUID) *KeyUpdate {
+	_u.mutation.SetModels(v)
+	return _u
+}
+
+// AppendModels appends value to the "models" field.
+func (_u *KeyUpdate) AppendModels(v []uuid.UUID) *KeyUpdate {
+	_u.mutation.AppendModels(v)
+	return _u
+}
+
+// ClearModels clears the value of the "models" field.
+func (_u *KeyUpdate) ClearModels() *KeyUpdate {
+	_u.mutation.ClearModels()
+	return _u
+}
+
+// SetCreatedBy sets the "created_by" field.
+func (_u *KeyUpdate) SetCreatedBy(v string) *KeyUpdate {
+	_u.mutation.SetCreatedBy(v)
+	return _u
+}
+
+// SetNillableCreatedBy sets the "created_by" field if the given value is not nil.
+func (_u *KeyUpdate) SetNillableCreatedBy(v *string) *KeyUpdate {
+	if v != nil {
+		_u.SetCreatedBy(*v)
+	}
+	return _u
+}
+
+// ClearCreatedBy clears the value of the "created_by" field.
+func (_u *KeyUpdate) ClearCreatedBy() *KeyUpdate {
+	_u.mutation.ClearCreatedBy()
+	return _u
+}
+
 // SetProject sets the "project" edge to the Project entity.
 func (_u *KeyUpdate) SetProject(v *Project) *KeyUpdate {
 	return _u.SetProjectID(v.ID)
@@ -311,6 +362,12 @@ func (_u *KeyUpdate) sqlSave(ctx context.Context) (_node int, err error) {
 	if value, ok := _u.mutation.Priority(); ok {
 		_spec.SetField(key.FieldPriority, field.TypeString, value)
 	}
+	if value, ok := _u.mutation.Budget(); ok {
+		_spec.SetField(key.FieldBudget, field.TypeJSON, value)
+	}
+	if _u.mutation.BudgetCleared() {
+		_spec.ClearField(key.FieldBudget, field.TypeJSON)
+	}
 	if _u.mutation.MakerIDCleared() {
 		_spec.ClearField(key.FieldMakerID, field.TypeUUID)
 	}
@@ -331,6 +388,23 @@ func (_u *KeyUpdate) sqlSave(ctx context.Context) (_node int, err error) {
 	}
 	if _u.mutation.ExpiresAtCleared() {
 		_spec.ClearField(key.FieldExpiresAt, field.TypeTime)
+	}
+	if value, ok := _u.mutation.Models(); ok {
+		_spec.SetField(key.FieldModels, field.TypeJSON, value)
+	}
+	if value, ok := _u.mutation.AppendedModels(); ok {
+		_spec.AddModifier(func(u *sql.UpdateBuilder) {
+			sqljson.Append(u, key.FieldModels, value)
+		})
+	}
+	if _u.mutation.ModelsCleared() {
+		_spec.ClearField(key.FieldModels, field.TypeJSON)
+	}
+	if value, ok := _u.mutation.CreatedBy(); ok {
+		_spec.SetField(key.FieldCreatedBy, field.TypeString, value)
+	}
+	if _u.mutation.CreatedByCleared() {
+		_spec.ClearField(key.FieldCreatedBy, field.TypeString)
 	}
 	if _u.mutation.ProjectCleared() {
 		edge := &sqlgraph.EdgeSpec{
@@ -478,6 +552,18 @@ func (_u *KeyUpdateOne) SetNillablePriority(v *spec.Priority) *KeyUpdateOne {
 	return _u
 }
 
+// SetBudget sets the "budget" field.
+func (_u *KeyUpdateOne) SetBudget(v *spec.Budget) *KeyUpdateOne {
+	_u.mutation.SetBudget(v)
+	return _u
+}
+
+// ClearBudget clears the value of the "budget" field.
+func (_u *KeyUpdateOne) ClearBudget() *KeyUpdateOne {
+	_u.mutation.ClearBudget()
+	return _u
+}
+
 // SetUserName sets the "user_name" field.
 func (_u *KeyUpdateOne) SetUserName(v string) *KeyUpdateOne {
 	_u.mutation.SetUserName(v)
@@ -571,6 +657,44 @@ func (_u *KeyUpdateOne) SetNillableExpiresAt(v *time.Time) *KeyUpdateOne {
 // ClearExpiresAt clears the value of the "expires_at" field.
 func (_u *KeyUpdateOne) ClearExpiresAt() *KeyUpdateOne {
 	_u.mutation.ClearExpiresAt()
+	return _u
+}
+
+// SetModels sets the "models" field.
+func (_u *KeyUpdateOne) SetModels(v []uuid.UUID) *KeyUpdateOne {
+	_u.mutation.SetModels(v)
+	return _u
+}
+
+// AppendModels appends value to the "models" field.
+func (_u *KeyUpdateOne) AppendModels(v []uuid.UUID) *KeyUpdateOne {
+	_u.mutation.AppendModels(v)
+	return _u
+}
+
+// ClearModels clears the value of the "models" field.
+func (_u *KeyUpdateOne) ClearModels() *KeyUpdateOne {
+	_u.mutation.ClearModels()
+	return _u
+}
+
+// SetCreatedBy sets the "created_by" field.
+func (_u *KeyUpdateOne) SetCreatedBy(v string) *KeyUpdateOne {
+	_u.mutation.SetCreatedBy(v)
+	return _u
+}
+
+// SetNillableCreatedBy sets the "created_by" field if the given value is not nil.
+func (_u *KeyUpdateOne) SetNillableCreatedBy(v *string) *KeyUpdateOne {
+	if v != nil {
+		_u.SetCreatedBy(*v)
+	}
+	return _u
+}
+
+// ClearCreatedBy clears the value of the "created_by" field.
+func (_u *KeyUpdateOne) ClearCreatedBy() *KeyUpdateOne {
+	_u.mutation.ClearCreatedBy()
 	return _u
 }
 
@@ -692,6 +816,12 @@ func (_u *KeyUpdateOne) sqlSave(ctx context.Context) (_node *Key, err error) {
 	if value, ok := _u.mutation.Priority(); ok {
 		_spec.SetField(key.FieldPriority, field.TypeString, value)
 	}
+	if value, ok := _u.mutation.Budget(); ok {
+		_spec.SetField(key.FieldBudget, field.TypeJSON, value)
+	}
+	if _u.mutation.BudgetCleared() {
+		_spec.ClearField(key.FieldBudget, field.TypeJSON)
+	}
 	if _u.mutation.MakerIDCleared() {
 		_spec.ClearField(key.FieldMakerID, field.TypeUUID)
 	}
@@ -712,6 +842,23 @@ func (_u *KeyUpdateOne) sqlSave(ctx context.Context) (_node *Key, err error) {
 	}
 	if _u.mutation.ExpiresAtCleared() {
 		_spec.ClearField(key.FieldExpiresAt, field.TypeTime)
+	}
+	if value, ok := _u.mutation.Models(); ok {
+		_spec.SetField(key.FieldModels, field.TypeJSON, value)
+	}
+	if value, ok := _u.mutation.AppendedModels(); ok {
+		_spec.AddModifier(func(u *sql.UpdateBuilder) {
+			sqljson.Append(u, key.FieldModels, value)
+		})
+	}
+	if _u.mutation.ModelsCleared() {
+		_spec.ClearField(key.FieldModels, field.TypeJSON)
+	}
+	if value, ok := _u.mutation.CreatedBy(); ok {
+		_spec.SetField(key.FieldCreatedBy, field.TypeString, value)
+	}
+	if _u.mutation.CreatedByCleared() {
+		_spec.ClearField(key.FieldCreatedBy, field.TypeString)
 	}
 	if _u.mutation.ProjectCleared() {
 		edge := &sqlgraph.EdgeSpec{

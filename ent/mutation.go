@@ -23,13 +23,16 @@ import (
 	"infergate/ent/predicate"
 	"infergate/ent/preset"
 	"infergate/ent/project"
+	"infergate/ent/provider"
 	"infergate/ent/replica"
 	"infergate/ent/revision"
 	"infergate/ent/revisionref"
 	"infergate/ent/rule"
 	"infergate/ent/secret"
+	"infergate/ent/spend"
 	"infergate/ent/usage"
 	"infergate/ent/usagesum"
+	"infergate/ent/virtualmodel"
 	"infergate/internal/deployer"
 	"infergate/internal/deploystate"
 	"infergate/internal/rollout"
@@ -67,14 +70,17 @@ const (
 	TypeLogEntry     = "LogEntry"
 	TypePreset       = "Preset"
 	TypeProject      = "Project"
+	TypeProvider     = "Provider"
 	TypePurge        = "Purge"
 	TypeReplica      = "Replica"
 	TypeRevision     = "Revision"
 	TypeRevisionRef  = "RevisionRef"
 	TypeRule         = "Rule"
 	TypeSecret       = "Secret"
+	TypeSpend        = "Spend"
 	TypeUsage        = "Usage"
 	TypeUsageSum     = "UsageSum"
+	TypeVirtualModel = "VirtualModel"
 )
 
 // AccessTokenMutation represents an operation that mutates the AccessToken nodes in the graph.
@@ -92,6 +98,7 @@ type AccessTokenMutation struct {
 	max_concurrency        *int
 	addmax_concurrency     *int
 	priority               *spec.Priority
+	budget                 **spec.Budget
 	maker_id               *uuid.UUID
 	name                   *string
 	prefix                 *string
@@ -563,6 +570,55 @@ func (m *AccessTokenMutation) ResetPriority() {
 	m.priority = nil
 }
 
+// SetBudget sets the "budget" field.
+func (m *AccessTokenMutation) SetBudget(s *spec.Budget) {
+	m.budget = &s
+}
+
+// Budget returns the value of the "budget" field in the mutation.
+func (m *AccessTokenMutation) Budget() (r *spec.Budget, exists bool) {
+	v := m.budget
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldBudget returns the old "budget" field's value of the AccessToken entity.
+// If the AccessToken object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *AccessTokenMutation) OldBudget(ctx context.Context) (v *spec.Budget, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldBudget is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldBudget requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldBudget: %w", err)
+	}
+	return oldValue.Budget, nil
+}
+
+// ClearBudget clears the value of the "budget" field.
+func (m *AccessTokenMutation) ClearBudget() {
+	m.budget = nil
+	m.clearedFields[accesstoken.FieldBudget] = struct{}{}
+}
+
+// BudgetCleared returns if the "budget" field was cleared in this mutation.
+func (m *AccessTokenMutation) BudgetCleared() bool {
+	_, ok := m.clearedFields[accesstoken.FieldBudget]
+	return ok
+}
+
+// ResetBudget resets all changes to the "budget" field.
+func (m *AccessTokenMutation) ResetBudget() {
+	m.budget = nil
+	delete(m.clearedFields, accesstoken.FieldBudget)
+}
+
 // SetMakerID sets the "maker_id" field.
 func (m *AccessTokenMutation) SetMakerID(u uuid.UUID) {
 	m.maker_id = &u
@@ -830,7 +886,7 @@ func (m *AccessTokenMutation) Type() string {
 // order to get all numeric fields that were incremented/decremented, call
 // AddedFields().
 func (m *AccessTokenMutation) Fields() []string {
-	fields := make([]string, 0, 12)
+	fields := make([]string, 0, 13)
 	if m.created_at != nil {
 		fields = append(fields, accesstoken.FieldCreatedAt)
 	}
@@ -851,6 +907,9 @@ func (m *AccessTokenMutation) Fields() []string {
 	}
 	if m.priority != nil {
 		fields = append(fields, accesstoken.FieldPriority)
+	}
+	if m.budget != nil {
+		fields = append(fields, accesstoken.FieldBudget)
 	}
 	if m.maker_id != nil {
 		fields = append(fields, accesstoken.FieldMakerID)
@@ -889,6 +948,8 @@ func (m *AccessTokenMutation) Field(name string) (ent.Value, bool) {
 		return m.MaxConcurrency()
 	case accesstoken.FieldPriority:
 		return m.Priority()
+	case accesstoken.FieldBudget:
+		return m.Budget()
 	case accesstoken.FieldMakerID:
 		return m.MakerID()
 	case accesstoken.FieldName:
@@ -922,6 +983,8 @@ func (m *AccessTokenMutation) OldField(ctx context.Context, name string) (ent.Va
 		return m.OldMaxConcurrency(ctx)
 	case accesstoken.FieldPriority:
 		return m.OldPriority(ctx)
+	case accesstoken.FieldBudget:
+		return m.OldBudget(ctx)
 	case accesstoken.FieldMakerID:
 		return m.OldMakerID(ctx)
 	case accesstoken.FieldName:
@@ -989,6 +1052,13 @@ func (m *AccessTokenMutation) SetField(name string, value ent.Value) error {
 			return fmt.Errorf("unexpected type %T for field %s", value, name)
 		}
 		m.SetPriority(v)
+		return nil
+	case accesstoken.FieldBudget:
+		v, ok := value.(*spec.Budget)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetBudget(v)
 		return nil
 	case accesstoken.FieldMakerID:
 		v, ok := value.(uuid.UUID)
@@ -1103,6 +1173,9 @@ func (m *AccessTokenMutation) ClearedFields() []string {
 	if m.FieldCleared(accesstoken.FieldMaxConcurrency) {
 		fields = append(fields, accesstoken.FieldMaxConcurrency)
 	}
+	if m.FieldCleared(accesstoken.FieldBudget) {
+		fields = append(fields, accesstoken.FieldBudget)
+	}
 	if m.FieldCleared(accesstoken.FieldMakerID) {
 		fields = append(fields, accesstoken.FieldMakerID)
 	}
@@ -1131,6 +1204,9 @@ func (m *AccessTokenMutation) ClearField(name string) error {
 		return nil
 	case accesstoken.FieldMaxConcurrency:
 		m.ClearMaxConcurrency()
+		return nil
+	case accesstoken.FieldBudget:
+		m.ClearBudget()
 		return nil
 	case accesstoken.FieldMakerID:
 		m.ClearMakerID()
@@ -1166,6 +1242,9 @@ func (m *AccessTokenMutation) ResetField(name string) error {
 		return nil
 	case accesstoken.FieldPriority:
 		m.ResetPriority()
+		return nil
+	case accesstoken.FieldBudget:
+		m.ResetBudget()
 		return nil
 	case accesstoken.FieldMakerID:
 		m.ResetMakerID()
@@ -2638,6 +2717,9 @@ type DeploymentMutation struct {
 	ports                     *[]int
 	appendports               []int
 	login                     **spec.Login
+	shared_with               *[]uuid.UUID
+	appendshared_with         []uuid.UUID
+	price                     **spec.Price
 	intent                    *spec.Intent
 	live                      *bool
 	replica_count             *int
@@ -3415,6 +3497,120 @@ func (m *DeploymentMutation) LoginCleared() bool {
 func (m *DeploymentMutation) ResetLogin() {
 	m.login = nil
 	delete(m.clearedFields, deployment.FieldLogin)
+}
+
+// SetSharedWith sets the "shared_with" field.
+func (m *DeploymentMutation) SetSharedWith(u []uuid.UUID) {
+	m.shared_with = &u
+	m.appendshared_with = nil
+}
+
+// SharedWith returns the value of the "shared_with" field in the mutation.
+func (m *DeploymentMutation) SharedWith() (r []uuid.UUID, exists bool) {
+	v := m.shared_with
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldSharedWith returns the old "shared_with" field's value of the Deployment entity.
+// If the Deployment object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *DeploymentMutation) OldSharedWith(ctx context.Context) (v []uuid.UUID, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldSharedWith is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldSharedWith requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldSharedWith: %w", err)
+	}
+	return oldValue.SharedWith, nil
+}
+
+// AppendSharedWith adds u to the "shared_with" field.
+func (m *DeploymentMutation) AppendSharedWith(u []uuid.UUID) {
+	m.appendshared_with = append(m.appendshared_with, u...)
+}
+
+// AppendedSharedWith returns the list of values that were appended to the "shared_with" field in this mutation.
+func (m *DeploymentMutation) AppendedSharedWith() ([]uuid.UUID, bool) {
+	if len(m.appendshared_with) == 0 {
+		return nil, false
+	}
+	return m.appendshared_with, true
+}
+
+// ClearSharedWith clears the value of the "shared_with" field.
+func (m *DeploymentMutation) ClearSharedWith() {
+	m.shared_with = nil
+	m.appendshared_with = nil
+	m.clearedFields[deployment.FieldSharedWith] = struct{}{}
+}
+
+// SharedWithCleared returns if the "shared_with" field was cleared in this mutation.
+func (m *DeploymentMutation) SharedWithCleared() bool {
+	_, ok := m.clearedFields[deployment.FieldSharedWith]
+	return ok
+}
+
+// ResetSharedWith resets all changes to the "shared_with" field.
+func (m *DeploymentMutation) ResetSharedWith() {
+	m.shared_with = nil
+	m.appendshared_with = nil
+	delete(m.clearedFields, deployment.FieldSharedWith)
+}
+
+// SetPrice sets the "price" field.
+func (m *DeploymentMutation) SetPrice(s *spec.Price) {
+	m.price = &s
+}
+
+// Price returns the value of the "price" field in the mutation.
+func (m *DeploymentMutation) Price() (r *spec.Price, exists bool) {
+	v := m.price
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldPrice returns the old "price" field's value of the Deployment entity.
+// If the Deployment object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *DeploymentMutation) OldPrice(ctx context.Context) (v *spec.Price, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldPrice is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldPrice requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldPrice: %w", err)
+	}
+	return oldValue.Price, nil
+}
+
+// ClearPrice clears the value of the "price" field.
+func (m *DeploymentMutation) ClearPrice() {
+	m.price = nil
+	m.clearedFields[deployment.FieldPrice] = struct{}{}
+}
+
+// PriceCleared returns if the "price" field was cleared in this mutation.
+func (m *DeploymentMutation) PriceCleared() bool {
+	_, ok := m.clearedFields[deployment.FieldPrice]
+	return ok
+}
+
+// ResetPrice resets all changes to the "price" field.
+func (m *DeploymentMutation) ResetPrice() {
+	m.price = nil
+	delete(m.clearedFields, deployment.FieldPrice)
 }
 
 // SetIntent sets the "intent" field.
@@ -4569,7 +4765,7 @@ func (m *DeploymentMutation) Type() string {
 // order to get all numeric fields that were incremented/decremented, call
 // AddedFields().
 func (m *DeploymentMutation) Fields() []string {
-	fields := make([]string, 0, 39)
+	fields := make([]string, 0, 41)
 	if m.created_at != nil {
 		fields = append(fields, deployment.FieldCreatedAt)
 	}
@@ -4614,6 +4810,12 @@ func (m *DeploymentMutation) Fields() []string {
 	}
 	if m.login != nil {
 		fields = append(fields, deployment.FieldLogin)
+	}
+	if m.shared_with != nil {
+		fields = append(fields, deployment.FieldSharedWith)
+	}
+	if m.price != nil {
+		fields = append(fields, deployment.FieldPrice)
 	}
 	if m.intent != nil {
 		fields = append(fields, deployment.FieldIntent)
@@ -4725,6 +4927,10 @@ func (m *DeploymentMutation) Field(name string) (ent.Value, bool) {
 		return m.Ports()
 	case deployment.FieldLogin:
 		return m.Login()
+	case deployment.FieldSharedWith:
+		return m.SharedWith()
+	case deployment.FieldPrice:
+		return m.Price()
 	case deployment.FieldIntent:
 		return m.Intent()
 	case deployment.FieldLive:
@@ -4812,6 +5018,10 @@ func (m *DeploymentMutation) OldField(ctx context.Context, name string) (ent.Val
 		return m.OldPorts(ctx)
 	case deployment.FieldLogin:
 		return m.OldLogin(ctx)
+	case deployment.FieldSharedWith:
+		return m.OldSharedWith(ctx)
+	case deployment.FieldPrice:
+		return m.OldPrice(ctx)
 	case deployment.FieldIntent:
 		return m.OldIntent(ctx)
 	case deployment.FieldLive:
@@ -4973,6 +5183,20 @@ func (m *DeploymentMutation) SetField(name string, value ent.Value) error {
 			return fmt.Errorf("unexpected type %T for field %s", value, name)
 		}
 		m.SetLogin(v)
+		return nil
+	case deployment.FieldSharedWith:
+		v, ok := value.([]uuid.UUID)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetSharedWith(v)
+		return nil
+	case deployment.FieldPrice:
+		v, ok := value.(*spec.Price)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetPrice(v)
 		return nil
 	case deployment.FieldIntent:
 		v, ok := value.(spec.Intent)
@@ -5250,6 +5474,12 @@ func (m *DeploymentMutation) ClearedFields() []string {
 	if m.FieldCleared(deployment.FieldLogin) {
 		fields = append(fields, deployment.FieldLogin)
 	}
+	if m.FieldCleared(deployment.FieldSharedWith) {
+		fields = append(fields, deployment.FieldSharedWith)
+	}
+	if m.FieldCleared(deployment.FieldPrice) {
+		fields = append(fields, deployment.FieldPrice)
+	}
 	if m.FieldCleared(deployment.FieldPrefillReplicaCount) {
 		fields = append(fields, deployment.FieldPrefillReplicaCount)
 	}
@@ -5296,6 +5526,12 @@ func (m *DeploymentMutation) ClearField(name string) error {
 		return nil
 	case deployment.FieldLogin:
 		m.ClearLogin()
+		return nil
+	case deployment.FieldSharedWith:
+		m.ClearSharedWith()
+		return nil
+	case deployment.FieldPrice:
+		m.ClearPrice()
 		return nil
 	case deployment.FieldPrefillReplicaCount:
 		m.ClearPrefillReplicaCount()
@@ -5367,6 +5603,12 @@ func (m *DeploymentMutation) ResetField(name string) error {
 		return nil
 	case deployment.FieldLogin:
 		m.ResetLogin()
+		return nil
+	case deployment.FieldSharedWith:
+		m.ResetSharedWith()
+		return nil
+	case deployment.FieldPrice:
+		m.ResetPrice()
 		return nil
 	case deployment.FieldIntent:
 		m.ResetIntent()
@@ -9461,12 +9703,16 @@ type KeyMutation struct {
 	max_concurrency        *int
 	addmax_concurrency     *int
 	priority               *spec.Priority
+	budget                 **spec.Budget
 	maker_id               *uuid.UUID
 	user_name              *string
 	prefix                 *string
 	hash                   *string
 	role                   *spec.CallerRole
 	expires_at             *time.Time
+	models                 *[]uuid.UUID
+	appendmodels           []uuid.UUID
+	created_by             *string
 	clearedFields          map[string]struct{}
 	project                *uuid.UUID
 	clearedproject         bool
@@ -9861,6 +10107,55 @@ func (m *KeyMutation) ResetPriority() {
 	m.priority = nil
 }
 
+// SetBudget sets the "budget" field.
+func (m *KeyMutation) SetBudget(s *spec.Budget) {
+	m.budget = &s
+}
+
+// Budget returns the value of the "budget" field in the mutation.
+func (m *KeyMutation) Budget() (r *spec.Budget, exists bool) {
+	v := m.budget
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldBudget returns the old "budget" field's value of the Key entity.
+// If the Key object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *KeyMutation) OldBudget(ctx context.Context) (v *spec.Budget, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldBudget is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldBudget requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldBudget: %w", err)
+	}
+	return oldValue.Budget, nil
+}
+
+// ClearBudget clears the value of the "budget" field.
+func (m *KeyMutation) ClearBudget() {
+	m.budget = nil
+	m.clearedFields[key.FieldBudget] = struct{}{}
+}
+
+// BudgetCleared returns if the "budget" field was cleared in this mutation.
+func (m *KeyMutation) BudgetCleared() bool {
+	_, ok := m.clearedFields[key.FieldBudget]
+	return ok
+}
+
+// ResetBudget resets all changes to the "budget" field.
+func (m *KeyMutation) ResetBudget() {
+	m.budget = nil
+	delete(m.clearedFields, key.FieldBudget)
+}
+
 // SetMakerID sets the "maker_id" field.
 func (m *KeyMutation) SetMakerID(u uuid.UUID) {
 	m.maker_id = &u
@@ -10152,6 +10447,120 @@ func (m *KeyMutation) ResetExpiresAt() {
 	delete(m.clearedFields, key.FieldExpiresAt)
 }
 
+// SetModels sets the "models" field.
+func (m *KeyMutation) SetModels(u []uuid.UUID) {
+	m.models = &u
+	m.appendmodels = nil
+}
+
+// Models returns the value of the "models" field in the mutation.
+func (m *KeyMutation) Models() (r []uuid.UUID, exists bool) {
+	v := m.models
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldModels returns the old "models" field's value of the Key entity.
+// If the Key object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *KeyMutation) OldModels(ctx context.Context) (v []uuid.UUID, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldModels is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldModels requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldModels: %w", err)
+	}
+	return oldValue.Models, nil
+}
+
+// AppendModels adds u to the "models" field.
+func (m *KeyMutation) AppendModels(u []uuid.UUID) {
+	m.appendmodels = append(m.appendmodels, u...)
+}
+
+// AppendedModels returns the list of values that were appended to the "models" field in this mutation.
+func (m *KeyMutation) AppendedModels() ([]uuid.UUID, bool) {
+	if len(m.appendmodels) == 0 {
+		return nil, false
+	}
+	return m.appendmodels, true
+}
+
+// ClearModels clears the value of the "models" field.
+func (m *KeyMutation) ClearModels() {
+	m.models = nil
+	m.appendmodels = nil
+	m.clearedFields[key.FieldModels] = struct{}{}
+}
+
+// ModelsCleared returns if the "models" field was cleared in this mutation.
+func (m *KeyMutation) ModelsCleared() bool {
+	_, ok := m.clearedFields[key.FieldModels]
+	return ok
+}
+
+// ResetModels resets all changes to the "models" field.
+func (m *KeyMutation) ResetModels() {
+	m.models = nil
+	m.appendmodels = nil
+	delete(m.clearedFields, key.FieldModels)
+}
+
+// SetCreatedBy sets the "created_by" field.
+func (m *KeyMutation) SetCreatedBy(s string) {
+	m.created_by = &s
+}
+
+// CreatedBy returns the value of the "created_by" field in the mutation.
+func (m *KeyMutation) CreatedBy() (r string, exists bool) {
+	v := m.created_by
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldCreatedBy returns the old "created_by" field's value of the Key entity.
+// If the Key object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *KeyMutation) OldCreatedBy(ctx context.Context) (v *string, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldCreatedBy is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldCreatedBy requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldCreatedBy: %w", err)
+	}
+	return oldValue.CreatedBy, nil
+}
+
+// ClearCreatedBy clears the value of the "created_by" field.
+func (m *KeyMutation) ClearCreatedBy() {
+	m.created_by = nil
+	m.clearedFields[key.FieldCreatedBy] = struct{}{}
+}
+
+// CreatedByCleared returns if the "created_by" field was cleared in this mutation.
+func (m *KeyMutation) CreatedByCleared() bool {
+	_, ok := m.clearedFields[key.FieldCreatedBy]
+	return ok
+}
+
+// ResetCreatedBy resets all changes to the "created_by" field.
+func (m *KeyMutation) ResetCreatedBy() {
+	m.created_by = nil
+	delete(m.clearedFields, key.FieldCreatedBy)
+}
+
 // ClearProject clears the "project" edge to the Project entity.
 func (m *KeyMutation) ClearProject() {
 	m.clearedproject = true
@@ -10213,7 +10622,7 @@ func (m *KeyMutation) Type() string {
 // order to get all numeric fields that were incremented/decremented, call
 // AddedFields().
 func (m *KeyMutation) Fields() []string {
-	fields := make([]string, 0, 12)
+	fields := make([]string, 0, 15)
 	if m.created_at != nil {
 		fields = append(fields, key.FieldCreatedAt)
 	}
@@ -10228,6 +10637,9 @@ func (m *KeyMutation) Fields() []string {
 	}
 	if m.priority != nil {
 		fields = append(fields, key.FieldPriority)
+	}
+	if m.budget != nil {
+		fields = append(fields, key.FieldBudget)
 	}
 	if m.maker_id != nil {
 		fields = append(fields, key.FieldMakerID)
@@ -10250,6 +10662,12 @@ func (m *KeyMutation) Fields() []string {
 	if m.expires_at != nil {
 		fields = append(fields, key.FieldExpiresAt)
 	}
+	if m.models != nil {
+		fields = append(fields, key.FieldModels)
+	}
+	if m.created_by != nil {
+		fields = append(fields, key.FieldCreatedBy)
+	}
 	return fields
 }
 
@@ -10268,6 +10686,8 @@ func (m *KeyMutation) Field(name string) (ent.Value, bool) {
 		return m.MaxConcurrency()
 	case key.FieldPriority:
 		return m.Priority()
+	case key.FieldBudget:
+		return m.Budget()
 	case key.FieldMakerID:
 		return m.MakerID()
 	case key.FieldUserName:
@@ -10282,6 +10702,10 @@ func (m *KeyMutation) Field(name string) (ent.Value, bool) {
 		return m.ProjectID()
 	case key.FieldExpiresAt:
 		return m.ExpiresAt()
+	case key.FieldModels:
+		return m.Models()
+	case key.FieldCreatedBy:
+		return m.CreatedBy()
 	}
 	return nil, false
 }
@@ -10301,6 +10725,8 @@ func (m *KeyMutation) OldField(ctx context.Context, name string) (ent.Value, err
 		return m.OldMaxConcurrency(ctx)
 	case key.FieldPriority:
 		return m.OldPriority(ctx)
+	case key.FieldBudget:
+		return m.OldBudget(ctx)
 	case key.FieldMakerID:
 		return m.OldMakerID(ctx)
 	case key.FieldUserName:
@@ -10315,6 +10741,10 @@ func (m *KeyMutation) OldField(ctx context.Context, name string) (ent.Value, err
 		return m.OldProjectID(ctx)
 	case key.FieldExpiresAt:
 		return m.OldExpiresAt(ctx)
+	case key.FieldModels:
+		return m.OldModels(ctx)
+	case key.FieldCreatedBy:
+		return m.OldCreatedBy(ctx)
 	}
 	return nil, fmt.Errorf("unknown Key field %s", name)
 }
@@ -10358,6 +10788,13 @@ func (m *KeyMutation) SetField(name string, value ent.Value) error {
 			return fmt.Errorf("unexpected type %T for field %s", value, name)
 		}
 		m.SetPriority(v)
+		return nil
+	case key.FieldBudget:
+		v, ok := value.(*spec.Budget)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetBudget(v)
 		return nil
 	case key.FieldMakerID:
 		v, ok := value.(uuid.UUID)
@@ -10407,6 +10844,20 @@ func (m *KeyMutation) SetField(name string, value ent.Value) error {
 			return fmt.Errorf("unexpected type %T for field %s", value, name)
 		}
 		m.SetExpiresAt(v)
+		return nil
+	case key.FieldModels:
+		v, ok := value.([]uuid.UUID)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetModels(v)
+		return nil
+	case key.FieldCreatedBy:
+		v, ok := value.(string)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetCreatedBy(v)
 		return nil
 	}
 	return fmt.Errorf("unknown Key field %s", name)
@@ -10486,6 +10937,9 @@ func (m *KeyMutation) ClearedFields() []string {
 	if m.FieldCleared(key.FieldMaxConcurrency) {
 		fields = append(fields, key.FieldMaxConcurrency)
 	}
+	if m.FieldCleared(key.FieldBudget) {
+		fields = append(fields, key.FieldBudget)
+	}
 	if m.FieldCleared(key.FieldMakerID) {
 		fields = append(fields, key.FieldMakerID)
 	}
@@ -10494,6 +10948,12 @@ func (m *KeyMutation) ClearedFields() []string {
 	}
 	if m.FieldCleared(key.FieldExpiresAt) {
 		fields = append(fields, key.FieldExpiresAt)
+	}
+	if m.FieldCleared(key.FieldModels) {
+		fields = append(fields, key.FieldModels)
+	}
+	if m.FieldCleared(key.FieldCreatedBy) {
+		fields = append(fields, key.FieldCreatedBy)
 	}
 	return fields
 }
@@ -10518,6 +10978,9 @@ func (m *KeyMutation) ClearField(name string) error {
 	case key.FieldMaxConcurrency:
 		m.ClearMaxConcurrency()
 		return nil
+	case key.FieldBudget:
+		m.ClearBudget()
+		return nil
 	case key.FieldMakerID:
 		m.ClearMakerID()
 		return nil
@@ -10526,6 +10989,12 @@ func (m *KeyMutation) ClearField(name string) error {
 		return nil
 	case key.FieldExpiresAt:
 		m.ClearExpiresAt()
+		return nil
+	case key.FieldModels:
+		m.ClearModels()
+		return nil
+	case key.FieldCreatedBy:
+		m.ClearCreatedBy()
 		return nil
 	}
 	return fmt.Errorf("unknown Key nullable field %s", name)
@@ -10550,6 +11019,9 @@ func (m *KeyMutation) ResetField(name string) error {
 	case key.FieldPriority:
 		m.ResetPriority()
 		return nil
+	case key.FieldBudget:
+		m.ResetBudget()
+		return nil
 	case key.FieldMakerID:
 		m.ResetMakerID()
 		return nil
@@ -10570,6 +11042,12 @@ func (m *KeyMutation) ResetField(name string) error {
 		return nil
 	case key.FieldExpiresAt:
 		m.ResetExpiresAt()
+		return nil
+	case key.FieldModels:
+		m.ResetModels()
+		return nil
+	case key.FieldCreatedBy:
+		m.ResetCreatedBy()
 		return nil
 	}
 	return fmt.Errorf("unknown Key field %s", name)
@@ -11998,6 +12476,7 @@ type ProjectMutation struct {
 	created_at    *time.Time
 	name          *string
 	domain_name   *string
+	budget        **spec.Budget
 	clearedFields map[string]struct{}
 	done          bool
 	oldValue      func(context.Context) (*Project, error)
@@ -12216,6 +12695,55 @@ func (m *ProjectMutation) ResetDomainName() {
 	m.domain_name = nil
 }
 
+// SetBudget sets the "budget" field.
+func (m *ProjectMutation) SetBudget(s *spec.Budget) {
+	m.budget = &s
+}
+
+// Budget returns the value of the "budget" field in the mutation.
+func (m *ProjectMutation) Budget() (r *spec.Budget, exists bool) {
+	v := m.budget
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldBudget returns the old "budget" field's value of the Project entity.
+// If the Project object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *ProjectMutation) OldBudget(ctx context.Context) (v *spec.Budget, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldBudget is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldBudget requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldBudget: %w", err)
+	}
+	return oldValue.Budget, nil
+}
+
+// ClearBudget clears the value of the "budget" field.
+func (m *ProjectMutation) ClearBudget() {
+	m.budget = nil
+	m.clearedFields[project.FieldBudget] = struct{}{}
+}
+
+// BudgetCleared returns if the "budget" field was cleared in this mutation.
+func (m *ProjectMutation) BudgetCleared() bool {
+	_, ok := m.clearedFields[project.FieldBudget]
+	return ok
+}
+
+// ResetBudget resets all changes to the "budget" field.
+func (m *ProjectMutation) ResetBudget() {
+	m.budget = nil
+	delete(m.clearedFields, project.FieldBudget)
+}
+
 // Where appends a list predicates to the ProjectMutation builder.
 func (m *ProjectMutation) Where(ps ...predicate.Project) {
 	m.predicates = append(m.predicates, ps...)
@@ -12250,7 +12778,7 @@ func (m *ProjectMutation) Type() string {
 // order to get all numeric fields that were incremented/decremented, call
 // AddedFields().
 func (m *ProjectMutation) Fields() []string {
-	fields := make([]string, 0, 3)
+	fields := make([]string, 0, 4)
 	if m.created_at != nil {
 		fields = append(fields, project.FieldCreatedAt)
 	}
@@ -12259,6 +12787,9 @@ func (m *ProjectMutation) Fields() []string {
 	}
 	if m.domain_name != nil {
 		fields = append(fields, project.FieldDomainName)
+	}
+	if m.budget != nil {
+		fields = append(fields, project.FieldBudget)
 	}
 	return fields
 }
@@ -12274,6 +12805,8 @@ func (m *ProjectMutation) Field(name string) (ent.Value, bool) {
 		return m.Name()
 	case project.FieldDomainName:
 		return m.DomainName()
+	case project.FieldBudget:
+		return m.Budget()
 	}
 	return nil, false
 }
@@ -12289,6 +12822,8 @@ func (m *ProjectMutation) OldField(ctx context.Context, name string) (ent.Value,
 		return m.OldName(ctx)
 	case project.FieldDomainName:
 		return m.OldDomainName(ctx)
+	case project.FieldBudget:
+		return m.OldBudget(ctx)
 	}
 	return nil, fmt.Errorf("unknown Project field %s", name)
 }
@@ -12319,6 +12854,13 @@ func (m *ProjectMutation) SetField(name string, value ent.Value) error {
 		}
 		m.SetDomainName(v)
 		return nil
+	case project.FieldBudget:
+		v, ok := value.(*spec.Budget)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetBudget(v)
+		return nil
 	}
 	return fmt.Errorf("unknown Project field %s", name)
 }
@@ -12348,7 +12890,11 @@ func (m *ProjectMutation) AddField(name string, value ent.Value) error {
 // ClearedFields returns all nullable fields that were cleared during this
 // mutation.
 func (m *ProjectMutation) ClearedFields() []string {
-	return nil
+	var fields []string
+	if m.FieldCleared(project.FieldBudget) {
+		fields = append(fields, project.FieldBudget)
+	}
+	return fields
 }
 
 // FieldCleared returns a boolean indicating if a field with the given name was
@@ -12361,6 +12907,11 @@ func (m *ProjectMutation) FieldCleared(name string) bool {
 // ClearField clears the value of the field with the given name. It returns an
 // error if the field is not defined in the schema.
 func (m *ProjectMutation) ClearField(name string) error {
+	switch name {
+	case project.FieldBudget:
+		m.ClearBudget()
+		return nil
+	}
 	return fmt.Errorf("unknown Project nullable field %s", name)
 }
 
@@ -12376,6 +12927,9 @@ func (m *ProjectMutation) ResetField(name string) error {
 		return nil
 	case project.FieldDomainName:
 		m.ResetDomainName()
+		return nil
+	case project.FieldBudget:
+		m.ResetBudget()
 		return nil
 	}
 	return fmt.Errorf("unknown Project field %s", name)
@@ -12427,6 +12981,738 @@ func (m *ProjectMutation) ClearEdge(name string) error {
 // It returns an error if the edge is not defined in the schema.
 func (m *ProjectMutation) ResetEdge(name string) error {
 	return fmt.Errorf("unknown Project edge %s", name)
+}
+
+// ProviderMutation represents an operation that mutates the Provider nodes in the graph.
+type ProviderMutation struct {
+	config
+	op             Op
+	typ            string
+	id             *uuid.UUID
+	created_at     *time.Time
+	name           *string
+	base_url       *string
+	api_key_secret *string
+	api_key_header *string
+	updated_at     *time.Time
+	clearedFields  map[string]struct{}
+	project        *uuid.UUID
+	clearedproject bool
+	done           bool
+	oldValue       func(context.Context) (*Provider, error)
+	predicates     []predicate.Provider
+}
+
+var _ ent.Mutation = (*ProviderMutation)(nil)
+
+// providerOption allows management of the mutation configuration using functional options.
+type providerOption func(*ProviderMutation)
+
+// newProviderMutation creates new mutation for the Provider entity.
+func newProviderMutation(c config, op Op, opts ...providerOption) *ProviderMutation {
+	m := &ProviderMutation{
+		config:        c,
+		op:            op,
+		typ:           TypeProvider,
+		clearedFields: make(map[string]struct{}),
+	}
+	for _, opt := range opts {
+		opt(m)
+	}
+	return m
+}
+
+// withProviderID sets the ID field of the mutation.
+func withProviderID(id uuid.UUID) providerOption {
+	return func(m *ProviderMutation) {
+		var (
+			err   error
+			once  sync.Once
+			value *Provider
+		)
+		m.oldValue = func(ctx context.Context) (*Provider, error) {
+			once.Do(func() {
+				if m.done {
+					err = errors.New("querying old values post mutation is not allowed")
+				} else {
+					value, err = m.Client().Provider.Get(ctx, id)
+				}
+			})
+			return value, err
+		}
+		m.id = &id
+	}
+}
+
+// withProvider sets the old Provider of the mutation.
+func withProvider(node *Provider) providerOption {
+	return func(m *ProviderMutation) {
+		m.oldValue = func(context.Context) (*Provider, error) {
+			return node, nil
+		}
+		m.id = &node.ID
+	}
+}
+
+// Client returns a new `ent.Client` from the mutation. If the mutation was
+// executed in a transaction (ent.Tx), a transactional client is returned.
+func (m ProviderMutation) Client() *Client {
+	client := &Client{config: m.config}
+	client.init()
+	return client
+}
+
+// Tx returns an `ent.Tx` for mutations that were executed in transactions;
+// it returns an error otherwise.
+func (m ProviderMutation) Tx() (*Tx, error) {
+	if _, ok := m.driver.(*txDriver); !ok {
+		return nil, errors.New("ent: mutation is not running in a transaction")
+	}
+	tx := &Tx{config: m.config}
+	tx.init()
+	return tx, nil
+}
+
+// SetID sets the value of the id field. Note that this
+// operation is only accepted on creation of Provider entities.
+func (m *ProviderMutation) SetID(id uuid.UUID) {
+	m.id = &id
+}
+
+// ID returns the ID value in the mutation. Note that the ID is only available
+// if it was provided to the builder or after it was returned from the database.
+func (m *ProviderMutation) ID() (id uuid.UUID, exists bool) {
+	if m.id == nil {
+		return
+	}
+	return *m.id, true
+}
+
+// IDs queries the database and returns the entity ids that match the mutation's predicate.
+// That means, if the mutation is applied within a transaction with an isolation level such
+// as sql.LevelSerializable, the returned ids match the ids of the rows that will be updated
+// or updated by the mutation.
+func (m *ProviderMutation) IDs(ctx context.Context) ([]uuid.UUID, error) {
+	switch {
+	case m.op.Is(OpUpdateOne | OpDeleteOne):
+		id, exists := m.ID()
+		if exists {
+			return []uuid.UUID{id}, nil
+		}
+		fallthrough
+	case m.op.Is(OpUpdate | OpDelete):
+		return m.Client().Provider.Query().Where(m.predicates...).IDs(ctx)
+	default:
+		return nil, fmt.Errorf("IDs is not allowed on %s operations", m.op)
+	}
+}
+
+// SetCreatedAt sets the "created_at" field.
+func (m *ProviderMutation) SetCreatedAt(t time.Time) {
+	m.created_at = &t
+}
+
+// CreatedAt returns the value of the "created_at" field in the mutation.
+func (m *ProviderMutation) CreatedAt() (r time.Time, exists bool) {
+	v := m.created_at
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldCreatedAt returns the old "created_at" field's value of the Provider entity.
+// If the Provider object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *ProviderMutation) OldCreatedAt(ctx context.Context) (v time.Time, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldCreatedAt is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldCreatedAt requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldCreatedAt: %w", err)
+	}
+	return oldValue.CreatedAt, nil
+}
+
+// ResetCreatedAt resets all changes to the "created_at" field.
+func (m *ProviderMutation) ResetCreatedAt() {
+	m.created_at = nil
+}
+
+// SetProjectID sets the "project_id" field.
+func (m *ProviderMutation) SetProjectID(u uuid.UUID) {
+	m.project = &u
+}
+
+// ProjectID returns the value of the "project_id" field in the mutation.
+func (m *ProviderMutation) ProjectID() (r uuid.UUID, exists bool) {
+	v := m.project
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldProjectID returns the old "project_id" field's value of the Provider entity.
+// If the Provider object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *ProviderMutation) OldProjectID(ctx context.Context) (v uuid.UUID, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldProjectID is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldProjectID requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldProjectID: %w", err)
+	}
+	return oldValue.ProjectID, nil
+}
+
+// ResetProjectID resets all changes to the "project_id" field.
+func (m *ProviderMutation) ResetProjectID() {
+	m.project = nil
+}
+
+// SetName sets the "name" field.
+func (m *ProviderMutation) SetName(s string) {
+	m.name = &s
+}
+
+// Name returns the value of the "name" field in the mutation.
+func (m *ProviderMutation) Name() (r string, exists bool) {
+	v := m.name
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldName returns the old "name" field's value of the Provider entity.
+// If the Provider object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *ProviderMutation) OldName(ctx context.Context) (v string, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldName is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldName requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldName: %w", err)
+	}
+	return oldValue.Name, nil
+}
+
+// ResetName resets all changes to the "name" field.
+func (m *ProviderMutation) ResetName() {
+	m.name = nil
+}
+
+// SetBaseURL sets the "base_url" field.
+func (m *ProviderMutation) SetBaseURL(s string) {
+	m.base_url = &s
+}
+
+// BaseURL returns the value of the "base_url" field in the mutation.
+func (m *ProviderMutation) BaseURL() (r string, exists bool) {
+	v := m.base_url
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldBaseURL returns the old "base_url" field's value of the Provider entity.
+// If the Provider object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *ProviderMutation) OldBaseURL(ctx context.Context) (v string, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldBaseURL is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldBaseURL requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldBaseURL: %w", err)
+	}
+	return oldValue.BaseURL, nil
+}
+
+// ResetBaseURL resets all changes to the "base_url" field.
+func (m *ProviderMutation) ResetBaseURL() {
+	m.base_url = nil
+}
+
+// SetAPIKeySecret sets the "api_key_secret" field.
+func (m *ProviderMutation) SetAPIKeySecret(s string) {
+	m.api_key_secret = &s
+}
+
+// APIKeySecret returns the value of the "api_key_secret" field in the mutation.
+func (m *ProviderMutation) APIKeySecret() (r string, exists bool) {
+	v := m.api_key_secret
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldAPIKeySecret returns the old "api_key_secret" field's value of the Provider entity.
+// If the Provider object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *ProviderMutation) OldAPIKeySecret(ctx context.Context) (v *string, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldAPIKeySecret is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldAPIKeySecret requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldAPIKeySecret: %w", err)
+	}
+	return oldValue.APIKeySecret, nil
+}
+
+// ClearAPIKeySecret clears the value of the "api_key_secret" field.
+func (m *ProviderMutation) ClearAPIKeySecret() {
+	m.api_key_secret = nil
+	m.clearedFields[provider.FieldAPIKeySecret] = struct{}{}
+}
+
+// APIKeySecretCleared returns if the "api_key_secret" field was cleared in this mutation.
+func (m *ProviderMutation) APIKeySecretCleared() bool {
+	_, ok := m.clearedFields[provider.FieldAPIKeySecret]
+	return ok
+}
+
+// ResetAPIKeySecret resets all changes to the "api_key_secret" field.
+func (m *ProviderMutation) ResetAPIKeySecret() {
+	m.api_key_secret = nil
+	delete(m.clearedFields, provider.FieldAPIKeySecret)
+}
+
+// SetAPIKeyHeader sets the "api_key_header" field.
+func (m *ProviderMutation) SetAPIKeyHeader(s string) {
+	m.api_key_header = &s
+}
+
+// APIKeyHeader returns the value of the "api_key_header" field in the mutation.
+func (m *ProviderMutation) APIKeyHeader() (r string, exists bool) {
+	v := m.api_key_header
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldAPIKeyHeader returns the old "api_key_header" field's value of the Provider entity.
+// If the Provider object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *ProviderMutation) OldAPIKeyHeader(ctx context.Context) (v string, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldAPIKeyHeader is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldAPIKeyHeader requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldAPIKeyHeader: %w", err)
+	}
+	return oldValue.APIKeyHeader, nil
+}
+
+// ResetAPIKeyHeader resets all changes to the "api_key_header" field.
+func (m *ProviderMutation) ResetAPIKeyHeader() {
+	m.api_key_header = nil
+}
+
+// SetUpdatedAt sets the "updated_at" field.
+func (m *ProviderMutation) SetUpdatedAt(t time.Time) {
+	m.updated_at = &t
+}
+
+// UpdatedAt returns the value of the "updated_at" field in the mutation.
+func (m *ProviderMutation) UpdatedAt() (r time.Time, exists bool) {
+	v := m.updated_at
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldUpdatedAt returns the old "updated_at" field's value of the Provider entity.
+// If the Provider object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *ProviderMutation) OldUpdatedAt(ctx context.Context) (v time.Time, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldUpdatedAt is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldUpdatedAt requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldUpdatedAt: %w", err)
+	}
+	return oldValue.UpdatedAt, nil
+}
+
+// ResetUpdatedAt resets all changes to the "updated_at" field.
+func (m *ProviderMutation) ResetUpdatedAt() {
+	m.updated_at = nil
+}
+
+// ClearProject clears the "project" edge to the Project entity.
+func (m *ProviderMutation) ClearProject() {
+	m.clearedproject = true
+	m.clearedFields[provider.FieldProjectID] = struct{}{}
+}
+
+// ProjectCleared reports if the "project" edge to the Project entity was cleared.
+func (m *ProviderMutation) ProjectCleared() bool {
+	return m.clearedproject
+}
+
+// ProjectIDs returns the "project" edge IDs in the mutation.
+// Note that IDs always returns len(IDs) <= 1 for unique edges, and you should use
+// ProjectID instead. It exists only for internal usage by the builders.
+func (m *ProviderMutation) ProjectIDs() (ids []uuid.UUID) {
+	if id := m.project; id != nil {
+		ids = append(ids, *id)
+	}
+	return
+}
+
+// ResetProject resets all changes to the "project" edge.
+func (m *ProviderMutation) ResetProject() {
+	m.project = nil
+	m.clearedproject = false
+}
+
+// Where appends a list predicates to the ProviderMutation builder.
+func (m *ProviderMutation) Where(ps ...predicate.Provider) {
+	m.predicates = append(m.predicates, ps...)
+}
+
+// WhereP appends storage-level predicates to the ProviderMutation builder. Using this method,
+// users can use type-assertion to append predicates that do not depend on any generated package.
+func (m *ProviderMutation) WhereP(ps ...func(*sql.Selector)) {
+	p := make([]predicate.Provider, len(ps))
+	for i := range ps {
+		p[i] = ps[i]
+	}
+	m.Where(p...)
+}
+
+// Op returns the operation name.
+func (m *ProviderMutation) Op() Op {
+	return m.op
+}
+
+// SetOp allows setting the mutation operation.
+func (m *ProviderMutation) SetOp(op Op) {
+	m.op = op
+}
+
+// Type returns the node type of this mutation (Provider).
+func (m *ProviderMutation) Type() string {
+	return m.typ
+}
+
+// Fields returns all fields that were changed during this mutation. Note that in
+// order to get all numeric fields that were incremented/decremented, call
+// AddedFields().
+func (m *ProviderMutation) Fields() []string {
+	fields := make([]string, 0, 7)
+	if m.created_at != nil {
+		fields = append(fields, provider.FieldCreatedAt)
+	}
+	if m.project != nil {
+		fields = append(fields, provider.FieldProjectID)
+	}
+	if m.name != nil {
+		fields = append(fields, provider.FieldName)
+	}
+	if m.base_url != nil {
+		fields = append(fields, provider.FieldBaseURL)
+	}
+	if m.api_key_secret != nil {
+		fields = append(fields, provider.FieldAPIKeySecret)
+	}
+	if m.api_key_header != nil {
+		fields = append(fields, provider.FieldAPIKeyHeader)
+	}
+	if m.updated_at != nil {
+		fields = append(fields, provider.FieldUpdatedAt)
+	}
+	return fields
+}
+
+// Field returns the value of a field with the given name. The second boolean
+// return value indicates that this field was not set, or was not defined in the
+// schema.
+func (m *ProviderMutation) Field(name string) (ent.Value, bool) {
+	switch name {
+	case provider.FieldCreatedAt:
+		return m.CreatedAt()
+	case provider.FieldProjectID:
+		return m.ProjectID()
+	case provider.FieldName:
+		return m.Name()
+	case provider.FieldBaseURL:
+		return m.BaseURL()
+	case provider.FieldAPIKeySecret:
+		return m.APIKeySecret()
+	case provider.FieldAPIKeyHeader:
+		return m.APIKeyHeader()
+	case provider.FieldUpdatedAt:
+		return m.UpdatedAt()
+	}
+	return nil, false
+}
+
+// OldField returns the old value of the field from the database. An error is
+// returned if the mutation operation is not UpdateOne, or the query to the
+// database failed.
+func (m *ProviderMutation) OldField(ctx context.Context, name string) (ent.Value, error) {
+	switch name {
+	case provider.FieldCreatedAt:
+		return m.OldCreatedAt(ctx)
+	case provider.FieldProjectID:
+		return m.OldProjectID(ctx)
+	case provider.FieldName:
+		return m.OldName(ctx)
+	case provider.FieldBaseURL:
+		return m.OldBaseURL(ctx)
+	case provider.FieldAPIKeySecret:
+		return m.OldAPIKeySecret(ctx)
+	case provider.FieldAPIKeyHeader:
+		return m.OldAPIKeyHeader(ctx)
+	case provider.FieldUpdatedAt:
+		return m.OldUpdatedAt(ctx)
+	}
+	return nil, fmt.Errorf("unknown Provider field %s", name)
+}
+
+// SetField sets the value of a field with the given name. It returns an error if
+// the field is not defined in the schema, or if the type mismatched the field
+// type.
+func (m *ProviderMutation) SetField(name string, value ent.Value) error {
+	switch name {
+	case provider.FieldCreatedAt:
+		v, ok := value.(time.Time)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetCreatedAt(v)
+		return nil
+	case provider.FieldProjectID:
+		v, ok := value.(uuid.UUID)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetProjectID(v)
+		return nil
+	case provider.FieldName:
+		v, ok := value.(string)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetName(v)
+		return nil
+	case provider.FieldBaseURL:
+		v, ok := value.(string)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetBaseURL(v)
+		return nil
+	case provider.FieldAPIKeySecret:
+		v, ok := value.(string)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetAPIKeySecret(v)
+		return nil
+	case provider.FieldAPIKeyHeader:
+		v, ok := value.(string)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetAPIKeyHeader(v)
+		return nil
+	case provider.FieldUpdatedAt:
+		v, ok := value.(time.Time)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetUpdatedAt(v)
+		return nil
+	}
+	return fmt.Errorf("unknown Provider field %s", name)
+}
+
+// AddedFields returns all numeric fields that were incremented/decremented during
+// this mutation.
+func (m *ProviderMutation) AddedFields() []string {
+	return nil
+}
+
+// AddedField returns the numeric value that was incremented/decremented on a field
+// with the given name. The second boolean return value indicates that this field
+// was not set, or was not defined in the schema.
+func (m *ProviderMutation) AddedField(name string) (ent.Value, bool) {
+	return nil, false
+}
+
+// AddField adds the value to the field with the given name. It returns an error if
+// the field is not defined in the schema, or if the type mismatched the field
+// type.
+func (m *ProviderMutation) AddField(name string, value ent.Value) error {
+	switch name {
+	}
+	return fmt.Errorf("unknown Provider numeric field %s", name)
+}
+
+// ClearedFields returns all nullable fields that were cleared during this
+// mutation.
+func (m *ProviderMutation) ClearedFields() []string {
+	var fields []string
+	if m.FieldCleared(provider.FieldAPIKeySecret) {
+		fields = append(fields, provider.FieldAPIKeySecret)
+	}
+	return fields
+}
+
+// FieldCleared returns a boolean indicating if a field with the given name was
+// cleared in this mutation.
+func (m *ProviderMutation) FieldCleared(name string) bool {
+	_, ok := m.clearedFields[name]
+	return ok
+}
+
+// ClearField clears the value of the field with the given name. It returns an
+// error if the field is not defined in the schema.
+func (m *ProviderMutation) ClearField(name string) error {
+	switch name {
+	case provider.FieldAPIKeySecret:
+		m.ClearAPIKeySecret()
+		return nil
+	}
+	return fmt.Errorf("unknown Provider nullable field %s", name)
+}
+
+// ResetField resets all changes in the mutation for the field with the given name.
+// It returns an error if the field is not defined in the schema.
+func (m *ProviderMutation) ResetField(name string) error {
+	switch name {
+	case provider.FieldCreatedAt:
+		m.ResetCreatedAt()
+		return nil
+	case provider.FieldProjectID:
+		m.ResetProjectID()
+		return nil
+	case provider.FieldName:
+		m.ResetName()
+		return nil
+	case provider.FieldBaseURL:
+		m.ResetBaseURL()
+		return nil
+	case provider.FieldAPIKeySecret:
+		m.ResetAPIKeySecret()
+		return nil
+	case provider.FieldAPIKeyHeader:
+		m.ResetAPIKeyHeader()
+		return nil
+	case provider.FieldUpdatedAt:
+		m.ResetUpdatedAt()
+		return nil
+	}
+	return fmt.Errorf("unknown Provider field %s", name)
+}
+
+// AddedEdges returns all edge names that were set/added in this mutation.
+func (m *ProviderMutation) AddedEdges() []string {
+	edges := make([]string, 0, 1)
+	if m.project != nil {
+		edges = append(edges, provider.EdgeProject)
+	}
+	return edges
+}
+
+// AddedIDs returns all IDs (to other nodes) that were added for the given edge
+// name in this mutation.
+func (m *ProviderMutation) AddedIDs(name string) []ent.Value {
+	switch name {
+	case provider.EdgeProject:
+		if id := m.project; id != nil {
+			return []ent.Value{*id}
+		}
+	}
+	return nil
+}
+
+// RemovedEdges returns all edge names that were removed in this mutation.
+func (m *ProviderMutation) RemovedEdges() []string {
+	edges := make([]string, 0, 1)
+	return edges
+}
+
+// RemovedIDs returns all IDs (to other nodes) that were removed for the edge with
+// the given name in this mutation.
+func (m *ProviderMutation) RemovedIDs(name string) []ent.Value {
+	return nil
+}
+
+// ClearedEdges returns all edge names that were cleared in this mutation.
+func (m *ProviderMutation) ClearedEdges() []string {
+	edges := make([]string, 0, 1)
+	if m.clearedproject {
+		edges = append(edges, provider.EdgeProject)
+	}
+	return edges
+}
+
+// EdgeCleared returns a boolean which indicates if the edge with the given name
+// was cleared in this mutation.
+func (m *ProviderMutation) EdgeCleared(name string) bool {
+	switch name {
+	case provider.EdgeProject:
+		return m.clearedproject
+	}
+	return false
+}
+
+// ClearEdge clears the value of the edge with the given name. It returns an error
+// if that edge is not defined in the schema.
+func (m *ProviderMutation) ClearEdge(name string) error {
+	switch name {
+	case provider.EdgeProject:
+		m.ClearProject()
+		return nil
+	}
+	return fmt.Errorf("unknown Provider unique edge %s", name)
+}
+
+// ResetEdge resets all changes to the edge with the given name in this mutation.
+// It returns an error if the edge is not defined in the schema.
+func (m *ProviderMutation) ResetEdge(name string) error {
+	switch name {
+	case provider.EdgeProject:
+		m.ResetProject()
+		return nil
+	}
+	return fmt.Errorf("unknown Provider edge %s", name)
 }
 
 // PurgeMutation represents an operation that mutates the Purge nodes in the graph.
@@ -17976,6 +19262,807 @@ func (m *SecretMutation) ResetEdge(name string) error {
 	return fmt.Errorf("unknown Secret edge %s", name)
 }
 
+// SpendMutation represents an operation that mutates the Spend nodes in the graph.
+type SpendMutation struct {
+	config
+	op                Op
+	typ               string
+	id                *uuid.UUID
+	holder_id         *uuid.UUID
+	day               *time.Time
+	cost              *decimal.Decimal
+	tokens            *int64
+	addtokens         *int64
+	claimed_cost      *decimal.Decimal
+	claimed_tokens    *int64
+	addclaimed_tokens *int64
+	claimed_until     *time.Time
+	waiting_since     *time.Time
+	clearedFields     map[string]struct{}
+	done              bool
+	oldValue          func(context.Context) (*Spend, error)
+	predicates        []predicate.Spend
+}
+
+var _ ent.Mutation = (*SpendMutation)(nil)
+
+// spendOption allows management of the mutation configuration using functional options.
+type spendOption func(*SpendMutation)
+
+// newSpendMutation creates new mutation for the Spend entity.
+func newSpendMutation(c config, op Op, opts ...spendOption) *SpendMutation {
+	m := &SpendMutation{
+		config:        c,
+		op:            op,
+		typ:           TypeSpend,
+		clearedFields: make(map[string]struct{}),
+	}
+	for _, opt := range opts {
+		opt(m)
+	}
+	return m
+}
+
+// withSpendID sets the ID field of the mutation.
+func withSpendID(id uuid.UUID) spendOption {
+	return func(m *SpendMutation) {
+		var (
+			err   error
+			once  sync.Once
+			value *Spend
+		)
+		m.oldValue = func(ctx context.Context) (*Spend, error) {
+			once.Do(func() {
+				if m.done {
+					err = errors.New("querying old values post mutation is not allowed")
+				} else {
+					value, err = m.Client().Spend.Get(ctx, id)
+				}
+			})
+			return value, err
+		}
+		m.id = &id
+	}
+}
+
+// withSpend sets the old Spend of the mutation.
+func withSpend(node *Spend) spendOption {
+	return func(m *SpendMutation) {
+		m.oldValue = func(context.Context) (*Spend, error) {
+			return node, nil
+		}
+		m.id = &node.ID
+	}
+}
+
+// Client returns a new `ent.Client` from the mutation. If the mutation was
+// executed in a transaction (ent.Tx), a transactional client is returned.
+func (m SpendMutation) Client() *Client {
+	client := &Client{config: m.config}
+	client.init()
+	return client
+}
+
+// Tx returns an `ent.Tx` for mutations that were executed in transactions;
+// it returns an error otherwise.
+func (m SpendMutation) Tx() (*Tx, error) {
+	if _, ok := m.driver.(*txDriver); !ok {
+		return nil, errors.New("ent: mutation is not running in a transaction")
+	}
+	tx := &Tx{config: m.config}
+	tx.init()
+	return tx, nil
+}
+
+// SetID sets the value of the id field. Note that this
+// operation is only accepted on creation of Spend entities.
+func (m *SpendMutation) SetID(id uuid.UUID) {
+	m.id = &id
+}
+
+// ID returns the ID value in the mutation. Note that the ID is only available
+// if it was provided to the builder or after it was returned from the database.
+func (m *SpendMutation) ID() (id uuid.UUID, exists bool) {
+	if m.id == nil {
+		return
+	}
+	return *m.id, true
+}
+
+// IDs queries the database and returns the entity ids that match the mutation's predicate.
+// That means, if the mutation is applied within a transaction with an isolation level such
+// as sql.LevelSerializable, the returned ids match the ids of the rows that will be updated
+// or updated by the mutation.
+func (m *SpendMutation) IDs(ctx context.Context) ([]uuid.UUID, error) {
+	switch {
+	case m.op.Is(OpUpdateOne | OpDeleteOne):
+		id, exists := m.ID()
+		if exists {
+			return []uuid.UUID{id}, nil
+		}
+		fallthrough
+	case m.op.Is(OpUpdate | OpDelete):
+		return m.Client().Spend.Query().Where(m.predicates...).IDs(ctx)
+	default:
+		return nil, fmt.Errorf("IDs is not allowed on %s operations", m.op)
+	}
+}
+
+// SetHolderID sets the "holder_id" field.
+func (m *SpendMutation) SetHolderID(u uuid.UUID) {
+	m.holder_id = &u
+}
+
+// HolderID returns the value of the "holder_id" field in the mutation.
+func (m *SpendMutation) HolderID() (r uuid.UUID, exists bool) {
+	v := m.holder_id
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldHolderID returns the old "holder_id" field's value of the Spend entity.
+// If the Spend object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *SpendMutation) OldHolderID(ctx context.Context) (v uuid.UUID, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldHolderID is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldHolderID requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldHolderID: %w", err)
+	}
+	return oldValue.HolderID, nil
+}
+
+// ResetHolderID resets all changes to the "holder_id" field.
+func (m *SpendMutation) ResetHolderID() {
+	m.holder_id = nil
+}
+
+// SetDay sets the "day" field.
+func (m *SpendMutation) SetDay(t time.Time) {
+	m.day = &t
+}
+
+// Day returns the value of the "day" field in the mutation.
+func (m *SpendMutation) Day() (r time.Time, exists bool) {
+	v := m.day
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldDay returns the old "day" field's value of the Spend entity.
+// If the Spend object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *SpendMutation) OldDay(ctx context.Context) (v time.Time, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldDay is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldDay requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldDay: %w", err)
+	}
+	return oldValue.Day, nil
+}
+
+// ResetDay resets all changes to the "day" field.
+func (m *SpendMutation) ResetDay() {
+	m.day = nil
+}
+
+// SetCost sets the "cost" field.
+func (m *SpendMutation) SetCost(d decimal.Decimal) {
+	m.cost = &d
+}
+
+// Cost returns the value of the "cost" field in the mutation.
+func (m *SpendMutation) Cost() (r decimal.Decimal, exists bool) {
+	v := m.cost
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldCost returns the old "cost" field's value of the Spend entity.
+// If the Spend object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *SpendMutation) OldCost(ctx context.Context) (v decimal.Decimal, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldCost is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldCost requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldCost: %w", err)
+	}
+	return oldValue.Cost, nil
+}
+
+// ResetCost resets all changes to the "cost" field.
+func (m *SpendMutation) ResetCost() {
+	m.cost = nil
+}
+
+// SetTokens sets the "tokens" field.
+func (m *SpendMutation) SetTokens(i int64) {
+	m.tokens = &i
+	m.addtokens = nil
+}
+
+// Tokens returns the value of the "tokens" field in the mutation.
+func (m *SpendMutation) Tokens() (r int64, exists bool) {
+	v := m.tokens
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldTokens returns the old "tokens" field's value of the Spend entity.
+// If the Spend object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *SpendMutation) OldTokens(ctx context.Context) (v int64, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldTokens is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldTokens requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldTokens: %w", err)
+	}
+	return oldValue.Tokens, nil
+}
+
+// AddTokens adds i to the "tokens" field.
+func (m *SpendMutation) AddTokens(i int64) {
+	if m.addtokens != nil {
+		*m.addtokens += i
+	} else {
+		m.addtokens = &i
+	}
+}
+
+// AddedTokens returns the value that was added to the "tokens" field in this mutation.
+func (m *SpendMutation) AddedTokens() (r int64, exists bool) {
+	v := m.addtokens
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// ResetTokens resets all changes to the "tokens" field.
+func (m *SpendMutation) ResetTokens() {
+	m.tokens = nil
+	m.addtokens = nil
+}
+
+// SetClaimedCost sets the "claimed_cost" field.
+func (m *SpendMutation) SetClaimedCost(d decimal.Decimal) {
+	m.claimed_cost = &d
+}
+
+// ClaimedCost returns the value of the "claimed_cost" field in the mutation.
+func (m *SpendMutation) ClaimedCost() (r decimal.Decimal, exists bool) {
+	v := m.claimed_cost
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldClaimedCost returns the old "claimed_cost" field's value of the Spend entity.
+// If the Spend object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *SpendMutation) OldClaimedCost(ctx context.Context) (v decimal.Decimal, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldClaimedCost is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldClaimedCost requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldClaimedCost: %w", err)
+	}
+	return oldValue.ClaimedCost, nil
+}
+
+// ResetClaimedCost resets all changes to the "claimed_cost" field.
+func (m *SpendMutation) ResetClaimedCost() {
+	m.claimed_cost = nil
+}
+
+// SetClaimedTokens sets the "claimed_tokens" field.
+func (m *SpendMutation) SetClaimedTokens(i int64) {
+	m.claimed_tokens = &i
+	m.addclaimed_tokens = nil
+}
+
+// ClaimedTokens returns the value of the "claimed_tokens" field in the mutation.
+func (m *SpendMutation) ClaimedTokens() (r int64, exists bool) {
+	v := m.claimed_tokens
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldClaimedTokens returns the old "claimed_tokens" field's value of the Spend entity.
+// If the Spend object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *SpendMutation) OldClaimedTokens(ctx context.Context) (v int64, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldClaimedTokens is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldClaimedTokens requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldClaimedTokens: %w", err)
+	}
+	return oldValue.ClaimedTokens, nil
+}
+
+// AddClaimedTokens adds i to the "claimed_tokens" field.
+func (m *SpendMutation) AddClaimedTokens(i int64) {
+	if m.addclaimed_tokens != nil {
+		*m.addclaimed_tokens += i
+	} else {
+		m.addclaimed_tokens = &i
+	}
+}
+
+// AddedClaimedTokens returns the value that was added to the "claimed_tokens" field in this mutation.
+func (m *SpendMutation) AddedClaimedTokens() (r int64, exists bool) {
+	v := m.addclaimed_tokens
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// ResetClaimedTokens resets all changes to the "claimed_tokens" field.
+func (m *SpendMutation) ResetClaimedTokens() {
+	m.claimed_tokens = nil
+	m.addclaimed_tokens = nil
+}
+
+// SetClaimedUntil sets the "claimed_until" field.
+func (m *SpendMutation) SetClaimedUntil(t time.Time) {
+	m.claimed_until = &t
+}
+
+// ClaimedUntil returns the value of the "claimed_until" field in the mutation.
+func (m *SpendMutation) ClaimedUntil() (r time.Time, exists bool) {
+	v := m.claimed_until
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldClaimedUntil returns the old "claimed_until" field's value of the Spend entity.
+// If the Spend object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *SpendMutation) OldClaimedUntil(ctx context.Context) (v time.Time, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldClaimedUntil is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldClaimedUntil requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldClaimedUntil: %w", err)
+	}
+	return oldValue.ClaimedUntil, nil
+}
+
+// ResetClaimedUntil resets all changes to the "claimed_until" field.
+func (m *SpendMutation) ResetClaimedUntil() {
+	m.claimed_until = nil
+}
+
+// SetWaitingSince sets the "waiting_since" field.
+func (m *SpendMutation) SetWaitingSince(t time.Time) {
+	m.waiting_since = &t
+}
+
+// WaitingSince returns the value of the "waiting_since" field in the mutation.
+func (m *SpendMutation) WaitingSince() (r time.Time, exists bool) {
+	v := m.waiting_since
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldWaitingSince returns the old "waiting_since" field's value of the Spend entity.
+// If the Spend object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *SpendMutation) OldWaitingSince(ctx context.Context) (v *time.Time, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldWaitingSince is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldWaitingSince requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldWaitingSince: %w", err)
+	}
+	return oldValue.WaitingSince, nil
+}
+
+// ClearWaitingSince clears the value of the "waiting_since" field.
+func (m *SpendMutation) ClearWaitingSince() {
+	m.waiting_since = nil
+	m.clearedFields[spend.FieldWaitingSince] = struct{}{}
+}
+
+// WaitingSinceCleared returns if the "waiting_since" field was cleared in this mutation.
+func (m *SpendMutation) WaitingSinceCleared() bool {
+	_, ok := m.clearedFields[spend.FieldWaitingSince]
+	return ok
+}
+
+// ResetWaitingSince resets all changes to the "waiting_since" field.
+func (m *SpendMutation) ResetWaitingSince() {
+	m.waiting_since = nil
+	delete(m.clearedFields, spend.FieldWaitingSince)
+}
+
+// Where appends a list predicates to the SpendMutation builder.
+func (m *SpendMutation) Where(ps ...predicate.Spend) {
+	m.predicates = append(m.predicates, ps...)
+}
+
+// WhereP appends storage-level predicates to the SpendMutation builder. Using this method,
+// users can use type-assertion to append predicates that do not depend on any generated package.
+func (m *SpendMutation) WhereP(ps ...func(*sql.Selector)) {
+	p := make([]predicate.Spend, len(ps))
+	for i := range ps {
+		p[i] = ps[i]
+	}
+	m.Where(p...)
+}
+
+// Op returns the operation name.
+func (m *SpendMutation) Op() Op {
+	return m.op
+}
+
+// SetOp allows setting the mutation operation.
+func (m *SpendMutation) SetOp(op Op) {
+	m.op = op
+}
+
+// Type returns the node type of this mutation (Spend).
+func (m *SpendMutation) Type() string {
+	return m.typ
+}
+
+// Fields returns all fields that were changed during this mutation. Note that in
+// order to get all numeric fields that were incremented/decremented, call
+// AddedFields().
+func (m *SpendMutation) Fields() []string {
+	fields := make([]string, 0, 8)
+	if m.holder_id != nil {
+		fields = append(fields, spend.FieldHolderID)
+	}
+	if m.day != nil {
+		fields = append(fields, spend.FieldDay)
+	}
+	if m.cost != nil {
+		fields = append(fields, spend.FieldCost)
+	}
+	if m.tokens != nil {
+		fields = append(fields, spend.FieldTokens)
+	}
+	if m.claimed_cost != nil {
+		fields = append(fields, spend.FieldClaimedCost)
+	}
+	if m.claimed_tokens != nil {
+		fields = append(fields, spend.FieldClaimedTokens)
+	}
+	if m.claimed_until != nil {
+		fields = append(fields, spend.FieldClaimedUntil)
+	}
+	if m.waiting_since != nil {
+		fields = append(fields, spend.FieldWaitingSince)
+	}
+	return fields
+}
+
+// Field returns the value of a field with the given name. The second boolean
+// return value indicates that this field was not set, or was not defined in the
+// schema.
+func (m *SpendMutation) Field(name string) (ent.Value, bool) {
+	switch name {
+	case spend.FieldHolderID:
+		return m.HolderID()
+	case spend.FieldDay:
+		return m.Day()
+	case spend.FieldCost:
+		return m.Cost()
+	case spend.FieldTokens:
+		return m.Tokens()
+	case spend.FieldClaimedCost:
+		return m.ClaimedCost()
+	case spend.FieldClaimedTokens:
+		return m.ClaimedTokens()
+	case spend.FieldClaimedUntil:
+		return m.ClaimedUntil()
+	case spend.FieldWaitingSince:
+		return m.WaitingSince()
+	}
+	return nil, false
+}
+
+// OldField returns the old value of the field from the database. An error is
+// returned if the mutation operation is not UpdateOne, or the query to the
+// database failed.
+func (m *SpendMutation) OldField(ctx context.Context, name string) (ent.Value, error) {
+	switch name {
+	case spend.FieldHolderID:
+		return m.OldHolderID(ctx)
+	case spend.FieldDay:
+		return m.OldDay(ctx)
+	case spend.FieldCost:
+		return m.OldCost(ctx)
+	case spend.FieldTokens:
+		return m.OldTokens(ctx)
+	case spend.FieldClaimedCost:
+		return m.OldClaimedCost(ctx)
+	case spend.FieldClaimedTokens:
+		return m.OldClaimedTokens(ctx)
+	case spend.FieldClaimedUntil:
+		return m.OldClaimedUntil(ctx)
+	case spend.FieldWaitingSince:
+		return m.OldWaitingSince(ctx)
+	}
+	return nil, fmt.Errorf("unknown Spend field %s", name)
+}
+
+// SetField sets the value of a field with the given name. It returns an error if
+// the field is not defined in the schema, or if the type mismatched the field
+// type.
+func (m *SpendMutation) SetField(name string, value ent.Value) error {
+	switch name {
+	case spend.FieldHolderID:
+		v, ok := value.(uuid.UUID)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetHolderID(v)
+		return nil
+	case spend.FieldDay:
+		v, ok := value.(time.Time)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetDay(v)
+		return nil
+	case spend.FieldCost:
+		v, ok := value.(decimal.Decimal)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetCost(v)
+		return nil
+	case spend.FieldTokens:
+		v, ok := value.(int64)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetTokens(v)
+		return nil
+	case spend.FieldClaimedCost:
+		v, ok := value.(decimal.Decimal)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetClaimedCost(v)
+		return nil
+	case spend.FieldClaimedTokens:
+		v, ok := value.(int64)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetClaimedTokens(v)
+		return nil
+	case spend.FieldClaimedUntil:
+		v, ok := value.(time.Time)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetClaimedUntil(v)
+		return nil
+	case spend.FieldWaitingSince:
+		v, ok := value.(time.Time)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetWaitingSince(v)
+		return nil
+	}
+	return fmt.Errorf("unknown Spend field %s", name)
+}
+
+// AddedFields returns all numeric fields that were incremented/decremented during
+// this mutation.
+func (m *SpendMutation) AddedFields() []string {
+	var fields []string
+	if m.addtokens != nil {
+		fields = append(fields, spend.FieldTokens)
+	}
+	if m.addclaimed_tokens != nil {
+		fields = append(fields, spend.FieldClaimedTokens)
+	}
+	return fields
+}
+
+// AddedField returns the numeric value that was incremented/decremented on a field
+// with the given name. The second boolean return value indicates that this field
+// was not set, or was not defined in the schema.
+func (m *SpendMutation) AddedField(name string) (ent.Value, bool) {
+	switch name {
+	case spend.FieldTokens:
+		return m.AddedTokens()
+	case spend.FieldClaimedTokens:
+		return m.AddedClaimedTokens()
+	}
+	return nil, false
+}
+
+// AddField adds the value to the field with the given name. It returns an error if
+// the field is not defined in the schema, or if the type mismatched the field
+// type.
+func (m *SpendMutation) AddField(name string, value ent.Value) error {
+	switch name {
+	case spend.FieldTokens:
+		v, ok := value.(int64)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.AddTokens(v)
+		return nil
+	case spend.FieldClaimedTokens:
+		v, ok := value.(int64)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.AddClaimedTokens(v)
+		return nil
+	}
+	return fmt.Errorf("unknown Spend numeric field %s", name)
+}
+
+// ClearedFields returns all nullable fields that were cleared during this
+// mutation.
+func (m *SpendMutation) ClearedFields() []string {
+	var fields []string
+	if m.FieldCleared(spend.FieldWaitingSince) {
+		fields = append(fields, spend.FieldWaitingSince)
+	}
+	return fields
+}
+
+// FieldCleared returns a boolean indicating if a field with the given name was
+// cleared in this mutation.
+func (m *SpendMutation) FieldCleared(name string) bool {
+	_, ok := m.clearedFields[name]
+	return ok
+}
+
+// ClearField clears the value of the field with the given name. It returns an
+// error if the field is not defined in the schema.
+func (m *SpendMutation) ClearField(name string) error {
+	switch name {
+	case spend.FieldWaitingSince:
+		m.ClearWaitingSince()
+		return nil
+	}
+	return fmt.Errorf("unknown Spend nullable field %s", name)
+}
+
+// ResetField resets all changes in the mutation for the field with the given name.
+// It returns an error if the field is not defined in the schema.
+func (m *SpendMutation) ResetField(name string) error {
+	switch name {
+	case spend.FieldHolderID:
+		m.ResetHolderID()
+		return nil
+	case spend.FieldDay:
+		m.ResetDay()
+		return nil
+	case spend.FieldCost:
+		m.ResetCost()
+		return nil
+	case spend.FieldTokens:
+		m.ResetTokens()
+		return nil
+	case spend.FieldClaimedCost:
+		m.ResetClaimedCost()
+		return nil
+	case spend.FieldClaimedTokens:
+		m.ResetClaimedTokens()
+		return nil
+	case spend.FieldClaimedUntil:
+		m.ResetClaimedUntil()
+		return nil
+	case spend.FieldWaitingSince:
+		m.ResetWaitingSince()
+		return nil
+	}
+	return fmt.Errorf("unknown Spend field %s", name)
+}
+
+// AddedEdges returns all edge names that were set/added in this mutation.
+func (m *SpendMutation) AddedEdges() []string {
+	edges := make([]string, 0, 0)
+	return edges
+}
+
+// AddedIDs returns all IDs (to other nodes) that were added for the given edge
+// name in this mutation.
+func (m *SpendMutation) AddedIDs(name string) []ent.Value {
+	return nil
+}
+
+// RemovedEdges returns all edge names that were removed in this mutation.
+func (m *SpendMutation) RemovedEdges() []string {
+	edges := make([]string, 0, 0)
+	return edges
+}
+
+// RemovedIDs returns all IDs (to other nodes) that were removed for the edge with
+// the given name in this mutation.
+func (m *SpendMutation) RemovedIDs(name string) []ent.Value {
+	return nil
+}
+
+// ClearedEdges returns all edge names that were cleared in this mutation.
+func (m *SpendMutation) ClearedEdges() []string {
+	edges := make([]string, 0, 0)
+	return edges
+}
+
+// EdgeCleared returns a boolean which indicates if the edge with the given name
+// was cleared in this mutation.
+func (m *SpendMutation) EdgeCleared(name string) bool {
+	return false
+}
+
+// ClearEdge clears the value of the edge with the given name. It returns an error
+// if that edge is not defined in the schema.
+func (m *SpendMutation) ClearEdge(name string) error {
+	return fmt.Errorf("unknown Spend unique edge %s", name)
+}
+
+// ResetEdge resets all changes to the edge with the given name in this mutation.
+// It returns an error if the edge is not defined in the schema.
+func (m *SpendMutation) ResetEdge(name string) error {
+	return fmt.Errorf("unknown Spend edge %s", name)
+}
+
 // UsageMutation represents an operation that mutates the Usage nodes in the graph.
 type UsageMutation struct {
 	config
@@ -17987,6 +20074,8 @@ type UsageMutation struct {
 	deployment_id             *uuid.UUID
 	model                     *string
 	target                    *string
+	credential                *string
+	price                     *string
 	minute                    *time.Time
 	revision_id               *uuid.UUID
 	access_token_id           *uuid.UUID
@@ -18294,6 +20383,78 @@ func (m *UsageMutation) OldTarget(ctx context.Context) (v string, err error) {
 // ResetTarget resets all changes to the "target" field.
 func (m *UsageMutation) ResetTarget() {
 	m.target = nil
+}
+
+// SetCredential sets the "credential" field.
+func (m *UsageMutation) SetCredential(s string) {
+	m.credential = &s
+}
+
+// Credential returns the value of the "credential" field in the mutation.
+func (m *UsageMutation) Credential() (r string, exists bool) {
+	v := m.credential
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldCredential returns the old "credential" field's value of the Usage entity.
+// If the Usage object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *UsageMutation) OldCredential(ctx context.Context) (v string, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldCredential is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldCredential requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldCredential: %w", err)
+	}
+	return oldValue.Credential, nil
+}
+
+// ResetCredential resets all changes to the "credential" field.
+func (m *UsageMutation) ResetCredential() {
+	m.credential = nil
+}
+
+// SetPrice sets the "price" field.
+func (m *UsageMutation) SetPrice(s string) {
+	m.price = &s
+}
+
+// Price returns the value of the "price" field in the mutation.
+func (m *UsageMutation) Price() (r string, exists bool) {
+	v := m.price
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldPrice returns the old "price" field's value of the Usage entity.
+// If the Usage object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *UsageMutation) OldPrice(ctx context.Context) (v string, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldPrice is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldPrice requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldPrice: %w", err)
+	}
+	return oldValue.Price, nil
+}
+
+// ResetPrice resets all changes to the "price" field.
+func (m *UsageMutation) ResetPrice() {
+	m.price = nil
 }
 
 // SetMinute sets the "minute" field.
@@ -18911,7 +21072,7 @@ func (m *UsageMutation) Type() string {
 // order to get all numeric fields that were incremented/decremented, call
 // AddedFields().
 func (m *UsageMutation) Fields() []string {
-	fields := make([]string, 0, 17)
+	fields := make([]string, 0, 19)
 	if m.payer_id != nil {
 		fields = append(fields, usage.FieldPayerID)
 	}
@@ -18926,6 +21087,12 @@ func (m *UsageMutation) Fields() []string {
 	}
 	if m.target != nil {
 		fields = append(fields, usage.FieldTarget)
+	}
+	if m.credential != nil {
+		fields = append(fields, usage.FieldCredential)
+	}
+	if m.price != nil {
+		fields = append(fields, usage.FieldPrice)
 	}
 	if m.minute != nil {
 		fields = append(fields, usage.FieldMinute)
@@ -18981,6 +21148,10 @@ func (m *UsageMutation) Field(name string) (ent.Value, bool) {
 		return m.Model()
 	case usage.FieldTarget:
 		return m.Target()
+	case usage.FieldCredential:
+		return m.Credential()
+	case usage.FieldPrice:
+		return m.Price()
 	case usage.FieldMinute:
 		return m.Minute()
 	case usage.FieldRevisionID:
@@ -19024,6 +21195,10 @@ func (m *UsageMutation) OldField(ctx context.Context, name string) (ent.Value, e
 		return m.OldModel(ctx)
 	case usage.FieldTarget:
 		return m.OldTarget(ctx)
+	case usage.FieldCredential:
+		return m.OldCredential(ctx)
+	case usage.FieldPrice:
+		return m.OldPrice(ctx)
 	case usage.FieldMinute:
 		return m.OldMinute(ctx)
 	case usage.FieldRevisionID:
@@ -19091,6 +21266,20 @@ func (m *UsageMutation) SetField(name string, value ent.Value) error {
 			return fmt.Errorf("unexpected type %T for field %s", value, name)
 		}
 		m.SetTarget(v)
+		return nil
+	case usage.FieldCredential:
+		v, ok := value.(string)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetCredential(v)
+		return nil
+	case usage.FieldPrice:
+		v, ok := value.(string)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetPrice(v)
 		return nil
 	case usage.FieldMinute:
 		v, ok := value.(time.Time)
@@ -19323,6 +21512,12 @@ func (m *UsageMutation) ResetField(name string) error {
 		return nil
 	case usage.FieldTarget:
 		m.ResetTarget()
+		return nil
+	case usage.FieldCredential:
+		m.ResetCredential()
+		return nil
+	case usage.FieldPrice:
+		m.ResetPrice()
 		return nil
 	case usage.FieldMinute:
 		m.ResetMinute()
@@ -20027,4 +22222,858 @@ func (m *UsageSumMutation) ClearEdge(name string) error {
 // It returns an error if the edge is not defined in the schema.
 func (m *UsageSumMutation) ResetEdge(name string) error {
 	return fmt.Errorf("unknown UsageSum edge %s", name)
+}
+
+// VirtualModelMutation represents an operation that mutates the VirtualModel nodes in the graph.
+type VirtualModelMutation struct {
+	config
+	op                Op
+	typ               string
+	id                *uuid.UUID
+	created_at        *time.Time
+	name              *string
+	targets           *[]spec.Target
+	appendtargets     []spec.Target
+	shared_with       *[]uuid.UUID
+	appendshared_with []uuid.UUID
+	replaces_id       *uuid.UUID
+	version           *int
+	addversion        *int
+	updated_at        *time.Time
+	clearedFields     map[string]struct{}
+	project           *uuid.UUID
+	clearedproject    bool
+	done              bool
+	oldValue          func(context.Context) (*VirtualModel, error)
+	predicates        []predicate.VirtualModel
+}
+
+var _ ent.Mutation = (*VirtualModelMutation)(nil)
+
+// virtualmodelOption allows management of the mutation configuration using functional options.
+type virtualmodelOption func(*VirtualModelMutation)
+
+// newVirtualModelMutation creates new mutation for the VirtualModel entity.
+func newVirtualModelMutation(c config, op Op, opts ...virtualmodelOption) *VirtualModelMutation {
+	m := &VirtualModelMutation{
+		config:        c,
+		op:            op,
+		typ:           TypeVirtualModel,
+		clearedFields: make(map[string]struct{}),
+	}
+	for _, opt := range opts {
+		opt(m)
+	}
+	return m
+}
+
+// withVirtualModelID sets the ID field of the mutation.
+func withVirtualModelID(id uuid.UUID) virtualmodelOption {
+	return func(m *VirtualModelMutation) {
+		var (
+			err   error
+			once  sync.Once
+			value *VirtualModel
+		)
+		m.oldValue = func(ctx context.Context) (*VirtualModel, error) {
+			once.Do(func() {
+				if m.done {
+					err = errors.New("querying old values post mutation is not allowed")
+				} else {
+					value, err = m.Client().VirtualModel.Get(ctx, id)
+				}
+			})
+			return value, err
+		}
+		m.id = &id
+	}
+}
+
+// withVirtualModel sets the old VirtualModel of the mutation.
+func withVirtualModel(node *VirtualModel) virtualmodelOption {
+	return func(m *VirtualModelMutation) {
+		m.oldValue = func(context.Context) (*VirtualModel, error) {
+			return node, nil
+		}
+		m.id = &node.ID
+	}
+}
+
+// Client returns a new `ent.Client` from the mutation. If the mutation was
+// executed in a transaction (ent.Tx), a transactional client is returned.
+func (m VirtualModelMutation) Client() *Client {
+	client := &Client{config: m.config}
+	client.init()
+	return client
+}
+
+// Tx returns an `ent.Tx` for mutations that were executed in transactions;
+// it returns an error otherwise.
+func (m VirtualModelMutation) Tx() (*Tx, error) {
+	if _, ok := m.driver.(*txDriver); !ok {
+		return nil, errors.New("ent: mutation is not running in a transaction")
+	}
+	tx := &Tx{config: m.config}
+	tx.init()
+	return tx, nil
+}
+
+// SetID sets the value of the id field. Note that this
+// operation is only accepted on creation of VirtualModel entities.
+func (m *VirtualModelMutation) SetID(id uuid.UUID) {
+	m.id = &id
+}
+
+// ID returns the ID value in the mutation. Note that the ID is only available
+// if it was provided to the builder or after it was returned from the database.
+func (m *VirtualModelMutation) ID() (id uuid.UUID, exists bool) {
+	if m.id == nil {
+		return
+	}
+	return *m.id, true
+}
+
+// IDs queries the database and returns the entity ids that match the mutation's predicate.
+// That means, if the mutation is applied within a transaction with an isolation level such
+// as sql.LevelSerializable, the returned ids match the ids of the rows that will be updated
+// or updated by the mutation.
+func (m *VirtualModelMutation) IDs(ctx context.Context) ([]uuid.UUID, error) {
+	switch {
+	case m.op.Is(OpUpdateOne | OpDeleteOne):
+		id, exists := m.ID()
+		if exists {
+			return []uuid.UUID{id}, nil
+		}
+		fallthrough
+	case m.op.Is(OpUpdate | OpDelete):
+		return m.Client().VirtualModel.Query().Where(m.predicates...).IDs(ctx)
+	default:
+		return nil, fmt.Errorf("IDs is not allowed on %s operations", m.op)
+	}
+}
+
+// SetCreatedAt sets the "created_at" field.
+func (m *VirtualModelMutation) SetCreatedAt(t time.Time) {
+	m.created_at = &t
+}
+
+// CreatedAt returns the value of the "created_at" field in the mutation.
+func (m *VirtualModelMutation) CreatedAt() (r time.Time, exists bool) {
+	v := m.created_at
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldCreatedAt returns the old "created_at" field's value of the VirtualModel entity.
+// If the VirtualModel object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *VirtualModelMutation) OldCreatedAt(ctx context.Context) (v time.Time, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldCreatedAt is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldCreatedAt requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldCreatedAt: %w", err)
+	}
+	return oldValue.CreatedAt, nil
+}
+
+// ResetCreatedAt resets all changes to the "created_at" field.
+func (m *VirtualModelMutation) ResetCreatedAt() {
+	m.created_at = nil
+}
+
+// SetProjectID sets the "project_id" field.
+func (m *VirtualModelMutation) SetProjectID(u uuid.UUID) {
+	m.project = &u
+}
+
+// ProjectID returns the value of the "project_id" field in the mutation.
+func (m *VirtualModelMutation) ProjectID() (r uuid.UUID, exists bool) {
+	v := m.project
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldProjectID returns the old "project_id" field's value of the VirtualModel entity.
+// If the VirtualModel object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *VirtualModelMutation) OldProjectID(ctx context.Context) (v uuid.UUID, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldProjectID is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldProjectID requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldProjectID: %w", err)
+	}
+	return oldValue.ProjectID, nil
+}
+
+// ResetProjectID resets all changes to the "project_id" field.
+func (m *VirtualModelMutation) ResetProjectID() {
+	m.project = nil
+}
+
+// SetName sets the "name" field.
+func (m *VirtualModelMutation) SetName(s string) {
+	m.name = &s
+}
+
+// Name returns the value of the "name" field in the mutation.
+func (m *VirtualModelMutation) Name() (r string, exists bool) {
+	v := m.name
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldName returns the old "name" field's value of the VirtualModel entity.
+// If the VirtualModel object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *VirtualModelMutation) OldName(ctx context.Context) (v string, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldName is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldName requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldName: %w", err)
+	}
+	return oldValue.Name, nil
+}
+
+// ResetName resets all changes to the "name" field.
+func (m *VirtualModelMutation) ResetName() {
+	m.name = nil
+}
+
+// SetTargets sets the "targets" field.
+func (m *VirtualModelMutation) SetTargets(s []spec.Target) {
+	m.targets = &s
+	m.appendtargets = nil
+}
+
+// Targets returns the value of the "targets" field in the mutation.
+func (m *VirtualModelMutation) Targets() (r []spec.Target, exists bool) {
+	v := m.targets
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldTargets returns the old "targets" field's value of the VirtualModel entity.
+// If the VirtualModel object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *VirtualModelMutation) OldTargets(ctx context.Context) (v []spec.Target, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldTargets is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldTargets requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldTargets: %w", err)
+	}
+	return oldValue.Targets, nil
+}
+
+// AppendTargets adds s to the "targets" field.
+func (m *VirtualModelMutation) AppendTargets(s []spec.Target) {
+	m.appendtargets = append(m.appendtargets, s...)
+}
+
+// AppendedTargets returns the list of values that were appended to the "targets" field in this mutation.
+func (m *VirtualModelMutation) AppendedTargets() ([]spec.Target, bool) {
+	if len(m.appendtargets) == 0 {
+		return nil, false
+	}
+	return m.appendtargets, true
+}
+
+// ResetTargets resets all changes to the "targets" field.
+func (m *VirtualModelMutation) ResetTargets() {
+	m.targets = nil
+	m.appendtargets = nil
+}
+
+// SetSharedWith sets the "shared_with" field.
+func (m *VirtualModelMutation) SetSharedWith(u []uuid.UUID) {
+	m.shared_with = &u
+	m.appendshared_with = nil
+}
+
+// SharedWith returns the value of the "shared_with" field in the mutation.
+func (m *VirtualModelMutation) SharedWith() (r []uuid.UUID, exists bool) {
+	v := m.shared_with
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldSharedWith returns the old "shared_with" field's value of the VirtualModel entity.
+// If the VirtualModel object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *VirtualModelMutation) OldSharedWith(ctx context.Context) (v []uuid.UUID, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldSharedWith is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldSharedWith requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldSharedWith: %w", err)
+	}
+	return oldValue.SharedWith, nil
+}
+
+// AppendSharedWith adds u to the "shared_with" field.
+func (m *VirtualModelMutation) AppendSharedWith(u []uuid.UUID) {
+	m.appendshared_with = append(m.appendshared_with, u...)
+}
+
+// AppendedSharedWith returns the list of values that were appended to the "shared_with" field in this mutation.
+func (m *VirtualModelMutation) AppendedSharedWith() ([]uuid.UUID, bool) {
+	if len(m.appendshared_with) == 0 {
+		return nil, false
+	}
+	return m.appendshared_with, true
+}
+
+// ResetSharedWith resets all changes to the "shared_with" field.
+func (m *VirtualModelMutation) ResetSharedWith() {
+	m.shared_with = nil
+	m.appendshared_with = nil
+}
+
+// SetReplacesID sets the "replaces_id" field.
+func (m *VirtualModelMutation) SetReplacesID(u uuid.UUID) {
+	m.replaces_id = &u
+}
+
+// ReplacesID returns the value of the "replaces_id" field in the mutation.
+func (m *VirtualModelMutation) ReplacesID() (r uuid.UUID, exists bool) {
+	v := m.replaces_id
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldReplacesID returns the old "replaces_id" field's value of the VirtualModel entity.
+// If the VirtualModel object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *VirtualModelMutation) OldReplacesID(ctx context.Context) (v uuid.UUID, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldReplacesID is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldReplacesID requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldReplacesID: %w", err)
+	}
+	return oldValue.ReplacesID, nil
+}
+
+// ClearReplacesID clears the value of the "replaces_id" field.
+func (m *VirtualModelMutation) ClearReplacesID() {
+	m.replaces_id = nil
+	m.clearedFields[virtualmodel.FieldReplacesID] = struct{}{}
+}
+
+// ReplacesIDCleared returns if the "replaces_id" field was cleared in this mutation.
+func (m *VirtualModelMutation) ReplacesIDCleared() bool {
+	_, ok := m.clearedFields[virtualmodel.FieldReplacesID]
+	return ok
+}
+
+// ResetReplacesID resets all changes to the "replaces_id" field.
+func (m *VirtualModelMutation) ResetReplacesID() {
+	m.replaces_id = nil
+	delete(m.clearedFields, virtualmodel.FieldReplacesID)
+}
+
+// SetVersion sets the "version" field.
+func (m *VirtualModelMutation) SetVersion(i int) {
+	m.version = &i
+	m.addversion = nil
+}
+
+// Version returns the value of the "version" field in the mutation.
+func (m *VirtualModelMutation) Version() (r int, exists bool) {
+	v := m.version
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldVersion returns the old "version" field's value of the VirtualModel entity.
+// If the VirtualModel object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *VirtualModelMutation) OldVersion(ctx context.Context) (v int, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldVersion is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldVersion requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldVersion: %w", err)
+	}
+	return oldValue.Version, nil
+}
+
+// AddVersion adds i to the "version" field.
+func (m *VirtualModelMutation) AddVersion(i int) {
+	if m.addversion != nil {
+		*m.addversion += i
+	} else {
+		m.addversion = &i
+	}
+}
+
+// AddedVersion returns the value that was added to the "version" field in this mutation.
+func (m *VirtualModelMutation) AddedVersion() (r int, exists bool) {
+	v := m.addversion
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// ResetVersion resets all changes to the "version" field.
+func (m *VirtualModelMutation) ResetVersion() {
+	m.version = nil
+	m.addversion = nil
+}
+
+// SetUpdatedAt sets the "updated_at" field.
+func (m *VirtualModelMutation) SetUpdatedAt(t time.Time) {
+	m.updated_at = &t
+}
+
+// UpdatedAt returns the value of the "updated_at" field in the mutation.
+func (m *VirtualModelMutation) UpdatedAt() (r time.Time, exists bool) {
+	v := m.updated_at
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldUpdatedAt returns the old "updated_at" field's value of the VirtualModel entity.
+// If the VirtualModel object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *VirtualModelMutation) OldUpdatedAt(ctx context.Context) (v time.Time, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldUpdatedAt is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldUpdatedAt requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldUpdatedAt: %w", err)
+	}
+	return oldValue.UpdatedAt, nil
+}
+
+// ResetUpdatedAt resets all changes to the "updated_at" field.
+func (m *VirtualModelMutation) ResetUpdatedAt() {
+	m.updated_at = nil
+}
+
+// ClearProject clears the "project" edge to the Project entity.
+func (m *VirtualModelMutation) ClearProject() {
+	m.clearedproject = true
+	m.clearedFields[virtualmodel.FieldProjectID] = struct{}{}
+}
+
+// ProjectCleared reports if the "project" edge to the Project entity was cleared.
+func (m *VirtualModelMutation) ProjectCleared() bool {
+	return m.clearedproject
+}
+
+// ProjectIDs returns the "project" edge IDs in the mutation.
+// Note that IDs always returns len(IDs) <= 1 for unique edges, and you should use
+// ProjectID instead. It exists only for internal usage by the builders.
+func (m *VirtualModelMutation) ProjectIDs() (ids []uuid.UUID) {
+	if id := m.project; id != nil {
+		ids = append(ids, *id)
+	}
+	return
+}
+
+// ResetProject resets all changes to the "project" edge.
+func (m *VirtualModelMutation) ResetProject() {
+	m.project = nil
+	m.clearedproject = false
+}
+
+// Where appends a list predicates to the VirtualModelMutation builder.
+func (m *VirtualModelMutation) Where(ps ...predicate.VirtualModel) {
+	m.predicates = append(m.predicates, ps...)
+}
+
+// WhereP appends storage-level predicates to the VirtualModelMutation builder. Using this method,
+// users can use type-assertion to append predicates that do not depend on any generated package.
+func (m *VirtualModelMutation) WhereP(ps ...func(*sql.Selector)) {
+	p := make([]predicate.VirtualModel, len(ps))
+	for i := range ps {
+		p[i] = ps[i]
+	}
+	m.Where(p...)
+}
+
+// Op returns the operation name.
+func (m *VirtualModelMutation) Op() Op {
+	return m.op
+}
+
+// SetOp allows setting the mutation operation.
+func (m *VirtualModelMutation) SetOp(op Op) {
+	m.op = op
+}
+
+// Type returns the node type of this mutation (VirtualModel).
+func (m *VirtualModelMutation) Type() string {
+	return m.typ
+}
+
+// Fields returns all fields that were changed during this mutation. Note that in
+// order to get all numeric fields that were incremented/decremented, call
+// AddedFields().
+func (m *VirtualModelMutation) Fields() []string {
+	fields := make([]string, 0, 8)
+	if m.created_at != nil {
+		fields = append(fields, virtualmodel.FieldCreatedAt)
+	}
+	if m.project != nil {
+		fields = append(fields, virtualmodel.FieldProjectID)
+	}
+	if m.name != nil {
+		fields = append(fields, virtualmodel.FieldName)
+	}
+	if m.targets != nil {
+		fields = append(fields, virtualmodel.FieldTargets)
+	}
+	if m.shared_with != nil {
+		fields = append(fields, virtualmodel.FieldSharedWith)
+	}
+	if m.replaces_id != nil {
+		fields = append(fields, virtualmodel.FieldReplacesID)
+	}
+	if m.version != nil {
+		fields = append(fields, virtualmodel.FieldVersion)
+	}
+	if m.updated_at != nil {
+		fields = append(fields, virtualmodel.FieldUpdatedAt)
+	}
+	return fields
+}
+
+// Field returns the value of a field with the given name. The second boolean
+// return value indicates that this field was not set, or was not defined in the
+// schema.
+func (m *VirtualModelMutation) Field(name string) (ent.Value, bool) {
+	switch name {
+	case virtualmodel.FieldCreatedAt:
+		return m.CreatedAt()
+	case virtualmodel.FieldProjectID:
+		return m.ProjectID()
+	case virtualmodel.FieldName:
+		return m.Name()
+	case virtualmodel.FieldTargets:
+		return m.Targets()
+	case virtualmodel.FieldSharedWith:
+		return m.SharedWith()
+	case virtualmodel.FieldReplacesID:
+		return m.ReplacesID()
+	case virtualmodel.FieldVersion:
+		return m.Version()
+	case virtualmodel.FieldUpdatedAt:
+		return m.UpdatedAt()
+	}
+	return nil, false
+}
+
+// OldField returns the old value of the field from the database. An error is
+// returned if the mutation operation is not UpdateOne, or the query to the
+// database failed.
+func (m *VirtualModelMutation) OldField(ctx context.Context, name string) (ent.Value, error) {
+	switch name {
+	case virtualmodel.FieldCreatedAt:
+		return m.OldCreatedAt(ctx)
+	case virtualmodel.FieldProjectID:
+		return m.OldProjectID(ctx)
+	case virtualmodel.FieldName:
+		return m.OldName(ctx)
+	case virtualmodel.FieldTargets:
+		return m.OldTargets(ctx)
+	case virtualmodel.FieldSharedWith:
+		return m.OldSharedWith(ctx)
+	case virtualmodel.FieldReplacesID:
+		return m.OldReplacesID(ctx)
+	case virtualmodel.FieldVersion:
+		return m.OldVersion(ctx)
+	case virtualmodel.FieldUpdatedAt:
+		return m.OldUpdatedAt(ctx)
+	}
+	return nil, fmt.Errorf("unknown VirtualModel field %s", name)
+}
+
+// SetField sets the value of a field with the given name. It returns an error if
+// the field is not defined in the schema, or if the type mismatched the field
+// type.
+func (m *VirtualModelMutation) SetField(name string, value ent.Value) error {
+	switch name {
+	case virtualmodel.FieldCreatedAt:
+		v, ok := value.(time.Time)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetCreatedAt(v)
+		return nil
+	case virtualmodel.FieldProjectID:
+		v, ok := value.(uuid.UUID)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetProjectID(v)
+		return nil
+	case virtualmodel.FieldName:
+		v, ok := value.(string)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetName(v)
+		return nil
+	case virtualmodel.FieldTargets:
+		v, ok := value.([]spec.Target)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetTargets(v)
+		return nil
+	case virtualmodel.FieldSharedWith:
+		v, ok := value.([]uuid.UUID)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetSharedWith(v)
+		return nil
+	case virtualmodel.FieldReplacesID:
+		v, ok := value.(uuid.UUID)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetReplacesID(v)
+		return nil
+	case virtualmodel.FieldVersion:
+		v, ok := value.(int)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetVersion(v)
+		return nil
+	case virtualmodel.FieldUpdatedAt:
+		v, ok := value.(time.Time)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetUpdatedAt(v)
+		return nil
+	}
+	return fmt.Errorf("unknown VirtualModel field %s", name)
+}
+
+// AddedFields returns all numeric fields that were incremented/decremented during
+// this mutation.
+func (m *VirtualModelMutation) AddedFields() []string {
+	var fields []string
+	if m.addversion != nil {
+		fields = append(fields, virtualmodel.FieldVersion)
+	}
+	return fields
+}
+
+// AddedField returns the numeric value that was incremented/decremented on a field
+// with the given name. The second boolean return value indicates that this field
+// was not set, or was not defined in the schema.
+func (m *VirtualModelMutation) AddedField(name string) (ent.Value, bool) {
+	switch name {
+	case virtualmodel.FieldVersion:
+		return m.AddedVersion()
+	}
+	return nil, false
+}
+
+// AddField adds the value to the field with the given name. It returns an error if
+// the field is not defined in the schema, or if the type mismatched the field
+// type.
+func (m *VirtualModelMutation) AddField(name string, value ent.Value) error {
+	switch name {
+	case virtualmodel.FieldVersion:
+		v, ok := value.(int)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.AddVersion(v)
+		return nil
+	}
+	return fmt.Errorf("unknown VirtualModel numeric field %s", name)
+}
+
+// ClearedFields returns all nullable fields that were cleared during this
+// mutation.
+func (m *VirtualModelMutation) ClearedFields() []string {
+	var fields []string
+	if m.FieldCleared(virtualmodel.FieldReplacesID) {
+		fields = append(fields, virtualmodel.FieldReplacesID)
+	}
+	return fields
+}
+
+// FieldCleared returns a boolean indicating if a field with the given name was
+// cleared in this mutation.
+func (m *VirtualModelMutation) FieldCleared(name string) bool {
+	_, ok := m.clearedFields[name]
+	return ok
+}
+
+// ClearField clears the value of the field with the given name. It returns an
+// error if the field is not defined in the schema.
+func (m *VirtualModelMutation) ClearField(name string) error {
+	switch name {
+	case virtualmodel.FieldReplacesID:
+		m.ClearReplacesID()
+		return nil
+	}
+	return fmt.Errorf("unknown VirtualModel nullable field %s", name)
+}
+
+// ResetField resets all changes in the mutation for the field with the given name.
+// It returns an error if the field is not defined in the schema.
+func (m *VirtualModelMutation) ResetField(name string) error {
+	switch name {
+	case virtualmodel.FieldCreatedAt:
+		m.ResetCreatedAt()
+		return nil
+	case virtualmodel.FieldProjectID:
+		m.ResetProjectID()
+		return nil
+	case virtualmodel.FieldName:
+		m.ResetName()
+		return nil
+	case virtualmodel.FieldTargets:
+		m.ResetTargets()
+		return nil
+	case virtualmodel.FieldSharedWith:
+		m.ResetSharedWith()
+		return nil
+	case virtualmodel.FieldReplacesID:
+		m.ResetReplacesID()
+		return nil
+	case virtualmodel.FieldVersion:
+		m.ResetVersion()
+		return nil
+	case virtualmodel.FieldUpdatedAt:
+		m.ResetUpdatedAt()
+		return nil
+	}
+	return fmt.Errorf("unknown VirtualModel field %s", name)
+}
+
+// AddedEdges returns all edge names that were set/added in this mutation.
+func (m *VirtualModelMutation) AddedEdges() []string {
+	edges := make([]string, 0, 1)
+	if m.project != nil {
+		edges = append(edges, virtualmodel.EdgeProject)
+	}
+	return edges
+}
+
+// AddedIDs returns all IDs (to other nodes) that were added for the given edge
+// name in this mutation.
+func (m *VirtualModelMutation) AddedIDs(name string) []ent.Value {
+	switch name {
+	case virtualmodel.EdgeProject:
+		if id := m.project; id != nil {
+			return []ent.Value{*id}
+		}
+	}
+	return nil
+}
+
+// RemovedEdges returns all edge names that were removed in this mutation.
+func (m *VirtualModelMutation) RemovedEdges() []string {
+	edges := make([]string, 0, 1)
+	return edges
+}
+
+// RemovedIDs returns all IDs (to other nodes) that were removed for the edge with
+// the given name in this mutation.
+func (m *VirtualModelMutation) RemovedIDs(name string) []ent.Value {
+	return nil
+}
+
+// ClearedEdges returns all edge names that were cleared in this mutation.
+func (m *VirtualModelMutation) ClearedEdges() []string {
+	edges := make([]string, 0, 1)
+	if m.clearedproject {
+		edges = append(edges, virtualmodel.EdgeProject)
+	}
+	return edges
+}
+
+// EdgeCleared returns a boolean which indicates if the edge with the given name
+// was cleared in this mutation.
+func (m *VirtualModelMutation) EdgeCleared(name string) bool {
+	switch name {
+	case virtualmodel.EdgeProject:
+		return m.clearedproject
+	}
+	return false
+}
+
+// ClearEdge clears the value of the edge with the given name. It returns an error
+// if that edge is not defined in the schema.
+func (m *VirtualModelMutation) ClearEdge(name string) error {
+	switch name {
+	case virtualmodel.EdgeProject:
+		m.ClearProject()
+		return nil
+	}
+	return fmt.Errorf("unknown VirtualModel unique edge %s", name)
+}
+
+// ResetEdge resets all changes to the edge with the given name in this mutation.
+// It returns an error if the edge is not defined in the schema.
+func (m *VirtualModelMutation) ResetEdge(name string) error {
+	switch name {
+	case virtualmodel.EdgeProject:
+		m.ResetProject()
+		return nil
+	}
+	return fmt.Errorf("unknown VirtualModel edge %s", name)
 }

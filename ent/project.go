@@ -3,8 +3,10 @@
 package ent
 
 import (
+	"encoding/json"
 	"fmt"
 	"infergate/ent/project"
+	"infergate/internal/spec"
 	"strings"
 	"time"
 
@@ -23,7 +25,9 @@ type Project struct {
 	// Name holds the value of the "name" field.
 	Name string `json:"name,omitempty"`
 	// DomainName holds the value of the "domain_name" field.
-	DomainName   string `json:"domain_name,omitempty"`
+	DomainName string `json:"domain_name,omitempty"`
+	// Budget holds the value of the "budget" field.
+	Budget       *spec.Budget `json:"budget,omitempty"`
 	selectValues sql.SelectValues
 }
 
@@ -32,6 +36,8 @@ func (*Project) scanValues(columns []string) ([]any, error) {
 	values := make([]any, len(columns))
 	for i := range columns {
 		switch columns[i] {
+		case project.FieldBudget:
+			values[i] = new([]byte)
 		case project.FieldName, project.FieldDomainName:
 			values[i] = new(sql.NullString)
 		case project.FieldCreatedAt:
@@ -77,6 +83,14 @@ func (_m *Project) assignValues(columns []string, values []any) error {
 			} else if value.Valid {
 				_m.DomainName = value.String
 			}
+		case project.FieldBudget:
+			if value, ok := values[i].(*[]byte); !ok {
+				return fmt.Errorf("unexpected type %T for field budget", values[i])
+			} else if value != nil && len(*value) > 0 {
+				if err := json.Unmarshal(*value, &_m.Budget); err != nil {
+					return fmt.Errorf("unmarshal field budget: %w", err)
+				}
+			}
 		default:
 			_m.selectValues.Set(columns[i], values[i])
 		}
@@ -121,6 +135,9 @@ func (_m *Project) String() string {
 	builder.WriteString(", ")
 	builder.WriteString("domain_name=")
 	builder.WriteString(_m.DomainName)
+	builder.WriteString(", ")
+	builder.WriteString("budget=")
+	builder.WriteString(fmt.Sprintf("%v", _m.Budget))
 	builder.WriteByte(')')
 	return builder.String()
 }

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"infergate/ent/project"
+	"infergate/internal/spec"
 	"time"
 
 	"entgo.io/ent/dialect/sql/sqlgraph"
@@ -36,6 +37,12 @@ func (_c *ProjectCreate) SetName(v string) *ProjectCreate {
 // SetDomainName sets the "domain_name" field.
 func (_c *ProjectCreate) SetDomainName(v string) *ProjectCreate {
 	_c.mutation.SetDomainName(v)
+	return _c
+}
+
+// SetBudget sets the "budget" field.
+func (_c *ProjectCreate) SetBudget(v *spec.Budget) *ProjectCreate {
+	_c.mutation.SetBudget(v)
 	return _c
 }
 
@@ -105,6 +112,11 @@ func (_c *ProjectCreate) check() error {
 	if _, ok := _c.mutation.DomainName(); !ok {
 		return &ValidationError{Name: "domain_name", err: errors.New(`ent: missing required field "Project.domain_name"`)}
 	}
+	if v, ok := _c.mutation.Budget(); ok {
+		if err := v.Validate(); err != nil {
+			return &ValidationError{Name: "budget", err: fmt.Errorf(`ent: validator failed for field "Project.budget": %w`, err)}
+		}
+	}
 	return nil
 }
 
@@ -151,6 +163,10 @@ func (_c *ProjectCreate) createSpec() (*Project, *sqlgraph.CreateSpec) {
 	if value, ok := _c.mutation.DomainName(); ok {
 		_spec.SetField(project.FieldDomainName, field.TypeString, value)
 		_node.DomainName = value
+	}
+	if value, ok := _c.mutation.Budget(); ok {
+		_spec.SetField(project.FieldBudget, field.TypeJSON, value)
+		_node.Budget = value
 	}
 	return _node, _spec
 }

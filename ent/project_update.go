@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"infergate/ent/predicate"
 	"infergate/ent/project"
+	"infergate/internal/spec"
 
 	"entgo.io/ent/dialect/sql"
 	"entgo.io/ent/dialect/sql/sqlgraph"
@@ -25,6 +26,18 @@ type ProjectUpdate struct {
 // Where appends a list predicates to the ProjectUpdate builder.
 func (_u *ProjectUpdate) Where(ps ...predicate.Project) *ProjectUpdate {
 	_u.mutation.Where(ps...)
+	return _u
+}
+
+// SetBudget sets the "budget" field.
+func (_u *ProjectUpdate) SetBudget(v *spec.Budget) *ProjectUpdate {
+	_u.mutation.SetBudget(v)
+	return _u
+}
+
+// ClearBudget clears the value of the "budget" field.
+func (_u *ProjectUpdate) ClearBudget() *ProjectUpdate {
+	_u.mutation.ClearBudget()
 	return _u
 }
 
@@ -75,6 +88,12 @@ func (_u *ProjectUpdate) sqlSave(ctx context.Context) (_node int, err error) {
 			}
 		}
 	}
+	if value, ok := _u.mutation.Budget(); ok {
+		_spec.SetField(project.FieldBudget, field.TypeJSON, value)
+	}
+	if _u.mutation.BudgetCleared() {
+		_spec.ClearField(project.FieldBudget, field.TypeJSON)
+	}
 	_spec.AddModifiers(_u.modifiers...)
 	if _node, err = sqlgraph.UpdateNodes(ctx, _u.driver, _spec); err != nil {
 		if _, ok := err.(*sqlgraph.NotFoundError); ok {
@@ -95,6 +114,18 @@ type ProjectUpdateOne struct {
 	hooks     []Hook
 	mutation  *ProjectMutation
 	modifiers []func(*sql.UpdateBuilder)
+}
+
+// SetBudget sets the "budget" field.
+func (_u *ProjectUpdateOne) SetBudget(v *spec.Budget) *ProjectUpdateOne {
+	_u.mutation.SetBudget(v)
+	return _u
+}
+
+// ClearBudget clears the value of the "budget" field.
+func (_u *ProjectUpdateOne) ClearBudget() *ProjectUpdateOne {
+	_u.mutation.ClearBudget()
+	return _u
 }
 
 // Mutation returns the ProjectMutation object of the builder.
@@ -173,6 +204,12 @@ func (_u *ProjectUpdateOne) sqlSave(ctx context.Context) (_node *Project, err er
 				ps[i](selector)
 			}
 		}
+	}
+	if value, ok := _u.mutation.Budget(); ok {
+		_spec.SetField(project.FieldBudget, field.TypeJSON, value)
+	}
+	if _u.mutation.BudgetCleared() {
+		_spec.ClearField(project.FieldBudget, field.TypeJSON)
 	}
 	_spec.AddModifiers(_u.modifiers...)
 	_node = &Project{config: _u.config}

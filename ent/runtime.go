@@ -16,13 +16,16 @@ import (
 	"infergate/ent/key"
 	"infergate/ent/preset"
 	"infergate/ent/project"
+	"infergate/ent/provider"
 	"infergate/ent/purge"
 	"infergate/ent/replica"
 	"infergate/ent/revision"
 	"infergate/ent/rule"
 	"infergate/ent/schema"
 	"infergate/ent/secret"
+	"infergate/ent/spend"
 	"infergate/ent/usage"
+	"infergate/ent/virtualmodel"
 	"infergate/internal/spec"
 
 	"github.com/google/uuid"
@@ -66,19 +69,19 @@ func init() {
 	// deployment.DefaultNamespace holds the default value on creation for the namespace field.
 	deployment.DefaultNamespace = deploymentDescNamespace.Default.(string)
 	// deploymentDescLive is the schema descriptor for live field.
-	deploymentDescLive := deploymentFields[14].Descriptor()
+	deploymentDescLive := deploymentFields[16].Descriptor()
 	// deployment.DefaultLive holds the default value on creation for the live field.
 	deployment.DefaultLive = deploymentDescLive.Default.(bool)
 	// deploymentDescRevisionsMade is the schema descriptor for revisions_made field.
-	deploymentDescRevisionsMade := deploymentFields[27].Descriptor()
+	deploymentDescRevisionsMade := deploymentFields[29].Descriptor()
 	// deployment.DefaultRevisionsMade holds the default value on creation for the revisions_made field.
 	deployment.DefaultRevisionsMade = deploymentDescRevisionsMade.Default.(int)
 	// deploymentDescStatusMessage is the schema descriptor for status_message field.
-	deploymentDescStatusMessage := deploymentFields[29].Descriptor()
+	deploymentDescStatusMessage := deploymentFields[31].Descriptor()
 	// deployment.DefaultStatusMessage holds the default value on creation for the status_message field.
 	deployment.DefaultStatusMessage = deploymentDescStatusMessage.Default.(string)
 	// deploymentDescChange is the schema descriptor for change field.
-	deploymentDescChange := deploymentFields[32].Descriptor()
+	deploymentDescChange := deploymentFields[34].Descriptor()
 	// deployment.DefaultChange holds the default value on creation for the change field.
 	deployment.DefaultChange = deploymentDescChange.Default.(int64)
 	// deploymentDescID is the schema descriptor for id field.
@@ -181,6 +184,15 @@ func init() {
 	projectDescID := projectMixinFields0[0].Descriptor()
 	// project.DefaultID holds the default value on creation for the id field.
 	project.DefaultID = projectDescID.Default.(func() uuid.UUID)
+	providerMixin := schema.Provider{}.Mixin()
+	providerMixinFields0 := providerMixin[0].Fields()
+	_ = providerMixinFields0
+	providerFields := schema.Provider{}.Fields()
+	_ = providerFields
+	// providerDescID is the schema descriptor for id field.
+	providerDescID := providerMixinFields0[0].Descriptor()
+	// provider.DefaultID holds the default value on creation for the id field.
+	provider.DefaultID = providerDescID.Default.(func() uuid.UUID)
 	purgeFields := schema.Purge{}.Fields()
 	_ = purgeFields
 	// purgeDescID is the schema descriptor for id field.
@@ -259,38 +271,61 @@ func init() {
 	secretDescID := secretMixinFields0[0].Descriptor()
 	// secret.DefaultID holds the default value on creation for the id field.
 	secret.DefaultID = secretDescID.Default.(func() uuid.UUID)
+	spendFields := schema.Spend{}.Fields()
+	_ = spendFields
+	// spendDescID is the schema descriptor for id field.
+	spendDescID := spendFields[0].Descriptor()
+	// spend.DefaultID holds the default value on creation for the id field.
+	spend.DefaultID = spendDescID.Default.(func() uuid.UUID)
 	usageFields := schema.Usage{}.Fields()
 	_ = usageFields
+	// usageDescCredential is the schema descriptor for credential field.
+	usageDescCredential := usageFields[6].Descriptor()
+	// usage.DefaultCredential holds the default value on creation for the credential field.
+	usage.DefaultCredential = usageDescCredential.Default.(string)
+	// usageDescPrice is the schema descriptor for price field.
+	usageDescPrice := usageFields[7].Descriptor()
+	// usage.DefaultPrice holds the default value on creation for the price field.
+	usage.DefaultPrice = usageDescPrice.Default.(string)
 	// usageDescRequests is the schema descriptor for requests field.
-	usageDescRequests := usageFields[10].Descriptor()
+	usageDescRequests := usageFields[12].Descriptor()
 	// usage.DefaultRequests holds the default value on creation for the requests field.
 	usage.DefaultRequests = usageDescRequests.Default.(int64)
 	// usageDescErrors is the schema descriptor for errors field.
-	usageDescErrors := usageFields[11].Descriptor()
+	usageDescErrors := usageFields[13].Descriptor()
 	// usage.DefaultErrors holds the default value on creation for the errors field.
 	usage.DefaultErrors = usageDescErrors.Default.(int64)
 	// usageDescPromptTokens is the schema descriptor for prompt_tokens field.
-	usageDescPromptTokens := usageFields[12].Descriptor()
+	usageDescPromptTokens := usageFields[14].Descriptor()
 	// usage.DefaultPromptTokens holds the default value on creation for the prompt_tokens field.
 	usage.DefaultPromptTokens = usageDescPromptTokens.Default.(int64)
 	// usageDescCachedTokens is the schema descriptor for cached_tokens field.
-	usageDescCachedTokens := usageFields[13].Descriptor()
+	usageDescCachedTokens := usageFields[15].Descriptor()
 	// usage.DefaultCachedTokens holds the default value on creation for the cached_tokens field.
 	usage.DefaultCachedTokens = usageDescCachedTokens.Default.(int64)
 	// usageDescCompletionTokens is the schema descriptor for completion_tokens field.
-	usageDescCompletionTokens := usageFields[14].Descriptor()
+	usageDescCompletionTokens := usageFields[16].Descriptor()
 	// usage.DefaultCompletionTokens holds the default value on creation for the completion_tokens field.
 	usage.DefaultCompletionTokens = usageDescCompletionTokens.Default.(int64)
 	// usageDescEstimatedTokens is the schema descriptor for estimated_tokens field.
-	usageDescEstimatedTokens := usageFields[15].Descriptor()
+	usageDescEstimatedTokens := usageFields[17].Descriptor()
 	// usage.DefaultEstimatedTokens holds the default value on creation for the estimated_tokens field.
 	usage.DefaultEstimatedTokens = usageDescEstimatedTokens.Default.(int64)
 	// usageDescSummed is the schema descriptor for summed field.
-	usageDescSummed := usageFields[17].Descriptor()
+	usageDescSummed := usageFields[19].Descriptor()
 	// usage.DefaultSummed holds the default value on creation for the summed field.
 	usage.DefaultSummed = usageDescSummed.Default.(bool)
 	// usageDescID is the schema descriptor for id field.
 	usageDescID := usageFields[0].Descriptor()
 	// usage.DefaultID holds the default value on creation for the id field.
 	usage.DefaultID = usageDescID.Default.(func() uuid.UUID)
+	virtualmodelMixin := schema.VirtualModel{}.Mixin()
+	virtualmodelMixinFields0 := virtualmodelMixin[0].Fields()
+	_ = virtualmodelMixinFields0
+	virtualmodelFields := schema.VirtualModel{}.Fields()
+	_ = virtualmodelFields
+	// virtualmodelDescID is the schema descriptor for id field.
+	virtualmodelDescID := virtualmodelMixinFields0[0].Descriptor()
+	// virtualmodel.DefaultID holds the default value on creation for the id field.
+	virtualmodel.DefaultID = virtualmodelDescID.Default.(func() uuid.UUID)
 }

@@ -44,6 +44,8 @@ type Tx struct {
 	Preset *PresetClient
 	// Project is the client for interacting with the Project builders.
 	Project *ProjectClient
+	// Provider is the client for interacting with the Provider builders.
+	Provider *ProviderClient
 	// Purge is the client for interacting with the Purge builders.
 	Purge *PurgeClient
 	// Replica is the client for interacting with the Replica builders.
@@ -56,10 +58,14 @@ type Tx struct {
 	Rule *RuleClient
 	// Secret is the client for interacting with the Secret builders.
 	Secret *SecretClient
+	// Spend is the client for interacting with the Spend builders.
+	Spend *SpendClient
 	// Usage is the client for interacting with the Usage builders.
 	Usage *UsageClient
 	// UsageSum is the client for interacting with the UsageSum builders.
 	UsageSum *UsageSumClient
+	// VirtualModel is the client for interacting with the VirtualModel builders.
+	VirtualModel *VirtualModelClient
 
 	// lazily loaded.
 	client     *Client
@@ -206,14 +212,17 @@ func (tx *Tx) init() {
 	tx.LogEntry = NewLogEntryClient(tx.config)
 	tx.Preset = NewPresetClient(tx.config)
 	tx.Project = NewProjectClient(tx.config)
+	tx.Provider = NewProviderClient(tx.config)
 	tx.Purge = NewPurgeClient(tx.config)
 	tx.Replica = NewReplicaClient(tx.config)
 	tx.Revision = NewRevisionClient(tx.config)
 	tx.RevisionRef = NewRevisionRefClient(tx.config)
 	tx.Rule = NewRuleClient(tx.config)
 	tx.Secret = NewSecretClient(tx.config)
+	tx.Spend = NewSpendClient(tx.config)
 	tx.Usage = NewUsageClient(tx.config)
 	tx.UsageSum = NewUsageSumClient(tx.config)
+	tx.VirtualModel = NewVirtualModelClient(tx.config)
 }
 
 // txDriver wraps the given dialect.Tx with a nop dialect.Driver implementation.

@@ -21,7 +21,7 @@ type Usage struct {
 	ID uuid.UUID `json:"id,omitempty"`
 	// The caller's project.
 	PayerID uuid.UUID `json:"payer_id,omitempty"`
-	// The project of the target.
+	// The project of the deployment that answered.
 	ProjectID uuid.UUID `json:"project_id,omitempty"`
 	// DeploymentID holds the value of the "deployment_id" field.
 	DeploymentID uuid.UUID `json:"deployment_id,omitempty"`
@@ -29,6 +29,10 @@ type Usage struct {
 	Model string `json:"model,omitempty"`
 	// The name of what answered, as it was then.
 	Target string `json:"target,omitempty"`
+	// The caller's name. It is empty in rows of the first release.
+	Credential string `json:"credential,omitempty"`
+	// The target's at the time, as spec.Price writes it.
+	Price string `json:"price,omitempty"`
 	// Minute holds the value of the "minute" field.
 	Minute time.Time `json:"minute,omitempty"`
 	// RevisionID holds the value of the "revision_id" field.
@@ -67,7 +71,7 @@ func (*Usage) scanValues(columns []string) ([]any, error) {
 			values[i] = new(sql.NullBool)
 		case usage.FieldRequests, usage.FieldErrors, usage.FieldPromptTokens, usage.FieldCachedTokens, usage.FieldCompletionTokens, usage.FieldEstimatedTokens:
 			values[i] = new(sql.NullInt64)
-		case usage.FieldModel, usage.FieldTarget:
+		case usage.FieldModel, usage.FieldTarget, usage.FieldCredential, usage.FieldPrice:
 			values[i] = new(sql.NullString)
 		case usage.FieldMinute:
 			values[i] = new(sql.NullTime)
@@ -123,6 +127,18 @@ func (_m *Usage) assignValues(columns []string, values []any) error {
 				return fmt.Errorf("unexpected type %T for field target", values[i])
 			} else if value.Valid {
 				_m.Target = value.String
+			}
+		case usage.FieldCredential:
+			if value, ok := values[i].(*sql.NullString); !ok {
+				return fmt.Errorf("unexpected type %T for field credential", values[i])
+			} else if value.Valid {
+				_m.Credential = value.String
+			}
+		case usage.FieldPrice:
+			if value, ok := values[i].(*sql.NullString); !ok {
+				return fmt.Errorf("unexpected type %T for field price", values[i])
+			} else if value.Valid {
+				_m.Price = value.String
 			}
 		case usage.FieldMinute:
 			if value, ok := values[i].(*sql.NullTime); !ok {
@@ -248,6 +264,12 @@ func (_m *Usage) String() string {
 	builder.WriteString(", ")
 	builder.WriteString("target=")
 	builder.WriteString(_m.Target)
+	builder.WriteString(", ")
+	builder.WriteString("credential=")
+	builder.WriteString(_m.Credential)
+	builder.WriteString(", ")
+	builder.WriteString("price=")
+	builder.WriteString(_m.Price)
 	builder.WriteString(", ")
 	builder.WriteString("minute=")
 	builder.WriteString(_m.Minute.Format(time.ANSIC))

@@ -51,6 +51,34 @@ func (_c *UsageCreate) SetTarget(v string) *UsageCreate {
 	return _c
 }
 
+// SetCredential sets the "credential" field.
+func (_c *UsageCreate) SetCredential(v string) *UsageCreate {
+	_c.mutation.SetCredential(v)
+	return _c
+}
+
+// SetNillableCredential sets the "credential" field if the given value is not nil.
+func (_c *UsageCreate) SetNillableCredential(v *string) *UsageCreate {
+	if v != nil {
+		_c.SetCredential(*v)
+	}
+	return _c
+}
+
+// SetPrice sets the "price" field.
+func (_c *UsageCreate) SetPrice(v string) *UsageCreate {
+	_c.mutation.SetPrice(v)
+	return _c
+}
+
+// SetNillablePrice sets the "price" field if the given value is not nil.
+func (_c *UsageCreate) SetNillablePrice(v *string) *UsageCreate {
+	if v != nil {
+		_c.SetPrice(*v)
+	}
+	return _c
+}
+
 // SetMinute sets the "minute" field.
 func (_c *UsageCreate) SetMinute(v time.Time) *UsageCreate {
 	_c.mutation.SetMinute(v)
@@ -228,6 +256,14 @@ func (_c *UsageCreate) ExecX(ctx context.Context) {
 
 // defaults sets the default values of the builder before save.
 func (_c *UsageCreate) defaults() {
+	if _, ok := _c.mutation.Credential(); !ok {
+		v := usage.DefaultCredential
+		_c.mutation.SetCredential(v)
+	}
+	if _, ok := _c.mutation.Price(); !ok {
+		v := usage.DefaultPrice
+		_c.mutation.SetPrice(v)
+	}
 	if _, ok := _c.mutation.Requests(); !ok {
 		v := usage.DefaultRequests
 		_c.mutation.SetRequests(v)
@@ -278,6 +314,12 @@ func (_c *UsageCreate) check() error {
 	}
 	if _, ok := _c.mutation.Target(); !ok {
 		return &ValidationError{Name: "target", err: errors.New(`ent: missing required field "Usage.target"`)}
+	}
+	if _, ok := _c.mutation.Credential(); !ok {
+		return &ValidationError{Name: "credential", err: errors.New(`ent: missing required field "Usage.credential"`)}
+	}
+	if _, ok := _c.mutation.Price(); !ok {
+		return &ValidationError{Name: "price", err: errors.New(`ent: missing required field "Usage.price"`)}
 	}
 	if _, ok := _c.mutation.Minute(); !ok {
 		return &ValidationError{Name: "minute", err: errors.New(`ent: missing required field "Usage.minute"`)}
@@ -366,6 +408,14 @@ func (_c *UsageCreate) createSpec() (*Usage, *sqlgraph.CreateSpec) {
 	if value, ok := _c.mutation.Target(); ok {
 		_spec.SetField(usage.FieldTarget, field.TypeString, value)
 		_node.Target = value
+	}
+	if value, ok := _c.mutation.Credential(); ok {
+		_spec.SetField(usage.FieldCredential, field.TypeString, value)
+		_node.Credential = value
+	}
+	if value, ok := _c.mutation.Price(); ok {
+		_spec.SetField(usage.FieldPrice, field.TypeString, value)
+		_node.Price = value
 	}
 	if value, ok := _c.mutation.Minute(); ok {
 		_spec.SetField(usage.FieldMinute, field.TypeTime, value)

@@ -59,6 +59,34 @@ func (_u *UsageUpdate) SetNillableTarget(v *string) *UsageUpdate {
 	return _u
 }
 
+// SetCredential sets the "credential" field.
+func (_u *UsageUpdate) SetCredential(v string) *UsageUpdate {
+	_u.mutation.SetCredential(v)
+	return _u
+}
+
+// SetNillableCredential sets the "credential" field if the given value is not nil.
+func (_u *UsageUpdate) SetNillableCredential(v *string) *UsageUpdate {
+	if v != nil {
+		_u.SetCredential(*v)
+	}
+	return _u
+}
+
+// SetPrice sets the "price" field.
+func (_u *UsageUpdate) SetPrice(v string) *UsageUpdate {
+	_u.mutation.SetPrice(v)
+	return _u
+}
+
+// SetNillablePrice sets the "price" field if the given value is not nil.
+func (_u *UsageUpdate) SetNillablePrice(v *string) *UsageUpdate {
+	if v != nil {
+		_u.SetPrice(*v)
+	}
+	return _u
+}
+
 // SetMinute sets the "minute" field.
 func (_u *UsageUpdate) SetMinute(v time.Time) *UsageUpdate {
 	_u.mutation.SetMinute(v)
@@ -326,6 +354,12 @@ func (_u *UsageUpdate) sqlSave(ctx context.Context) (_node int, err error) {
 	if value, ok := _u.mutation.Target(); ok {
 		_spec.SetField(usage.FieldTarget, field.TypeString, value)
 	}
+	if value, ok := _u.mutation.Credential(); ok {
+		_spec.SetField(usage.FieldCredential, field.TypeString, value)
+	}
+	if value, ok := _u.mutation.Price(); ok {
+		_spec.SetField(usage.FieldPrice, field.TypeString, value)
+	}
 	if value, ok := _u.mutation.Minute(); ok {
 		_spec.SetField(usage.FieldMinute, field.TypeTime, value)
 	}
@@ -434,6 +468,34 @@ func (_u *UsageUpdateOne) SetTarget(v string) *UsageUpdateOne {
 func (_u *UsageUpdateOne) SetNillableTarget(v *string) *UsageUpdateOne {
 	if v != nil {
 		_u.SetTarget(*v)
+	}
+	return _u
+}
+
+// SetCredential sets the "credential" field.
+func (_u *UsageUpdateOne) SetCredential(v string) *UsageUpdateOne {
+	_u.mutation.SetCredential(v)
+	return _u
+}
+
+// SetNillableCredential sets the "credential" field if the given value is not nil.
+func (_u *UsageUpdateOne) SetNillableCredential(v *string) *UsageUpdateOne {
+	if v != nil {
+		_u.SetCredential(*v)
+	}
+	return _u
+}
+
+// SetPrice sets the "price" field.
+func (_u *UsageUpdateOne) SetPrice(v string) *UsageUpdateOne {
+	_u.mutation.SetPrice(v)
+	return _u
+}
+
+// SetNillablePrice sets the "price" field if the given value is not nil.
+func (_u *UsageUpdateOne) SetNillablePrice(v *string) *UsageUpdateOne {
+	if v != nil {
+		_u.SetPrice(*v)
 	}
 	return _u
 }
@@ -734,6 +796,12 @@ func (_u *UsageUpdateOne) sqlSave(ctx context.Context) (_node *Usage, err error)
 	}
 	if value, ok := _u.mutation.Target(); ok {
 		_spec.SetField(usage.FieldTarget, field.TypeString, value)
+	}
+	if value, ok := _u.mutation.Credential(); ok {
+		_spec.SetField(usage.FieldCredential, field.TypeString, value)
+	}
+	if value, ok := _u.mutation.Price(); ok {
+		_spec.SetField(usage.FieldPrice, field.TypeString, value)
 	}
 	if value, ok := _u.mutation.Minute(); ok {
 		_spec.SetField(usage.FieldMinute, field.TypeTime, value)

@@ -42,6 +42,14 @@ func (m mutationResolver) CreateProject(ctx context.Context, input identity.NewP
 	return &model.ProjectPayload{Project: projectKind.singleNode(ctx, m.resolver, row)}, err
 }
 
+func (m mutationResolver) UpdateProject(ctx context.Context, input model.ProjectUpdate) (*model.ProjectPayload, error) {
+	row, err := m.identity.UpdateProject(ctx, input.Request())
+	if err != nil {
+		return nil, err
+	}
+	return &model.ProjectPayload{Project: projectKind.singleNode(ctx, m.resolver, row), Warnings: m.unpriced(ctx, row.Budget, row.ID, nil)}, nil
+}
+
 func (m mutationResolver) DeleteProject(ctx context.Context, input model.Ref) (*model.DeletedPayload, error) {
 	return deleted(m.identity.DeleteProject(ctx, input.ID))
 }
@@ -49,7 +57,7 @@ func (m mutationResolver) DeleteProject(ctx context.Context, input model.Ref) (*
 func (q queryResolver) APIKeys(ctx context.Context, projectID *string,
 	first *int, after *string, last *int, before *string, limit, offset *int,
 ) (*model.KeyConnection, error) {
-	if err := access.From(ctx).Require(spec.Admin, "list API keys"); err != nil {
+	if err := access.From(ctx).Require(spec.Member, "list API keys"); err != nil {
 		return nil, err
 	}
 	return keyKind.list(ctx, q.resolver, listArgs{filter: map[string]any{"projectId": projectID}, paging: paging(first, after, last, before, limit, offset)})
@@ -61,12 +69,22 @@ func (f keyFields) Project(ctx context.Context, k *model.Key) (*model.Project, e
 
 func (m mutationResolver) CreateAPIKey(ctx context.Context, input identity.NewKey) (*model.CreateAPIKeyPayload, error) {
 	issued, err := m.identity.CreateKey(ctx, input)
-	return &model.CreateAPIKeyPayload{APIKey: keyKind.singleNode(ctx, m.resolver, issued.APIKey), Key: issued.Key}, err
+	if err != nil {
+		return nil, err
+	}
+	return &model.CreateAPIKeyPayload{KeyPayload: *m.keyPayload(ctx, issued.APIKey), Key: issued.Key}, nil
+}
+
+func (m mutationResolver) keyPayload(ctx context.Context, row *ent.Key) *model.KeyPayload {
+	return &model.KeyPayload{APIKey: keyKind.singleNode(ctx, m.resolver, row), Warnings: m.unpriced(ctx, row.Budget, row.ProjectID, row.Models)}
 }
 
 func (m mutationResolver) UpdateAPIKey(ctx context.Context, input model.KeyUpdate) (*model.KeyPayload, error) {
 	row, err := m.identity.UpdateKey(ctx, input.Request())
-	return &model.KeyPayload{APIKey: keyKind.singleNode(ctx, m.resolver, row)}, err
+	if err != nil {
+		return nil, err
+	}
+	return m.keyPayload(ctx, row), nil
 }
 
 func (m mutationResolver) DeleteAPIKey(ctx context.Context, input model.Ref) (*model.DeletedPayload, error) {

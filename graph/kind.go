@@ -70,8 +70,14 @@ var (
 	secretKind = kindOf(query.Secrets, func(row *ent.Secret, c *model.Cohort[ent.Secret]) *model.Secret {
 		return &model.Secret{Secret: row, Cohort: c}
 	})
-	projectKind = kindOf(query.Projects, func(row *ent.Project, _ *model.Cohort[ent.Project]) *model.Project {
-		return &model.Project{Project: row}
+	projectKind = kindOf(query.Projects, func(row *ent.Project, c *model.Cohort[ent.Project]) *model.Project {
+		return &model.Project{Project: row, Cohort: c}
+	})
+	virtualModelKind = kindOf(query.VirtualModels, func(row *ent.VirtualModel, c *model.Cohort[ent.VirtualModel]) *model.VirtualModel {
+		return &model.VirtualModel{VirtualModel: row, Cohort: c}
+	})
+	providerKind = kindOf(query.Providers, func(row *ent.Provider, c *model.Cohort[ent.Provider]) *model.Provider {
+		return &model.Provider{Provider: row, Cohort: c}
 	})
 	keyKind = kindOf(query.Keys, func(row *ent.Key, c *model.Cohort[ent.Key]) *model.Key {
 		return &model.Key{Key: row, Cohort: c}

@@ -25,7 +25,10 @@ func (k kind[T, N]) byID(ctx context.Context, r *resolver, ids []uuid.UUID) (map
 }
 
 // nodeKinds has every kind of node but the engines, the likeliest first.
-var nodeKinds = []finder{deploymentKind, revisionKind, replicaKind, ruleKind, tokenKind, eventKind, policyKind, presetKind, imageKind, folderKind, secretKind, projectKind, keyKind, captureKind}
+var nodeKinds = []finder{
+	deploymentKind, revisionKind, replicaKind, ruleKind, tokenKind, eventKind, policyKind, presetKind, imageKind, folderKind, secretKind,
+	projectKind, keyKind, virtualModelKind, providerKind, captureKind,
+}
 
 func (q queryResolver) Node(ctx context.Context, ref string) (model.Node, error) {
 	id, ok := spec.ParseID(ref)

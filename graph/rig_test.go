@@ -26,6 +26,7 @@ import (
 	"infergate/internal/feed"
 	"infergate/internal/platform"
 	"infergate/internal/service"
+	"infergate/internal/spec"
 	"infergate/internal/store"
 	"infergate/internal/store/storetest"
 	"infergate/test/harness"
@@ -97,11 +98,11 @@ func newRig(t *testing.T, s *store.Store) *rig {
 
 	places := map[string]platform.Platform{"default": nowhere{}, "laptop": nowhere{}, "reserved": nowhere{}}
 	services := service.Deps{Store: s, Config: settings, Platforms: places, CatchUp: feed.CatchUp}
-	schema := graph.NewSchema(graph.Deps{Deps: services, Feed: feed})
+	schema := graph.NewSchema(graph.Deps{Deps: services, Feed: feed, TargetObstacle: func(uuid.UUID, spec.Target) string { return "" }, FlushSpend: func() {}})
 	server := httptest.NewServer(gqlhttp.New(schema, gqlhttp.Options{
 		Limits: settings.Limits, Log: log,
 		Authenticate: func(ctx context.Context, key string) (context.Context, error) {
-			caller, err := keys.Authenticate(ctx, key)
+			caller, err := keys.AuthenticateForAPI(ctx, key)
 			return access.With(ctx, caller), err
 		},
 	}))

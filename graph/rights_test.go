@@ -23,6 +23,7 @@ func TestNoFieldLeaksOrLetsAStrangerWrite(t *testing.T) {
 	onEach(t, func(t *testing.T, r *rig) {
 		w := newWorld(r)
 		viewer, stranger := r.as("VIEWER", "red"), r.as("MEMBER", "blue")
+		callers := []*rig{r.as("CALLER", "red"), r.as("CALLER", "blue")}
 		queries := w.operations("query", schema.Query)
 
 		// The walk proves something only if it finds the marks where they may be seen.
@@ -45,6 +46,9 @@ func TestNoFieldLeaksOrLetsAStrangerWrite(t *testing.T) {
 		for _, operation := range append(queries, w.operations("mutation", schema.Mutation)...) {
 			name, _, _ := strings.Cut(strings.Fields(operation)[2], "(")
 			r.As("").Fail("UNAUTHENTICATED", operation)
+			for _, caller := range callers {
+				caller.Fail("FORBIDDEN", operation)
+			}
 
 			response := viewer.Do(operation)
 			assert.NotContains(t, shown(response), markValue, "a VIEWER's %s", name)
@@ -64,7 +68,9 @@ func TestNoFieldLeaksOrLetsAStrangerWrite(t *testing.T) {
 					assert.NotContains(t, response.Data.Raw, id, "a stranger's %s shows the %s", name, kind)
 				}
 			}
-			if count := response.Data.Get(name + ".totalCount"); name != "projects" && name != "revisionPresets" {
+			if count := response.Data.Get(name + ".totalCount"); name == "apiKeys" {
+				assert.LessOrEqual(t, count.Int(), int64(1), "a stranger counts more than its own CALLER key")
+			} else if name != "projects" && name != "revisionPresets" {
 				assert.Zero(t, count.Int(), "a stranger's count of %s", name)
 			}
 		}

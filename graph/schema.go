@@ -18,7 +18,9 @@ import (
 	"infergate/internal/service/deployments"
 	"infergate/internal/service/identity"
 	"infergate/internal/service/logs"
+	"infergate/internal/service/models"
 	"infergate/internal/share"
+	"infergate/internal/spec"
 	"infergate/internal/store/query"
 )
 
@@ -28,12 +30,17 @@ type Deps struct {
 	Feed *feed.Feed
 	// Subgraph is what SubgraphSDL gave for Config.
 	Subgraph string
+	// TargetObstacle says why a target of a virtual model would not take a request now, or else returns "".
+	TargetObstacle func(model uuid.UUID, t spec.Target) string
+	// FlushSpend stores what this instance's requests have spent of budgets.
+	FlushSpend func()
 }
 
 // NewSchema returns the API, ready to be served.
 func NewSchema(deps Deps) graphql.ExecutableSchema {
 	r := &resolver{
 		Deps: deps, deployments: deployments.New(deps.Deps), catalog: catalog.New(deps.Deps), identity: identity.New(deps.Deps), logs: logs.New(deps.Deps),
+		models:     models.New(deps.Deps),
 		watchers:   &watchers{store: deps.Store, byTopic: map[uuid.UUID]map[*backlog]bool{}},
 		logStreams: config.Pool(deps.Config.Limits, "log-streams", deps.Config.Limits.LogStreams),
 	}
@@ -50,6 +57,7 @@ type resolver struct {
 	catalog     *catalog.Service
 	identity    *identity.Service
 	logs        *logs.Service
+	models      *models.Service
 	watchers    *watchers
 	logStreams  *share.Pool
 }
@@ -84,3 +92,6 @@ func (r root) ProjectSecret() generated.ProjectSecretResolver     { return secre
 func (r root) Project() generated.ProjectResolver                 { return projectFields(r) }
 func (r root) Viewer() generated.ViewerResolver                   { return viewerFields(r) }
 func (r root) ApiKey() generated.ApiKeyResolver                   { return keyFields(r) }
+func (r root) NetworkAccess() generated.NetworkAccessResolver     { return networkFields(r) }
+func (r root) VirtualModel() generated.VirtualModelResolver       { return virtualModelFields(r) }
+func (r root) Provider() generated.ProviderResolver               { return providerFields(r) }

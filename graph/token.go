@@ -32,12 +32,24 @@ func (f tokenFields) Deployment(ctx context.Context, t *model.AccessToken) (*mod
 
 func (m mutationResolver) CreateAccessToken(ctx context.Context, input identity.NewToken) (*model.CreateAccessTokenPayload, error) {
 	issued, err := m.identity.CreateAccessToken(ctx, input)
-	return &model.CreateAccessTokenPayload{AccessToken: tokenKind.singleNode(ctx, m.resolver, issued.AccessToken), Token: issued.Token}, err
+	if err != nil {
+		return nil, err
+	}
+	return &model.CreateAccessTokenPayload{AccessTokenPayload: *m.tokenPayload(ctx, issued.AccessToken), Token: issued.Token}, nil
+}
+
+func (m mutationResolver) tokenPayload(ctx context.Context, row *ent.AccessToken) *model.AccessTokenPayload {
+	return &model.AccessTokenPayload{
+		AccessToken: tokenKind.singleNode(ctx, m.resolver, row), Warnings: m.unpriced(ctx, row.Budget, row.ProjectID, []uuid.UUID{row.DeploymentID}),
+	}
 }
 
 func (m mutationResolver) UpdateAccessToken(ctx context.Context, input model.TokenUpdate) (*model.AccessTokenPayload, error) {
 	row, err := m.identity.UpdateAccessToken(ctx, input.Request())
-	return &model.AccessTokenPayload{AccessToken: tokenKind.singleNode(ctx, m.resolver, row)}, err
+	if err != nil {
+		return nil, err
+	}
+	return m.tokenPayload(ctx, row), nil
 }
 
 func (m mutationResolver) DeleteAccessToken(ctx context.Context, input model.Ref) (*model.DeletedPayload, error) {

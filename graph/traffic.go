@@ -5,11 +5,14 @@ import (
 	"time"
 
 	"github.com/google/uuid"
+	"github.com/shopspring/decimal"
 
 	"infergate/graph/model"
 	"infergate/internal/access"
 	"infergate/internal/fault"
+	"infergate/internal/service"
 	"infergate/internal/spec"
+	"infergate/internal/store/query"
 	"infergate/internal/traffic/usage"
 )
 
@@ -27,9 +30,39 @@ func (f deploymentFields) Usage(ctx context.Context, d *model.Deployment, from t
 ) ([]*usage.Point, error) {
 	var p fault.Problems
 	return f.usage(ctx, &p, to, stepSeconds, usage.Query{
-		ProjectID: d.ProjectID, DeploymentID: d.ID, From: from,
+		ProjectID: d.ProjectID, DeploymentID: d.ID, From: from, DeviceHourPrice: f.deviceHourPrice(d.ResourceGroup),
 		AccessTokenID: idOf(&p, "accessTokenId", accessTokenID), APIKeyID: idOf(&p, "apiKeyId", apiKeyID), RevisionID: idOf(&p, "revisionId", revisionID),
 	})
+}
+
+func (r *resolver) deviceHourPrice(groupName *string) *decimal.Decimal {
+	if groupName == nil {
+		return nil
+	}
+	group, _ := r.Config.Group(*groupName)
+	if price, err := decimal.NewFromString(group.DeviceHourPrice); err == nil {
+		return &price
+	}
+	return nil
+}
+
+func (q queryResolver) UsageReport(ctx context.Context, from time.Time, to *time.Time, groupBy []usage.Dimension, projectID *string) ([]*usage.Row, error) {
+	report := usage.ReportQuery{From: from, GroupBy: groupBy, MaxRows: q.Config.Limits.ReportRows}
+	if to != nil {
+		if report.To = *to; to.IsZero() {
+			return nil, fault.At(fault.BadInput, "to", "must be after `from`; omit it for now")
+		}
+	}
+	if caller := access.From(ctx); projectID != nil {
+		project, err := service.Find(ctx, q.view(ctx), query.Projects, "projectId", *projectID)
+		if err != nil {
+			return nil, err
+		}
+		report.Payers = []uuid.UUID{project.ID}
+	} else if !caller.Is(spec.Admin) {
+		report.Payers = append([]uuid.UUID{}, caller.Projects...)
+	}
+	return usage.Report(ctx, q.Store, report)
 }
 
 func (f projectFields) Usage(ctx context.Context, project *model.Project, from time.Time, to *time.Time, stepSeconds *int, apiKeyID *string) ([]*usage.Point, error) {

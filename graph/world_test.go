@@ -52,6 +52,15 @@ func newWorld(r *rig) world {
 	id := w.ids["ModelDeployment"]
 	create("AutoScalingRule", "createAutoScalingRule", `{deploymentId: "`+id+`", metricSource: GATEWAY, metricName: "concurrency", target: 1, maxReplicas: 2}`, "rule")
 	create("AccessToken", "createAccessToken", `{modelDeploymentId: "`+id+`", name: "NAME", expiresAt: "2999-01-01", token: "0123456789-SECRET"}`, "accessToken")
+	r.mutate("setProjectSecret", `{projectId: "red", name: "provider", value: "`+markSecret+`"}`, "secret { id }")
+	create("Provider", "applyProvider", `{projectId: "red", name: "NAME", baseUrl: "http://127.0.0.1:1/NAME", apiKeySecret: "provider"}`, "provider")
+	// That blue may call them must let it read nothing of them.
+	r.as("MEMBER", "blue")
+	create("VirtualModel", "applyVirtualModel",
+		`{projectId: "red", name: "NAME", sharedWith: ["blue"], targets: [{deploymentId: "NAME"}, {providerId: "NAME", model: "NAME"}]}`, "virtualModel")
+	r.mutate("updateDeployment", `{id: "`+id+`", sharedWith: ["blue"], price: {input: 1, output: 1},
+		acknowledgedWarnings: ["NAME_CHANGES_MEANING"]}`, "changed")
+	r.mutate("updateProject", `{id: "red", budget: {period: DAY, maxCost: 1}}`, "project { id }")
 	r.write(func(tx *store.Tx) {
 		d := tx.Deployment.Query().OnlyX(ctx)
 		lastWords := "It exited with code 1.\n" + markValue
@@ -86,7 +95,7 @@ func literal(t *ast.Type, id string) string {
 		return "{" + strings.Join(fields, ", ") + "}"
 	}
 	return map[string]string{
-		"ID": `"` + id + `"`, "String": `"org/text"`, "Int": "2", "Float": "0.5", "Boolean": "true", "Decimal": "1", "DateTime": `"2999-01-01"`, "JSON": "{}",
+		"ID": `"` + id + `"`, "String": `"org/text"`, "Int": "2", "Float": "0.5", "Boolean": "true", "Decimal": "1", "Int64": "2", "DateTime": `"2999-01-01"`, "JSON": "{}",
 		"_Any": `{__typename: "ModelDeployment", id: "` + id + `"}`,
 	}[t.NamedType]
 }

@@ -29,6 +29,8 @@ const (
 	FieldMaxConcurrency = "max_concurrency"
 	// FieldPriority holds the string denoting the priority field in the database.
 	FieldPriority = "priority"
+	// FieldBudget holds the string denoting the budget field in the database.
+	FieldBudget = "budget"
 	// FieldMakerID holds the string denoting the maker_id field in the database.
 	FieldMakerID = "maker_id"
 	// FieldName holds the string denoting the name field in the database.
@@ -62,6 +64,7 @@ var Columns = []string{
 	FieldTokensPerMinute,
 	FieldMaxConcurrency,
 	FieldPriority,
+	FieldBudget,
 	FieldMakerID,
 	FieldName,
 	FieldPrefix,

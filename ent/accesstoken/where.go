@@ -452,6 +452,16 @@ func PriorityContainsFold(v spec.Priority) predicate.AccessToken {
 	return predicate.AccessToken(sql.FieldContainsFold(FieldPriority, vc))
 }
 
+// BudgetIsNil applies the IsNil predicate on the "budget" field.
+func BudgetIsNil() predicate.AccessToken {
+	return predicate.AccessToken(sql.FieldIsNull(FieldBudget))
+}
+
+// BudgetNotNil applies the NotNil predicate on the "budget" field.
+func BudgetNotNil() predicate.AccessToken {
+	return predicate.AccessToken(sql.FieldNotNull(FieldBudget))
+}
+
 // MakerIDEQ applies the EQ predicate on the "maker_id" field.
 func MakerIDEQ(v uuid.UUID) predicate.AccessToken {
 	return predicate.AccessToken(sql.FieldEQ(FieldMakerID, v))

@@ -43,6 +43,10 @@ const (
 	FieldPorts = "ports"
 	// FieldLogin holds the string denoting the login field in the database.
 	FieldLogin = "login"
+	// FieldSharedWith holds the string denoting the shared_with field in the database.
+	FieldSharedWith = "shared_with"
+	// FieldPrice holds the string denoting the price field in the database.
+	FieldPrice = "price"
 	// FieldIntent holds the string denoting the intent field in the database.
 	FieldIntent = "intent"
 	// FieldLive holds the string denoting the live field in the database.
@@ -122,6 +126,8 @@ var Columns = []string{
 	FieldHost,
 	FieldPorts,
 	FieldLogin,
+	FieldSharedWith,
+	FieldPrice,
 	FieldIntent,
 	FieldLive,
 	FieldReplicaCount,

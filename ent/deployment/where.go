@@ -839,6 +839,26 @@ func LoginNotNil() predicate.Deployment {
 	return predicate.Deployment(sql.FieldNotNull(FieldLogin))
 }
 
+// SharedWithIsNil applies the IsNil predicate on the "shared_with" field.
+func SharedWithIsNil() predicate.Deployment {
+	return predicate.Deployment(sql.FieldIsNull(FieldSharedWith))
+}
+
+// SharedWithNotNil applies the NotNil predicate on the "shared_with" field.
+func SharedWithNotNil() predicate.Deployment {
+	return predicate.Deployment(sql.FieldNotNull(FieldSharedWith))
+}
+
+// PriceIsNil applies the IsNil predicate on the "price" field.
+func PriceIsNil() predicate.Deployment {
+	return predicate.Deployment(sql.FieldIsNull(FieldPrice))
+}
+
+// PriceNotNil applies the NotNil predicate on the "price" field.
+func PriceNotNil() predicate.Deployment {
+	return predicate.Deployment(sql.FieldNotNull(FieldPrice))
+}
+
 // IntentEQ applies the EQ predicate on the "intent" field.
 func IntentEQ(v spec.Intent) predicate.Deployment {
 	vc := string(v)

@@ -188,6 +188,18 @@ func (f ProjectFunc) Mutate(ctx context.Context, m ent.Mutation) (ent.Value, err
 	return nil, fmt.Errorf("unexpected mutation type %T. expect *ent.ProjectMutation", m)
 }
 
+// The ProviderFunc type is an adapter to allow the use of ordinary
+// function as Provider mutator.
+type ProviderFunc func(context.Context, *ent.ProviderMutation) (ent.Value, error)
+
+// Mutate calls f(ctx, m).
+func (f ProviderFunc) Mutate(ctx context.Context, m ent.Mutation) (ent.Value, error) {
+	if mv, ok := m.(*ent.ProviderMutation); ok {
+		return f(ctx, mv)
+	}
+	return nil, fmt.Errorf("unexpected mutation type %T. expect *ent.ProviderMutation", m)
+}
+
 // The PurgeFunc type is an adapter to allow the use of ordinary
 // function as Purge mutator.
 type PurgeFunc func(context.Context, *ent.PurgeMutation) (ent.Value, error)
@@ -260,6 +272,18 @@ func (f SecretFunc) Mutate(ctx context.Context, m ent.Mutation) (ent.Value, erro
 	return nil, fmt.Errorf("unexpected mutation type %T. expect *ent.SecretMutation", m)
 }
 
+// The SpendFunc type is an adapter to allow the use of ordinary
+// function as Spend mutator.
+type SpendFunc func(context.Context, *ent.SpendMutation) (ent.Value, error)
+
+// Mutate calls f(ctx, m).
+func (f SpendFunc) Mutate(ctx context.Context, m ent.Mutation) (ent.Value, error) {
+	if mv, ok := m.(*ent.SpendMutation); ok {
+		return f(ctx, mv)
+	}
+	return nil, fmt.Errorf("unexpected mutation type %T. expect *ent.SpendMutation", m)
+}
+
 // The UsageFunc type is an adapter to allow the use of ordinary
 // function as Usage mutator.
 type UsageFunc func(context.Context, *ent.UsageMutation) (ent.Value, error)
@@ -282,6 +306,18 @@ func (f UsageSumFunc) Mutate(ctx context.Context, m ent.Mutation) (ent.Value, er
 		return f(ctx, mv)
 	}
 	return nil, fmt.Errorf("unexpected mutation type %T. expect *ent.UsageSumMutation", m)
+}
+
+// The VirtualModelFunc type is an adapter to allow the use of ordinary
+// function as VirtualModel mutator.
+type VirtualModelFunc func(context.Context, *ent.VirtualModelMutation) (ent.Value, error)
+
+// Mutate calls f(ctx, m).
+func (f VirtualModelFunc) Mutate(ctx context.Context, m ent.Mutation) (ent.Value, error) {
+	if mv, ok := m.(*ent.VirtualModelMutation); ok {
+		return f(ctx, mv)
+	}
+	return nil, fmt.Errorf("unexpected mutation type %T. expect *ent.VirtualModelMutation", m)
 }
 
 // Condition is a hook condition function.

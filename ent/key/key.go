@@ -25,6 +25,8 @@ const (
 	FieldMaxConcurrency = "max_concurrency"
 	// FieldPriority holds the string denoting the priority field in the database.
 	FieldPriority = "priority"
+	// FieldBudget holds the string denoting the budget field in the database.
+	FieldBudget = "budget"
 	// FieldMakerID holds the string denoting the maker_id field in the database.
 	FieldMakerID = "maker_id"
 	// FieldUserName holds the string denoting the user_name field in the database.
@@ -39,6 +41,10 @@ const (
 	FieldProjectID = "project_id"
 	// FieldExpiresAt holds the string denoting the expires_at field in the database.
 	FieldExpiresAt = "expires_at"
+	// FieldModels holds the string denoting the models field in the database.
+	FieldModels = "models"
+	// FieldCreatedBy holds the string denoting the created_by field in the database.
+	FieldCreatedBy = "created_by"
 	// EdgeProject holds the string denoting the project edge name in mutations.
 	EdgeProject = "project"
 	// Table holds the table name of the key in the database.
@@ -60,6 +66,7 @@ var Columns = []string{
 	FieldTokensPerMinute,
 	FieldMaxConcurrency,
 	FieldPriority,
+	FieldBudget,
 	FieldMakerID,
 	FieldUserName,
 	FieldPrefix,
@@ -67,6 +74,8 @@ var Columns = []string{
 	FieldRole,
 	FieldProjectID,
 	FieldExpiresAt,
+	FieldModels,
+	FieldCreatedBy,
 }
 
 // ValidColumn reports if the column name is valid (part of the table columns).
@@ -152,6 +161,11 @@ func ByProjectID(opts ...sql.OrderTermOption) OrderOption {
 // ByExpiresAt orders the results by the expires_at field.
 func ByExpiresAt(opts ...sql.OrderTermOption) OrderOption {
 	return sql.OrderByField(FieldExpiresAt, opts...).ToFunc()
+}
+
+// ByCreatedBy orders the results by the created_by field.
+func ByCreatedBy(opts ...sql.OrderTermOption) OrderOption {
+	return sql.OrderByField(FieldCreatedBy, opts...).ToFunc()
 }
 
 // ByProjectField orders the results by project field.

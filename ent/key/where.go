@@ -119,6 +119,11 @@ func ExpiresAt(v time.Time) predicate.Key {
 	return predicate.Key(sql.FieldEQ(FieldExpiresAt, v))
 }
 
+// CreatedBy applies equality check predicate on the "created_by" field. It's identical to CreatedByEQ.
+func CreatedBy(v string) predicate.Key {
+	return predicate.Key(sql.FieldEQ(FieldCreatedBy, v))
+}
+
 // CreatedAtEQ applies the EQ predicate on the "created_at" field.
 func CreatedAtEQ(v time.Time) predicate.Key {
 	return predicate.Key(sql.FieldEQ(FieldCreatedAt, v))
@@ -391,6 +396,16 @@ func PriorityEqualFold(v spec.Priority) predicate.Key {
 func PriorityContainsFold(v spec.Priority) predicate.Key {
 	vc := string(v)
 	return predicate.Key(sql.FieldContainsFold(FieldPriority, vc))
+}
+
+// BudgetIsNil applies the IsNil predicate on the "budget" field.
+func BudgetIsNil() predicate.Key {
+	return predicate.Key(sql.FieldIsNull(FieldBudget))
+}
+
+// BudgetNotNil applies the NotNil predicate on the "budget" field.
+func BudgetNotNil() predicate.Key {
+	return predicate.Key(sql.FieldNotNull(FieldBudget))
 }
 
 // MakerIDEQ applies the EQ predicate on the "maker_id" field.
@@ -800,6 +815,91 @@ func ExpiresAtIsNil() predicate.Key {
 // ExpiresAtNotNil applies the NotNil predicate on the "expires_at" field.
 func ExpiresAtNotNil() predicate.Key {
 	return predicate.Key(sql.FieldNotNull(FieldExpiresAt))
+}
+
+// ModelsIsNil applies the IsNil predicate on the "models" field.
+func ModelsIsNil() predicate.Key {
+	return predicate.Key(sql.FieldIsNull(FieldModels))
+}
+
+// ModelsNotNil applies the NotNil predicate on the "models" field.
+func ModelsNotNil() predicate.Key {
+	return predicate.Key(sql.FieldNotNull(FieldModels))
+}
+
+// CreatedByEQ applies the EQ predicate on the "created_by" field.
+func CreatedByEQ(v string) predicate.Key {
+	return predicate.Key(sql.FieldEQ(FieldCreatedBy, v))
+}
+
+// CreatedByNEQ applies the NEQ predicate on the "created_by" field.
+func CreatedByNEQ(v string) predicate.Key {
+	return predicate.Key(sql.FieldNEQ(FieldCreatedBy, v))
+}
+
+// CreatedByIn applies the In predicate on the "created_by" field.
+func CreatedByIn(vs ...string) predicate.Key {
+	return predicate.Key(sql.FieldIn(FieldCreatedBy, vs...))
+}
+
+// CreatedByNotIn applies the NotIn predicate on the "created_by" field.
+func CreatedByNotIn(vs ...string) predicate.Key {
+	return predicate.Key(sql.FieldNotIn(FieldCreatedBy, vs...))
+}
+
+// CreatedByGT applies the GT predicate on the "created_by" field.
+func CreatedByGT(v string) predicate.Key {
+	return predicate.Key(sql.FieldGT(FieldCreatedBy, v))
+}
+
+// CreatedByGTE applies the GTE predicate on the "created_by" field.
+func CreatedByGTE(v string) predicate.Key {
+	return predicate.Key(sql.FieldGTE(FieldCreatedBy, v))
+}
+
+// CreatedByLT applies the LT predicate on the "created_by" field.
+func CreatedByLT(v string) predicate.Key {
+	return predicate.Key(sql.FieldLT(FieldCreatedBy, v))
+}
+
+// CreatedByLTE applies the LTE predicate on the "created_by" field.
+func CreatedByLTE(v string) predicate.Key {
+	return predicate.Key(sql.FieldLTE(FieldCreatedBy, v))
+}
+
+// CreatedByContains applies the Contains predicate on the "created_by" field.
+func CreatedByContains(v string) predicate.Key {
+	return predicate.Key(sql.FieldContains(FieldCreatedBy, v))
+}
+
+// CreatedByHasPrefix applies the HasPrefix predicate on the "created_by" field.
+func CreatedByHasPrefix(v string) predicate.Key {
+	return predicate.Key(sql.FieldHasPrefix(FieldCreatedBy, v))
+}
+
+// CreatedByHasSuffix applies the HasSuffix predicate on the "created_by" field.
+func CreatedByHasSuffix(v string) predicate.Key {
+	return predicate.Key(sql.FieldHasSuffix(FieldCreatedBy, v))
+}
+
+// CreatedByIsNil applies the IsNil predicate on the "created_by" field.
+func CreatedByIsNil() predicate.Key {
+	return predicate.Key(sql.FieldIsNull(FieldCreatedBy))
+}
+
+// CreatedByNotNil applies the NotNil predicate on the "created_by" field.
+func CreatedByNotNil() predicate.Key {
+	return predicate.Key(sql.FieldNotNull(FieldCreatedBy))
+}
+
+// CreatedByEqualFold applies the EqualFold predicate on the "created_by" field.
+func CreatedByEqualFold(v string) predicate.Key {
+	return predicate.Key(sql.FieldEqualFold(FieldCreatedBy, v))
+}
+
+// CreatedByContainsFold applies the ContainsFold predicate on the "created_by" field.
+func CreatedByContainsFold(v string) predicate.Key {
+	return predicate.Key(sql.FieldContainsFold(FieldCreatedBy, v))
 }
 
 // HasProject applies the HasEdge predicate on the "project" edge.

@@ -18,6 +18,7 @@ var (
 		{Name: "tokens_per_minute", Type: field.TypeInt, Nullable: true},
 		{Name: "max_concurrency", Type: field.TypeInt, Nullable: true},
 		{Name: "priority", Type: field.TypeString, Size: 2147483647, Default: "NORMAL"},
+		{Name: "budget", Type: field.TypeJSON, Nullable: true, SchemaType: map[string]string{"postgres": "json"}},
 		{Name: "maker_id", Type: field.TypeUUID, Nullable: true},
 		{Name: "name", Type: field.TypeString, Nullable: true, Size: 2147483647},
 		{Name: "prefix", Type: field.TypeString, Size: 2147483647},
@@ -33,7 +34,7 @@ var (
 		ForeignKeys: []*schema.ForeignKey{
 			{
 				Symbol:     "access_tokens_deployments_deployment",
-				Columns:    []*schema.Column{AccessTokensColumns[12]},
+				Columns:    []*schema.Column{AccessTokensColumns[13]},
 				RefColumns: []*schema.Column{DeploymentsColumns[0]},
 				OnDelete:   schema.Cascade,
 			},
@@ -42,7 +43,12 @@ var (
 			{
 				Name:    "accesstoken_deployment_id_hash",
 				Unique:  true,
-				Columns: []*schema.Column{AccessTokensColumns[12], AccessTokensColumns[10]},
+				Columns: []*schema.Column{AccessTokensColumns[13], AccessTokensColumns[11]},
+			},
+			{
+				Name:    "accesstoken_maker_id",
+				Unique:  false,
+				Columns: []*schema.Column{AccessTokensColumns[8]},
 			},
 		},
 	}
@@ -108,6 +114,8 @@ var (
 		{Name: "host", Type: field.TypeString, Nullable: true, Size: 2147483647},
 		{Name: "ports", Type: field.TypeJSON, SchemaType: map[string]string{"postgres": "json"}},
 		{Name: "login", Type: field.TypeJSON, Nullable: true, SchemaType: map[string]string{"postgres": "json"}},
+		{Name: "shared_with", Type: field.TypeJSON, Nullable: true, SchemaType: map[string]string{"postgres": "json"}},
+		{Name: "price", Type: field.TypeJSON, Nullable: true, SchemaType: map[string]string{"postgres": "json"}},
 		{Name: "intent", Type: field.TypeString, Size: 2147483647, Collation: "C"},
 		{Name: "live", Type: field.TypeBool, Default: true},
 		{Name: "replica_count", Type: field.TypeInt},
@@ -142,7 +150,7 @@ var (
 		ForeignKeys: []*schema.ForeignKey{
 			{
 				Symbol:     "deployments_projects_project",
-				Columns:    []*schema.Column{DeploymentsColumns[39]},
+				Columns:    []*schema.Column{DeploymentsColumns[41]},
 				RefColumns: []*schema.Column{ProjectsColumns[0]},
 				OnDelete:   schema.Cascade,
 			},
@@ -151,7 +159,7 @@ var (
 			{
 				Name:    "deployment_project_id_name",
 				Unique:  true,
-				Columns: []*schema.Column{DeploymentsColumns[39], DeploymentsColumns[2]},
+				Columns: []*schema.Column{DeploymentsColumns[41], DeploymentsColumns[2]},
 				Annotation: &entsql.IndexAnnotation{
 					Where: "live",
 				},
@@ -175,7 +183,7 @@ var (
 			{
 				Name:    "deployment_change",
 				Unique:  false,
-				Columns: []*schema.Column{DeploymentsColumns[34]},
+				Columns: []*schema.Column{DeploymentsColumns[36]},
 			},
 			{
 				Name:    "deployment_created_at_id",
@@ -190,17 +198,17 @@ var (
 			{
 				Name:    "deployment_status_name_id",
 				Unique:  false,
-				Columns: []*schema.Column{DeploymentsColumns[30], DeploymentsColumns[2], DeploymentsColumns[0]},
+				Columns: []*schema.Column{DeploymentsColumns[32], DeploymentsColumns[2], DeploymentsColumns[0]},
 			},
 			{
 				Name:    "deployment_status",
 				Unique:  false,
-				Columns: []*schema.Column{DeploymentsColumns[30]},
+				Columns: []*schema.Column{DeploymentsColumns[32]},
 			},
 			{
 				Name:    "deployment_project_id_created_at_id",
 				Unique:  false,
-				Columns: []*schema.Column{DeploymentsColumns[39], DeploymentsColumns[1], DeploymentsColumns[0]},
+				Columns: []*schema.Column{DeploymentsColumns[41], DeploymentsColumns[1], DeploymentsColumns[0]},
 			},
 		},
 	}
@@ -381,12 +389,15 @@ var (
 		{Name: "tokens_per_minute", Type: field.TypeInt, Nullable: true},
 		{Name: "max_concurrency", Type: field.TypeInt, Nullable: true},
 		{Name: "priority", Type: field.TypeString, Size: 2147483647, Default: "NORMAL"},
+		{Name: "budget", Type: field.TypeJSON, Nullable: true, SchemaType: map[string]string{"postgres": "json"}},
 		{Name: "maker_id", Type: field.TypeUUID, Nullable: true},
 		{Name: "user_name", Type: field.TypeString, Size: 2147483647},
 		{Name: "prefix", Type: field.TypeString, Size: 2147483647},
 		{Name: "hash", Type: field.TypeString, Unique: true, Size: 2147483647},
 		{Name: "role", Type: field.TypeString, Size: 2147483647, Collation: "C"},
 		{Name: "expires_at", Type: field.TypeTime, Nullable: true},
+		{Name: "models", Type: field.TypeJSON, Nullable: true, SchemaType: map[string]string{"postgres": "json"}},
+		{Name: "created_by", Type: field.TypeString, Nullable: true, Size: 2147483647},
 		{Name: "project_id", Type: field.TypeUUID, Nullable: true},
 	}
 	// KeysTable holds the schema information for the "keys" table.
@@ -397,7 +408,7 @@ var (
 		ForeignKeys: []*schema.ForeignKey{
 			{
 				Symbol:     "keys_projects_project",
-				Columns:    []*schema.Column{KeysColumns[12]},
+				Columns:    []*schema.Column{KeysColumns[15]},
 				RefColumns: []*schema.Column{ProjectsColumns[0]},
 				OnDelete:   schema.Cascade,
 			},
@@ -406,7 +417,12 @@ var (
 			{
 				Name:    "key_project_id_user_name",
 				Unique:  false,
-				Columns: []*schema.Column{KeysColumns[12], KeysColumns[7]},
+				Columns: []*schema.Column{KeysColumns[15], KeysColumns[8]},
+			},
+			{
+				Name:    "key_maker_id",
+				Unique:  false,
+				Columns: []*schema.Column{KeysColumns[7]},
 			},
 		},
 	}
@@ -454,12 +470,45 @@ var (
 		{Name: "created_at", Type: field.TypeTime},
 		{Name: "name", Type: field.TypeString, Unique: true, Size: 2147483647},
 		{Name: "domain_name", Type: field.TypeString, Size: 2147483647},
+		{Name: "budget", Type: field.TypeJSON, Nullable: true, SchemaType: map[string]string{"postgres": "json"}},
 	}
 	// ProjectsTable holds the schema information for the "projects" table.
 	ProjectsTable = &schema.Table{
 		Name:       "projects",
 		Columns:    ProjectsColumns,
 		PrimaryKey: []*schema.Column{ProjectsColumns[0]},
+	}
+	// ProvidersColumns holds the columns for the "providers" table.
+	ProvidersColumns = []*schema.Column{
+		{Name: "id", Type: field.TypeUUID},
+		{Name: "created_at", Type: field.TypeTime},
+		{Name: "name", Type: field.TypeString, Size: 2147483647, Collation: "C"},
+		{Name: "base_url", Type: field.TypeString, Size: 2147483647},
+		{Name: "api_key_secret", Type: field.TypeString, Nullable: true, Size: 2147483647},
+		{Name: "api_key_header", Type: field.TypeString, Size: 2147483647},
+		{Name: "updated_at", Type: field.TypeTime},
+		{Name: "project_id", Type: field.TypeUUID},
+	}
+	// ProvidersTable holds the schema information for the "providers" table.
+	ProvidersTable = &schema.Table{
+		Name:       "providers",
+		Columns:    ProvidersColumns,
+		PrimaryKey: []*schema.Column{ProvidersColumns[0]},
+		ForeignKeys: []*schema.ForeignKey{
+			{
+				Symbol:     "providers_projects_project",
+				Columns:    []*schema.Column{ProvidersColumns[7]},
+				RefColumns: []*schema.Column{ProjectsColumns[0]},
+				OnDelete:   schema.Cascade,
+			},
+		},
+		Indexes: []*schema.Index{
+			{
+				Name:    "provider_project_id_name",
+				Unique:  true,
+				Columns: []*schema.Column{ProvidersColumns[7], ProvidersColumns[2]},
+			},
+		},
 	}
 	// PurgesColumns holds the columns for the "purges" table.
 	PurgesColumns = []*schema.Column{
@@ -685,6 +734,36 @@ var (
 			},
 		},
 	}
+	// SpendsColumns holds the columns for the "spends" table.
+	SpendsColumns = []*schema.Column{
+		{Name: "id", Type: field.TypeUUID},
+		{Name: "holder_id", Type: field.TypeUUID},
+		{Name: "day", Type: field.TypeTime},
+		{Name: "cost", Type: field.TypeString, Size: 2147483647},
+		{Name: "tokens", Type: field.TypeInt64},
+		{Name: "claimed_cost", Type: field.TypeString, Size: 2147483647},
+		{Name: "claimed_tokens", Type: field.TypeInt64},
+		{Name: "claimed_until", Type: field.TypeTime},
+		{Name: "waiting_since", Type: field.TypeTime, Nullable: true},
+	}
+	// SpendsTable holds the schema information for the "spends" table.
+	SpendsTable = &schema.Table{
+		Name:       "spends",
+		Columns:    SpendsColumns,
+		PrimaryKey: []*schema.Column{SpendsColumns[0]},
+		Indexes: []*schema.Index{
+			{
+				Name:    "spend_holder_id_day",
+				Unique:  false,
+				Columns: []*schema.Column{SpendsColumns[1], SpendsColumns[2]},
+			},
+			{
+				Name:    "spend_day",
+				Unique:  false,
+				Columns: []*schema.Column{SpendsColumns[2]},
+			},
+		},
+	}
 	// UsagesColumns holds the columns for the "usages" table.
 	UsagesColumns = []*schema.Column{
 		{Name: "id", Type: field.TypeUUID},
@@ -693,6 +772,8 @@ var (
 		{Name: "deployment_id", Type: field.TypeUUID},
 		{Name: "model", Type: field.TypeString, Size: 2147483647},
 		{Name: "target", Type: field.TypeString, Size: 2147483647},
+		{Name: "credential", Type: field.TypeString, Size: 2147483647, Default: ""},
+		{Name: "price", Type: field.TypeString, Size: 2147483647, Default: ""},
 		{Name: "minute", Type: field.TypeTime},
 		{Name: "revision_id", Type: field.TypeUUID},
 		{Name: "access_token_id", Type: field.TypeUUID},
@@ -715,27 +796,27 @@ var (
 			{
 				Name:    "usage_series",
 				Unique:  false,
-				Columns: []*schema.Column{UsagesColumns[3], UsagesColumns[6], UsagesColumns[7], UsagesColumns[8], UsagesColumns[9]},
+				Columns: []*schema.Column{UsagesColumns[3], UsagesColumns[8], UsagesColumns[9], UsagesColumns[10], UsagesColumns[11]},
 			},
 			{
 				Name:    "usage_project_id_minute",
 				Unique:  false,
-				Columns: []*schema.Column{UsagesColumns[2], UsagesColumns[6]},
+				Columns: []*schema.Column{UsagesColumns[2], UsagesColumns[8]},
 			},
 			{
 				Name:    "usage_payer_id_minute",
 				Unique:  false,
-				Columns: []*schema.Column{UsagesColumns[1], UsagesColumns[6]},
+				Columns: []*schema.Column{UsagesColumns[1], UsagesColumns[8]},
 			},
 			{
 				Name:    "usage_minute",
 				Unique:  false,
-				Columns: []*schema.Column{UsagesColumns[6]},
+				Columns: []*schema.Column{UsagesColumns[8]},
 			},
 			{
 				Name:    "usage_unsummed",
 				Unique:  false,
-				Columns: []*schema.Column{UsagesColumns[2], UsagesColumns[6]},
+				Columns: []*schema.Column{UsagesColumns[2], UsagesColumns[8]},
 				Annotation: &entsql.IndexAnnotation{
 					Where: "(NOT summed)",
 				},
@@ -774,6 +855,44 @@ var (
 			},
 		},
 	}
+	// VirtualModelsColumns holds the columns for the "virtual_models" table.
+	VirtualModelsColumns = []*schema.Column{
+		{Name: "id", Type: field.TypeUUID},
+		{Name: "created_at", Type: field.TypeTime},
+		{Name: "name", Type: field.TypeString, Size: 2147483647, Collation: "C"},
+		{Name: "targets", Type: field.TypeJSON, SchemaType: map[string]string{"postgres": "json"}},
+		{Name: "shared_with", Type: field.TypeJSON, SchemaType: map[string]string{"postgres": "json"}},
+		{Name: "replaces_id", Type: field.TypeUUID, Nullable: true},
+		{Name: "version", Type: field.TypeInt},
+		{Name: "updated_at", Type: field.TypeTime},
+		{Name: "project_id", Type: field.TypeUUID},
+	}
+	// VirtualModelsTable holds the schema information for the "virtual_models" table.
+	VirtualModelsTable = &schema.Table{
+		Name:       "virtual_models",
+		Columns:    VirtualModelsColumns,
+		PrimaryKey: []*schema.Column{VirtualModelsColumns[0]},
+		ForeignKeys: []*schema.ForeignKey{
+			{
+				Symbol:     "virtual_models_projects_project",
+				Columns:    []*schema.Column{VirtualModelsColumns[8]},
+				RefColumns: []*schema.Column{ProjectsColumns[0]},
+				OnDelete:   schema.Cascade,
+			},
+		},
+		Indexes: []*schema.Index{
+			{
+				Name:    "virtualmodel_project_id_name",
+				Unique:  true,
+				Columns: []*schema.Column{VirtualModelsColumns[8], VirtualModelsColumns[2]},
+			},
+			{
+				Name:    "virtualmodel_name",
+				Unique:  false,
+				Columns: []*schema.Column{VirtualModelsColumns[2]},
+			},
+		},
+	}
 	// Tables holds all the tables in the schema.
 	Tables = []*schema.Table{
 		AccessTokensTable,
@@ -791,14 +910,17 @@ var (
 		LogEntriesTable,
 		PresetsTable,
 		ProjectsTable,
+		ProvidersTable,
 		PurgesTable,
 		ReplicasTable,
 		RevisionsTable,
 		RevisionRefsTable,
 		RulesTable,
 		SecretsTable,
+		SpendsTable,
 		UsagesTable,
 		UsageSumsTable,
+		VirtualModelsTable,
 	}
 )
 
@@ -811,10 +933,12 @@ func init() {
 	FoldersTable.ForeignKeys[0].RefTable = ProjectsTable
 	FormerNamesTable.ForeignKeys[0].RefTable = ProjectsTable
 	KeysTable.ForeignKeys[0].RefTable = ProjectsTable
+	ProvidersTable.ForeignKeys[0].RefTable = ProjectsTable
 	ReplicasTable.ForeignKeys[0].RefTable = DeploymentsTable
 	ReplicasTable.ForeignKeys[1].RefTable = RevisionsTable
 	RevisionsTable.ForeignKeys[0].RefTable = DeploymentsTable
 	RevisionRefsTable.ForeignKeys[0].RefTable = RevisionsTable
 	RulesTable.ForeignKeys[0].RefTable = DeploymentsTable
 	SecretsTable.ForeignKeys[0].RefTable = ProjectsTable
+	VirtualModelsTable.ForeignKeys[0].RefTable = ProjectsTable
 }

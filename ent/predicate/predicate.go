@@ -51,6 +51,9 @@ type Preset func(*sql.Selector)
 // Project is the predicate function for project builders.
 type Project func(*sql.Selector)
 
+// Provider is the predicate function for provider builders.
+type Provider func(*sql.Selector)
+
 // Purge is the predicate function for purge builders.
 type Purge func(*sql.Selector)
 
@@ -69,8 +72,14 @@ type Rule func(*sql.Selector)
 // Secret is the predicate function for secret builders.
 type Secret func(*sql.Selector)
 
+// Spend is the predicate function for spend builders.
+type Spend func(*sql.Selector)
+
 // Usage is the predicate function for usage builders.
 type Usage func(*sql.Selector)
 
 // UsageSum is the predicate function for usagesum builders.
 type UsageSum func(*sql.Selector)
+
+// VirtualModel is the predicate function for virtualmodel builders.
+type VirtualModel func(*sql.Selector)

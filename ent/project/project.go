@@ -18,6 +18,8 @@ const (
 	FieldName = "name"
 	// FieldDomainName holds the string denoting the domain_name field in the database.
 	FieldDomainName = "domain_name"
+	// FieldBudget holds the string denoting the budget field in the database.
+	FieldBudget = "budget"
 	// Table holds the table name of the project in the database.
 	Table = "projects"
 )
@@ -28,6 +30,7 @@ var Columns = []string{
 	FieldCreatedAt,
 	FieldName,
 	FieldDomainName,
+	FieldBudget,
 }
 
 // ValidColumn reports if the column name is valid (part of the table columns).

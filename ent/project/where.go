@@ -240,6 +240,16 @@ func DomainNameContainsFold(v string) predicate.Project {
 	return predicate.Project(sql.FieldContainsFold(FieldDomainName, v))
 }
 
+// BudgetIsNil applies the IsNil predicate on the "budget" field.
+func BudgetIsNil() predicate.Project {
+	return predicate.Project(sql.FieldIsNull(FieldBudget))
+}
+
+// BudgetNotNil applies the NotNil predicate on the "budget" field.
+func BudgetNotNil() predicate.Project {
+	return predicate.Project(sql.FieldNotNull(FieldBudget))
+}
+
 // And groups predicates with the AND operator between them.
 func And(predicates ...predicate.Project) predicate.Project {
 	return predicate.Project(sql.AndPredicates(predicates...))

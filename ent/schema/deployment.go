@@ -34,6 +34,8 @@ func (Deployment) Fields() []ent.Field {
 		field.Text("host").Optional().Nillable(),
 		document("ports", []int{}),
 		optionalDocument("login", &spec.Login{}),
+		optionalDocument("shared_with", []uuid.UUID{}),
+		optionalDocument("price", &spec.Price{}),
 
 		enum("intent", spec.Intent("")),
 		field.Bool("live").Default(true).Comment("Follows from the intent: false once it is deleted."),
@@ -81,7 +83,8 @@ func (Deployment) Indexes() []ent.Index {
 	}
 }
 
-// FormerName is a name that a deployment of a project has given up, by a rename or by its deletion.
+// FormerName is a name by which a project has known a model: one that its deployment has given up, or that of a virtual
+// or a shared model. It never leads the project to a stranger's public deployment.
 type FormerName struct{ ent.Schema }
 
 // Mixin of the FormerName.

@@ -58,6 +58,7 @@ func (limited) Fields() []ent.Field {
 		field.Int("tokens_per_minute").Optional().Nillable(),
 		field.Int("max_concurrency").Optional().Nillable(),
 		field.Text("priority").GoType(spec.Priority("")).Default(string(spec.Normal)),
+		optionalDocument("budget", &spec.Budget{}),
 		field.UUID("maker_id", uuid.UUID{}).Optional().Immutable().Comment("The API key that made it, whose limits it shares."),
 	}
 }

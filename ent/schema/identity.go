@@ -19,7 +19,7 @@ func (Project) Mixin() []ent.Mixin { return []ent.Mixin{node{}} }
 
 // Fields of the Project.
 func (Project) Fields() []ent.Field {
-	return []ent.Field{field.Text("name").Unique().Immutable(), field.Text("domain_name").Immutable()}
+	return []ent.Field{field.Text("name").Unique().Immutable(), field.Text("domain_name").Immutable(), optionalDocument("budget", &spec.Budget{})}
 }
 
 // Key is an API key.
@@ -37,6 +37,8 @@ func (Key) Fields() []ent.Field {
 		enum("role", spec.CallerRole("")),
 		field.UUID("project_id", uuid.UUID{}).Optional(),
 		field.Time("expires_at").Optional().Nillable(),
+		optionalDocument("models", []uuid.UUID{}),
+		field.Text("created_by").Optional().Nillable(),
 	}
 }
 
@@ -46,4 +48,6 @@ func (Key) Edges() []ent.Edge {
 }
 
 // Indexes of the Key.
-func (Key) Indexes() []ent.Index { return []ent.Index{index.Fields("project_id", "user_name")} }
+func (Key) Indexes() []ent.Index {
+	return []ent.Index{index.Fields("project_id", "user_name"), index.Fields("maker_id")}
+}

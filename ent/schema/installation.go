@@ -21,7 +21,7 @@ func (Installation) Fields() []ent.Field {
 	}
 }
 
-// LogEntry lists the keys, access tokens and projects that a recent transaction changed. Its ID is that
+// LogEntry lists the keys, access tokens, projects, virtual models and providers that a recent transaction changed. Its ID is that
 // transaction's number.
 type LogEntry struct{ ent.Schema }
 

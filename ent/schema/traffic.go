@@ -6,6 +6,7 @@ import (
 	"entgo.io/ent/schema/field"
 	"entgo.io/ent/schema/index"
 	"github.com/google/uuid"
+	"github.com/shopspring/decimal"
 )
 
 // AccessToken lets its bearer call one deployment.
@@ -26,7 +27,7 @@ func (AccessToken) Fields() []ent.Field {
 
 // Indexes of the AccessToken. Were hashes unique across deployments, a refusal would confirm a guess.
 func (AccessToken) Indexes() []ent.Index {
-	return []ent.Index{index.Fields("deployment_id", "hash").Unique()}
+	return []ent.Index{index.Fields("deployment_id", "hash").Unique(), index.Fields("maker_id")}
 }
 
 // Usage is one minute of one credential's requests for one model to one revision, as one instance saw it. An ID
@@ -38,10 +39,12 @@ func (Usage) Fields() []ent.Field {
 	return []ent.Field{
 		primaryKey(),
 		field.UUID("payer_id", uuid.UUID{}).Immutable().Comment("The caller's project."),
-		field.UUID("project_id", uuid.UUID{}).Immutable().Comment("The project of the target."),
+		field.UUID("project_id", uuid.UUID{}).Immutable().Comment("The project of the deployment that answered."),
 		field.UUID("deployment_id", uuid.UUID{}).Immutable(),
 		field.Text("model").Comment("The name that was asked for."),
 		field.Text("target").Comment("The name of what answered, as it was then."),
+		field.Text("credential").Default("").Comment("The caller's name. It is empty in rows of the first release."),
+		field.Text("price").Default("").Comment("The target's at the time, as spec.Price writes it."),
 		field.Time("minute"),
 		field.UUID("revision_id", uuid.UUID{}),
 		field.UUID("access_token_id", uuid.UUID{}),
@@ -86,6 +89,29 @@ func (UsageSum) Fields() []ent.Field {
 // Indexes of the UsageSum.
 func (UsageSum) Indexes() []ent.Index {
 	return []ent.Index{index.Fields("subject", "span", "start"), index.Fields("payer_id"), index.Fields("start")}
+}
+
+// Spend is what one run of an instance has charged to one budget on one day, and how much more it has set aside.
+type Spend struct{ ent.Schema }
+
+// Fields of the Spend.
+func (Spend) Fields() []ent.Field {
+	return []ent.Field{
+		primaryKey(),
+		field.UUID("holder_id", uuid.UUID{}).Comment("The key, access token or project that has the budget."),
+		field.Time("day"),
+		field.Text("cost").GoType(decimal.Decimal{}),
+		field.Int64("tokens"),
+		field.Text("claimed_cost").GoType(decimal.Decimal{}).Comment("It includes the cost."),
+		field.Int64("claimed_tokens"),
+		field.Time("claimed_until"),
+		field.Time("waiting_since").Optional().Nillable().Comment("When its oldest request began to wait for a part of the budget."),
+	}
+}
+
+// Indexes of the Spend.
+func (Spend) Indexes() []ent.Index {
+	return []ent.Index{index.Fields("holder_id", "day"), index.Fields("day")}
 }
 
 // Purge has the ID of a deleted project whose usage, or a deleted deployment whose captures, are still to be removed.

@@ -22,6 +22,10 @@ const (
 	FieldModel = "model"
 	// FieldTarget holds the string denoting the target field in the database.
 	FieldTarget = "target"
+	// FieldCredential holds the string denoting the credential field in the database.
+	FieldCredential = "credential"
+	// FieldPrice holds the string denoting the price field in the database.
+	FieldPrice = "price"
 	// FieldMinute holds the string denoting the minute field in the database.
 	FieldMinute = "minute"
 	// FieldRevisionID holds the string denoting the revision_id field in the database.
@@ -58,6 +62,8 @@ var Columns = []string{
 	FieldDeploymentID,
 	FieldModel,
 	FieldTarget,
+	FieldCredential,
+	FieldPrice,
 	FieldMinute,
 	FieldRevisionID,
 	FieldAccessTokenID,
@@ -83,6 +89,10 @@ func ValidColumn(column string) bool {
 }
 
 var (
+	// DefaultCredential holds the default value on creation for the "credential" field.
+	DefaultCredential string
+	// DefaultPrice holds the default value on creation for the "price" field.
+	DefaultPrice string
 	// DefaultRequests holds the default value on creation for the "requests" field.
 	DefaultRequests int64
 	// DefaultErrors holds the default value on creation for the "errors" field.
@@ -132,6 +142,16 @@ func ByModel(opts ...sql.OrderTermOption) OrderOption {
 // ByTarget orders the results by the target field.
 func ByTarget(opts ...sql.OrderTermOption) OrderOption {
 	return sql.OrderByField(FieldTarget, opts...).ToFunc()
+}
+
+// ByCredential orders the results by the credential field.
+func ByCredential(opts ...sql.OrderTermOption) OrderOption {
+	return sql.OrderByField(FieldCredential, opts...).ToFunc()
+}
+
+// ByPrice orders the results by the price field.
+func ByPrice(opts ...sql.OrderTermOption) OrderOption {
+	return sql.OrderByField(FieldPrice, opts...).ToFunc()
 }
 
 // ByMinute orders the results by the minute field.

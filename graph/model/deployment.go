@@ -26,6 +26,7 @@ type NetworkAccess struct {
 	PreferredDomainName *string
 	Ports               []int
 	BasicAuthUsername   *string
+	Of                  *Deployment
 }
 
 // ReplicaState counts a deployment's replicas.
@@ -55,7 +56,7 @@ func (d *Deployment) URLs() []string {
 }
 
 func (d *Deployment) NetworkAccess() NetworkAccess {
-	access := NetworkAccess{OpenToPublic: d.Public, PreferredDomainName: d.Host, Ports: d.Ports}
+	access := NetworkAccess{OpenToPublic: d.Public, PreferredDomainName: d.Host, Ports: d.Ports, Of: d}
 	if d.Login != nil {
 		access.BasicAuthUsername = &d.Login.Username
 	}

@@ -27,12 +27,14 @@ type DeploymentUpdate struct {
 	Tags                graphql.Omittable[[]string]
 	PreferredDomainName graphql.Omittable[*string]
 	BasicAuth           graphql.Omittable[*spec.BasicAuth]
+	Price               graphql.Omittable[*spec.PriceInput]
 }
 
 // Request returns the update for the service.
 func (u DeploymentUpdate) Request() deployments.Update {
 	request := u.Update
 	request.Tags, request.Host, request.BasicAuth = patch(u.Tags), patch(u.PreferredDomainName), patch(u.BasicAuth)
+	request.Price = patch(u.Price)
 	return request
 }
 
@@ -55,12 +57,13 @@ func (u RuleUpdate) Request() deployments.RuleUpdate {
 type LimitsUpdate struct {
 	RequestsPerMinute, TokensPerMinute, MaxConcurrency graphql.Omittable[*int]
 	Priority                                           graphql.Omittable[*spec.Priority]
+	Budget                                             graphql.Omittable[*spec.Budget]
 }
 
 func (u LimitsUpdate) request() identity.LimitsUpdate {
 	return identity.LimitsUpdate{
 		RequestsPerMinute: patch(u.RequestsPerMinute), TokensPerMinute: patch(u.TokensPerMinute), MaxConcurrency: patch(u.MaxConcurrency),
-		Priority: patch(u.Priority),
+		Priority: patch(u.Priority), Budget: patch(u.Budget),
 	}
 }
 
@@ -78,6 +81,7 @@ func (u TokenUpdate) Request() identity.TokenUpdate {
 
 // KeyUpdate is an UpdateApiKeyInput.
 type KeyUpdate struct {
+	Models    graphql.Omittable[[]string]
 	ID        string
 	ExpiresAt graphql.Omittable[*time.Time]
 	LimitsUpdate
@@ -85,7 +89,18 @@ type KeyUpdate struct {
 
 // Request returns the update for the service.
 func (u KeyUpdate) Request() identity.KeyUpdate {
-	return identity.KeyUpdate{ID: u.ID, ExpiresAt: patch(u.ExpiresAt), LimitsUpdate: u.request()}
+	return identity.KeyUpdate{ID: u.ID, Models: patch(u.Models), ExpiresAt: patch(u.ExpiresAt), LimitsUpdate: u.request()}
+}
+
+// ProjectUpdate is an UpdateProjectInput.
+type ProjectUpdate struct {
+	ID     string
+	Budget graphql.Omittable[*spec.Budget]
+}
+
+// Request returns the update for the service.
+func (u ProjectUpdate) Request() identity.ProjectUpdate {
+	return identity.ProjectUpdate{ID: u.ID, Budget: patch(u.Budget)}
 }
 
 func patch[T any](field graphql.Omittable[T]) service.Patch[T] {

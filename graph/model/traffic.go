@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"infergate/ent"
+	"infergate/internal/fault"
 )
 
 // AccessToken lets its bearer call one deployment.
@@ -15,12 +16,15 @@ type AccessToken struct {
 
 // CreateAccessTokenPayload has a token's text, this once.
 type CreateAccessTokenPayload struct {
-	AccessToken *AccessToken
-	Token       string
+	AccessTokenPayload
+	Token string
 }
 
 // AccessTokenPayload is what updateAccessToken returns.
-type AccessTokenPayload struct{ AccessToken *AccessToken }
+type AccessTokenPayload struct {
+	AccessToken *AccessToken
+	Warnings    []fault.Warning
+}
 
 // Capture is a RequestCapture.
 type Capture struct{ *ent.Capture }

@@ -124,15 +124,15 @@ func TestTokensAreFollowedOneByOne(t *testing.T) {
 			storetest.Token(tx, one, "untouched").ExecX(ctx)
 		})
 		identify := func(text string) *access.Credential { return a.Identify(ctx, text, time.Now()) }
-		untouched := identify("untouched").Token(one.ID)
-		assert.Equal(t, traffic.Spent{Tokens: 9}, identify("same").Token(one.ID).Limits.Rate)
+		untouched := identify("untouched").Token(&access.Resource{ID: one.ID})
+		assert.Equal(t, traffic.Spent{Tokens: 9}, identify("same").Token(&access.Resource{ID: one.ID}).Limits.Rate)
 
 		commit(func(tx *store.Tx) { storetest.Token(tx, two, "same").ExecX(ctx) })
 		assert.Len(t, identify("same").Tokens, 2)
 		commit(func(tx *store.Tx) { tx.AccessToken.DeleteOne(first).ExecX(ctx) })
-		assert.Nil(t, identify("same").Token(one.ID))
-		assert.NotNil(t, identify("same").Token(two.ID))
-		assert.Same(t, untouched, identify("untouched").Token(one.ID), "it was not read again")
+		assert.Nil(t, identify("same").Token(&access.Resource{ID: one.ID}))
+		assert.NotNil(t, identify("same").Token(&access.Resource{ID: two.ID}))
+		assert.Same(t, untouched, identify("untouched").Token(&access.Resource{ID: one.ID}), "it was not read again")
 
 		expired := a.Identify(ctx, "same", time.Now().Add(2*time.Hour))
 		assert.True(t, expired.Lapsed && expired.Tokens == nil)

@@ -62,11 +62,20 @@ func (a *Authenticator) Authenticate(ctx context.Context, bearer string) (Caller
 	case key.ExpiresAt != nil && !time.Now().Before(*key.ExpiresAt):
 		return Caller{}, fault.New(fault.Unauthorized, "the key expired at %s; ask an ADMIN for a new one", key.ExpiresAt.UTC().Format(time.RFC3339))
 	}
-	caller := Caller{UserID: UserID(key.UserName), Name: key.UserName, Role: key.Role, KeyID: key.ID, Limits: limitsOfKey(key)}
+	caller := Caller{UserID: UserID(key.UserName), Name: key.UserName, Role: key.Role, KeyID: key.ID, Limits: limitsOfKey(key), Models: key.Models}
 	if key.ProjectID != uuid.Nil {
 		caller.Projects = []uuid.UUID{key.ProjectID}
 	}
 	return caller, nil
+}
+
+// AuthenticateForAPI is Authenticate, but refuses a key that is only for calling models.
+func (a *Authenticator) AuthenticateForAPI(ctx context.Context, bearer string) (Caller, error) {
+	caller, err := a.Authenticate(ctx, bearer)
+	if caller.Role == spec.ModelCaller {
+		return Caller{}, fault.New(fault.Forbidden, "a CALLER key opens the models under /v1, and not the API; ask an ADMIN for a VIEWER's or a MEMBER's key")
+	}
+	return caller, err
 }
 
 // checkTimeout is how long an inference request waits for the database or an identity provider to check its bearer.

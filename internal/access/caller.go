@@ -33,6 +33,8 @@ type Caller struct {
 	Projects []uuid.UUID
 	// Limits are those of the API key.
 	Limits Limits
+	// Models, unless it is nil, lists the only deployments and virtual models that a CALLER key opens.
+	Models []uuid.UUID
 }
 
 type callerKey struct{}
@@ -62,7 +64,7 @@ func (c Caller) Scope() query.Scope {
 	return query.Scope{Role: c.Role, Projects: c.Projects}
 }
 
-// In reports whether the caller may read and call a project's deployments.
+// In reports whether the caller may read a project's deployments.
 func (c Caller) In(project uuid.UUID) bool {
 	return c.Role == spec.Admin || (c.Is(spec.Viewer) && slices.Contains(c.Projects, project))
 }

@@ -1,11 +1,13 @@
 package access
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
 	"github.com/google/uuid"
 
+	"infergate/ent"
 	"infergate/internal/share"
 	"infergate/internal/spec"
 )
@@ -35,8 +37,10 @@ type Credential struct {
 // Token is an access token.
 type Token struct {
 	ID, Deployment, Project uuid.UUID
-	ExpiresAt               time.Time
-	Limits                  Limits
+	// Name is its label, or else its prefix.
+	Name      string
+	ExpiresAt time.Time
+	Limits    Limits
 
 	// generated is false if a caller chose its text.
 	generated bool
@@ -59,7 +63,22 @@ type Resource struct {
 	InDefaultProject bool
 	Public           bool
 	Login            *spec.Login
+	SharedWith       []uuid.UUID
+	// Replaces is the deployment whose name a virtual model took. What opens that by its ID opens this too.
+	Replaces uuid.UUID
 }
+
+// ResourceOfDeployment leaves InDefaultProject for the caller to set.
+func ResourceOfDeployment(row *ent.Deployment) Resource {
+	return Resource{ID: row.ID, Project: row.ProjectID, Public: row.Public, Login: row.Login, SharedWith: row.SharedWith}
+}
+
+// ResourceOfVirtualModel leaves InDefaultProject for the caller to set.
+func ResourceOfVirtualModel(row *ent.VirtualModel) Resource {
+	return Resource{ID: row.ID, Project: row.ProjectID, SharedWith: row.SharedWith, Replaces: row.ReplacesID}
+}
+
+func (r *Resource) is(id uuid.UUID) bool { return id == r.ID || id == r.Replaces && id != uuid.Nil }
 
 // Claim is why a credential may call a resource. A name that fits several means the one with the greatest claim.
 type Claim int
@@ -68,6 +87,7 @@ type Claim int
 const (
 	NoClaim Claim = iota
 	PublicClaim
+	SharedClaim
 	CredentialClaim
 	DefaultProjectClaim
 )
@@ -75,25 +95,54 @@ const (
 // Claim is the one place that decides what a credential may call.
 func (c *Credential) Claim(r *Resource) Claim {
 	switch {
+	case c.Models != nil && !slices.ContainsFunc(c.Models, r.is):
 	case c.Role == spec.Admin && r.InDefaultProject:
 		return DefaultProjectClaim
-	case c.Token(r.ID) != nil, c.In(r.Project), c.Login != nil && r.Login != nil && r.Login.Admits(*c.Login):
+	case c.Role == spec.Admin, slices.Contains(c.Projects, r.Project), c.Token(r) != nil, c.Login != nil && r.Login != nil && r.Login.Admits(*c.Login):
 		return CredentialClaim
+	case c.sharer(r) != uuid.Nil:
+		return SharedClaim
 	case r.Public:
 		return PublicClaim
 	}
 	return NoClaim
 }
 
-// Token returns the credential's access token to a deployment, or nil.
-func (c *Credential) Token(deployment uuid.UUID) *Token {
+// sharer returns the first of the caller's projects that a resource is shared with, or Nil.
+func (c *Credential) sharer(r *Resource) uuid.UUID {
+	for _, project := range c.Projects {
+		if slices.Contains(r.SharedWith, project) {
+			return project
+		}
+	}
+	return uuid.Nil
+}
+
+// Token returns the credential's access token to a resource, or nil.
+func (c *Credential) Token(r *Resource) *Token {
 	for _, token := range c.Tokens {
-		if token.Deployment == deployment {
+		if r.is(token.Deployment) {
 			return token
 		}
 	}
 	return nil
 }
+
+// NameFor returns what usage calls the sender of a request to a resource.
+func (c *Credential) NameFor(r *Resource) string {
+	switch token := c.Token(r); {
+	case token != nil:
+		return token.Name
+	case c.Name != "":
+		return c.Name
+	case c.Login != nil && !r.Public:
+		return c.Login.Username
+	}
+	return AnonymousName
+}
+
+// AnonymousName stands in usage for those who call a public deployment without a credential for it.
+const AnonymousName = "anonymous"
 
 // Owner returns whose shares a request uses. A login has none of its own until it has been checked against a resource.
 func (c *Credential) Owner(r *Resource) share.Owner {
@@ -117,7 +166,7 @@ func (c *Credential) Payer(r *Resource) uuid.UUID {
 	switch {
 	case c.IssuedBy(r.Project):
 	case len(c.Projects) > 0:
-		return c.Projects[0]
+		return cmp.Or(c.sharer(r), c.Projects[0])
 	case len(c.Tokens) > 0:
 		return c.Tokens[0].Project
 	}

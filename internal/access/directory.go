@@ -1,6 +1,7 @@
 package access
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -13,6 +14,7 @@ import (
 	"infergate/ent/accesstoken"
 	"infergate/ent/key"
 	"infergate/ent/project"
+	"infergate/internal/spec"
 	"infergate/internal/store"
 )
 
@@ -37,9 +39,10 @@ type index struct {
 	// Callers can choose their tokens' text, so several deployments may have the same.
 	tokens   map[string][]*Token
 	projects map[string]uuid.UUID
+	budgets  map[uuid.UUID]*spec.Budget
 	// filedUnder has the hash or name of each of those, by its ID.
 	filedUnder map[uuid.UUID]string
-	// tokenCounts is by project.
+	// tokenCounts counts each project's access tokens and CALLER keys.
 	tokenCounts map[uuid.UUID]int
 }
 
@@ -47,13 +50,13 @@ type index struct {
 func NewDirectory(s *store.Store) *Directory { return &Directory{store: s, index: newIndex()} }
 
 func newIndex() index {
-	return index{map[string]*ent.Key{}, map[string][]*Token{}, map[string]uuid.UUID{}, map[uuid.UUID]string{}, map[uuid.UUID]int{}}
+	return index{map[string]*ent.Key{}, map[string][]*Token{}, map[string]uuid.UUID{}, map[uuid.UUID]*spec.Budget{}, map[uuid.UUID]string{}, map[uuid.UUID]int{}}
 }
 
 // Follow reads the credentials that have changed. It is a feed.Follower.
 func (d *Directory) Follow(ctx context.Context, changes store.Changes) error {
 	d.dropExpired(time.Now())
-	ids, all := changes.Credentials, changes.AllCredentials || len(changes.Credentials) > mostIDs
+	ids, all := changes.Rows, changes.AllRows || len(changes.Rows) > mostIDs
 	if len(ids) == 0 && !all {
 		return nil
 	}
@@ -83,7 +86,7 @@ func (d *Directory) dropExpired(now time.Time) {
 	d.sweptAt = now
 	cutoff := now.Add(-expiredKept)
 	for _, key := range d.index.keys {
-		if key.ExpiresAt != nil && key.ExpiresAt.Before(cutoff) {
+		if forgettable(key, cutoff) {
 			d.index.remove(key.ID)
 		}
 	}
@@ -99,6 +102,11 @@ func (d *Directory) dropExpired(now time.Time) {
 // forgettable is never true of a token whose text a caller chose. That would pass for no credential at all, and its
 // requests could go to a stranger's public deployment.
 func (t *Token) forgettable(cutoff time.Time) bool { return t.generated && t.ExpiresAt.Before(cutoff) }
+
+// forgettable is never true of a key with limits, since what it made still counts against those.
+func forgettable(key *ent.Key, cutoff time.Time) bool {
+	return key.ExpiresAt != nil && key.ExpiresAt.Before(cutoff) && !Limited(key)
+}
 
 type rows struct {
 	keys     []*ent.Key
@@ -126,8 +134,12 @@ func (r *rows) read(ctx context.Context, db *ent.Client, ids []uuid.UUID, all bo
 // add leaves out what expired before the cutoff.
 func (x index) add(r rows, cutoff time.Time) {
 	for _, row := range r.keys {
-		if row.ExpiresAt == nil || !row.ExpiresAt.Before(cutoff) {
-			x.keys[row.Hash], x.filedUnder[row.ID] = row, row.Hash
+		if forgettable(row, cutoff) {
+			continue
+		}
+		x.keys[row.Hash], x.filedUnder[row.ID] = row, row.Hash
+		if row.Role == spec.ModelCaller {
+			x.tokenCounts[row.ProjectID]++
 		}
 	}
 	for _, row := range r.tokens {
@@ -136,12 +148,15 @@ func (x index) add(r rows, cutoff time.Time) {
 			continue
 		}
 		x.tokenCounts[row.ProjectID]++
-		token.Limits = limitsOfToken(row)
+		token.Name, token.Limits = *cmp.Or(row.Name, &row.Prefix), limitsOfToken(row)
 		// Requests may be reading the old list, so it is copied.
 		x.tokens[row.Hash], x.filedUnder[row.ID] = append(slices.Clip(x.tokens[row.Hash]), token), row.Hash
 	}
 	for _, row := range r.projects {
 		x.projects[row.Name], x.filedUnder[row.ID] = row.ID, row.Name
+		if row.Budget != nil {
+			x.budgets[row.ID] = row.Budget
+		}
 	}
 }
 
@@ -150,7 +165,11 @@ func (x index) remove(id uuid.UUID) {
 	delete(x.filedUnder, id)
 	if key := x.keys[text]; key != nil && key.ID == id {
 		delete(x.keys, text)
+		if key.Role == spec.ModelCaller {
+			x.tokenCounts[key.ProjectID]--
+		}
 	}
+	delete(x.budgets, id)
 	if x.projects[text] == id {
 		delete(x.projects, text)
 	}
@@ -172,7 +191,14 @@ func (d *Directory) ProjectID(name string) (uuid.UUID, bool) {
 	return id, ok
 }
 
-// TokenCount returns how many access tokens of a project are in memory.
+// ProjectBudget returns a project's budget, or nil.
+func (d *Directory) ProjectBudget(project uuid.UUID) *spec.Budget {
+	d.mu.RLock()
+	defer d.mu.RUnlock()
+	return d.index.budgets[project]
+}
+
+// TokenCount returns how many access tokens and CALLER keys of a project are in memory.
 func (d *Directory) TokenCount(project uuid.UUID) int {
 	d.dropExpired(time.Now())
 	d.mu.RLock()

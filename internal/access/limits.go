@@ -19,6 +19,7 @@ type Limits struct {
 	Rate        traffic.Spent
 	Concurrency int
 	Priority    spec.Priority
+	Budget      *spec.Budget
 
 	// maker is the API key that made the credential, if any.
 	maker uuid.UUID
@@ -27,14 +28,14 @@ type Limits struct {
 
 func limitsOfToken(row *ent.AccessToken) Limits {
 	return Limits{
-		ID: row.ID, Holder: "This access token", Priority: row.Priority, maker: row.MakerID,
+		ID: row.ID, Holder: "This access token", Priority: row.Priority, Budget: row.Budget, maker: row.MakerID,
 		Rate: traffic.Spent{Requests: orZero(row.RequestsPerMinute), Tokens: orZero(row.TokensPerMinute)}, Concurrency: int(orZero(row.MaxConcurrency)),
 	}
 }
 
 func limitsOfKey(row *ent.Key) Limits {
 	return Limits{
-		ID: row.ID, Holder: "This API key", Priority: row.Priority, maker: row.MakerID, admin: row.Role == spec.Admin,
+		ID: row.ID, Holder: "This API key", Priority: row.Priority, Budget: row.Budget, maker: row.MakerID, admin: row.Role == spec.Admin,
 		Rate: traffic.Spent{Requests: orZero(row.RequestsPerMinute), Tokens: orZero(row.TokensPerMinute)}, Concurrency: int(orZero(row.MaxConcurrency)),
 	}
 }
@@ -46,7 +47,12 @@ func orZero(limit *int) int64 {
 	return int64(*limit)
 }
 
-func (l Limits) any() bool { return l.Rate != (traffic.Spent{}) || l.Concurrency > 0 }
+func (l Limits) any() bool {
+	return l.Rate != (traffic.Spent{}) || l.Concurrency > 0 || l.Budget != nil
+}
+
+// Limited reports whether an API key has a limit or a budget, which all that it makes shares.
+func Limited(key *ent.Key) bool { return limitsOfKey(key).any() }
 
 // Allowance is all that one request is held to.
 type Allowance struct {
@@ -56,8 +62,8 @@ type Allowance struct {
 }
 
 // Allowance returns what a request to a resource is held to.
-func (c *Credential) Allowance(resource uuid.UUID) Allowance {
-	if token := c.Token(resource); token != nil {
+func (c *Credential) Allowance(r *Resource) Allowance {
+	if token := c.Token(r); token != nil {
 		return c.directory.allowance(token.Limits)
 	}
 	return c.directory.allowance(c.Limits)

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -29,7 +30,7 @@ type session struct {
 // options are the flags that several commands share.
 type options struct {
 	url, dataDir, project, output string
-	acknowledged                  []string
+	acknowledged, formats         []string
 	noWait                        bool
 	timeout                       time.Duration
 }
@@ -39,7 +40,8 @@ func Commands() []*cobra.Command {
 	return []*cobra.Command{
 		deployCommand(), applyCommand(), planCommand(), getCommand(), describeCommand(), logsCommand(), chatCommand(),
 		scaleCommand(), stopCommand(), startCommand(), restartCommand(), deleteCommand(),
-		rolloutCommand(), envCommand(), secretCommand(), tokenCommand(), keyCommand(), capturesCommand(),
+		rolloutCommand(), envCommand(), modelCommand(), providerCommand(), shareCommand(), priceCommand(),
+		projectCommand(), secretCommand(), tokenCommand(), keyCommand(), usageCommand(), capturesCommand(),
 	}
 }
 
@@ -51,7 +53,7 @@ type commandOption func(*session)
 
 // command returns a command with the flags that every command has.
 func command(use, short string, args cobra.PositionalArgs, run action, extras ...commandOption) *cobra.Command {
-	s := &session{}
+	s := &session{options: options{formats: []string{"table", "json"}}}
 	s.cmd = &cobra.Command{
 		Use:   use,
 		Short: short,
@@ -62,8 +64,8 @@ func command(use, short string, args cobra.PositionalArgs, run action, extras ..
 			return nil
 		},
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if !slices.Contains([]string{"table", "json"}, s.output) {
-				return fmt.Errorf("--output is %q, but must be table or json", s.output)
+			if !slices.Contains(s.formats, s.output) {
+				return fmt.Errorf("--output is %q, but must be %s", s.output, strings.Join(s.formats, " or "))
 			}
 			if err := s.open(); err != nil {
 				return err
@@ -98,6 +100,12 @@ func (s *session) open() (err error) {
 func withWait(s *session) {
 	s.cmd.Flags().BoolVar(&s.noWait, "no-wait", false, "return as soon as the change is accepted")
 	s.cmd.Flags().DurationVar(&s.timeout, "timeout", 0, "stop waiting, and fail, after this long (default: never)")
+}
+
+// withCSV marks a command whose rows are for a spreadsheet too.
+func withCSV(s *session) {
+	s.formats = append(s.formats, "csv")
+	s.cmd.Flags().Lookup("output").Usage = "table, json or csv"
 }
 
 // withAck marks a command that can meet blocking warnings.

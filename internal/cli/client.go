@@ -117,6 +117,15 @@ func result(response gjson.Result) (gjson.Result, error) {
 	return response.Get("data.*"), problem
 }
 
+// send calls a mutation with its input, and returns a selection of its payload. It shows the warnings if they are selected.
+func (s *session) send(ctx context.Context, mutation, inputType string, input object, selection string) (gjson.Result, error) {
+	payload, err := s.call(ctx, `mutation($input: `+inputType+`!) { `+mutation+`(input: $input) {`+selection+`} }`, object{"input": input})
+	s.sayWarnings(payload.Get("warnings"))
+	return payload, err
+}
+
+const warningFields = " warnings { code message } "
+
 // list returns all the nodes of the connection that is the root field of a query. The query takes $after.
 func (c *client) list(ctx context.Context, query string, variables object) ([]gjson.Result, error) {
 	var nodes []gjson.Result

@@ -51,13 +51,13 @@ var slotFlags = []struct{ name, slot, usage string }{
 // deployFlags are the flags of deploy that are in neither table.
 type deployFlags struct {
 	values, secrets, tags []string
-	definition            string
+	definition, price     string
 	dryRun                bool
 }
 
 func deployCommand() *cobra.Command {
 	var f deployFlags
-	cmd := command("deploy [MODEL] [-- ENGINE ARGUMENTS...]", "Deploy a model", cobra.ArbitraryArgs, f.deploy, withWait, withAck, withExample(
+	cmd := command("deploy [MODEL] [-- ENGINE ARGUMENTS...]", "Deploy a model", cobra.ArbitraryArgs, f.deploy, withWait, withAck, withShare, withExample(
 		`  infergate deploy ./qwen2.5-0.5b-instruct-q4_k_m.gguf --name qwen
   infergate deploy Qwen/Qwen2.5-7B-Instruct --gpus 1 -- --enable-prefix-caching
   infergate deploy ollama://qwen3:8b
@@ -86,6 +86,7 @@ func deployCommand() *cobra.Command {
 	flags.StringArrayVar(&f.secrets, "secret", nil, "a variable from a project secret, as `VARIABLE=SECRET`")
 	flags.StringArrayVar(&f.tags, "tag", nil, "a `tag` for the deployment")
 	flags.StringVar(&f.definition, "definition", "", "model-definition.yaml `file` on this machine")
+	flags.StringVar(&f.price, "price", "", "`INPUT/OUTPUT` for a million tokens (default: as before)")
 	flags.BoolVar(&f.dryRun, "dry-run", false, "show the plan, and change nothing")
 	return cmd
 }
@@ -166,7 +167,17 @@ func (f *deployFlags) input(s *session, args []string) (object, error) {
 	if entries != nil {
 		child(revision, "modelRuntimeConfig", "environ")["entries"] = entries
 	}
-	return input, errors.Join(err, s.addDefinition(input, f.definition))
+	return input, errors.Join(err, s.addDefinition(input, f.definition), f.addSharing(s, input))
+}
+
+func (f *deployFlags) addSharing(s *session, input object) (err error) {
+	if projects := s.sharedWith(); projects != nil {
+		child(input, "networkAccess")["sharedWith"] = projects
+	}
+	if s.cmd.Flags().Changed("price") {
+		input["price"], err = parsePrice(f.price)
+	}
+	return err
 }
 
 func flagValue(flags *pflag.FlagSet, name string, zero any) any {

@@ -3,33 +3,49 @@ package cli
 import (
 	"cmp"
 	"context"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 )
 
-const keyFields = ` id userName prefix role project { name } expiresAt createdAt ` + limitFields
+const keyFields = ` id userName prefix role models project { name } expiresAt createdAt ` + limitFields
 
 func keyCommand() *cobra.Command {
-	create := command("create USER", "Print a new API key", cobra.ExactArgs(1), createKey, withLimits, withExpiry(""),
-		withExample(`  infergate key create ann -p search --role member --priority low`))
-	create.Flags().String("role", "", "admin, member or viewer")
+	create := command("create USER", "Print a new API key", cobra.ExactArgs(1), createKey, withModels, withLimits, withExpiry(""),
+		withExample(`  infergate key create ann -p search --role member --priority low
+  infergate key create checkout -p shop --role caller --models chat --budget 200`))
+	create.Flags().String("role", "", "admin, member, viewer, or caller for one that only calls models")
 	_ = create.MarkFlagRequired("role")
 	return group("key", "Manage API keys",
 		create,
 		command("list", "List API keys", cobra.NoArgs, listKeys),
-		command("update ID", "Change a key's limits or expiry", cobra.ExactArgs(1), updateKey, withLimits, withExpiry("")),
+		command("update ID", "Change a key's limits or expiry", cobra.ExactArgs(1), updateKey, withModels, withLimits, withExpiry("")),
 		command("delete ID", "Revoke a key", cobra.ExactArgs(1), deleteKey),
 	)
 }
 
+func withModels(s *session) {
+	s.cmd.Flags().StringSlice("models", nil, "the `models` that a caller's key opens; or none, or all that its project may call")
+}
+
+// addModels adds what --models says to an input.
+func (s *session) addModels(input object) object {
+	if models, _ := s.cmd.Flags().GetStringSlice("models"); slices.Equal(models, []string{"all"}) {
+		input["models"] = nil
+	} else if s.cmd.Flags().Changed("models") {
+		input["models"] = listOrNone(models)
+	}
+	return input
+}
+
 func createKey(ctx context.Context, s *session, args []string) error {
 	role := strings.ToUpper(s.flag("role"))
-	input, err := s.limits(object{"userName": args[0], "role": role, "projectId": optional(s.project)})
+	input, err := s.limits(s.addModels(object{"userName": args[0], "role": role, "projectId": optional(s.project)}))
 	if err != nil {
 		return err
 	}
-	payload, err := s.call(ctx, `mutation($input: CreateApiKeyInput!) { createApiKey(input: $input) { key apiKey {`+keyFields+`} } }`, object{"input": input})
+	payload, err := s.send(ctx, "createApiKey", "CreateApiKeyInput", input, `key apiKey {`+keyFields+`}`+warningFields)
 	if err == nil {
 		s.printResult(payload, "%s", payload.Get("key"))
 		s.say("The key is shown only this once. It expires: %s.", cmp.Or(payload.Get("apiKey.expiresAt").Str, "never"))
@@ -43,17 +59,18 @@ func listKeys(ctx context.Context, s *session, _ []string) error {
 	}`, object{"project": optional(s.project)})
 	if err == nil {
 		s.printRows(keys, "There are no API keys.",
-			withLimitColumns(field("ID", "id"), field("USER", "userName"), field("ROLE", "role"), field("PROJECT", "project.name"), field("PREFIX", "prefix"))...)
+			withLimitColumns(field("ID", "id"), field("USER", "userName"), field("ROLE", "role"), field("PROJECT", "project.name"), field("PREFIX", "prefix"),
+				field("MODELS", "models"))...)
 	}
 	return err
 }
 
 func updateKey(ctx context.Context, s *session, args []string) error {
-	input, err := s.limits(object{"id": args[0]})
+	input, err := s.limits(s.addModels(object{"id": args[0]}))
 	if err != nil {
 		return err
 	}
-	payload, err := s.call(ctx, `mutation($input: UpdateApiKeyInput!) { updateApiKey(input: $input) { apiKey {`+keyFields+`} } }`, object{"input": input})
+	payload, err := s.send(ctx, "updateApiKey", "UpdateApiKeyInput", input, `apiKey {`+keyFields+`}`+warningFields)
 	if err == nil {
 		s.printResult(payload.Get("apiKey"), "The key %s is changed.", args[0])
 	}

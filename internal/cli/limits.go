@@ -9,7 +9,7 @@ import (
 // none is the value by which a flag lifts a limit.
 const none = "none"
 
-const limitFields = ` requestsPerMinute tokensPerMinute maxConcurrency priority `
+const limitFields = ` requestsPerMinute tokensPerMinute maxConcurrency priority ` + budgetFields
 
 // countFlags are the limits of keys and tokens that are a whole number.
 var countFlags = []struct{ name, field, usage string }{
@@ -24,6 +24,7 @@ func withLimits(s *session) {
 		s.cmd.Flags().String(flag.name, "", flag.usage)
 	}
 	s.cmd.Flags().String("priority", "", "high, normal or low")
+	withBudget(s)
 }
 
 func withExpiry(fallback string) commandOption {
@@ -56,10 +57,10 @@ func (s *session) limits(input object) (object, error) {
 	} else if expires != "" {
 		input["expiresAt"] = relativeTime(expires, +1)
 	}
-	return input, nil
+	return input, s.addBudget(input)
 }
 
 func withLimitColumns(columns ...column) []column {
 	return append(columns, field("REQUESTS/MIN", "requestsPerMinute"), field("TOKENS/MIN", "tokensPerMinute"), field("EXPIRES", "expiresAt"),
-		field("AT ONCE", "maxConcurrency"), field("PRIORITY", "priority"))
+		field("AT ONCE", "maxConcurrency"), field("PRIORITY", "priority"), budgetColumn)
 }

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/google/uuid"
@@ -60,4 +61,35 @@ func optional(text string) any {
 		return nil
 	}
 	return text
+}
+
+// listNamed lists the virtual models or providers of --project, or of all projects. With a name, it lists only those of that name.
+func (s *session) listNamed(ctx context.Context, typeName, root, name, selection string) ([]gjson.Result, error) {
+	filter, err := s.projectFilter(ctx)
+	if err != nil {
+		return nil, err
+	}
+	filter["name"] = object{"equals": optional(name)}
+	return s.list(ctx, `query($filter: `+typeName+`Filter, $after: String) {
+		`+root+`(filter: $filter, orderBy: {field: NAME, direction: ASC}, first: 100, after: $after) { nodes {`+selection+`}`+pageInfo+`}
+	}`, object{"filter": filter})
+}
+
+// deleteNamed returns the action that deletes one of those by its name or ID.
+func deleteNamed(noun, typeName, root string) action {
+	return func(ctx context.Context, s *session, args []string) error {
+		ref := args[0]
+		if s.project != "" && uuid.Validate(ref) != nil {
+			found, err := s.listNamed(ctx, typeName, root, ref, "id")
+			if err != nil || len(found) != 1 || ref == "" {
+				return cmp.Or[error](err, fault.New(fault.NotFound, "the project %q has no %s %q", s.project, noun, ref))
+			}
+			ref = found[0].Get("id").Str
+		}
+		payload, err := s.send(ctx, "delete"+typeName, "DeleteByIdInput", object{"id": ref}, "deletedIds")
+		if err == nil {
+			s.printResult(payload, "Deleted: %s", args[0])
+		}
+		return err
+	}
 }

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"encoding/csv"
 	"errors"
 	"fmt"
 	"strings"
@@ -62,11 +63,13 @@ func jsonList(items []gjson.Result) gjson.Result {
 	return gjson.Parse("[" + strings.Join(raw, ",") + "]")
 }
 
-// printRows writes a table, or a JSON list.
+// printRows writes a table, a JSON list or CSV.
 func (s *session) printRows(rows []gjson.Result, ifNone string, columns ...column) {
 	switch {
 	case s.wantsJSON():
 		s.printJSON(jsonList(rows))
+	case s.output == "csv":
+		s.printCSV(rows, columns...)
 	case len(rows) == 0:
 		s.say("%s", ifNone)
 	default:
@@ -92,6 +95,17 @@ func (s *session) printTable(rows []gjson.Result, columns ...column) {
 		line(func(c column) string { return c.cell(row) })
 	}
 	_ = table.Flush()
+}
+
+func (s *session) printCSV(rows []gjson.Result, columns ...column) {
+	records := make([][]string, len(rows)+1)
+	for _, c := range columns {
+		records[0] = append(records[0], strings.ReplaceAll(strings.ToLower(c.title), " ", "_"))
+		for i, row := range rows {
+			records[i+1] = append(records[i+1], cell(c.cell(row)))
+		}
+	}
+	_ = csv.NewWriter(s.out).WriteAll(records)
 }
 
 // printResult writes a line for people, or the value for scripts.

@@ -70,7 +70,7 @@ func describeCommand() *cobra.Command {
 
 func describe(ctx context.Context, s *session, args []string) error {
 	d, err := s.deployment(ctx, args[0], listFields+` urls resourceGroup createdBy
-		networkAccess { openToPublic } policy { strategy } scaling { minReplicas maxReplicas idleSeconds }
+		networkAccess { openToPublic sharedWith { name } } `+priceFields+` policy { strategy } scaling { minReplicas maxReplicas idleSeconds }
 		rollout { phase trafficRatio message } components { name wanted ready message }
 		latestRevision { modelVersion image { reference } resourceSlots { resourceType quantity } }
 		replicas(first: 500) { nodes { id name role status healthStatus trafficStatus statusMessage restartCount createdAt revision { revisionNumber } } }
@@ -98,6 +98,7 @@ func describe(ctx context.Context, s *session, args []string) error {
 	for _, line := range [][2]string{
 		{"Name", text("name")}, {"ID", text("id")}, {"Project", text("projectName")}, {"Tags", text("tags")},
 		{"Status", text("status")}, {"Message", text("statusMessage")}, {"URLs", text("urls")}, {"Access", access},
+		{"Shared with", text("networkAccess.sharedWith.#.name")}, {"Price", priceText(d)},
 		{"Replicas", replicaCounts(d) + " running"}, {"Minimum", text("scaling.minReplicas")}, {"Maximum", text("scaling.maxReplicas")},
 		{"Idle seconds", text("scaling.idleSeconds")}, {"Revision", text("latestRevision.revisionNumber")},
 		{"Model", text("latestRevision.model", "latestRevision.modelVersion")}, {"Engine", text("latestRevision.runtimeVariant.name")},

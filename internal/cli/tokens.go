@@ -31,8 +31,7 @@ func createTokenCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		payload, err := s.call(ctx, `mutation($input: CreateAccessTokenInput!) { createAccessToken(input: $input) { token accessToken {`+tokenFields+`} } }`,
-			object{"input": input})
+		payload, err := s.send(ctx, "createAccessToken", "CreateAccessTokenInput", input, `token accessToken {`+tokenFields+`}`+warningFields)
 		if err == nil {
 			s.printResult(payload, "%s", payload.Get("token"))
 			s.say("The token is shown only this once. It expires at %s.", payload.Get("accessToken.expiresAt"))
@@ -48,8 +47,7 @@ func updateToken(ctx context.Context, s *session, args []string) error {
 	if err != nil {
 		return err
 	}
-	payload, err := s.call(ctx, `mutation($input: UpdateAccessTokenInput!) { updateAccessToken(input: $input) { accessToken {`+tokenFields+`} } }`,
-		object{"input": input})
+	payload, err := s.send(ctx, "updateAccessToken", "UpdateAccessTokenInput", input, `accessToken {`+tokenFields+`}`+warningFields)
 	if err == nil {
 		s.printResult(payload.Get("accessToken"), "The token %s is changed.", args[0])
 	}

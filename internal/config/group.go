@@ -36,6 +36,9 @@ type Group struct {
 	// it is omitted.
 	Devices map[string][]string `yaml:"devices"`
 
+	// DeviceHourPrice is what one accelerator costs for an hour. It is empty if that is not known.
+	DeviceHourPrice string `yaml:"device-hour-price"`
+
 	// Projects limits the group to these projects. All may use it if there are none.
 	Projects []string `yaml:"projects"`
 	// Namespaces gives a project a namespace of its own, instead of Namespace.

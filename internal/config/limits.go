@@ -33,6 +33,7 @@ type Limits struct {
 	LogLines    int   `yaml:"log-lines"`
 	LogBytes    Bytes `yaml:"log-bytes"`
 	UsagePoints int   `yaml:"usage-points"`
+	ReportRows  int   `yaml:"report-rows"`
 
 	Replicas      int `yaml:"replicas"`
 	LocalReplicas int `yaml:"local-replicas"`
@@ -73,6 +74,8 @@ type Limits struct {
 	CaptureBytes Bytes `yaml:"capture-bytes"`
 	UsageRows    int   `yaml:"usage-rows"`
 	AccessTokens int   `yaml:"access-tokens"`
+	// VirtualModels is for each project.
+	VirtualModels int `yaml:"virtual-models"`
 	// MetricDeployments is how many deployments have all their series in /metrics.
 	MetricDeployments int `yaml:"metric-deployments"`
 }
@@ -119,6 +122,8 @@ func DefaultLimits() Limits {
 		CaptureBytes:         GiB,
 		UsageRows:            10_000,
 		AccessTokens:         100_000,
+		ReportRows:           10_000,
+		VirtualModels:        1_000,
 		MetricDeployments:    500,
 	}
 }

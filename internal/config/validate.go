@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"maps"
 	"net"
 	"net/url"
@@ -11,6 +12,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/shopspring/decimal"
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"infergate/internal/fault"
@@ -96,11 +98,14 @@ func (g Group) validate(p *fault.Problems, path fault.Path) {
 		p.Add(path.Field("context"), "needs kubeconfig, not in-cluster")
 	}
 	if g.Local() {
-		refuseAllBut(p, path, g, "name", "machines", "devices", "projects", "prometheus-url")
+		refuseAllBut(p, path, g, "name", "machines", "devices", "projects", "prometheus-url", "device-hour-price")
 	} else if len(g.Devices) > 0 {
 		p.Add(path.Field("devices"), "is for local groups; Kubernetes hands out the devices of its nodes")
 	}
 	checkURL(p, path.Field("prometheus-url"), g.PrometheusURL)
+	if price, err := decimal.NewFromString(cmp.Or(g.DeviceHourPrice, "0")); err != nil || price.IsNegative() {
+		p.Add(path.Field("device-hour-price"), "is %q, but must be a number such as 2.50, with a point and no currency", g.DeviceHourPrice)
+	}
 	checkNamespace(p, path.Field("namespace"), g.Namespace)
 	for _, project := range slices.Sorted(maps.Keys(g.Namespaces)) {
 		checkNamespace(p, path.Field("namespaces").Field(project), g.Namespaces[project])

@@ -12,10 +12,10 @@ import (
 	"time"
 
 	"infergate/internal/gateway/balance"
-	"infergate/internal/gateway/catalog"
 	"infergate/internal/gateway/dialect"
 	"infergate/internal/gateway/refusal"
 	"infergate/internal/gateway/upstream"
+	"infergate/internal/spec"
 )
 
 var (
@@ -25,10 +25,11 @@ var (
 
 // attempt is one try at a request, on the replicas that it has leased.
 type attempt struct {
-	x          *exchange
-	req        *Request
-	upstream   upstream.Upstream
-	deployment *catalog.Snapshot
+	x        *exchange
+	req      *Request
+	place    *placement
+	upstream upstream.Upstream
+	options  *spec.Options
 	// allowed is how many attempts the request may have, going by this one's revision.
 	allowed int
 
@@ -43,13 +44,17 @@ type attempt struct {
 	stall     *time.Timer
 }
 
-func (x *exchange) newAttempt(up upstream.Upstream, s *catalog.Snapshot) *attempt {
-	a := &attempt{x: x, req: x.req, upstream: up, deployment: s, allowed: up.Replica().Revision.Attempts, sent: time.Now()}
-	if s.Options.MaxAttempts != nil {
-		a.allowed = *s.Options.MaxAttempts
+func (x *exchange) newAttempt() *attempt {
+	p := x.place
+	a := &attempt{x: x, req: x.req, place: p, upstream: p.upstream, options: p.target.Options(), sent: time.Now()}
+	if a.allowed = a.upstream.Replica().Revision.Attempts; a.options.MaxAttempts != nil {
+		a.allowed = *a.options.MaxAttempts
+	} else if p.deployment == nil {
+		a.allowed = mostAttempts
 	}
 	if x.deadline.IsZero() {
-		x.deadline = a.sent.Add(time.Duration(s.Options.RequestTimeoutSeconds) * time.Second)
+		x.timeout = a.options.RequestTimeoutSeconds
+		x.deadline = a.sent.Add(time.Duration(x.timeout) * time.Second)
 	}
 	x.out.attempts = x.past.attempts + 1
 	return a
@@ -63,9 +68,12 @@ func (a *attempt) run(ctx context.Context, deliver delivery) error {
 	if a.allowed > 1 {
 		a.upstream.OnFrozen(a.callOff)
 	}
+	call := &a.place.call
 	if rest := x.past.rest; rest != nil {
 		body := rest.Body(upstream.CountTokens(ctx, a.upstream.Replica(), rest.Prefix))
-		x.call.Route, x.call.Body = rest.Route, dialect.ParseBody(rest.Route, nil, "", body)
+		call.Route, call.Body, call.Limit = rest.Route, dialect.ParseBody(rest.Route, nil, "", body), nil
+	} else if len(x.limits) > 0 {
+		call.Limit = x.limits[0]
 	}
 	res, err := a.upstream.Send(ctx)
 	if err != nil {
@@ -73,16 +81,8 @@ func (a *attempt) run(ctx context.Context, deliver delivery) error {
 	}
 	defer res.Body.Close()
 	a.heard()
-	if res.StatusCode == http.StatusSwitchingProtocols && !isWebSocket(a.req.Header) {
-		return a.explain(ctx, errors.New("it switched protocols unasked"))
-	}
-	if isReplicasFault(res.StatusCode) && !x.place.want.Incidental {
-		f := a.fail(kindOf(a.upstream.Replica().Revision, peek(res)), fmt.Sprint("status ", res.StatusCode), "answered with status %d", res.StatusCode)
-		if x.mayRetry(f) {
-			return f
-		} else if x.out.begun() {
-			return f.refusal
-		}
+	if err := a.judgeHead(ctx, res); err != nil {
+		return err
 	}
 	if !x.out.begun() {
 		x.out.reader = a.readerOf(res)
@@ -92,17 +92,41 @@ func (a *attempt) run(ctx context.Context, deliver delivery) error {
 	return deliver(ctx, a, res, &x.out)
 }
 
+// judgeHead returns nil if an answer is to go to the caller.
+func (a *attempt) judgeHead(ctx context.Context, res *http.Response) error {
+	x, status := a.x, res.StatusCode
+	switch {
+	case status == http.StatusSwitchingProtocols && !isWebSocket(a.req.Header):
+		return a.explain(ctx, errors.New("it switched protocols unasked"))
+	case status == http.StatusBadRequest && len(x.limits) > 1 && !x.out.begun():
+		x.limits = x.limits[1:]
+		return errLimitRefused
+	case a.place.deployment == nil:
+		if f := a.judgeProvider(res); f != nil {
+			return f
+		}
+	case isReplicasFault(status) && !a.place.want.Incidental:
+		f := a.fail(kindOf(a.upstream.Replica().Revision, peek(res)), fmt.Sprint("status ", status), "answered with status %d", status)
+		if x.mayRetry(f) {
+			return f
+		} else if x.out.begun() {
+			return f.refusal
+		}
+	}
+	return nil
+}
+
 func isEventStream(res *http.Response) bool {
 	return strings.HasPrefix(res.Header.Get("Content-Type"), "text/event-stream") && res.Header["Content-Encoding"] == nil
 }
 
 func (a *attempt) readerOf(res *http.Response) dialect.Reader {
-	route, revision, call := a.req.Route, a.upstream.Replica().Revision, &a.x.call
+	route, revision, call := a.req.Route, a.upstream.Replica().Revision, &a.place.call
 	switch {
 	case isEventStream(res):
-		stream := &dialect.Stream{Dialect: route.Dialect, KnownEngine: revision.Known && route.Allowed, Reserve: call.Memory}
+		stream := &dialect.Stream{Dialect: route.Dialect, KnownEngine: revision.Known && route.Allowed && !revision.Provider, Reserve: call.Memory}
 		_, stream.HideUsage = call.AsksUsage(revision)
-		stream.HoldFailure = stream.KnownEngine && a.allowed > 1 && a.failure == nil
+		stream.HoldFailure = revision.Known && route.Allowed && a.allowed > 1 && a.failure == nil
 		if stream.HoldFailure && route.Resumes && revision.Requests.Continuation != nil {
 			stream.Transcript = &dialect.Transcript{Reserve: call.Memory}
 		}
@@ -129,7 +153,7 @@ func (a *attempt) resume(res *http.Response) error {
 
 // read takes the next bytes of the answer. Once that has its first token, the stall timeout applies.
 func (a *attempt) read(from io.Reader, p []byte) (int, error) {
-	seconds := a.deployment.Options.StallTimeoutSeconds
+	seconds := a.options.StallTimeoutSeconds
 	if seconds == nil || a.firstToken == 0 {
 		return from.Read(p)
 	}
@@ -170,6 +194,14 @@ func (a *attempt) callOff(cause error) {
 // head returns how an answer begins.
 func (a *attempt) head(ctx context.Context, res *http.Response) Head {
 	head := Head{Status: res.StatusCode, Header: res.Header, Replica: a.upstream.Replica()}
+	if a.x.charge.BoundsCost && a.place.target.Price() == nil {
+		head.Warning = noPriceWarning
+	}
+	if breaker := a.place.breaker; breaker != nil {
+		if head.Target = a.place.target.Name(); res.StatusCode < http.StatusBadRequest && a.failure == nil {
+			breaker.Succeed()
+		}
+	}
 	if a.x.out.stream() != nil {
 		res.Header["X-Accel-Buffering"] = []string{"no"} // for an nginx in front
 	}
@@ -183,7 +215,7 @@ func (a *attempt) head(ctx context.Context, res *http.Response) Head {
 func (a *attempt) explain(ctx context.Context, err error) error {
 	_, refused := errors.AsType[*refusal.Error](err)
 	_, unreached := errors.AsType[*upstream.Unreached](err)
-	d := a.deployment
+	target := a.place.target
 	switch cause := *cmp.Or(a.calledOff.Load(), new(error)); {
 	case refused || unreached || errors.Is(err, dialect.ErrStopped):
 		return err
@@ -192,14 +224,17 @@ func (a *attempt) explain(ctx context.Context, err error) error {
 	case errors.Is(cause, balance.ErrFrozen):
 		return a.fail(died, "it was frozen", "froze")
 	case errors.Is(cause, errStalled):
-		return a.fail(died, "it stalled", "sent nothing for its stallTimeoutSeconds (%d)", *d.Options.StallTimeoutSeconds)
+		return a.fail(died, "it stalled", "sent nothing for its stallTimeoutSeconds (%d)", *a.options.StallTimeoutSeconds)
 	case errors.Is(context.Cause(ctx), errTimeout):
+		if a.place.breaker != nil && !a.x.out.begun() {
+			a.place.breaker.Fail(balance.Fault{Caller: a.x.owner.Credential, Reason: "it timed out"}, time.Now())
+		}
 		return refusal.New(http.StatusGatewayTimeout, "request_timeout",
-			"The request ran past the requestTimeoutSeconds of %q (%d). Ask for less, or raise that option.", d.Name, d.Options.RequestTimeoutSeconds)
+			"The request ran past the requestTimeoutSeconds of %q (%d). Ask for less, or raise that option.", target.Name(), a.x.timeout)
 	case ctx.Err() != nil: // the caller has left
 		return err
 	}
-	a.x.g.config.Log.Warn("a replica broke off a request", "deployment", d.ID, "replica", a.upstream.Replica().ID, "request", a.req.ID, "error", err)
+	a.x.g.config.Log.Warn("a replica broke off a request", "deployment", target.ID(), "replica", a.upstream.Replica().ID, "request", a.req.ID, "error", err)
 	return a.fail(died, "it broke off", "broke off the request")
 }
 
@@ -208,14 +243,17 @@ func (a *attempt) fail(kind failureKind, reason, format string, args ...any) *fa
 	if a.failure != nil {
 		return a.failure
 	}
-	lease, replica := a.upstream.Lease(), a.upstream.Replica().ID
+	lease, replica, what := a.upstream.Lease(), a.upstream.Replica().ID, fmt.Sprintf(format, args...)
 	if lease != nil {
 		if replica = lease.ID; lease.Removed() {
 			kind = stopped
 		}
 	}
-	a.failure = &failure{kind: kind, at: time.Now(), reason: reason, lease: lease, refusal: refusal.New(http.StatusBadGateway, "replica_failed",
-		"The replica %s %s; its logs may say why.", replica, fmt.Sprintf(format, args...))}
-	a.x.place.blame(a.failure)
+	told := refusal.New(http.StatusBadGateway, "replica_failed", "The replica %s %s; its logs may say why.", replica, what)
+	if provider := a.place.target.Provider; provider != nil { // nothing here has died
+		kind, told = errored, refusal.New(http.StatusBadGateway, "provider_failed", "The provider %q %s.", provider.Name, what)
+	}
+	a.failure = &failure{kind: kind, at: time.Now(), reason: reason, lease: lease, refusal: told}
+	a.place.blame(a.failure)
 	return a.failure
 }

@@ -12,7 +12,8 @@ import (
 	"infergate/internal/gateway/dialect"
 	"infergate/internal/gateway/refusal"
 	"infergate/internal/gateway/upstream"
-	"infergate/internal/spec"
+	"infergate/internal/rawjson"
+	"infergate/internal/share"
 )
 
 // exchange is one request, from its admission to the end of its answer.
@@ -21,20 +22,29 @@ type exchange struct {
 	req *Request
 	out output
 
-	// model is the name that was asked for. target has no deployment until the request has passed the access check.
-	model     string
-	target    catalog.Target
+	// model is what was asked for. resource says who may call that, and is nil until the request has passed the access check.
+	model     catalog.Model
+	resource  *access.Resource
+	owner     share.Owner
 	allowance access.Allowance
-	admitted  bool
+	// counted is true once the request counts against its credential's limits, and admitted once its budgets allow it too.
+	counted, admitted bool
+	charge            admit.Charge
+	// limits has the ways to hold the answer to what the budgets pay for, that no engine has refused yet.
+	limits [][]rawjson.Edit
 	// memory is for what is kept of the answer.
 	memory admit.Reservation
-	call   upstream.Call
-	place  placement
+
+	// place is at the target that has the request now. It is nil until a virtual model has found one.
+	place *placement
+	// fallback is nil unless the model is virtual.
+	fallback *fallback
 
 	// attempt is the last that reached an engine, or is trying to. past is what came of those before it.
 	attempt *attempt
 	past    history
-	// deadline is zero until the first attempt.
+	// deadline is zero until the first attempt, and then timeout seconds after that.
+	timeout  int
 	deadline time.Time
 }
 
@@ -54,70 +64,71 @@ func (g *Gateway) serve(ctx context.Context, req *Request, sink Sink, deliver de
 	return err
 }
 
-// admit finds the request's target, and checks all that needs no replica.
+// admit finds the request's model, and checks all that needs no replica.
 func (x *exchange) admit(ctx context.Context) error {
 	req := x.req
-	model, err := resolve(x.g.config.Catalog, req)
+	var err error
+	if x.model, err = resolve(x.g.config.Catalog, req); err != nil {
+		return err
+	}
+	x.resource = x.model.Resource()
+	x.owner, x.allowance = req.Credential.Owner(x.resource), req.Credential.Allowance(x.resource)
+	x.memory.Open(x.g.memory, x.owner)
+	if x.model.Virtual != nil {
+		x.fallback, err = x.newFallback()
+	} else {
+		err = x.admitToDeployment()
+	}
 	if err != nil {
 		return err
 	}
-	x.model, x.target = model.Name, model.Targets[0]
-	s := x.target.Deployment.Snapshot()
+	if x.out.header, err = x.g.Limiter.Admit(ctx, x.allowance.Limits, req.Received); err != nil {
+		return err
+	}
+	x.counted = true
+	err = x.reserve(ctx)
+	x.admitted = err == nil
+	return err
+}
+
+func (x *exchange) admitToDeployment() (err error) {
+	req, d := x.req, x.model.Target.Deployment
 	if req.unreadable != nil {
 		return req.unreadable
 	}
-	owner := req.Credential.Owner(&s.Resource)
-	x.memory.Open(x.g.memory, owner)
-	x.out.capture = beginCapture(req, s.Options.Capture)
-
+	x.out.capture = beginCapture(req, d.Snapshot().Options.Capture)
 	renames := req.byModel()
 	if !renames {
-		if x.target, renames, err = x.target.Deployment.Target(req.Body.Model); err != nil {
+		if x.model.Target, renames, err = d.Target(req.Body.Model); err != nil {
 			return err
 		}
-		x.model = x.target.Name()
 	}
-	x.call = upstream.Call{
-		Route: req.Route, Port: req.Port, Query: req.Query, Header: req.Header, Body: req.Body, Upload: req.upload,
-		Adapter: x.target.Adapter, Renames: renames, Memory: x.memory.Grow,
-	}
-	x.allowance = req.Credential.Allowance(s.ID)
-	x.place = placement{g: x.g, req: req, call: &x.call, deployment: x.target.Deployment, owner: owner, priority: x.allowance.Priority}
-	if req.Body.Object.String("service_tier") == "flex" {
-		x.place.priority = spec.Low
-	}
-	if x.place.want, err = wantedReplicas(req, s, x.target.Adapter); err != nil {
-		return err
-	}
-	x.place.want.Caller = owner.Credential
-	x.out.header, err = x.g.Limiter.Admit(ctx, x.allowance.Limits, req.Received)
-	x.admitted = err == nil
+	x.place = x.newPlacement(x.model.Target)
+	x.place.call.Renames = renames
+	x.place.want.Revision, err = wantedRevision(req, d.Snapshot())
 	return err
 }
 
 // makeAttempts tries one replica after another, until the answer is whole or mayRetry says no.
 func (x *exchange) makeAttempts(ctx context.Context, deliver delivery) error {
-	x.target.Deployment.Retries.Earn()
 	for {
-		up, err := x.place.acquire(ctx, x.past.failure, x.deadline)
-		if err != nil {
+		if err := x.acquire(ctx); err != nil {
 			return err
 		}
-		s := x.target.Deployment.Snapshot()
-		keepBodies(x.out.capture, x.req, s.Options.Capture)
-		if err := x.call.Check(up.Replica().Revision, up.Replica().Address); err != nil {
+		place, replica := x.place, x.place.upstream.Replica()
+		keepBodies(x.out.capture, x.req, place.target.Options().Capture)
+		if err := place.call.Check(replica.Revision, replica.Address); err != nil {
 			return err
 		}
 		previous := x.attempt
-		x.attempt = x.newAttempt(up, s)
-		err = x.attempt.run(ctx, deliver)
-		if unreached, ok := errors.AsType[*upstream.Unreached](err); ok { // that was no attempt
-			x.attempt, x.out.attempts = previous, x.past.attempts
-			if previous == nil {
+		x.attempt = x.newAttempt()
+		err := x.attempt.run(ctx, deliver)
+		if unreached, ok := errors.AsType[*upstream.Unreached](err); ok || errors.Is(err, errLimitRefused) { // that was no attempt
+			if x.attempt, x.out.attempts = previous, x.past.attempts; previous == nil {
 				x.deadline = time.Time{}
 			}
-			x.place.exclude(unreached)
-			x.place.release(0)
+			place.release(0)
+			place.notReached(unreached)
 			continue
 		}
 		x.countRetry(previous)
@@ -130,6 +141,18 @@ func (x *exchange) makeAttempts(ctx context.Context, deliver delivery) error {
 			return err
 		}
 		x.past.end(x.attempt)
-		x.place.release(0)
+		place.release(0)
 	}
+}
+
+// acquire leases what the next attempt needs. An answer that has begun stays with its target.
+func (x *exchange) acquire(ctx context.Context) error {
+	if x.fallback == nil || x.out.begun() {
+		return x.place.acquire(ctx, x.deadline)
+	}
+	place, err := x.fallback.acquire(ctx)
+	if err == nil && place != x.place {
+		x.place, x.out.capture = place, beginCapture(x.req, place.target.Options().Capture)
+	}
+	return err
 }

@@ -3,6 +3,7 @@
 //
 // Do is the way in. It makes an exchange of a Request, which finds the model in the catalog, has the request
 // admitted, and then makes attempts until the answer is whole. Each attempt relays its part of the answer to a Sink.
+// A placement gets attempts onto one target, and a fallback moves them between the targets of a virtual model.
 // The files that begin with http turn HTTP requests into Requests, and are one kind of Sink.
 package gateway
 
@@ -19,7 +20,9 @@ import (
 	"infergate/internal/gateway/admit"
 	"infergate/internal/gateway/catalog"
 	"infergate/internal/share"
+	"infergate/internal/spec"
 	"infergate/internal/traffic"
+	"infergate/internal/traffic/budget"
 )
 
 // ErrCut means that an answer has begun, and cannot be finished.
@@ -35,6 +38,9 @@ type Config struct {
 	Sync func(context.Context)
 	// Wake starts a sleeping deployment.
 	Wake func(ctx context.Context, deployment uuid.UUID) error
+	// Ledger has what budgets have spent, and ProjectBudget returns a project's budget, or nil.
+	Ledger        *budget.Ledger
+	ProjectBudget func(project uuid.UUID) *spec.Budget
 	// OwnHosts are the server's own names, which no deployment can take.
 	OwnHosts []string
 	Limits   config.Limits

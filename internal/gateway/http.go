@@ -105,7 +105,7 @@ func (h *handler) serve(ctx context.Context) error {
 	}
 	if !req.byModel() {
 		// What a custom engine means by /classify or /generate is its own affair.
-		if !strings.HasPrefix(at.path, "/v1/") && !model.Targets[0].Deployment.Snapshot().HasKnownEngine() {
+		if !strings.HasPrefix(at.path, "/v1/") && !model.Target.Deployment.Snapshot().HasKnownEngine() {
 			req.Route = dialect.OtherRoute(r.Method, at.path)
 		}
 		h.readBody()
@@ -203,7 +203,7 @@ func (h *handler) checkRate() error {
 	if tokens := req.Credential.Tokens; req.byModel() && len(tokens) == 1 {
 		deployment = tokens[0].Deployment
 	}
-	header, err := h.g.Limiter.Check(req.Credential.Allowance(deployment).Limits, req.Received)
+	header, err := h.g.Limiter.Check(req.Credential.Allowance(&access.Resource{ID: deployment}).Limits, req.Received)
 	if err != nil {
 		maps.Copy(h.sink.w.Header(), header)
 	}

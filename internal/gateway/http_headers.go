@@ -13,6 +13,8 @@ const (
 	headerRequestID = "X-Request-Id"
 	headerRevision  = "X-Infergate-Revision"
 	headerReplica   = "X-Infergate-Replica"
+	headerTarget    = "X-Infergate-Target"
+	headerWarning   = "X-Infergate-Warning"
 	headerAttempts  = "X-Infergate-Attempts"
 
 	maxRequestID = 128

@@ -42,30 +42,47 @@ func answersModels(c *catalog.Catalog, req *Request) bool {
 	return latest == nil || latest.Known
 }
 
-// listModels returns those that a request's credential may call at its address. With a name, it looks only at the
-// deployment that the name means.
-func listModels(c *catalog.Catalog, req *Request, name string) []listedModel {
-	var deployments []*catalog.Deployment
+// callable returns the models that a request's credential may call at its address. With a name, it looks only at
+// what the name means.
+func callable(c *catalog.Catalog, req *Request, name string) (deployments []*catalog.Deployment, virtuals []*catalog.VirtualModel) {
 	switch {
 	case !req.byModel():
 		if d := c.Callable(req.Credential, req.Deployment); d != nil {
 			deployments = append(deployments, d)
 		}
 	case name == "":
-		deployments = c.Visible(req.Credential)
+		return c.Visible(req.Credential), c.Virtuals.Visible(req.Credential)
 	case !req.Credential.Lapsed:
-		if model, err := c.Resolve(req.Credential, name); err == nil {
-			deployments = append(deployments, model.Targets[0].Deployment)
+		if model, err := c.Resolve(req.Credential, name); model.Virtual != nil {
+			virtuals = append(virtuals, model.Virtual)
+		} else if err == nil {
+			deployments = append(deployments, model.Target.Deployment)
 		}
 	}
+	return deployments, virtuals
+}
+
+// listModels gives a model's ID in the place of a name that would lead the credential elsewhere.
+func listModels(c *catalog.Catalog, req *Request, name string) []listedModel {
+	deployments, virtuals := callable(c, req, name)
 	list := []listedModel{}
+	for _, v := range virtuals {
+		listed := listedModel{ID: v.Name, Object: "model", Created: v.CreatedAt.Unix(), OwnedBy: "infergate"}
+		if meant, _ := c.Resolve(req.Credential, v.Name); meant.Virtual == nil || meant.Virtual.ID != v.ID {
+			listed.ID = v.ID.String()
+		}
+		list = append(list, listed)
+	}
 	for _, d := range deployments {
 		s := d.Snapshot()
 		base := listedModel{ID: s.Name, Object: "model", Created: s.CreatedAt.Unix(), OwnedBy: "infergate"}
-		if meant, err := c.Resolve(req.Credential, s.Name); req.byModel() && (err != nil || meant.Targets[0].Deployment != d) {
+		switch meant, _ := c.Resolve(req.Credential, s.Name); {
+		case !req.byModel() || meant.Target.Deployment == d:
+			list = append(list, base)
+		case meant.Virtual == nil || meant.Virtual.Project != s.Project: // or else that stands in its place
 			base.ID = s.ID.String()
+			list = append(list, base)
 		}
-		list = append(list, base)
 		for _, name := range s.Adapters() {
 			adapter := base
 			adapter.ID, adapter.Parent = base.ID+":"+name, base.ID

@@ -78,8 +78,16 @@ func (s *httpSink) prepare(head Head) {
 		out["Content-Security-Policy"] = append(sandbox[:1:1], out["Content-Security-Policy"]...)
 		out["X-Content-Type-Options"] = noSniff
 	}
-	values := []string{strconv.Itoa(head.Replica.Revision.Number), head.Replica.ID.String()}
-	out[headerRevision], out[headerReplica] = values[0:1:1], values[1:]
+	if !head.Replica.Revision.Provider {
+		values := []string{strconv.Itoa(head.Replica.Revision.Number), head.Replica.ID.String()}
+		out[headerRevision], out[headerReplica] = values[0:1:1], values[1:]
+	}
+	if head.Target != "" {
+		out.Set(headerTarget, head.Target)
+	}
+	if head.Warning != "" {
+		out.Set(headerWarning, head.Warning)
+	}
 	// A client that stops reading is given up with the request, but may still be told why.
 	if !head.Deadline.IsZero() {
 		_ = http.NewResponseController(s.w).SetWriteDeadline(head.Deadline.Add(time.Second))

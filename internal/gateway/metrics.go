@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/google/uuid"
 	"github.com/prometheus/client_golang/prometheus"
@@ -29,8 +30,10 @@ var (
 	resumedDesc   = describe("infergate_resumptions_total", "Failed attempts after which another went on with the stream.")
 	ejectedDesc   = describe("infergate_replicas_ejected", "Replicas that are passed over because their requests fail, or they are frozen.")
 	ejectionsDesc = describe("infergate_ejections_total", "How often a replica was ejected.")
-	droppedDesc   = prometheus.NewDesc("infergate_captures_dropped_total", "Captures lost because the database did not keep up.", nil, nil)
-	bufferedDesc  = prometheus.NewDesc("infergate_request_buffer_bytes", "Memory that holds the bodies of requests.", nil, nil)
+	targetDesc    = prometheus.NewDesc("infergate_target_requests_total", "Requests that a virtual model's target answered, or failed.",
+		[]string{"model_id", "model", "target", "outcome"}, nil)
+	droppedDesc  = prometheus.NewDesc("infergate_captures_dropped_total", "Captures lost because the database did not keep up.", nil, nil)
+	bufferedDesc = prometheus.NewDesc("infergate_request_buffer_bytes", "Memory that holds the bodies of requests.", nil, nil)
 )
 
 func describe(name, help string, labels ...string) *prometheus.Desc {
@@ -41,7 +44,7 @@ func describe(name, help string, labels ...string) *prometheus.Desc {
 func (g *Gateway) Describe(out chan<- *prometheus.Desc) {
 	for _, desc := range []*prometheus.Desc{
 		requestsDesc, tokensDesc, estimatedDesc, busyDesc, firstDesc, runningDesc, heldDesc, queuedDesc, queueTimeDesc,
-		retriesDesc, resumedDesc, ejectedDesc, ejectionsDesc, droppedDesc, bufferedDesc,
+		retriesDesc, resumedDesc, ejectedDesc, ejectionsDesc, targetDesc, droppedDesc, bufferedDesc,
 	} {
 		out <- desc
 	}
@@ -51,6 +54,7 @@ func (g *Gateway) Describe(out chan<- *prometheus.Desc) {
 func (g *Gateway) Collect(out chan<- prometheus.Metric) {
 	out <- prometheus.MustNewConstMetric(droppedDesc, prometheus.CounterValue, float64(g.Captures.Dropped()))
 	out <- prometheus.MustNewConstMetric(bufferedDesc, prometheus.GaugeValue, float64(g.memory.Used()))
+	g.collectTargets(out)
 
 	totals, activity := map[uuid.UUID]traffic.Totals{}, g.config.Catalog.Report().Deployments
 	for id := range activity {
@@ -75,6 +79,22 @@ func (g *Gateway) Collect(out chan<- prometheus.Metric) {
 			s.collect(totals[id], activity[id])
 			s.send(ejectedDesc, prometheus.GaugeValue, float64(ejected[id]))
 			s.send(ejectionsDesc, prometheus.CounterValue, float64(d.Pool.EjectionCount()))
+		}
+	}
+}
+
+func (g *Gateway) collectTargets(out chan<- prometheus.Metric) {
+	for _, v := range g.config.Catalog.Virtuals.All() {
+		counts := map[[2]string]int64{} // a deployment may have the name of a provider's model
+		for _, c := range g.config.Catalog.Choices(v, 0) {
+			state := c.Breaker.State(time.Now())
+			counts[[2]string{c.Name(), "answered"}] += state.Answered
+			counts[[2]string{c.Name(), "failed"}] += state.Failed
+		}
+		for labels, n := range counts {
+			if n > 0 {
+				out <- prometheus.MustNewConstMetric(targetDesc, prometheus.CounterValue, float64(n), v.ID.String(), v.Name, labels[0], labels[1])
+			}
 		}
 	}
 }

@@ -7,6 +7,7 @@ import (
 
 	"infergate/internal/gateway/dialect"
 	"infergate/internal/gateway/refusal"
+	"infergate/internal/rawjson"
 	"infergate/internal/traffic"
 )
 
@@ -20,6 +21,9 @@ type output struct {
 	attempts int
 	// reader is nil until a replica has begun to answer. A stream keeps its reader from one attempt to the next.
 	reader dialect.Reader
+	// renamer, if set, gives the answer a virtual model's name, and renamed is its buffer.
+	renamer *rawjson.Replacer
+	renamed []byte
 
 	// status is 0 until the answer begins. whole is true once all of it has been given, and cut if it broke off.
 	status     int
@@ -35,6 +39,10 @@ func (o *output) begin(head Head) {
 func (o *output) write(p []byte) error {
 	if len(p) == 0 {
 		return nil
+	}
+	if o.renamer != nil {
+		o.renamed = o.renamer.Append(o.renamed[:0], p)
+		p = o.renamed
 	}
 	o.keep(p)
 	return o.sink.Write(p)
@@ -80,6 +88,7 @@ func (o *output) refuse(req *Request, e *refusal.Error) error {
 	if o.begun() {
 		return o.breakOff(req, e)
 	}
+	o.renamer = nil
 	body := req.Route.Dialect.ErrorBody(e, req.ID)
 	// With its length, a client has the whole refusal even while it is still sending.
 	header := http.Header{"Content-Type": {"application/json"}, "Content-Length": {strconv.Itoa(len(body))}, "X-Content-Type-Options": {"nosniff"}}

@@ -17,13 +17,16 @@ import (
 	"infergate/internal/spec"
 )
 
-// placement gets a request onto a deployment's replicas, for one attempt after another. It has the request held while
-// there is no replica for it, and queued while those have no free place.
+// placement gets a request onto one target, for one attempt after another. For a deployment, it has the request held
+// while there is no replica for it, and queued while those have no free place.
 type placement struct {
-	g          *Gateway
-	req        *Request
-	call       *upstream.Call
+	g      *Gateway
+	req    *Request
+	target catalog.Target
+	// deployment is the target's, and nil for a provider. breaker is nil unless the target is a virtual model's.
 	deployment *catalog.Deployment
+	breaker    *balance.Breaker
+	call       upstream.Call
 	owner      share.Owner
 	priority   spec.Priority
 	want       balance.Want
@@ -37,71 +40,115 @@ type placement struct {
 	queued time.Duration
 	// stranded is when the replicas that it was waiting for went away. It is zero if they have not.
 	stranded time.Time
+	// failures counts the failed attempts here, and closed is true if no more is to follow.
+	failures int
+	closed   bool
 	// failure is the last one here. doubtful has the errors that count against their replicas only if another replica answers the request.
 	failure  *failure
 	doubtful []*failure
 }
 
+func (x *exchange) newPlacement(target catalog.Target) *placement {
+	req := x.req
+	p := &placement{g: x.g, req: req, target: target, deployment: target.Deployment, owner: x.owner, priority: x.allowance.Priority}
+	p.call = upstream.Call{
+		Route: req.Route, Port: req.Port, Query: req.Query, Header: req.Header, Body: req.Body, Upload: req.upload,
+		Adapter: target.Adapter, Renames: true, Memory: x.memory.Grow,
+	}
+	if req.Body.Object.String("service_tier") == "flex" {
+		p.priority = spec.Low
+	}
+	if p.deployment != nil {
+		p.want = wantedReplicas(req, p.deployment.Snapshot(), target.Adapter)
+		p.deployment.Retries.Earn()
+	}
+	p.want.Caller = x.owner.Credential
+	return p
+}
+
 // acquire leases the replicas that the request needs. After a failure it waits until the deadline at most, and if it
 // gets no replica, that failure is what the caller is told.
-func (p *placement) acquire(ctx context.Context, after *failure, deadline time.Time) (upstream.Upstream, error) {
+func (p *placement) acquire(ctx context.Context, deadline time.Time) error {
 	wait := ctx
-	if after != nil {
+	if p.failure != nil {
 		var cancel context.CancelFunc
 		wait, cancel = context.WithDeadline(ctx, deadline)
 		defer cancel()
 	}
 	for {
-		err := p.takePlace(wait, after != nil)
+		err := p.takePlace(wait)
 		if p.upstream == nil && err == nil {
-			err = p.awaitReplica(wait, after)
+			err = p.awaitReplica(wait)
 		}
 		switch {
 		case p.upstream != nil:
-			return p.upstream, nil
-		case err != nil && after != nil && ctx.Err() == nil:
-			return nil, after.because("No other replica could take it over.")
+			return nil
+		case err != nil && p.failure != nil && ctx.Err() == nil:
+			return p.failure.because("No other replica could take it over.")
 		case err != nil:
-			return nil, err
+			return err
 		}
 	}
+}
+
+// tryAcquire is acquire without any wait. It reports whether it has leased anything.
+func (p *placement) tryAcquire() bool {
+	switch {
+	case p.deployment == nil:
+		p.upstream = upstream.ToProvider(p.target, &p.call)
+	case !p.needsTicket():
+		p.lease(queue.Offer{})
+	case !p.deployment.Queue.TryEnter(p.newTicket()):
+		p.ticket = nil
+	}
+	return p.upstream != nil
+}
+
+func (p *placement) needsTicket() bool {
+	p.call.Queued = p.deployment.Snapshot().Options.MaxConcurrency != nil
+	return p.call.Queued && !p.want.Incidental
+}
+
+func (p *placement) newTicket() *queue.Ticket {
+	if p.want.Draw == 0 && p.deployment.Snapshot().Split != nil {
+		p.want.Draw = p.deployment.Pool.Draw()
+	}
+	p.ticket = &queue.Ticket{Priority: p.priority, Owner: p.owner, Tokens: 1 + p.req.Body.Tokens(), Again: p.failure != nil, Take: p.lease}
+	return p.ticket
 }
 
 func (p *placement) lease(offer queue.Offer) bool {
 	want := p.want
 	want.Offer = offer
-	p.upstream = upstream.Acquire(p.deployment, want, p.call, p.tried)
+	p.upstream = upstream.Acquire(p.deployment, want, &p.call, p.tried)
 	return p.upstream != nil
 }
 
 // hasReplica reports whether a replica would do, if it had a free place.
 func (p *placement) hasReplica() bool {
+	if p.deployment == nil {
+		return !p.closed && p.target.Provider.Problem == ""
+	}
 	want := p.want
 	want.Exclude = p.tried.Replicas
 	return p.deployment.Pool.Has(want)
 }
 
 // takePlace leases nothing, and returns no error, if there is no replica for the request.
-func (p *placement) takePlace(ctx context.Context, again bool) error {
-	d := p.deployment
-	s := d.Snapshot()
-	if p.call.Queued = s.Options.MaxConcurrency != nil; !p.call.Queued || p.want.Incidental {
+func (p *placement) takePlace(ctx context.Context) error {
+	if !p.needsTicket() {
 		p.lease(queue.Offer{})
 		return nil
 	}
 	if !p.hasReplica() {
 		return nil
 	}
-	if s.Split != nil && p.want.Draw == 0 {
-		p.want.Draw = d.Pool.Draw()
-	}
-	began := time.Now()
+	d, began := p.deployment, time.Now()
 	defer func() { p.queued += max(1, time.Since(began)) }()
-	p.ticket = &queue.Ticket{Priority: p.priority, Owner: p.owner, Tokens: 1 + p.req.Body.Tokens(), Again: again, Take: p.lease}
-	if d.Queue.Enter(p.ticket, p.g.config.Limits.QueuedRequests) {
+	if d.Queue.Enter(p.newTicket(), p.g.config.Limits.QueuedRequests) {
 		return nil
 	}
-	err := p.awaitPlace(ctx, s)
+	err := p.awaitPlace(ctx, d.Snapshot())
 	if d.Queue.Withdraw(p.ticket) {
 		return nil
 	}
@@ -134,8 +181,8 @@ func (p *placement) awaitPlace(ctx context.Context, s *catalog.Snapshot) error {
 }
 
 // awaitReplica returns nil once there is a replica for the request. It waits only if one is on its way.
-func (p *placement) awaitReplica(ctx context.Context, after *failure) error {
-	d := p.deployment
+func (p *placement) awaitReplica(ctx context.Context) error {
+	d, after := p.deployment, p.failure
 	since, expects := p.req.Received, func(s *catalog.Snapshot) bool { return s.Holds }
 	if after != nil && after.kind != errored {
 		since, expects = after.at, func(s *catalog.Snapshot) bool { return s.Replaces(after.needs) }
@@ -169,14 +216,18 @@ func (p *placement) awaitReplica(ctx context.Context, after *failure) error {
 	return err
 }
 
-func (p *placement) exclude(more *upstream.Unreached) {
+// notReached keeps the next attempt from what could not be connected to. It does nothing for nil.
+func (p *placement) notReached(more *upstream.Unreached) {
+	if more == nil {
+		return
+	}
 	p.tried.Replicas, p.tried.Routers = append(p.tried.Replicas, more.Replicas...), append(p.tried.Routers, more.Routers...)
-}
-
-// excludeAnswerer keeps the next attempt from the replica whose answer or failure this one had.
-func (p *placement) excludeAnswerer() {
-	if lease := p.upstream.Lease(); lease != nil {
-		p.exclude(&upstream.Unreached{Replicas: []uuid.UUID{lease.ID}})
+	fault := balance.Fault{Reason: "no replica could be connected to", Certain: true}
+	if more.Cause != nil {
+		p.closed, fault.Reason = true, more.Cause.Error()
+	}
+	if p.breaker != nil && !p.hasReplica() {
+		p.breaker.Fail(fault, time.Now())
 	}
 }
 

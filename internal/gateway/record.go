@@ -7,6 +7,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/google/uuid"
+
+	"infergate/internal/engine"
 	"infergate/internal/spec"
 	"infergate/internal/traffic"
 )
@@ -20,30 +23,31 @@ func (x *exchange) finish() {
 	req.Body.Release()
 	req.upload.End()
 	x.memory.Release()
-	if x.target.Deployment == nil {
+	if x.resource == nil {
 		return
 	}
-	d := x.target.Deployment.Snapshot()
-	s := traffic.Sample{Ended: time.Now(), Outcome: outcome(&x.out), Unadmitted: !x.admitted, Queued: x.place.queued, Account: traffic.Account{
-		Source: traffic.Source{Deployment: d.ID}, Project: d.Project, Model: x.model, Target: x.target.Name(),
-		Payer: req.Credential.Payer(&d.Resource), Key: req.Credential.KeyID,
-	}}
+	s := traffic.Sample{Ended: time.Now(), Outcome: outcome(&x.out), Unadmitted: !x.admitted}
+	var price *spec.Price
+	s.Account, price = x.account()
+	if x.place != nil {
+		s.Queued = x.place.queued
+	}
 	if a != nil {
 		x.measure(&s)
 		a.judge(s.Outcome)
 	}
-	if token := req.Credential.Token(d.ID); token != nil {
-		s.Token = token.ID
-	}
 	tokens := s.PromptTokens + s.CompletionTokens
-	if x.admitted {
+	if x.counted {
 		x.g.Limiter.Done(x.allowance.Limits, tokens, s.Ended)
 	}
-	// The count comes first, so that a drained replica's requests are all in the totals.
-	defer x.place.release(tokens)
+	x.charge.Settle(price, engine.Usage{Prompt: s.PromptTokens, Cached: s.CachedTokens, Completion: s.CompletionTokens})
+	if x.place != nil {
+		// The count comes first, so that a drained replica's requests are all in the totals.
+		defer x.place.release(tokens)
+	}
 	x.g.Meter.Record(&s)
 
-	if c := x.out.capture; c != nil {
+	if c := x.out.capture; c != nil && s.Project != uuid.Nil {
 		c.Source, c.Project, c.Status, c.Latency = s.Source, s.Project, x.out.status, s.Ended.Sub(req.Received)
 		if c.Status == 0 {
 			c.Status = statusHungUp
@@ -53,6 +57,26 @@ func (x *exchange) finish() {
 		}
 		x.g.Captures.Offer(c)
 	}
+}
+
+// account says who pays for the request, and for what at which price. It names no target if none of a virtual model's had the request.
+func (x *exchange) account() (_ traffic.Account, price *spec.Price) {
+	credential, target := x.req.Credential, x.model.Target
+	a := traffic.Account{Model: x.model.Name(), Payer: credential.Payer(x.resource), Key: credential.KeyID, Credential: credential.NameFor(x.resource)}
+	if token := credential.Token(x.resource); token != nil {
+		a.Token = token.ID
+	}
+	if x.attempt != nil {
+		target = x.attempt.place.target
+	} else if x.model.Virtual != nil {
+		return a, nil
+	}
+	if target.Deployment != nil {
+		a.Project = x.resource.Project
+	}
+	price = target.Price()
+	a.Deployment, a.Target, a.Price = target.ID(), target.Name(), price.String()
+	return a, price
 }
 
 func outcome(out *output) traffic.Outcome {
@@ -74,7 +98,7 @@ func (a *attempt) judge(outcome traffic.Outcome) {
 	switch lease := a.upstream.Lease(); {
 	case lease == nil || a.failure != nil:
 	case outcome == traffic.Answered:
-		a.x.place.succeed(lease)
+		a.place.succeed(lease)
 	case a.x.out.progress().Failed:
 		lease.Failed("an error event")
 	}
@@ -85,11 +109,11 @@ func (x *exchange) measure(s *traffic.Sample) {
 	a, route, progress := x.attempt, x.req.Route, x.out.progress()
 	status := x.out.status // 0 if the caller left before any
 	s.Revision, s.Busy = a.upstream.Replica().Revision.ID, x.past.busy
-	if x.place.upstream == a.upstream { // or else the history has its time
+	if a.place.upstream == a.upstream { // or else the history has its time
 		s.Busy += s.Ended.Sub(a.sent)
 	}
 	if first := cmp.Or(x.past.firstToken, a.firstToken); first > 0 && (route.Inference() || !route.Allowed) && status < http.StatusMultipleChoices {
-		s.FirstToken = first + x.place.queued
+		s.FirstToken = first + s.Queued
 	}
 	usage := progress.Usage
 	if route.Generates && status < http.StatusBadRequest && !progress.Refused {

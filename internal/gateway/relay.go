@@ -7,6 +7,7 @@ import (
 	"io"
 	"net/http"
 	"strconv"
+	"strings"
 	"sync"
 
 	"infergate/internal/engine"
@@ -32,6 +33,12 @@ func relay(ctx context.Context, a *attempt, res *http.Response, out *output) err
 		res.ContentLength = -1
 		res.Header.Del("Content-Length")
 	}
+	if v := a.x.model.Virtual; v != nil && !out.begun() {
+		if out.renamer = nil; res.StatusCode == http.StatusOK && (stream != nil || isJSON(res)) {
+			out.renamer = a.req.Route.Dialect.Renamer(v.Name, stream != nil)
+			res.Header.Del("Content-Length")
+		}
+	}
 	err := copyAnswer(ctx, a, res, out)
 	if stream != nil && stream.Progress().Whole {
 		out.whole = true // callers may hang up at the last event
@@ -40,7 +47,12 @@ func relay(ctx context.Context, a *attempt, res *http.Response, out *output) err
 	return err
 }
 
+func isJSON(res *http.Response) bool {
+	return strings.HasPrefix(res.Header.Get("Content-Type"), "application/json") && res.Header["Content-Encoding"] == nil
+}
+
 // copyAnswer begins the caller's answer as late as it can without a wait, since until then any request can be retried.
+// That of a virtual model waits for its first bytes, as its head names the target.
 func copyAnswer(ctx context.Context, a *attempt, res *http.Response, out *output) error {
 	buffer := relayBuffers.Get().(*[relayBuffer]byte)
 	defer relayBuffers.Put(buffer)
@@ -50,7 +62,7 @@ func copyAnswer(ctx context.Context, a *attempt, res *http.Response, out *output
 		}
 	}
 	for flush := !imminent(res); ; flush = true {
-		if flush {
+		if flush && (out.begun() || a.x.fallback == nil) {
 			begin()
 			if err := out.sink.Flush(); err != nil {
 				return err
@@ -65,8 +77,7 @@ func copyAnswer(ctx context.Context, a *attempt, res *http.Response, out *output
 		}
 		switch {
 		case readErr == io.EOF:
-			begin()
-			return endAnswer(ctx, a, out, err)
+			return endAnswer(ctx, a, out, begin, err)
 		case err != nil:
 			return err
 		case readErr != nil && out.progress().Whole:
@@ -89,14 +100,18 @@ func (a *attempt) releaseBody(stream *dialect.Stream) {
 }
 
 // endAnswer has the reader see the end even after a failed write, as the answer's usage is known then.
-func endAnswer(ctx context.Context, a *attempt, out *output, writeErr error) error {
-	if err := errors.Join(writeErr, out.write(out.reader.End())); err != nil {
+func endAnswer(ctx context.Context, a *attempt, out *output, begin func(), writeErr error) error {
+	rest := out.reader.End()
+	stream, p := out.stream(), out.progress()
+	if len(rest) > 0 || p.Whole || p.Failed || a.x.fallback == nil {
+		begin()
+	}
+	switch err := errors.Join(writeErr, out.write(rest)); {
+	case err != nil:
 		return err
-	}
-	if stream := out.stream(); stream != nil && stream.HoldsFailure() {
+	case stream != nil && stream.HoldsFailure():
 		return a.fail(kindOf(a.upstream.Replica().Revision, stream.Failure()), "an error event", "ended its stream with an error")
-	}
-	if p := out.progress(); !p.Whole && !p.Failed {
+	case !p.Whole && !p.Failed:
 		return a.explain(ctx, errUnfinished)
 	}
 	out.whole = true

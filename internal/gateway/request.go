@@ -56,6 +56,8 @@ type Head struct {
 	Header http.Header
 	// Replica is nil if the gateway answers itself.
 	Replica *balance.Replica
+	// Target names what answers for a virtual model. Warning is for the caller to read.
+	Target, Warning string
 	// Attempts counts those made so far. A stream that is resumed takes more.
 	Attempts int
 	// Deadline is when the request times out. It is zero for an answer that is too short to keep a sink waiting.

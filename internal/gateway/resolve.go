@@ -24,7 +24,15 @@ func resolve(c *catalog.Catalog, req *Request) (catalog.Model, error) {
 	case req.Body.Model == "":
 		return catalog.Model{}, noModel(c, req)
 	}
-	return c.Resolve(req.Credential, req.Body.Model)
+	model, err := c.Resolve(req.Credential, req.Body.Model)
+	if model.Virtual == nil || req.Revision == "" {
+		return model, err
+	}
+	if d := c.Callable(req.Credential, model.Virtual.Replaces); d != nil {
+		return catalog.Model{Target: catalog.Target{Deployment: d}}, nil
+	}
+	return catalog.Model{}, refusal.New(http.StatusBadRequest, "invalid_revision",
+		"%q is a virtual model, which has no revisions. Leave out %s, or give a deployment as the model.", model.Name(), headerRevision)
 }
 
 func resolveAddress(c *catalog.Catalog, req *Request) (catalog.Model, error) {
@@ -36,7 +44,7 @@ func resolveAddress(c *catalog.Catalog, req *Request) (catalog.Model, error) {
 		return catalog.Model{}, refusal.New(http.StatusNotFound, "port_not_exposed",
 			"The deployment does not expose port %s. Add it to its ports with updateDeployment.", refusal.Clip(req.Port))
 	}
-	return catalog.Target{Deployment: d}.Model(), nil
+	return catalog.Model{Target: catalog.Target{Deployment: d}}, nil
 }
 
 // noModel says why a request that names no model cannot be served.
@@ -58,27 +66,36 @@ func noModel(c *catalog.Catalog, req *Request) error {
 		"The request names no model. Set model to a deployment's name, as a string; GET /v1/models lists them.")
 }
 
+// isIncidental reports whether a request is no work for the model, as a health check is not.
+func isIncidental(req *Request) bool {
+	return req.Route.Allowed && !req.Route.Inference() && !isWebSocket(req.Header) || req.Port != ""
+}
+
 // wantedReplicas works out which of a deployment's replicas will do for a request.
-func wantedReplicas(req *Request, s *catalog.Snapshot, adapter string) (balance.Want, error) {
-	probe := req.Route.Allowed && !req.Route.Inference() && !isWebSocket(req.Header)
-	want := balance.Want{Adapter: adapter, Incidental: probe || req.Port != ""}
+func wantedReplicas(req *Request, s *catalog.Snapshot, adapter string) balance.Want {
+	want := balance.Want{Adapter: adapter, Incidental: isIncidental(req)}
 	if req.Route.Generates && (s.Options.Routing == spec.PrefixAware || s.Split != nil) {
 		parts, opening := dialect.Prompt(req.Body.Object)
 		want.Prompt = balance.NewPrompt(adapter, parts[:], opening)
 	}
+	return want
+}
+
+// wantedRevision returns the number of the revision that a request asks for, or 0.
+func wantedRevision(req *Request, s *catalog.Snapshot) (int, error) {
 	if req.Revision == "" {
-		return want, nil
+		return 0, nil
 	}
 	if !req.Credential.In(s.Project) || !req.Credential.Is(spec.Member) {
-		return want, refusal.New(http.StatusForbidden, "revision_forbidden",
+		return 0, refusal.New(http.StatusForbidden, "revision_forbidden",
 			"%s needs the API key of a MEMBER of the deployment's project, or of an ADMIN.", headerRevision)
 	}
-	want.Revision, _ = strconv.Atoi(req.Revision)
-	if want.Revision < 1 {
-		return want, refusal.New(http.StatusBadRequest, "invalid_revision",
+	number, _ := strconv.Atoi(req.Revision)
+	if number < 1 {
+		return 0, refusal.New(http.StatusBadRequest, "invalid_revision",
 			"%s is %q, but must be a revision's number, such as 2.", headerRevision, refusal.Clip(req.Revision))
 	}
-	return want, nil
+	return number, nil
 }
 
 // unavailable says why no replica of a deployment can take a request, which may have asked for a revision.

@@ -12,6 +12,7 @@ import (
 	"infergate/internal/gateway/balance"
 	"infergate/internal/gateway/dialect"
 	"infergate/internal/gateway/refusal"
+	"infergate/internal/rawjson"
 	"infergate/internal/traffic"
 )
 
@@ -37,6 +38,9 @@ type failure struct {
 	refusal *refusal.Error
 	// reason is for the replica's status.
 	reason string
+	// certain is true if the request cannot have been the cause. retryAfter is how long a provider asks to be left alone.
+	certain    bool
+	retryAfter time.Duration
 	// lease is nil if a router chose the replica.
 	lease *balance.Lease
 	// needs is the revision that has to answer next, or Nil for any.
@@ -72,46 +76,66 @@ func (h *history) end(a *attempt) {
 	}
 }
 
-// obstacle says why a request that has failed must not be tried again, whatever the replicas, or else "".
-func (h *history) obstacle(allowed int) string {
-	switch {
-	case h.deaths >= mostDeaths:
-		return "Two replicas died under this request, so it may be the cause. Do not send it again as it is."
-	case allowed <= 1:
-		return "The request was not sent again, since it may have run. The option maxAttempts allows that."
-	case h.attempts+1 >= allowed:
-		return fmt.Sprintf("It has had its %d attempts (maxAttempts).", allowed)
-	}
-	return ""
-}
-
 // mayRetry decides whether another attempt follows a failure, and prepares for it. If none does, it adds the reason
 // to the failure's refusal.
 func (x *exchange) mayRetry(f *failure) bool {
 	if f.kind == died {
 		x.past.deaths++
 	}
-	x.place.excludeAnswerer()
-	obstacle := x.past.obstacle(x.attempt.allowed)
-	switch {
-	case obstacle != "":
-	case x.req.upload != nil || x.req.Body.Released() && !x.out.begun():
-		obstacle = "The request was not sent again, since its body is not kept."
-	case x.out.begun() && !x.prepareResumption():
-		obstacle = "No other replica can go on with this kind of answer, so send the request again."
-	case f.kind == errored && !x.place.hasReplica():
-		obstacle = "There is no other replica to try."
-	case f.kind == errored && (f.lease == nil || !f.lease.Trial()) && !x.target.Deployment.Retries.Spend():
-		obstacle = "It was not sent again, since so many requests fail."
-	default:
-		if f.retries, f.resumes = true, x.out.begun(); f.resumes {
-			f.needs = x.attempt.upstream.Replica().Revision.ID
-		}
-		return true
+	place := x.place
+	if lease := place.upstream.Lease(); lease != nil {
+		place.tried.Replicas = append(place.tried.Replicas, lease.ID)
 	}
-	f.refusal = f.because(obstacle)
-	f.refusal.Final = x.past.deaths >= mostDeaths
-	return false
+	obstacle := x.obstacle()
+	movesOn := obstacle == "" && x.fallback != nil && !x.out.begun() && x.fallback.hasOther()
+	if obstacle == "" {
+		obstacle = place.obstacle(f, x.attempt.allowed)
+	}
+	if place.closed = obstacle != ""; place.breaker != nil && (place.closed || !place.hasReplica()) {
+		certain := f.certain || f.kind != errored && !place.hasReplica() && place.deployment != nil
+		place.breaker.Fail(balance.Fault{Caller: x.owner.Credential, Reason: f.reason, Certain: certain, RetryAfter: f.retryAfter}, f.at)
+	}
+	if place.closed && !movesOn {
+		f.refusal = f.because(obstacle)
+		f.refusal.Final = x.past.deaths >= mostDeaths
+		return false
+	}
+	if f.retries, f.resumes = true, x.out.begun(); f.resumes {
+		f.needs = x.attempt.upstream.Replica().Revision.ID
+	}
+	return true
+}
+
+// obstacle says why a request that has failed must not be tried again anywhere. Otherwise it returns "".
+func (x *exchange) obstacle() string {
+	switch {
+	case x.past.deaths >= mostDeaths:
+		return "Two replicas died under this request, so it may be the cause. Do not send it again as it is."
+	case x.attempt.allowed <= 1:
+		return "The request was not sent again, since it may have run. The option maxAttempts allows that."
+	case x.past.attempts+1 >= mostAttempts:
+		return fmt.Sprintf("It has had %d attempts, which is the most.", mostAttempts)
+	case x.req.upload != nil || x.req.Body.Released() && !x.out.begun():
+		return "The request was not sent again, since its body is not kept."
+	case x.out.begun() && !x.prepareResumption():
+		return "Nothing else can go on with this kind of answer, so send the request again."
+	}
+	return ""
+}
+
+// obstacle says why the next attempt cannot be at this target. Otherwise it returns "".
+func (p *placement) obstacle(f *failure, allowed int) string {
+	switch {
+	case p.deployment == nil:
+		return "No other target could take it over."
+	case p.failures >= allowed:
+		return fmt.Sprintf("It has had its %d attempts (maxAttempts).", allowed)
+	case f.kind == errored && !p.hasReplica():
+		return "There is no other replica to try."
+	case f.kind == errored && (f.lease == nil || !f.lease.Trial()) && !p.deployment.Retries.Spend():
+		return "It was not sent again, since so many requests fail."
+	}
+	return ""
 }
 
 // prepareResumption reports whether another replica of the same revision can go on with the stream that has begun.
@@ -128,13 +152,18 @@ func (x *exchange) prepareResumption() bool {
 	if !stream.Resumable() || x.memory.Grow(2*x.req.Body.Size) != nil {
 		return false
 	}
-	x.past.rest = dialect.Continue(x.req.Route, x.req.Body.Object, stream.Transcript, revision.Requests.Continuation)
+	request := x.req.Body.Object
+	if len(x.limits) > 0 {
+		request, _ = rawjson.Parse(request.With(x.limits[0]...))
+	}
+	x.past.rest = dialect.Continue(x.req.Route, request, stream.Transcript, revision.Requests.Continuation)
 	return x.past.rest != nil
 }
 
 // blame tells the pool of a failure, unless the request looks like the cause: it has had an error on another replica too.
 func (p *placement) blame(f *failure) {
 	earlier := p.failure
+	p.failures++
 	switch p.failure = f; {
 	case f.lease == nil:
 	case earlier == nil || earlier.kind != errored || f.kind != errored:
@@ -169,7 +198,7 @@ func kindOf(revision *balance.Revision, words []byte) failureKind {
 // countRetry counts a failed attempt against its revision, once another has followed it.
 func (x *exchange) countRetry(failed *attempt) {
 	if failed != nil && failed.failure != nil {
-		source := traffic.Source{Deployment: failed.deployment.ID, Revision: failed.upstream.Replica().Revision.ID}
+		source := traffic.Source{Deployment: failed.place.target.ID(), Revision: failed.upstream.Replica().Revision.ID}
 		x.g.Meter.RecordRetry(source, failed.failure.resumes, time.Now())
 	}
 }

@@ -75,8 +75,9 @@ func newRig(t *testing.T, engines ...http.Handler) *rig {
 	r.apply()
 	r.Gateway = New(Config{
 		Catalog: r.catalog, Identify: r.identify, Sync: r.sync, OwnHosts: []string{"gateway.test"}, Limits: config.DefaultLimits(), Log: slog.New(slog.DiscardHandler),
-		OpenRequests: &share.Pool{Name: "limits.open-requests", Size: 1000, Percent: 75},
-		Wake:         func(context.Context, uuid.UUID) error { r.wakes.Add(1); return nil },
+		ProjectBudget: func(uuid.UUID) *spec.Budget { return nil },
+		OpenRequests:  &share.Pool{Name: "limits.open-requests", Size: 1000, Percent: 75},
+		Wake:          func(context.Context, uuid.UUID) error { r.wakes.Add(1); return nil },
 	})
 	server := httptest.NewServer(r.Wrap(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusTeapot) })))
 	t.Cleanup(func() {

@@ -34,6 +34,7 @@ import (
 	"infergate/internal/service"
 	"infergate/internal/share"
 	"infergate/internal/store"
+	"infergate/internal/traffic/budget"
 	"infergate/internal/traffic/usage"
 )
 
@@ -86,9 +87,10 @@ func (p *parts) start(ctx context.Context) (err error) {
 	p.keys = p.newAuthenticator(changes)
 	models := catalog.New()
 	changes.Follow(catalog.NewLoader(p.store, models, p.transports()).Follow)
+	ledger := budget.NewLedger(p.store, p.log)
 	p.gateway = gateway.New(gateway.Config{
 		Catalog: models, Identify: p.keys.Identify, Sync: changes.TryCatchUp, OwnHosts: ownHosts(c), Limits: c.Limits, Log: p.log,
-		OpenRequests: p.open, Pace: p.pace,
+		OpenRequests: p.open, Pace: p.pace, Ledger: ledger, ProjectBudget: p.keys.Directory.ProjectBudget,
 		Wake: func(ctx context.Context, deployment uuid.UUID) error { return scaler.Wake(ctx, p.store, deployment) },
 	})
 	recorder := usage.NewRecorder(usage.Deps{
@@ -108,7 +110,7 @@ func (p *parts) start(ctx context.Context) (err error) {
 	services := service.Deps{
 		Store: p.store, Config: c, Platforms: p.platforms, CatchUp: changes.CatchUp, Confirm: p.peers.Confirm, TokenCount: p.keys.Directory.TokenCount,
 	}
-	p.schema = graph.NewSchema(graph.Deps{Deps: services, Feed: changes, Subgraph: subgraph})
+	p.schema = graph.NewSchema(graph.Deps{Deps: services, Feed: changes, Subgraph: subgraph, TargetObstacle: models.TargetObstacle, FlushSpend: ledger.Flush})
 
 	p.runOrFail(p.peers.Run)
 	p.run(changes.Run)
@@ -116,6 +118,7 @@ func (p *parts) start(ctx context.Context) (err error) {
 		return fmt.Errorf("load the models and credentials: %w", err)
 	}
 	p.run(recorder.Run)
+	p.run(ledger.Run)
 	if c.StopReplicasOnExit {
 		p.stops = append(p.stops, p.stopReplicas)
 	}

@@ -62,7 +62,7 @@ func (p *parts) routes(metrics *prometheus.Registry, closing <-chan struct{}) ht
 }
 
 func (p *parts) authenticate(ctx context.Context, key string) (context.Context, error) {
-	caller, err := p.keys.Authenticate(ctx, key)
+	caller, err := p.keys.AuthenticateForAPI(ctx, key)
 	if err != nil {
 		return nil, err
 	}

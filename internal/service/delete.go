@@ -7,6 +7,7 @@ import (
 
 	"github.com/google/uuid"
 
+	"infergate/ent/accesstoken"
 	"infergate/internal/fault"
 	"infergate/internal/store/query"
 )
@@ -50,6 +51,29 @@ func DeleteAll[T any](ctx context.Context, deps Deps, right Right, table *query.
 		}
 		return ids, nil
 	})
+}
+
+// tokensPerWrite keeps the lock short, however many access tokens a deployment has.
+const tokensPerWrite = 500
+
+// DeleteSomeTokens deletes access tokens of a deployment, and reports whether more may be left.
+func (w Writer) DeleteSomeTokens(ctx context.Context, deployment uuid.UUID) (more bool, _ error) {
+	ids, err := w.Tx.AccessToken.Query().Where(accesstoken.DeploymentID(deployment)).Limit(tokensPerWrite).IDs(ctx)
+	if err == nil && len(ids) > 0 {
+		_, err = w.Tx.AccessToken.Delete().Where(accesstoken.IDIn(ids...)).Exec(ctx)
+	}
+	if err != nil {
+		return false, fmt.Errorf("delete the access tokens: %w", err)
+	}
+	return len(ids) == tokensPerWrite, nil
+}
+
+// DeleteTokensOf deletes all access tokens of a deployment, in as many writes as that takes.
+func DeleteTokensOf(ctx context.Context, deps Deps, right Right, deployment uuid.UUID) (err error) {
+	for more := true; more && err == nil; {
+		more, err = Write(ctx, deps, right, func(w Writer) (bool, error) { return w.DeleteSomeTokens(ctx, deployment) })
+	}
+	return err
 }
 
 // ListNames lists, for an error, the first few of the things that prevent a deletion.

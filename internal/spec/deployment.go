@@ -23,6 +23,7 @@ type Deployment struct {
 	Components           []Component  `json:"components,omitzero"`
 	DisabledComponents   []string     `json:"disabledComponents,omitzero"`
 	Source               *SourceRef   `json:"sourceRef,omitzero"`
+	Price                *PriceInput  `json:"price,omitzero"`
 	AcknowledgedWarnings []string     `json:"acknowledgedWarnings,omitzero"`
 }
 
@@ -36,10 +37,11 @@ type Metadata struct {
 
 // Network says who reaches a deployment, and how.
 type Network struct {
-	Public    bool       `json:"openToPublic,omitzero"`
-	Host      *string    `json:"preferredDomainName,omitzero"`
-	Ports     []int      `json:"ports,omitzero"`
-	BasicAuth *BasicAuth `json:"basicAuth,omitzero"`
+	Public     bool       `json:"openToPublic,omitzero"`
+	Host       *string    `json:"preferredDomainName,omitzero"`
+	Ports      []int      `json:"ports,omitzero"`
+	BasicAuth  *BasicAuth `json:"basicAuth,omitzero"`
+	SharedWith []string   `json:"sharedWith,omitzero"`
 }
 
 // BasicAuth is a login as a caller gives it. What is stored is a Login.

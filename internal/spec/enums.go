@@ -126,6 +126,8 @@ const (
 	Admin  CallerRole = "ADMIN"
 	Member CallerRole = "MEMBER"
 	Viewer CallerRole = "VIEWER"
+	// ModelCaller calls models, and nothing else.
+	ModelCaller CallerRole = "CALLER"
 )
 
 // RolloutPhase is how far a rollout has come.

@@ -20,10 +20,10 @@ type Changes struct {
 	Number int64
 	// Deployments are those that were touched. From the Beginning, they are all that are not destroyed.
 	Deployments []uuid.UUID
-	// Credentials has the IDs of the keys, access tokens and projects that were created, changed or deleted.
-	Credentials []uuid.UUID
-	// AllCredentials is true if Credentials cannot be told, so that any of them may have changed.
-	AllCredentials bool
+	// Rows has the IDs of the keys, access tokens, projects, virtual models and providers that were created, changed or deleted.
+	Rows []uuid.UUID
+	// AllRows is true if Rows cannot be told, so that any of them may have changed.
+	AllRows bool
 }
 
 // Committed signals after a change by this instance. It is for one receiver.
@@ -39,7 +39,7 @@ func (s *Store) Changes(ctx context.Context, since int64) (Changes, error) {
 		// The database went back, as after a failover to a replica that lagged.
 		since = Beginning
 	}
-	changes := Changes{Number: now.Change, AllCredentials: since == Beginning}
+	changes := Changes{Number: now.Change, AllRows: since == Beginning}
 	if now.Change == since {
 		return changes, nil
 	}
@@ -63,11 +63,11 @@ func (s *Store) readLog(ctx context.Context, since int64, changes *Changes) erro
 	}
 	// Entries are missing if they have been trimmed, or if an instance of the first release made the change.
 	if int64(len(entries)) < changes.Number-since {
-		changes.AllCredentials = true
+		changes.AllRows = true
 		return nil
 	}
 	for _, entry := range entries {
-		changes.Credentials = append(changes.Credentials, entry.Credentials...)
+		changes.Rows = append(changes.Rows, entry.Credentials...)
 	}
 	return nil
 }
@@ -76,7 +76,7 @@ func (s *Store) readLog(ctx context.Context, since int64, changes *Changes) erro
 const logKept = 1000
 
 func (tx *Tx) appendLog(ctx context.Context) error {
-	err := tx.LogEntry.Create().SetID(tx.Change).SetCredentials(tx.credentials).Exec(ctx)
+	err := tx.LogEntry.Create().SetID(tx.Change).SetCredentials(tx.rows).Exec(ctx)
 	if err == nil && tx.Change%logKept == 0 {
 		_, err = tx.LogEntry.Delete().Where(logentry.IDLTE(tx.Change - logKept)).Exec(ctx)
 	}

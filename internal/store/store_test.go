@@ -109,7 +109,7 @@ func TestChangesFollowCommits(t *testing.T) {
 		a := add(t, s, "a")
 		first, err := s.Changes(ctx, store.Beginning)
 		require.NoError(t, err)
-		assert.Equal(t, store.Changes{Number: 1, Deployments: []uuid.UUID{a.ID}, AllCredentials: true}, first)
+		assert.Equal(t, store.Changes{Number: 1, Deployments: []uuid.UUID{a.ID}, AllRows: true}, first)
 
 		refused := errors.New("refused")
 		require.ErrorIs(t, s.Write(ctx, func(tx *store.Tx) error {
@@ -139,17 +139,17 @@ func TestChangesListTheCredentialsThatChanged(t *testing.T) {
 		var ids []uuid.UUID
 		for _, text := range []string{"a", "b"} {
 			created := commit(func(tx *store.Tx) { ids = append(ids, storetest.Token(tx, d, text).SaveX(ctx).ID) })
-			assert.Equal(t, ids[len(ids)-1:], created.Credentials)
+			assert.Equal(t, ids[len(ids)-1:], created.Rows)
 		}
 		deleted := commit(func(tx *store.Tx) { tx.AccessToken.Delete().ExecX(ctx) })
-		assert.ElementsMatch(t, ids, deleted.Credentials)
-		assert.False(t, deleted.AllCredentials)
+		assert.ElementsMatch(t, ids, deleted.Rows)
+		assert.False(t, deleted.AllRows)
 
 		// This is how the first release numbers a change.
 		require.NoError(t, s.WriteWithoutLock(ctx, func(db *ent.Client) error { return db.Installation.Update().AddChange(1).Exec(ctx) }))
 		unlogged, err := s.Changes(ctx, deleted.Number)
 		require.NoError(t, err)
-		assert.True(t, unlogged.AllCredentials)
+		assert.True(t, unlogged.AllRows)
 	})
 }
 

@@ -14,29 +14,31 @@ import (
 
 // track has the transaction notice the writes that callers' rights depend on, so that no writer can forget to.
 func (tx *Tx) track() {
-	tx.AccessToken.Use(tx.trackCredentials)
-	tx.Key.Use(tx.trackCredentials)
-	tx.Project.Use(tx.trackCredentials)
+	tx.AccessToken.Use(tx.trackRows)
+	tx.Key.Use(tx.trackRows)
+	tx.Project.Use(tx.trackRows)
+	tx.VirtualModel.Use(tx.trackRows)
+	tx.Provider.Use(tx.trackRows)
 	tx.Deployment.Use(hook.On(tx.trackNames, ent.OpUpdateOne))
 }
 
-// trackCredentials notes the IDs of the rows that a mutation writes.
-func (tx *Tx) trackCredentials(next ent.Mutator) ent.Mutator {
+// trackRows notes the IDs of the rows that a mutation writes.
+func (tx *Tx) trackRows(next ent.Mutator) ent.Mutator {
 	return ent.MutateFunc(func(ctx context.Context, m ent.Mutation) (ent.Value, error) {
 		rows := m.(interface {
 			ID() (uuid.UUID, bool)
 			IDs(context.Context) ([]uuid.UUID, error)
 		})
 		if id, one := rows.ID(); one {
-			tx.credentials = append(tx.credentials, id)
+			tx.rows = append(tx.rows, id)
 		} else {
 			ids, err := rows.IDs(ctx)
 			if err != nil {
 				return nil, err
 			}
-			tx.credentials = append(tx.credentials, ids...)
+			tx.rows = append(tx.rows, ids...)
 		}
-		tx.keysChanged = tx.keysChanged || m.Type() != ent.TypeAccessToken
+		tx.keysChanged = tx.keysChanged || m.Type() == ent.TypeKey || m.Type() == ent.TypeProject
 		return next.Mutate(ctx, m)
 	})
 }
@@ -52,7 +54,7 @@ func (tx *Tx) trackNames(next ent.Mutator) ent.Mutator {
 		id, _ := m.ID()
 		old, err := tx.Deployment.Query().Where(deployment.ID(id)).Select(deployment.FieldName, deployment.FieldProjectID).Only(ctx)
 		if err == nil && (old.Name != name || intent == spec.Delete) {
-			err = tx.addFormerName(ctx, old.ProjectID, old.Name)
+			err = tx.AddFormerName(ctx, old.ProjectID, old.Name)
 		}
 		if err != nil {
 			return nil, fmt.Errorf("record the deployment's former name: %w", err)
@@ -61,9 +63,9 @@ func (tx *Tx) trackNames(next ent.Mutator) ent.Mutator {
 	})
 }
 
-// addFormerName also touches the public deployment of that name, since the gateway keeps with it the projects
-// whose requests it must not catch.
-func (tx *Tx) addFormerName(ctx context.Context, project uuid.UUID, name string) error {
+// AddFormerName keeps a project's requests for a name from a stranger's public deployment, for good. It touches that
+// deployment, since the gateway keeps with it the projects whose requests it must not catch.
+func (tx *Tx) AddFormerName(ctx context.Context, project uuid.UUID, name string) error {
 	_, err := tx.ExecContext(ctx, "INSERT INTO former_names (id, name, project_id) VALUES ($1, $2, $3) ON CONFLICT DO NOTHING",
 		uuid.Must(uuid.NewV7()), name, project)
 	if err != nil {

@@ -27,8 +27,8 @@ type Tx struct {
 
 	store   *Store
 	touched []uuid.UUID
-	// credentials has the IDs of the keys, access tokens and projects that it has written.
-	credentials []uuid.UUID
+	// rows becomes Changes.Rows.
+	rows []uuid.UUID
 	// keysChanged is for instances of the first release, which then read all keys and projects again.
 	keysChanged bool
 }
@@ -103,7 +103,7 @@ func (tx *Tx) Touch(deployment uuid.UUID) {
 	}
 }
 
-func (tx *Tx) changed() bool { return len(tx.credentials) > 0 || len(tx.touched) > 0 }
+func (tx *Tx) changed() bool { return len(tx.rows) > 0 || len(tx.touched) > 0 }
 
 func (tx *Tx) lock(ctx context.Context) error {
 	// SQLite took its lock on BEGIN.

@@ -61,6 +61,15 @@ func (s *Store) Seal(project uuid.UUID, name, value string) []byte {
 	return s.vault.seal(value, secretLabel(project, name))
 }
 
+// Unseal decrypts a project's secret.
+func (s *Store) Unseal(secret *ent.Secret) (string, error) {
+	value, err := s.vault.open(secret.Sealed, secretLabel(secret.ProjectID, secret.Name))
+	if err != nil {
+		return "", fmt.Errorf("decrypt the secret %q: %w", secret.Name, err)
+	}
+	return value, nil
+}
+
 // Hash returns what is stored of an access token or an API key. They are long, so a fast hash will do.
 func Hash(credential string) string {
 	sum := sha256.Sum256([]byte(credential))
@@ -120,8 +129,8 @@ func (s *Store) SecretValues(ctx context.Context, d *ent.Deployment, revisions [
 		return nil, fmt.Errorf("read secrets: %w", err)
 	}
 	for _, row := range secrets {
-		if values[deployer.SecretKey(row.Name)], err = s.vault.open(row.Sealed, secretLabel(row.ProjectID, row.Name)); err != nil {
-			return nil, fmt.Errorf("decrypt the secret %q: %w", row.Name, err)
+		if values[deployer.SecretKey(row.Name)], err = s.Unseal(row); err != nil {
+			return nil, err
 		}
 	}
 	return values, nil

@@ -20,7 +20,8 @@ const (
 	Abandoned
 )
 
-// Source is what answered a request. Revision is zero if the request reached no replica.
+// Source is what answered a request. Revision is zero if the request reached no replica. A provider's ID
+// stands in for a deployment's.
 type Source struct {
 	Deployment, Revision uuid.UUID
 }
@@ -28,12 +29,14 @@ type Source struct {
 // Account is who asked, for what, and what answered.
 type Account struct {
 	Source
-	// Project owns the deployment, and Payer is the caller's project.
+	// Project owns the deployment, and is zero if none answered. Payer is the caller's project.
 	Project, Payer uuid.UUID
 	// Token and Key are zero unless the caller used one.
 	Token, Key uuid.UUID
-	// Model is the name that was asked for, and Target that of the deployment or adapter that answered.
+	// Model is the name that was asked for, and Target that of the deployment, adapter or provider's model that answered.
 	Model, Target string
+	// Credential names the caller, and Price is the target's as spec.Price writes it.
+	Credential, Price string
 }
 
 // Sample is one finished request.

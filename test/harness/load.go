@@ -30,18 +30,20 @@ type Tally struct {
 	Plain, Streams, Failed int
 	// Labels counts the good answers by the label of the simulator that gave them.
 	Labels map[string]int
+	// Targets counts them by the target of a virtual model.
+	Targets map[string]int
 }
 
 // StartLoad has callers send requests of so many tokens, one after another. Every other caller streams.
 func (c *Client) StartLoad(model string, callers, tokens int) *Load {
 	ctx, stop := context.WithCancel(context.Background())
-	l := &Load{t: c.t, stop: stop, tally: Tally{Labels: map[string]int{}}}
+	l := &Load{t: c.t, stop: stop, tally: Tally{Labels: map[string]int{}, Targets: map[string]int{}}}
 	for caller := range callers {
 		l.callers.Go(func() {
 			for n := 0; ctx.Err() == nil; n++ {
 				streams := caller%2 == 0
 				header, err := c.ask(Prompt{Model: model, Text: fmt.Sprintf("Request %d of caller %d", n, caller), MaxTokens: tokens}, streams)
-				l.count(streams, header.Get("X-Simulator-Label"), err)
+				l.count(streams, header, err)
 			}
 		})
 	}
@@ -70,7 +72,7 @@ func (c *Client) ask(prompt Prompt, streams bool) (http.Header, error) {
 	return response.Header, err
 }
 
-func (l *Load) count(streamed bool, label string, err error) {
+func (l *Load) count(streamed bool, header http.Header, err error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	switch {
@@ -83,7 +85,8 @@ func (l *Load) count(streamed bool, label string, err error) {
 	default:
 		l.tally.Plain++
 	}
-	l.tally.Labels[label]++
+	l.tally.Labels[header.Get("X-Simulator-Label")]++
+	l.tally.Targets[header.Get("X-Infergate-Target")]++
 }
 
 // Await waits for n more good answers.

@@ -54,7 +54,7 @@ func (h *Holder) Hold(ctx context.Context, d *catalog.Deployment, since time.Tim
 			return ErrNotHeld
 		}
 		if s.Asleep {
-			h.wake(s)
+			h.Start(s)
 		}
 		select {
 		case <-s.Stale():
@@ -69,8 +69,8 @@ func (h *Holder) Hold(ctx context.Context, d *catalog.Deployment, since time.Tim
 	return nil
 }
 
-// wake has many requests wake a deployment once. It goes on if the request that began it hangs up.
-func (h *Holder) wake(s *catalog.Snapshot) {
+// Start has many requests wake a deployment once. It goes on if the request that began it hangs up.
+func (h *Holder) Start(s *catalog.Snapshot) {
 	if _, begun := h.waking.LoadOrStore(s, nil); begun {
 		return
 	}

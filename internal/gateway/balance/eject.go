@@ -43,6 +43,13 @@ type health struct {
 	failedTrials    int
 }
 
+func (h *health) count(caller uuid.UUID, reason string, now time.Time) {
+	if h.failures == 0 {
+		h.caller, h.several = caller, false
+	}
+	h.failures, h.failedAt, h.reason, h.several = h.failures+1, now, reason, h.several || h.caller != caller
+}
+
 func (h *health) suspect() bool { return h.frozen || h.failures >= failuresToSuspect }
 
 // suspectFor leaves a replica that has failed only one caller's requests to the others, as those may be the cause.
@@ -85,11 +92,7 @@ func withoutEjected(candidates []*backend, now time.Time, want Want) []*backend 
 // fail needs the pool's lock.
 func (p *Pool) fail(l *Lease, reason string, now time.Time) {
 	b, h, trial := l.backend, &l.backend.health, l.trial
-	if h.failures == 0 {
-		h.caller, h.several = l.caller, false
-	}
-	h.several = h.several || h.caller != l.caller
-	h.failures, h.failedAt, h.reason = h.failures+1, now, reason
+	h.count(l.caller, reason, now)
 	if trial && h.ejected && hasStandIn(b, p.backends) {
 		h.failedTrials++
 		defer p.notify()

@@ -52,7 +52,7 @@ func (p *Pool) check() {
 			if b.pulse.silent++; b.pulse.heard.Swap(false) {
 				b.thaw()
 			}
-			if b.pulse.silent >= silentChecks && !b.pulse.probing && b.replica.Revision.ProbePath != "" && (b.health.frozen || p.hasOther(b)) {
+			if b.pulse.silent >= silentChecks && !b.pulse.probing && b.replica.Revision.ProbePath != "" && (b.health.frozen || p.hasOther(b) || b.hasFallback()) {
 				b.pulse.probing = true
 				go p.probe(b, b.replica)
 			}
@@ -76,6 +76,16 @@ func (p *Pool) hasOther(b *backend) bool {
 	return false
 }
 
+// hasFallback reports whether a request on it could go to another target of a virtual model.
+func (b *backend) hasFallback() bool {
+	for lease := range b.pulse.movable {
+		if lease.hasFallback {
+			return true
+		}
+	}
+	return false
+}
+
 // probe tells a replica that is slow from one that is frozen.
 func (p *Pool) probe(b *backend, replica *Replica) {
 	timedOut := probeTimesOut(replica)
@@ -86,7 +96,8 @@ func (p *Pool) probe(b *backend, replica *Replica) {
 		b.thaw()
 		return
 	}
-	if !p.hasOther(b) {
+	hasOther := p.hasOther(b)
+	if !hasOther && !b.hasFallback() {
 		return
 	}
 	h := &b.health
@@ -96,8 +107,10 @@ func (p *Pool) probe(b *backend, replica *Replica) {
 	if h.frozen = true; !h.ejected {
 		p.eject(b)
 	}
-	for _, callOff := range b.pulse.movable {
-		callOff(ErrFrozen)
+	for lease, callOff := range b.pulse.movable {
+		if hasOther || lease.hasFallback {
+			callOff(ErrFrozen)
+		}
 	}
 }
 

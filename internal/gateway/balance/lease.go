@@ -20,6 +20,7 @@ type Lease struct {
 	backend                      *backend
 	caller                       uuid.UUID
 	placed, incidental, released bool
+	hasFallback                  bool
 	// trial is true if the request is the one with which a suspect replica is tried again.
 	trial bool
 }

@@ -120,6 +120,8 @@ type Want struct {
 	// Incidental is true of a request that is no work for the model, such as a health check. It takes no place,
 	// and its outcome says nothing of the replica.
 	Incidental bool
+	// HasFallback is true if something other than this deployment could answer.
+	HasFallback bool
 	queue.Offer
 }
 
@@ -162,7 +164,7 @@ func (p *Pool) Acquire(want Want) *Lease {
 	p.activity.LastActive = now
 	p.watch()
 	return &Lease{
-		Replica: b.replica, Address: b.choosePod(want.Prompt), pool: p, backend: b, caller: want.Caller,
+		Replica: b.replica, Address: b.choosePod(want.Prompt), pool: p, backend: b, caller: want.Caller, hasFallback: want.HasFallback,
 		placed: want.takesPlace(), incidental: want.Incidental, trial: !want.Incidental && b.health.beginTrial(now),
 	}
 }
@@ -193,7 +195,7 @@ func (p *Pool) candidates(want Want) []*backend {
 		case want.Revision != 0 && want.Revision != r.Revision.Number:
 		case want.Revision == 0 && p.settings.Split != nil && p.settings.Split.Share <= 0 && p.settings.Split.Revision == r.Revision.ID:
 		case want.Adapter != "" && !hasAdapter:
-		case slices.Contains(want.Exclude, r.ID), len(want.Exclude) > 0 && b.health.frozen:
+		case slices.Contains(want.Exclude, r.ID), b.health.frozen && (len(want.Exclude) > 0 || want.HasFallback):
 		case r.Role == spec.RoleDecode && !p.canPrefill(r.Revision.ID, want.Exclude):
 		default:
 			p.scratch = append(p.scratch, b)
@@ -272,6 +274,9 @@ func (p *Pool) CountQueued(n int) {
 	p.activity.Queued += n
 	p.activity.LastActive = time.Now()
 }
+
+// Touch keeps the deployment from going to sleep, for a request that it would have had if it had been awake.
+func (p *Pool) Touch() { p.CountQueued(0) }
 
 // Drained reports whether no request runs on a replica that has been removed.
 func (p *Pool) Drained() bool {

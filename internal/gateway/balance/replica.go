@@ -28,6 +28,8 @@ type Revision struct {
 	ServedName string
 	// Adapters has what the engine calls each adapter.
 	Adapters map[string]string
+	// Provider is true of the one that stands for every provider.
+	Provider bool
 	// Known is true of an engine whose routes and fields Infergate knows.
 	Known    bool
 	Requests engine.Requests

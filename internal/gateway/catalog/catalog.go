@@ -14,8 +14,10 @@ import (
 	"infergate/internal/spec"
 )
 
-// Catalog has each deployment that has not been deleted.
+// Catalog has each deployment that has not been deleted, and each virtual model.
 type Catalog struct {
+	Virtuals *Virtuals
+
 	notices chan struct{}
 	// ejecting has each *Deployment whose pool may have ejected a replica.
 	ejecting sync.Map
@@ -27,10 +29,10 @@ type Catalog struct {
 	byName map[string][]*Deployment
 	byHost map[string]*Deployment
 	// byProject and public let a caller list what it may call without a look at everyone else's.
-	byProject sets[uuid.UUID]
+	byProject sets[uuid.UUID, *Deployment]
 	public    map[*Deployment]bool
 	// byLogin has those with a login, by its username.
-	byLogin sets[string]
+	byLogin sets[string, *Deployment]
 	// removed has the deleted deployments for as long as requests run on them.
 	removed []*Deployment
 	// elsewhere is what ObserveOthers was last given.
@@ -40,13 +42,14 @@ type Catalog struct {
 // New returns an empty catalog.
 func New() *Catalog {
 	return &Catalog{
+		Virtuals:  newVirtuals(),
 		notices:   make(chan struct{}, 1),
 		byID:      map[uuid.UUID]*Deployment{},
 		byName:    map[string][]*Deployment{},
 		byHost:    map[string]*Deployment{},
-		byProject: sets[uuid.UUID]{},
+		byProject: sets[uuid.UUID, *Deployment]{},
 		public:    map[*Deployment]bool{},
-		byLogin:   sets[string]{},
+		byLogin:   sets[string, *Deployment]{},
 	}
 }
 
@@ -58,7 +61,7 @@ func (c *Catalog) Apply(change int64, put []*Snapshot, remove []uuid.UUID) {
 		if d := c.byID[id]; d != nil {
 			c.unindex(d)
 			last := d.Snapshot()
-			d.set(&Snapshot{Resource: last.Resource, Name: last.Name, Status: spec.Destroyed})
+			d.set(&Snapshot{Resource: last.Resource, Name: last.Name, Price: last.Price, Status: spec.Destroyed})
 			c.removed = append(c.removed, d)
 		}
 	}
@@ -94,7 +97,9 @@ func (c *Catalog) index(d *Deployment) {
 	if s.Host != "" {
 		c.byHost[s.Host] = d
 	}
-	c.byProject.add(s.Project, d)
+	for _, project := range append([]uuid.UUID{s.Project}, s.SharedWith...) {
+		c.byProject.add(project, d)
+	}
 	if s.Public {
 		c.public[d] = true
 	}
@@ -114,24 +119,26 @@ func (c *Catalog) unindex(d *Deployment) {
 	if c.byHost[s.Host] == d {
 		delete(c.byHost, s.Host)
 	}
-	c.byProject.remove(s.Project, d)
+	for _, project := range append([]uuid.UUID{s.Project}, s.SharedWith...) {
+		c.byProject.remove(project, d)
+	}
 	delete(c.public, d)
 	if s.Login != nil {
 		c.byLogin.remove(s.Login.Username, d)
 	}
 }
 
-type sets[K comparable] map[K]map[*Deployment]bool
+type sets[K, V comparable] map[K]map[V]bool
 
-func (s sets[K]) add(key K, d *Deployment) {
+func (s sets[K, V]) add(key K, v V) {
 	if s[key] == nil {
-		s[key] = map[*Deployment]bool{}
+		s[key] = map[V]bool{}
 	}
-	s[key][d] = true
+	s[key][v] = true
 }
 
-func (s sets[K]) remove(key K, d *Deployment) {
-	if delete(s[key], d); len(s[key]) == 0 {
+func (s sets[K, V]) remove(key K, v V) {
+	if delete(s[key], v); len(s[key]) == 0 {
 		delete(s, key)
 	}
 }

@@ -32,6 +32,7 @@ type Snapshot struct {
 	CreatedAt time.Time
 	Host      string
 	Ports     []int
+	Price     *spec.Price
 	// FormerUsers are the projects that once had a deployment of this name. It is set only if this one is public.
 	FormerUsers []uuid.UUID
 

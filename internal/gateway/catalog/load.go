@@ -149,8 +149,8 @@ func (r *rows) missingRevisions() (ids []uuid.UUID) {
 
 func describe(row *ent.Deployment) *Snapshot {
 	d := &Snapshot{
-		Resource: access.Resource{ID: row.ID, Project: row.ProjectID, Public: row.Public, Login: row.Login},
-		Name:     row.Name, CreatedAt: row.CreatedAt, Host: value(row.Host), Ports: row.Ports,
+		Resource: access.ResourceOfDeployment(row), Price: row.Price,
+		Name: row.Name, CreatedAt: row.CreatedAt, Host: value(row.Host), Ports: row.Ports,
 		Status: row.Status, Message: row.StatusMessage, Options: row.Options,
 		RevisionsInUse: row.State.InUse(), Split: row.State.Split,
 	}

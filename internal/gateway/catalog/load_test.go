@@ -83,13 +83,14 @@ func TestCatalogFollowsADeploymentsLife(t *testing.T) {
 func TestStatementsDoNotGrowWithDeployments(t *testing.T) {
 	storetest.Each(t, func(t *testing.T, s *store.Store) {
 		c, commit := follower(t, s)
+		commit(func(tx *store.Tx) { deploy(t.Context(), s, tx, "at the start, which reads the virtual models too") })
 		one := commit(func(tx *store.Tx) { deploy(t.Context(), s, tx, "first") })
 		twenty := commit(func(tx *store.Tx) {
 			for i := range 20 {
 				deploy(t.Context(), s, tx, fmt.Sprint(i))
 			}
 		})
-		assert.Len(t, c.All(), 21)
+		assert.Len(t, c.All(), 22)
 		assert.Equal(t, []int64{3, 3}, []int64{one, twenty})
 	})
 }

@@ -27,7 +27,7 @@ func NewLoader(s *store.Store, c *Catalog, transports map[string]http.RoundTripp
 	return &Loader{store: s, catalog: c, transports: transports, applied: store.Beginning}
 }
 
-// Follow loads the deployments that have changed. It is a feed.Follower.
+// Follow loads the deployments, virtual models and providers that have changed. It is a feed.Follower.
 func (l *Loader) Follow(ctx context.Context, changes store.Changes) error {
 	ids := changes.Deployments
 	if changes.Number < l.applied { // the database went back, perhaps to before some of them were made
@@ -49,6 +49,12 @@ func (l *Loader) Follow(ctx context.Context, changes store.Changes) error {
 		found[s.ID] = true
 	}
 	gone := slices.DeleteFunc(slices.Clone(ids), func(id uuid.UUID) bool { return found[id] })
+	virtuals, err := l.loadVirtuals(ctx, changes)
+	if err != nil {
+		return fmt.Errorf("load the gateway's virtual models: %w", err)
+	}
+	// They come first, so that a share which has ended is gone by the time that the change shows as applied.
+	l.catalog.Virtuals.Apply(virtuals.changed, virtuals.models, virtuals.providers)
 	l.catalog.Apply(changes.Number, live, gone)
 	l.applied = changes.Number
 	return nil

@@ -20,32 +20,29 @@ const (
 	idClaim = access.DefaultProjectClaim + 1
 )
 
-// Resolve returns the model that a credential means by <deployment> or <deployment>:<adapter>.
+// Resolve returns the model that a credential means by <virtual model>, <deployment> or <deployment>:<adapter>.
 //
 // A name may have colons of its own, so there can be several readings. The strongest claim wins, and only then the
 // longest name. Otherwise another project could catch an adapter's requests with a public deployment named after it.
 func (c *Catalog) Resolve(credential *access.Credential, name string) (Model, error) {
-	var (
-		best      []Target
-		lacking   Target // a deployment that fits, but has no such adapter
-		strongest = access.NoClaim
-	)
+	best, strongest := c.virtualsNamed(credential, name)
+	var lacking Target // a deployment that fits, but has no such adapter
 	for end := len(name); end > 0 && len(name) <= maxModelBytes; end = strings.LastIndexByte(name[:end], ':') {
 		adapter := strings.TrimPrefix(name[end:], ":")
 		for d, claim := range c.named(credential, name[:end]) {
-			switch target := (Target{d, adapter}); {
+			switch target := (Target{Deployment: d, Adapter: adapter}); {
 			case end < len(name) && !slices.Contains(d.Snapshot().Adapters(), adapter):
 				lacking = target
 			case claim > strongest:
-				best, strongest = append(best[:0], target), claim
-			case claim == strongest && adapter == best[0].Adapter:
-				best = append(best, target)
+				best, strongest = append(best[:0], Model{Target: target}), claim
+			case claim == strongest && adapter == best[0].Target.Adapter && !slices.ContainsFunc(best, d.hiddenBy):
+				best = append(best, Model{Target: target})
 			}
 		}
 	}
 	switch {
 	case len(best) == 1:
-		return Model{best[0].Name(), best}, nil
+		return best[0], nil
 	case len(best) > 1:
 		return Model{}, ambiguous(name, best)
 	case lacking.Deployment != nil:
@@ -53,6 +50,29 @@ func (c *Catalog) Resolve(credential *access.Credential, name string) (Model, er
 	}
 	return Model{}, Denied(credential, "model_not_found",
 		"The model %q does not exist, or this credential may not call it. GET /v1/models lists those that it may.", refusal.Clip(name))
+}
+
+// hiddenBy reports whether a model of the same name comes before the deployment: a virtual model of its own project.
+func (d *Deployment) hiddenBy(m Model) bool {
+	return m.Virtual != nil && m.Virtual.Project == d.Snapshot().Project
+}
+
+// virtualsNamed returns the virtual models with a name or ID to which a credential has the strongest claim.
+func (c *Catalog) virtualsNamed(credential *access.Credential, name string) (best []Model, strongest access.Claim) {
+	if id, ok := spec.ParseID(name); ok {
+		if v := c.Virtuals.ByID(id); v != nil && credential.Claim(&v.Resource) != access.NoClaim {
+			return []Model{{Virtual: v}}, idClaim
+		}
+	}
+	for _, v := range c.Virtuals.named(name) {
+		switch claim := credential.Claim(&v.Resource); {
+		case claim > strongest:
+			best, strongest = []Model{{Virtual: v}}, claim
+		case claim == strongest && claim != access.NoClaim:
+			best = append(best, Model{Virtual: v})
+		}
+	}
+	return best, strongest
 }
 
 // named yields the deployments with a name or ID that a credential may mean by it, and its claim to each.
@@ -124,10 +144,10 @@ func Denied(credential *access.Credential, code, format string, args ...any) err
 	return refusal.New(http.StatusNotFound, code, format, args...)
 }
 
-func ambiguous(name string, targets []Target) error {
+func ambiguous(name string, models []Model) error {
 	var ids []string
-	for _, t := range targets {
-		ids = append(ids, t.Deployment.Snapshot().ID.String())
+	for _, m := range models {
+		ids = append(ids, m.Resource().ID.String())
 	}
 	slices.Sort(ids)
 	return refusal.New(http.StatusBadRequest, "model_ambiguous",

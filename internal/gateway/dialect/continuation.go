@@ -114,7 +114,7 @@ func (c *Continuation) Body(prefixTokens int64) []byte {
 	if c.prefixTokens = prefixTokens; prefixTokens == 0 {
 		c.prefixTokens = c.given
 	}
-	number := func(name string, n int64) rawjson.Edit { return rawjson.Put(name, strconv.FormatInt(n, 10)) }
+	put := func(name string, n int64) rawjson.Edit { return rawjson.Put(name, strconv.FormatInt(n, 10)) }
 	edits := []rawjson.Edit{c.request.Set("stream_options", "include_usage", true)}
 	if rest := c.limit - c.given; c.closing() || rest > 0 {
 		if c.closing() {
@@ -122,12 +122,12 @@ func (c *Continuation) Body(prefixTokens int64) []byte {
 		}
 		for _, name := range limitFields {
 			if name == "max_tokens" || filled(c.request.Raw(name)) {
-				edits = append(edits, number(name, rest))
+				edits = append(edits, put(name, rest))
 			}
 		}
 	}
 	if least := c.request.Int("min_tokens"); least > 0 {
-		edits = append(edits, number("min_tokens", max(0, least-c.given)))
+		edits = append(edits, put("min_tokens", max(0, least-c.given)))
 	}
 	switch {
 	case c.Prefix == "":

@@ -2,7 +2,10 @@
 // Each dialect has one file, and its routes are in routes.go.
 package dialect
 
-import "infergate/internal/gateway/refusal"
+import (
+	"infergate/internal/gateway/refusal"
+	"infergate/internal/rawjson"
+)
 
 // Dialect is one API's way to answer.
 type Dialect struct {
@@ -22,6 +25,11 @@ type Dialect struct {
 	usageWithin string
 	// transcribe, if set, notes in a transcript what an event says. It reports false if the event is the engine's way to give up.
 	transcribe func(*Transcript, event) bool
+}
+
+// Renamer returns what gives an answer another name as its model.
+func (d *Dialect) Renamer(name string, events bool) *rawjson.Replacer {
+	return &rawjson.Replacer{Name: "model", Within: d.usageWithin, Value: rawjson.Quote(name), Lines: events}
 }
 
 // event is a server-sent event, of which only the last line of data is read.

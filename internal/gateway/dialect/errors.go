@@ -10,7 +10,11 @@ import (
 )
 
 func openAIError(e *refusal.Error, _ string) []byte {
-	return encode(map[string]any{"error": errorFields(e, errorType(e.Status, "server_error"))})
+	kind := errorType(e.Status, "server_error")
+	if e.Code == refusal.InsufficientQuota {
+		kind = e.Code
+	}
+	return encode(map[string]any{"error": errorFields(e, kind)})
 }
 
 func errorFields(e *refusal.Error, kind string) map[string]any {
@@ -43,13 +47,24 @@ func encode(value any) []byte {
 // PrefixError puts what diagnose makes of an engine's error message ahead of that message, unless it returns "".
 func PrefixError(answer []byte, diagnose func(message string) string) []byte {
 	o, _ := rawjson.Parse(answer)
-	within, message := "error", o.Object("error").String("message")
-	if message == "" {
-		within, message = "", o.String("message") // some engines do not nest it
-	}
+	within, message := errorMessage(o)
 	diagnosis := diagnose(message)
 	if diagnosis == "" {
 		return answer
 	}
 	return o.With(o.Set(within, "message", diagnosis+" The engine says: "+message))
+}
+
+// ErrorMessage returns the message of an error answer, or "".
+func ErrorMessage(answer []byte) string {
+	o, _ := rawjson.Parse(answer)
+	_, message := errorMessage(o)
+	return message
+}
+
+func errorMessage(o rawjson.Object) (within, message string) {
+	if message = o.Object("error").String("message"); message != "" {
+		return "error", message
+	}
+	return "", o.String("message") // some engines do not nest it
 }

@@ -14,6 +14,8 @@ type Route struct {
 	Dialect      *Dialect
 	// Allowed is true of the routes that callers may use on a known engine. The fields below are set only for those.
 	Allowed bool
+	// Standard is true of those that are OpenAI's or Anthropic's, and not an engine's own.
+	Standard bool
 	// Generates is true if it reads a prompt and makes tokens.
 	Generates bool
 	// Form is true if it takes a multipart form. Other posts take JSON.
@@ -45,6 +47,9 @@ var allowed = withEngineRoutes(
 )
 
 func withEngineRoutes(routes ...Route) map[string]Route {
+	for i := range routes {
+		routes[i].Standard = true
+	}
 	for _, own := range engine.Combined().Routes {
 		r := Route{Method: http.MethodPost, Path: own.Path, Dialect: Plain, Generates: own.Generates}
 		if own.Get {

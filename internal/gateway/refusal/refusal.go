@@ -9,6 +9,9 @@ import (
 // Soon is the Retry-After, in seconds, of a refusal whose end cannot be foreseen.
 const Soon = 5
 
+// InsufficientQuota is the code of a spent budget. OpenAI gives it as the type too.
+const InsufficientQuota = "insufficient_quota"
+
 // Error is an answer that says what is wrong, and what to do. A dialect gives it its shape.
 type Error struct {
 	Status int

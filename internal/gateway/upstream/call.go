@@ -23,6 +23,8 @@ type Call struct {
 	// Upload, if not nil, is sent in place of the body's data.
 	Upload  *Upload
 	Adapter string
+	// Limit has the edits that hold the answer to what a budget pays for.
+	Limit []rawjson.Edit
 	// Renames is true if the body's model is a name for the target, and so has to become the engine's name for it.
 	Renames bool
 	// Queued is true if the gateway orders the requests, so that a caller must not do that within the engine.
@@ -124,7 +126,7 @@ func (c *Call) body(revision *balance.Revision, handshake ...rawjson.Edit) [][]b
 	if edit, ok := c.AsksUsage(revision); ok {
 		edits = append(edits, edit)
 	}
-	return c.Body.Edited(c.model(revision), append(edits, handshake...)...)
+	return c.Body.Edited(c.model(revision), append(append(edits, c.Limit...), handshake...)...)
 }
 
 // header returns the headers for a revision's engine. It copies them only if it has to drop one.

@@ -1,4 +1,4 @@
-// Package upstream sends one attempt at a request: to a replica, or to a prefill and a decode replica together.
+// Package upstream sends one attempt at a request: to a replica, to a prefill and a decode replica together, or to a provider.
 package upstream
 
 import (
@@ -36,6 +36,8 @@ type Upstream interface {
 type Unreached struct {
 	Replicas []uuid.UUID
 	Routers  []string
+	// Cause is set for a provider.
+	Cause error
 }
 
 func (*Unreached) Error() string { return "no engine was reached" }

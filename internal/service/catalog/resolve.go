@@ -12,6 +12,7 @@ import (
 	"infergate/internal/deployer"
 	"infergate/internal/fault"
 	"infergate/internal/service"
+	"infergate/internal/service/models"
 	"infergate/internal/spec"
 	"infergate/internal/store/query"
 )
@@ -49,7 +50,7 @@ func ResolveFolders(ctx context.Context, r service.Reader, project uuid.UUID, re
 	return folders, p.Err()
 }
 
-// CheckSecrets refuses references to secrets that the project lacks. An error's path has a variable's index
+// CheckSecrets refuses references to secrets that the project lacks, or that are a provider's. An error's path has a variable's index
 // in the input, or its name if it came from a lower layer.
 func CheckSecrets(ctx context.Context, r service.Reader, project uuid.UUID, merged, input spec.Revision) error {
 	var p fault.Problems
@@ -61,6 +62,10 @@ func CheckSecrets(ctx context.Context, r service.Reader, project uuid.UUID, merg
 		p.Merge("", err)
 		if err == nil && !found {
 			p.Merge(at, fault.New(fault.NotFound, "is %q, but the project has no secret of that name; set it with setProjectSecret", *name))
+		}
+		providers, err := models.SecretUsers(ctx, r, project, *name)
+		if p.Merge("", err); len(providers) > 0 {
+			p.Merge(at, fault.New(fault.Forbidden, "is %q, which has the key of the provider %q, and no replica may read that; set another secret", *name, providers[0].Name))
 		}
 	}
 	runtime := func(at fault.Path, all, given spec.Runtime) {

@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -8,9 +9,11 @@ import (
 	"github.com/google/uuid"
 
 	"infergate/ent"
+	"infergate/ent/provider"
 	"infergate/ent/secret"
 	"infergate/internal/fault"
 	"infergate/internal/service"
+	"infergate/internal/service/models"
 	"infergate/internal/share"
 	"infergate/internal/spec"
 	"infergate/internal/store/query"
@@ -42,6 +45,9 @@ func (s *Service) SetSecret(ctx context.Context, in Secret) (*ent.Secret, error)
 		if p.Err() != nil {
 			return nil, p.Err()
 		}
+		if err := passToProviders(ctx, w, project.ID, name, in.Value); err != nil {
+			return nil, err
+		}
 		sealed := w.Store.Seal(project.ID, name, in.Value)
 		old, err := w.Tx.Secret.Query().Where(secret.ProjectID(project.ID), secret.Name(name)).Only(ctx)
 		switch {
@@ -57,6 +63,20 @@ func (s *Service) SetSecret(ctx context.Context, in Secret) (*ent.Secret, error)
 	}
 	// This goes on if the caller hangs up, which also closes the budget of the caller's answer.
 	return row, s.tellUsers(share.WithBudget(context.WithoutCancel(ctx), nil), row)
+}
+
+var manageProviderSecrets = service.AdminRight("set or delete a provider's secret")
+
+// passToProviders has the gateways read a secret again, if it is a provider's key.
+func passToProviders(ctx context.Context, w service.Writer, project uuid.UUID, name, value string) error {
+	providers, err := models.SecretUsers(ctx, w.Reader, project, name)
+	if len(providers) == 0 {
+		return err
+	}
+	if err := cmp.Or(w.Require(manageProviderSecrets), fault.Under("value", models.CheckProviderKey(value))); err != nil {
+		return err
+	}
+	return w.Tx.Provider.Update().Where(provider.ProjectID(project), provider.APIKeySecret(name)).SetUpdatedAt(w.Tx.Now).Exec(ctx)
 }
 
 // usersPerWrite keeps the lock short, however many deployments use a secret.
@@ -90,6 +110,12 @@ func (s *Service) tellUsers(ctx context.Context, row *ent.Secret) error {
 // DeleteSecret deletes a secret that no deployment uses.
 func (s *Service) DeleteSecret(ctx context.Context, ref string) ([]uuid.UUID, error) {
 	return service.DeleteAll(ctx, s.deps, manageSecrets, query.Secrets, service.One(ref), func(w service.Writer, row *ent.Secret) error {
+		if providers, err := models.SecretUsers(ctx, w.Reader, row.ProjectID, row.Name); err != nil {
+			return err
+		} else if len(providers) > 0 {
+			return cmp.Or[error](w.Require(manageProviderSecrets),
+				fault.At(fault.Conflict, "id", "is the key of the provider %q; give that another secret, or delete it, first", providers[0].Name))
+		}
 		users, err := query.SecretUsers(ctx, w.View, row)
 		if err != nil {
 			return err

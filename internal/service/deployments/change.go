@@ -46,7 +46,7 @@ func (s *Service) write(ctx context.Context, acknowledged []string, files *defin
 		if err != nil {
 			return committed{}, err
 		}
-		if err := d.checkAcknowledged(acknowledged); err != nil {
+		if err := fault.CheckAcknowledged(d.warnings, acknowledged); err != nil {
 			return committed{}, err
 		}
 		return commit(ctx, w, d)

@@ -52,6 +52,9 @@ func commit(ctx context.Context, w service.Writer, d *draft) (committed, error) 
 	if !d.isNew && d.settings.revokes(settingsOf(row)) {
 		w.MarkRevocation()
 	}
+	if err := d.share().Commit(ctx, w); err != nil {
+		return c, fmt.Errorf("share the deployment: %w", err)
+	}
 	update := w.Tx.Deployment.UpdateOneID(row.ID).SetNillableResourceGroup(d.row.ResourceGroup).SetNamespace(d.row.Namespace)
 	d.settings.writeTo(update.Mutation())
 	if d.changed.strategy {

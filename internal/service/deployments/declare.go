@@ -38,6 +38,10 @@ func (r reader) draftFromInput(ctx context.Context, in spec.Deployment, apply bo
 	s.Metadata.Tags = in.Metadata.Tags
 	s.Network.Public, s.Network.Host, s.Network.Ports = in.Network.Public, in.Network.Host, in.Network.Ports
 	d.setLogin(in.Network.BasicAuth)
+	d.setSharedWith(ctx, in.Network.SharedWith)
+	if in.Price != nil {
+		d.setPrice(in.Price)
+	}
 	s.Strategy = spec.Strategy{Type: spec.Rolling}
 	assign(&s.Strategy, in.Strategy)
 	s.Scaling, s.Components, s.DisabledComponents, s.SourceRef = in.Scaling, in.Components, in.DisabledComponents, in.Source

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 
 	"infergate/ent"
 	"infergate/ent/rule"
@@ -122,23 +121,4 @@ func (d *draft) warn(code string, blocking bool, format string, args ...any) {
 	if w := (fault.Warning{Code: code, Blocking: blocking, Message: fmt.Sprintf(format, args...)}); !slices.Contains(d.warnings, w) {
 		d.warnings = append(d.warnings, w)
 	}
-}
-
-// checkAcknowledged refuses the change if it has a blocking warning that the caller has not listed.
-func (d *draft) checkAcknowledged(acknowledged []string) error {
-	refusal := &fault.Error{Code: fault.Unacknowledged}
-	var codes, messages []string
-	for _, w := range d.warnings {
-		if w.Blocking && !slices.Contains(acknowledged, w.Code) {
-			refusal.Warnings, messages = append(refusal.Warnings, w), append(messages, w.Message)
-			if !slices.Contains(codes, w.Code) {
-				codes = append(codes, w.Code)
-			}
-		}
-	}
-	if len(codes) == 0 {
-		return nil
-	}
-	refusal.Message = fmt.Sprintf("%s To go ahead all the same, put %s in acknowledgedWarnings.", strings.Join(messages, " "), fault.List("and", codes))
-	return refusal
 }

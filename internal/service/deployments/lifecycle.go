@@ -4,14 +4,12 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/google/uuid"
-
 	"infergate/ent"
-	"infergate/ent/accesstoken"
 	"infergate/ent/rule"
 	"infergate/internal/fault"
 	"infergate/internal/service"
 	"infergate/internal/service/identity"
+	"infergate/internal/service/models"
 	"infergate/internal/spec"
 	"infergate/internal/store/query"
 )
@@ -55,7 +53,7 @@ func (s *Service) Activate(ctx context.Context, ref string) (Outcome, error) {
 
 // Delete marks a deployment, so that the controller removes all that it runs. Its name and domain are free at once.
 func (s *Service) Delete(ctx context.Context, ref string) (Outcome, error) {
-	var tokens int
+	var tokensLeft bool
 	outcome, err := service.Write(ctx, s.deps, changeDeployments, func(w service.Writer) (Outcome, error) {
 		row, err := service.Find(ctx, w.View, query.Deployments, "id", ref)
 		if fault.CodeOf(err) == fault.NotFound {
@@ -67,8 +65,15 @@ func (s *Service) Delete(ctx context.Context, ref string) (Outcome, error) {
 		if err != nil || !row.Live {
 			return Outcome{Deployment: row}, err
 		}
+		if err := models.CheckNoTarget(ctx, w.Reader, "deployment", row.ProjectID, row.ID); err != nil {
+			return Outcome{}, err
+		}
 		w.MarkRevocation()
-		if tokens, err = deleteSomeTokens(ctx, w, row.ID); err != nil {
+		kept, err := models.KeepsTokens(ctx, w.Reader, row)
+		if err == nil && !kept {
+			tokensLeft, err = w.DeleteSomeTokens(ctx, row.ID)
+		}
+		if err != nil {
 			return Outcome{}, err
 		}
 		if _, err := w.Tx.Rule.Delete().Where(rule.DeploymentID(row.ID)).Exec(ctx); err != nil {
@@ -81,24 +86,8 @@ func (s *Service) Delete(ctx context.Context, ref string) (Outcome, error) {
 		return Outcome{Deployment: row, Changed: true}, identity.SyncReplicasKey(ctx, w, row)
 	})
 	// The tokens that are left open nothing any more.
-	for err == nil && tokens == tokensPerWrite {
-		tokens, err = service.Write(ctx, s.deps, changeDeployments, func(w service.Writer) (int, error) {
-			return deleteSomeTokens(ctx, w, outcome.Deployment.ID)
-		})
+	if err == nil && tokensLeft {
+		err = service.DeleteTokensOf(ctx, s.deps, changeDeployments, outcome.Deployment.ID)
 	}
 	return outcome, err
-}
-
-// tokensPerWrite keeps the lock short, however many access tokens a deployment has.
-const tokensPerWrite = 500
-
-func deleteSomeTokens(ctx context.Context, w service.Writer, deployment uuid.UUID) (int, error) {
-	ids, err := w.Tx.AccessToken.Query().Where(accesstoken.DeploymentID(deployment)).Limit(tokensPerWrite).IDs(ctx)
-	if err == nil && len(ids) > 0 {
-		_, err = w.Tx.AccessToken.Delete().Where(accesstoken.IDIn(ids...)).Exec(ctx)
-	}
-	if err != nil {
-		return 0, fmt.Errorf("delete the access tokens: %w", err)
-	}
-	return len(ids), nil
 }

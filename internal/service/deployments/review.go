@@ -22,6 +22,7 @@ func review(ctx context.Context, d *draft) error {
 	reviewRights(d)
 	reviewCounts(d)
 	reviewNetwork(ctx, d)
+	reviewSharing(ctx, d)
 	reviewExternal(d)
 	reviewSource(d)
 	reviewComponents(d)

@@ -5,6 +5,8 @@ import (
 	"reflect"
 	"slices"
 
+	"github.com/google/uuid"
+
 	"infergate/ent"
 	"infergate/internal/service"
 	"infergate/internal/spec"
@@ -18,10 +20,11 @@ type settings struct {
 		Tags []string `json:"tags,omitempty"`
 	} `json:"metadata"`
 	Network struct {
-		Public bool        `json:"openToPublic"`
-		Host   *string     `json:"preferredDomainName,omitzero"`
-		Ports  []int       `json:"ports,omitempty"`
-		Login  *spec.Login `json:"-"`
+		Public     bool        `json:"openToPublic"`
+		Host       *string     `json:"preferredDomainName,omitzero"`
+		Ports      []int       `json:"ports,omitempty"`
+		Login      *spec.Login `json:"-"`
+		SharedWith []uuid.UUID `json:"sharedWith,omitempty"`
 	} `json:"networkAccess"`
 	Strategy           spec.Strategy    `json:"defaultDeploymentStrategy"`
 	Count              int              `json:"replicaCount"`
@@ -31,13 +34,15 @@ type settings struct {
 	Components         []spec.Component `json:"components,omitempty"`
 	DisabledComponents []string         `json:"disabledComponents,omitempty"`
 	SourceRef          *spec.SourceRef  `json:"sourceRef,omitzero"`
+	Price              *spec.Price      `json:"price,omitzero"`
 }
 
 func settingsOf(d *ent.Deployment) settings {
 	s := settings{
 		Strategy: d.Strategy, Count: d.ReplicaCount, PrefillCount: d.PrefillReplicaCount, Scaling: d.Scaling, Options: d.Options,
-		Components: d.Components, DisabledComponents: d.DisabledComponents, SourceRef: d.Source,
+		Components: d.Components, DisabledComponents: d.DisabledComponents, SourceRef: d.Source, Price: d.Price,
 	}
+	s.Network.SharedWith = d.SharedWith
 	s.Metadata.Name, s.Metadata.Tags = d.Name, d.Tags
 	s.Network.Public, s.Network.Host, s.Network.Ports, s.Network.Login = d.Public, d.Host, d.Ports, d.Login
 	return s
@@ -51,6 +56,8 @@ func (s settings) writeTo(m *ent.DeploymentMutation) {
 	m.SetPorts(append([]int{}, s.Network.Ports...))
 	service.SetOrClear(s.Network.Host, m.SetHost, m.ClearHost)
 	service.SetOrClear(s.Network.Login, func(l spec.Login) { m.SetLogin(&l) }, m.ClearLogin)
+	m.SetSharedWith(s.Network.SharedWith)
+	service.SetOrClear(s.Price, func(p spec.Price) { m.SetPrice(&p) }, m.ClearPrice)
 	m.SetStrategy(s.Strategy)
 	m.SetReplicaCount(s.Count)
 	service.SetOrClear(s.PrefillCount, m.SetPrefillReplicaCount, m.ClearPrefillReplicaCount)
@@ -88,7 +95,7 @@ func (s *settings) clampCount() {
 
 // changedSettings says which settings a change gives another value. Rights and checks follow from it.
 type changedSettings struct {
-	name, public, host, ports, strategy, counts, components, disabledComponents, sourceRef bool
+	name, public, host, ports, strategy, counts, components, disabledComponents, sourceRef, price bool
 }
 
 // compare returns which settings differ from old, which is nil for a new deployment.
@@ -108,6 +115,7 @@ func (s settings) compare(old *settings) changedSettings {
 		components:         len(s.Components)+len(old.Components) > 0 && len(spec.Diff(old.Components, s.Components)) > 0,
 		disabledComponents: !slices.Equal(s.DisabledComponents, old.DisabledComponents),
 		sourceRef:          !reflect.DeepEqual(s.SourceRef, old.SourceRef),
+		price:              s.Price.String() != old.Price.String(),
 	}
 }
 

@@ -25,6 +25,8 @@ type Update struct {
 	Scaling              *spec.Scaling
 	Components           []spec.Component
 	DisabledComponents   []string
+	SharedWith           []string
+	Price                service.Patch[*spec.PriceInput]
 	AcknowledgedWarnings []string
 }
 
@@ -53,6 +55,10 @@ func (s *Service) Update(ctx context.Context, in Update) (Outcome, error) {
 		if in.BasicAuth.Set {
 			d.setLogin(in.BasicAuth.Value)
 		}
+		if in.Price.Set {
+			d.setPrice(in.Price.Value)
+		}
+		d.setSharedWith(ctx, in.SharedWith)
 		d.setCounts(in.ReplicaCount, in.PrefillReplicaCount)
 		return d, review(ctx, d)
 	})

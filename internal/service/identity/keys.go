@@ -2,24 +2,28 @@ package identity
 
 import (
 	"context"
+	"errors"
 	"fmt"
-	"strings"
 	"time"
 
 	"github.com/google/uuid"
 
 	"infergate/ent"
-	"infergate/ent/deployment"
-	"infergate/ent/revision"
+	"infergate/ent/accesstoken"
+	"infergate/ent/key"
 	"infergate/internal/access"
 	"infergate/internal/fault"
 	"infergate/internal/service"
+	"infergate/internal/service/models"
 	"infergate/internal/spec"
 	"infergate/internal/store"
 	"infergate/internal/store/query"
 )
 
-var manageKeys = service.AdminRight("manage API keys")
+var (
+	manageKeys    = service.MemberRight("manage CALLER keys")
+	manageAllKeys = service.AdminRight("manage API keys of any role but CALLER")
+)
 
 // NewKey asks for an API key.
 type NewKey struct {
@@ -27,6 +31,8 @@ type NewKey struct {
 	Role      spec.CallerRole
 	ProjectID *string
 	ExpiresAt *time.Time
+	// Models is nil for all that the project may call.
+	Models []string
 	Limits
 }
 
@@ -34,6 +40,7 @@ type NewKey struct {
 type KeyUpdate struct {
 	ID        string
 	ExpiresAt service.Patch[*time.Time]
+	Models    service.Patch[[]string]
 	LimitsUpdate
 }
 
@@ -46,6 +53,9 @@ type IssuedKey struct {
 // CreateKey makes an API key.
 func (s *Service) CreateKey(ctx context.Context, in NewKey) (IssuedKey, error) {
 	return service.Write(ctx, s.deps, manageKeys, func(w service.Writer) (IssuedKey, error) {
+		if err := w.Require(manageAllKeys); err != nil && in.Role != spec.ModelCaller {
+			return IssuedKey{}, err
+		}
 		var p fault.Problems
 		user, err := spec.CleanName(in.UserName)
 		p.Merge("userName", err)
@@ -60,14 +70,21 @@ func (s *Service) CreateKey(ctx context.Context, in NewKey) (IssuedKey, error) {
 		switch {
 		case in.Role == spec.Admin && in.ProjectID != nil:
 			p.Add("projectId", "would not limit an ADMIN, who acts in every project; remove it, or choose the role MEMBER")
-		case in.Role != spec.Admin && in.ProjectID == nil:
+		case in.Role != spec.Admin && in.ProjectID == nil && w.Caller.Is(spec.Admin):
 			p.Add("projectId", "is missing; the key of a %s is for one project", in.Role)
-		case in.ProjectID != nil:
+		case in.Role != spec.Admin:
 			row, err := w.Project(ctx, "projectId", in.ProjectID)
 			p.Merge("", err)
 			if err == nil {
 				create.SetProjectID(row.ID)
 			}
+		}
+		project, _ := create.Mutation().ProjectID()
+		if in.Models != nil && p.Err() == nil {
+			create.SetModels(resolveModels(ctx, w, &p, in.Role, project, in.Models))
+		}
+		if in.Role == spec.ModelCaller {
+			p.Merge("", checkRoom(w, project))
 		}
 		if err := p.Err(); err != nil {
 			return IssuedKey{}, err
@@ -77,12 +94,22 @@ func (s *Service) CreateKey(ctx context.Context, in NewKey) (IssuedKey, error) {
 	})
 }
 
-func createKey(w service.Writer, text, user string, role spec.CallerRole) *ent.KeyCreate {
-	return w.Tx.Key.Create().SetHash(store.Hash(text)).SetPrefix(prefix(text)).SetUserName(user).SetRole(role).
-		SetMakerID(w.Caller.KeyID).SetCreatedAt(w.Tx.Now)
+func resolveModels(ctx context.Context, w service.Writer, p *fault.Problems, role spec.CallerRole, project uuid.UUID, refs []string) []uuid.UUID {
+	if role != spec.ModelCaller {
+		p.Add("models", "would not limit a %s, who may call all of a project's models; remove it, or use a key of the role CALLER", role)
+		return nil
+	}
+	ids, err := models.Callable(ctx, w.Reader, project, refs)
+	p.Merge("models", err)
+	return ids
 }
 
-// UpdateKey changes a key's expiry and limits. Its text and role stay.
+func createKey(w service.Writer, text, user string, role spec.CallerRole) *ent.KeyCreate {
+	return w.Tx.Key.Create().SetHash(store.Hash(text)).SetPrefix(prefix(text)).SetUserName(user).SetRole(role).
+		SetMakerID(w.Caller.KeyID).SetCreatedBy(w.Caller.Name).SetCreatedAt(w.Tx.Now)
+}
+
+// UpdateKey changes a key's expiry, limits and models. Its text and role stay.
 func (s *Service) UpdateKey(ctx context.Context, in KeyUpdate) (*ent.Key, error) {
 	return service.Write(ctx, s.deps, manageKeys, func(w service.Writer) (*ent.Key, error) {
 		row, err := service.Find(ctx, w.View, query.Keys, "id", in.ID)
@@ -90,13 +117,19 @@ func (s *Service) UpdateKey(ctx context.Context, in KeyUpdate) (*ent.Key, error)
 			return nil, err
 		}
 		var p fault.Problems
-		limits := in.applyTo(Limits{RequestsPerMinute: row.RequestsPerMinute, TokensPerMinute: row.TokensPerMinute, MaxConcurrency: row.MaxConcurrency})
+		limits := in.applyTo(Limits{RequestsPerMinute: row.RequestsPerMinute, TokensPerMinute: row.TokensPerMinute, MaxConcurrency: row.MaxConcurrency, Budget: row.Budget})
 		limits.check(&p, w.Caller)
 		checkExpiry(&p, in.ExpiresAt.Value, w.Tx.Now)
+		update := w.Tx.Key.UpdateOne(row)
+		if in.Models.Value != nil {
+			w.MarkRevocation()
+			update.SetModels(resolveModels(ctx, w, &p, row.Role, row.ProjectID, in.Models.Value))
+		} else if in.Models.Set {
+			update.ClearModels()
+		}
 		if err := p.Err(); err != nil {
 			return nil, err
 		}
-		update := w.Tx.Key.UpdateOne(row)
 		if in.ExpiresAt.Set {
 			service.SetOrClear(in.ExpiresAt.Value, func(at time.Time) { update.SetExpiresAt(at.Truncate(time.Microsecond)) }, update.Mutation().ClearExpiresAt)
 		}
@@ -107,59 +140,32 @@ func (s *Service) UpdateKey(ctx context.Context, in KeyUpdate) (*ent.Key, error)
 
 // DeleteKey revokes an API key. That of a deployment's replicas is replaced by a new one.
 func (s *Service) DeleteKey(ctx context.Context, ref string) ([]uuid.UUID, error) {
-	return service.DeleteAll(ctx, s.deps, manageKeys, query.Keys, service.One(ref), func(w service.Writer, row *ent.Key) error {
+	var made []uuid.UUID
+	ids, err := service.DeleteAll(ctx, s.deps, manageKeys, query.Keys, service.One(ref), func(w service.Writer, row *ent.Key) (err error) {
 		w.MarkRevocation()
 		if err := w.Tx.Key.DeleteOne(row).Exec(ctx); err != nil {
 			return err
 		}
 		// Only the key of a deployment's replicas is derived from its ID.
-		if row.Hash != store.Hash(w.Store.Credential(row.ID)) {
-			return nil
+		if row.Hash == store.Hash(w.Store.Credential(row.ID)) {
+			return replaceReplicasKey(ctx, w, row)
 		}
-		return replaceReplicasKey(ctx, w, row)
+		if row.Role == spec.Member && access.Limited(row) {
+			made, err = deleteMadeBy(ctx, w, row.ID)
+		}
+		return err
 	})
+	return append(ids, made...), err
 }
 
-// replaceReplicasKey gives a new key to the replicas that had the revoked one, if they still need one.
-func replaceReplicasKey(ctx context.Context, w service.Writer, revoked *ent.Key) error {
-	d, err := w.Tx.Deployment.Query().Where(deployment.ProjectID(revoked.ProjectID), deployment.DestroyedAtIsNil(),
-		deployment.Prefix(strings.TrimPrefix(revoked.UserName, store.ReplicasUserPrefix))).First(ctx)
-	if err != nil {
-		return ent.MaskNotFound(err)
+// deleteMadeBy revokes the credentials that a key with limits has made. They would be free of those limits otherwise.
+func deleteMadeBy(ctx context.Context, w service.Writer, maker uuid.UUID) ([]uuid.UUID, error) {
+	keys, err1 := w.Tx.Key.Query().Where(key.MakerID(maker)).IDs(ctx)
+	tokens, err2 := w.Tx.AccessToken.Query().Where(accesstoken.MakerID(maker)).IDs(ctx)
+	_, err3 := w.Tx.Key.Delete().Where(key.MakerID(maker)).Exec(ctx)
+	_, err4 := w.Tx.AccessToken.Delete().Where(accesstoken.MakerID(maker)).Exec(ctx)
+	if err := errors.Join(err1, err2, err3, err4); err != nil {
+		return nil, fmt.Errorf("delete what the key has made: %w", err)
 	}
-	if needed, err := needsReplicasKey(ctx, w, d); !needed {
-		return err
-	}
-	if err := SyncReplicasKey(ctx, w, d); err != nil {
-		return err
-	}
-	return w.Record(ctx, d, "KeyReplaced", "Revoked the replicas' API key. They get a new one as they next start.")
-}
-
-func needsReplicasKey(ctx context.Context, w service.Writer, d *ent.Deployment) (bool, error) {
-	needed, err := w.Tx.Revision.Query().Where(revision.IDIn(d.State.InUse()...), revision.Credentials(true)).Exist(ctx)
-	if err != nil {
-		return false, fmt.Errorf("read the revisions in use: %w", err)
-	}
-	return needed && d.Live, nil
-}
-
-// SyncReplicasKey creates or deletes the API key of a deployment's replicas, so that it exists only while a
-// revision in use asks for one.
-func SyncReplicasKey(ctx context.Context, w service.Writer, d *ent.Deployment) error {
-	needed, err := needsReplicasKey(ctx, w, d)
-	if err != nil {
-		return err
-	}
-	row, err := w.Store.ReplicasKey(ctx, w.DB, d)
-	switch {
-	case err != nil:
-		return err
-	case needed && row == nil:
-		id := uuid.New()
-		return createKey(w, w.Store.Credential(id), store.ReplicasUser(d), spec.Viewer).SetID(id).SetProjectID(d.ProjectID).Exec(ctx)
-	case !needed && row != nil:
-		return w.Tx.Key.DeleteOne(row).Exec(ctx)
-	}
-	return nil
+	return append(keys, tokens...), nil
 }

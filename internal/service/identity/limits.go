@@ -13,12 +13,14 @@ import (
 type Limits struct {
 	RequestsPerMinute, TokensPerMinute, MaxConcurrency *int
 	Priority                                           *spec.Priority
+	Budget                                             *spec.Budget
 }
 
 // LimitsUpdate changes some of the Limits.
 type LimitsUpdate struct {
 	RequestsPerMinute, TokensPerMinute, MaxConcurrency service.Patch[*int]
 	Priority                                           service.Patch[*spec.Priority]
+	Budget                                             service.Patch[*spec.Budget]
 }
 
 // applyTo returns the limits after the update. Its priority is nil unless the update gives one.
@@ -26,6 +28,7 @@ func (u LimitsUpdate) applyTo(l Limits) Limits {
 	u.RequestsPerMinute.ApplyTo(&l.RequestsPerMinute)
 	u.TokensPerMinute.ApplyTo(&l.TokensPerMinute)
 	u.MaxConcurrency.ApplyTo(&l.MaxConcurrency)
+	u.Budget.ApplyTo(&l.Budget)
 	l.Priority = u.Priority.Value
 	return l
 }
@@ -39,6 +42,7 @@ func (l Limits) check(p *fault.Problems, caller access.Caller) {
 	atLeastOne("requestsPerMinute", l.RequestsPerMinute)
 	atLeastOne("tokensPerMinute", l.TokensPerMinute)
 	atLeastOne("maxConcurrency", l.MaxConcurrency)
+	p.Merge("budget", l.Budget.Validate())
 	if most := highestPriority(caller); l.Priority != nil && l.Priority.Outranks(most) {
 		p.Merge("", fault.At(fault.Forbidden, "priority", "is %s, but no credential outranks the one that makes it, and yours is %s; ask an ADMIN", *l.Priority, most))
 	}
@@ -71,6 +75,8 @@ type limitsMutation interface {
 	SetMaxConcurrency(int)
 	ClearMaxConcurrency()
 	SetPriority(spec.Priority)
+	SetBudget(*spec.Budget)
+	ClearBudget()
 }
 
 // writeTo sets the columns. It leaves the priority alone unless withPriority.
@@ -78,6 +84,7 @@ func (l Limits) writeTo(m limitsMutation, caller access.Caller, withPriority boo
 	service.SetOrClear(l.RequestsPerMinute, m.SetRequestsPerMinute, m.ClearRequestsPerMinute)
 	service.SetOrClear(l.TokensPerMinute, m.SetTokensPerMinute, m.ClearTokensPerMinute)
 	service.SetOrClear(l.MaxConcurrency, m.SetMaxConcurrency, m.ClearMaxConcurrency)
+	service.SetOrClear(l.Budget, func(b spec.Budget) { m.SetBudget(&b) }, m.ClearBudget)
 	if withPriority {
 		m.SetPriority(l.priority(caller))
 	}

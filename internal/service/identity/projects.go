@@ -14,7 +14,9 @@ import (
 	"infergate/ent/folder"
 	"infergate/ent/key"
 	"infergate/ent/project"
+	"infergate/ent/provider"
 	"infergate/ent/secret"
+	"infergate/ent/virtualmodel"
 	"infergate/internal/fault"
 	"infergate/internal/service"
 	"infergate/internal/spec"
@@ -47,6 +49,27 @@ func (s *Service) CreateProject(ctx context.Context, in NewProject) (*ent.Projec
 			return nil, err
 		}
 		return w.Tx.Project.Create().SetName(name).SetDomainName(domain).SetCreatedAt(w.Tx.Now).Save(ctx)
+	})
+}
+
+// ProjectUpdate changes a project.
+type ProjectUpdate struct {
+	ID     string
+	Budget service.Patch[*spec.Budget]
+}
+
+// UpdateProject sets or clears a project's budget.
+func (s *Service) UpdateProject(ctx context.Context, in ProjectUpdate) (*ent.Project, error) {
+	return service.Write(ctx, s.deps, manageProjects, func(w service.Writer) (*ent.Project, error) {
+		var p fault.Problems
+		row, err := service.Find(ctx, w.View, query.Projects, "id", in.ID)
+		p.Merge("", err)
+		if p.Merge("budget", in.Budget.Value.Validate()); p.Err() != nil || !in.Budget.Set {
+			return row, p.Err()
+		}
+		update := w.Tx.Project.UpdateOne(row)
+		service.SetOrClear(in.Budget.Value, func(b spec.Budget) { update.SetBudget(&b) }, update.Mutation().ClearBudget)
+		return update.Save(ctx)
 	})
 }
 
@@ -96,14 +119,19 @@ func checkDeletable(ctx context.Context, r service.Reader, row *ent.Project) err
 	keys, err2 := r.DB.Key.Query().Where(key.ProjectID(row.ID)).Select(key.FieldUserName).Strings(ctx)
 	secrets, err3 := r.DB.Secret.Query().Where(secret.ProjectID(row.ID)).Select(secret.FieldName).Strings(ctx)
 	folders, err4 := r.DB.Folder.Query().Where(folder.ProjectID(row.ID)).Select(folder.FieldName).Strings(ctx)
-	if err := errors.Join(err1, err2, err3, err4); err != nil {
+	virtuals, err5 := r.DB.VirtualModel.Query().Where(virtualmodel.ProjectID(row.ID)).Select(virtualmodel.FieldName).Strings(ctx)
+	providers, err6 := r.DB.Provider.Query().Where(provider.ProjectID(row.ID)).Select(provider.FieldName).Strings(ctx)
+	if err := errors.Join(err1, err2, err3, err4, err5, err6); err != nil {
 		return fmt.Errorf("list what the project holds: %w", err)
 	}
 	var held []string
 	for _, kind := range []struct {
 		noun  string
 		names []string
-	}{{"the deployments", deployments}, {"API keys of", keys}, {"the secrets", secrets}, {"the folders", folders}} {
+	}{
+		{"the deployments", deployments}, {"API keys of", keys}, {"the secrets", secrets}, {"the folders", folders},
+		{"the virtual models", virtuals}, {"the providers", providers},
+	} {
 		if len(kind.names) > 0 {
 			held = append(held, kind.noun+" "+service.ListNames(kind.names))
 		}

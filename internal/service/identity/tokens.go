@@ -64,8 +64,8 @@ func (s *Service) CreateAccessToken(ctx context.Context, in NewToken) (IssuedTok
 		if err := p.Err(); err != nil {
 			return IssuedToken{}, err
 		}
-		if most := w.Config.Limits.AccessTokens; w.TokenCount != nil && w.TokenCount(row.ProjectID) >= most {
-			return IssuedToken{}, fault.New(fault.LimitExceeded, "the project has %d access tokens, which is the limit (limits.access-tokens); delete some", most)
+		if err := checkRoom(w, row.ProjectID); err != nil {
+			return IssuedToken{}, err
 		}
 		hash := store.Hash(token)
 		if err := checkTokenUnused(ctx, w.Reader, row, hash); err != nil {
@@ -80,6 +80,14 @@ func (s *Service) CreateAccessToken(ctx context.Context, in NewToken) (IssuedTok
 		}
 		return IssuedToken{created, token}, w.Record(ctx, row, "AccessTokenCreated", "Created the access token %s.", describeToken(created))
 	})
+}
+
+// checkRoom bounds the credentials that MEMBERs can make.
+func checkRoom(w service.Writer, project uuid.UUID) error {
+	if most := w.Config.Limits.AccessTokens; w.TokenCount != nil && w.TokenCount(project) >= most {
+		return fault.New(fault.LimitExceeded, "the project has %d access tokens and CALLER keys, which is the limit (limits.access-tokens); delete some", most)
+	}
+	return nil
 }
 
 func checkTokenUnused(ctx context.Context, r service.Reader, row *ent.Deployment, hash string) error {
@@ -122,7 +130,7 @@ func (s *Service) UpdateAccessToken(ctx context.Context, in TokenUpdate) (*ent.A
 			return nil, err
 		}
 		var p fault.Problems
-		limits := in.applyTo(Limits{RequestsPerMinute: row.RequestsPerMinute, TokensPerMinute: row.TokensPerMinute, MaxConcurrency: row.MaxConcurrency})
+		limits := in.applyTo(Limits{RequestsPerMinute: row.RequestsPerMinute, TokensPerMinute: row.TokensPerMinute, MaxConcurrency: row.MaxConcurrency, Budget: row.Budget})
 		limits.check(&p, w.Caller)
 		checkExpiry(&p, in.ExpiresAt.Value, w.Tx.Now)
 		if in.ExpiresAt.Set && in.ExpiresAt.Value == nil {

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"infergate/ent"
+	"infergate/internal/spec"
 )
 
 // Projects are the teams.
@@ -16,14 +17,16 @@ var Projects = &Table[ent.Project]{
 	orders:  onlyByCreation(func(p *ent.Project) time.Time { return p.CreatedAt }),
 }
 
-// Keys are the API keys.
+// Keys are the API keys. A MEMBER sees those that only call models.
 var Keys = &Table[ent.Key]{
 	name: "keys", noun: "API key",
-	load:    loader(func(c *ent.Client) *ent.KeyQuery { return c.Key.Query() }),
-	ids:     func(k *ent.Key) rowIDs { return rowIDs{id: k.ID, project: k.ProjectID} },
-	visible: toAdmins,
-	fields:  fields{"projectId": direct(nullable("keys.project_id"), compareIDs(Projects))},
-	orders:  onlyByCreation(func(k *ent.Key) time.Time { return k.CreatedAt }),
+	load: loader(func(c *ent.Client) *ent.KeyQuery { return c.Key.Query() }),
+	ids:  func(k *ent.Key) rowIDs { return rowIDs{id: k.ID, project: k.ProjectID} },
+	visible: toMembers(func(v View) fragment {
+		return clause("keys.role = ? AND ?", string(spec.ModelCaller), byProject("keys.project_id")(v))
+	}),
+	fields: fields{"projectId": direct(nullable("keys.project_id"), compareIDs(Projects))},
+	orders: onlyByCreation(func(k *ent.Key) time.Time { return k.CreatedAt }),
 }
 
 // Secrets are the projects' secrets.

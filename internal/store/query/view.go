@@ -69,8 +69,7 @@ func toMembers(rows visibility) visibility {
 	}
 }
 
-func toAll(View) fragment    { return always }
-func toAdmins(View) fragment { return never }
+func toAll(View) fragment { return always }
 
 // restrict is the one place where a caller's scope is enforced.
 func (v View) restrict(rows visibility) fragment {

@@ -10,6 +10,7 @@ import (
 	"infergate/ent"
 	"infergate/ent/capture"
 	"infergate/ent/devicespan"
+	"infergate/ent/spend"
 	"infergate/ent/usage"
 	"infergate/ent/usagesum"
 	"infergate/internal/store"
@@ -63,6 +64,7 @@ func expire(ctx context.Context, s *store.Store, now time.Time) error {
 		s.DeleteInSteps(ctx, capture.Table, capturesPerStep, "expires_at <= $1", now),
 		s.DeleteInSteps(ctx, usage.Table, rowsPerStep, "minute < $1", cutoff),
 		s.DeleteInSteps(ctx, usagesum.Table, rowsPerStep, "start < $1", cutoff.Unix()),
+		s.DeleteInSteps(ctx, spend.Table, rowsPerStep, "day < $1", cutoff),
 		s.DeleteInSteps(ctx, devicespan.Table, rowsPerStep, "ended_at < $1", cutoff),
 	)
 }

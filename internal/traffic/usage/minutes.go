@@ -40,7 +40,7 @@ func (r *Recorder) takeMinutes(now time.Time) (unstored []*minute) {
 	for key, more := range r.deps.Meter.Take() {
 		of := payerMinute{key.Payer, key.Start}
 		if r.minutes[key] == nil && rows[of] >= r.deps.Limits.UsageRows {
-			key.Token, key.Key = uuid.Nil, uuid.Nil // it still counts for its deployment and its payer
+			key.Token, key.Key, key.Credential = uuid.Nil, uuid.Nil, otherCredentials // it still counts for its deployment and its payer
 		}
 		m := r.minutes[key]
 		if m == nil {
@@ -87,7 +87,7 @@ func writeMinutes(ctx context.Context, db *ent.Client, minutes []*minute) error 
 		m, n := minutes[i], minutes[i].counts.numbers
 		row.SetID(m.id).SetMinute(time.Unix(m.Start, 0).UTC()).
 			SetProjectID(m.Project).SetDeploymentID(m.Deployment).SetRevisionID(m.Revision).SetAccessTokenID(m.Token).SetAPIKeyID(m.Key).
-			SetPayerID(m.Payer).SetModel(m.Model).SetTarget(m.Target).
+			SetPayerID(m.Payer).SetModel(m.Model).SetTarget(m.Target).SetCredential(m.Credential).SetPrice(m.Price).
 			SetRequests(n[requests]).SetErrors(n[failedOrRefused]).
 			SetPromptTokens(n[promptTokens]).SetCachedTokens(n[cachedTokens]).SetCompletionTokens(n[completionTokens]).
 			SetEstimatedTokens(n[estimatedTokens]).SetFirstTokenBuckets(m.counts.buckets())

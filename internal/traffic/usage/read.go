@@ -8,6 +8,7 @@ import (
 
 	"entgo.io/ent/dialect/sql"
 	"github.com/google/uuid"
+	"github.com/shopspring/decimal"
 
 	"infergate/ent"
 	"infergate/ent/devicespan"
@@ -26,6 +27,8 @@ type Query struct {
 	Step time.Duration
 	// MaxPoints is the default limit if it is 0.
 	MaxPoints int
+	// DeviceHourPrice is nil if it is not known.
+	DeviceHourPrice *decimal.Decimal
 }
 
 // Point is the usage of one step.
@@ -38,9 +41,23 @@ type Point struct {
 	EstimatedTokens int64
 	// DeviceSeconds is nil for one token or key, which holds no device of its own.
 	DeviceSeconds *float64
+	// DeviceCost is DeviceSeconds at the Query's price. It is nil if either is not known.
+	DeviceCost *decimal.Decimal
 	// The quantiles are nil if no request was answered.
 	TtftP50Seconds, TtftP95Seconds *float64
 }
+
+// CostPerMillionTokens is what the devices cost for each million tokens read or generated. It is nil if there were none.
+func (p *Point) CostPerMillionTokens() *decimal.Decimal {
+	tokens := p.PromptTokens + p.CompletionTokens
+	if p.DeviceCost == nil || tokens == 0 {
+		return nil
+	}
+	return new(p.DeviceCost.Shift(6).DivRound(decimal.NewFromInt(tokens), costDigits))
+}
+
+// costDigits is how many digits after the point the cost of devices is rounded to.
+const costDigits = 6
 
 // grid divides time into points. It counts in seconds since 1970, as a Duration ends at 292 years.
 type grid struct{ from, to, step int64 }
@@ -145,6 +162,9 @@ func (q Query) addDevices(ctx context.Context, db *ent.Client, g grid, points []
 			from, to := max(g.start(i).UnixMicro(), span.StartedAt.UnixMicro()), min(g.start(i+1).UnixMicro(), end.UnixMicro())
 			*points[i].DeviceSeconds += float64(span.Devices) * float64(max(0, to-from)) / 1e6
 		}
+	}
+	for i := 0; i < len(points) && q.DeviceHourPrice != nil; i++ {
+		points[i].DeviceCost = new(q.DeviceHourPrice.Mul(decimal.NewFromFloat(*points[i].DeviceSeconds)).DivRound(decimal.NewFromInt(hourSpan), costDigits))
 	}
 	return nil
 }

@@ -31,6 +31,9 @@ type selection struct{ project, deployment, revision, token, key uuid.UUID }
 // selectionsOf returns those that a row is summed for: all that the API offers with one filter or none.
 func selectionsOf(row *ent.Usage) []selection {
 	project, deployment := row.ProjectID, row.DeploymentID
+	if project == uuid.Nil { // no deployment answered
+		return nil
+	}
 	all := []selection{{project: project}}
 	if row.APIKeyID != uuid.Nil {
 		all = append(all, selection{project: project, key: row.APIKeyID})

@@ -16,6 +16,8 @@ from .errors import (
     UnauthenticatedError,
     UnavailableError,
 )
+from .models import Target
+from .money import Budget, Price
 from .settings import (
     ApiKeyAuth,
     Auth,
@@ -41,6 +43,7 @@ __all__ = [
     "BadInputError",
     "BasicAuth",
     "BlueGreenReleaseStrategy",
+    "Budget",
     "CanaryReleaseStrategy",
     "Client",
     "ConflictError",
@@ -53,12 +56,14 @@ __all__ = [
     "InternalError",
     "LimitExceededError",
     "NotFoundError",
+    "Price",
     "Progress",
     "ReleaseStrategy",
     "RequestCaptureExportResult",
     "RollingUpdateReleaseStrategy",
     "RolloutError",
     "Secret",
+    "Target",
     "TokenAuth",
     "UnacknowledgedWarningsError",
     "UnauthenticatedError",

@@ -5,9 +5,10 @@ from __future__ import annotations
 import os
 import shlex
 from collections.abc import Mapping, Sequence
-from typing import Any, TypedDict
+from typing import Any, Literal, TypedDict
 
 from .connection import Json
+from .money import Price
 from .settings import (
     Auth,
     AutoScaleConfig,
@@ -65,6 +66,9 @@ class Arguments(TypedDict, total=False):
     auth: Auth | None
     public: bool | None
     custom_domain: str | None
+    shared_with: Sequence[str] | None
+    # False removes the price.
+    price: Price | Literal[False] | None
     # Fields of DeploymentOptionsInput, as in {"maxConcurrency": 4}. In `update`, None restores a default.
     options: Mapping[str, Any] | None
 
@@ -72,7 +76,7 @@ class Arguments(TypedDict, total=False):
 
 
 _CLOUD_ONLY = {"studio", "cloudspace_id", "from_onboarding", "from_litserve"}
-_LISTS = ("commands", "extra_vllm_args", "tags", "acknowledged_warnings")
+_LISTS = ("commands", "extra_vllm_args", "tags", "shared_with", "acknowledged_warnings")
 _MIN_TOKEN_LENGTH = 24
 
 # The arguments that are one field of CreateRevisionInput as they stand.
@@ -273,6 +277,8 @@ def to_network(given: Json, base: Json) -> Json:
         network["openToPublic"] = given["public"]
     if "custom_domain" in given:
         network["preferredDomainName"] = given["custom_domain"] or None
+    if "shared_with" in given:
+        network["sharedWith"] = given["shared_with"]
     if "ports" in given:
         network["ports"] = [port for port in given["ports"] if port != serving_port(given, base)]
     if isinstance(auth := given.get("auth"), BasicAuth):
@@ -280,6 +286,15 @@ def to_network(given: Json, base: Json) -> Json:
     elif auth or given.get("public"):
         network["basicAuth"] = None
     return network
+
+
+def to_price(given: Json) -> Json | None:
+    price: Price | Literal[False] | None = given.get("price")
+    if price is None or price is False:
+        return None
+    if not isinstance(price, Price):
+        raise TypeError("price must be a Price, or False to remove it")
+    return price.to_input()
 
 
 def to_scaling(given: Json, current: Json) -> Json | None:

@@ -1,11 +1,15 @@
 """The entry point for what is not about one deployment."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from datetime import date, datetime
+from decimal import Decimal
 from typing import Any
 
-from .connection import Connection
+from .connection import Connection, Json
 from .credentials import AccessTokens, ApiKeys
 from .deployment import Deployment
+from .models import Providers, VirtualModels
+from .projects import Projects
 
 
 class Client(Connection):
@@ -25,6 +29,37 @@ class Client(Connection):
     @property
     def tokens(self) -> AccessTokens:
         return AccessTokens(self)
+
+    @property
+    def projects(self) -> Projects:
+        return Projects(self)
+
+    @property
+    def virtual_models(self) -> VirtualModels:
+        return VirtualModels(self)
+
+    @property
+    def providers(self) -> Providers:
+        return Providers(self)
+
+    def usage_report(
+        self,
+        start: datetime | date | str,
+        end: datetime | date | str | None = None,
+        *,
+        by: Sequence[str] = ("project", "model"),
+        project: str | None = None,
+    ) -> list[Json]:
+        """Returns rows of usage, divided `by` project, credential, model, target or day. Each `cost` is a Decimal."""
+        query = """query($from: DateTime!, $to: DateTime, $by: [UsageDimension!]!, $project: ID) {
+          usageReport(from: $from, to: $to, groupBy: $by, projectId: $project) {
+            project credential model target day requests errors
+            promptTokens cachedTokens completionTokens estimatedTokens cost
+          }
+        }"""
+        dimensions = [name.upper() for name in ([by] if isinstance(by, str) else by)]
+        rows = self.execute(query, {"from": start, "to": end, "by": dimensions, "project": project})["usageReport"]
+        return [{**row, "cost": Decimal(row["cost"])} for row in rows]
 
     def deployments(
         self,

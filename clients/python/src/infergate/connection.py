@@ -19,6 +19,8 @@ from . import errors
 Json = dict[str, Any]
 Timeout = float | tuple[float, float]
 
+WARNINGS = "warnings { code message }"
+
 
 class Connection:
     """Finds the server and the key, and calls the API. `Client` documents the arguments."""

@@ -1,14 +1,15 @@
 """API keys and access tokens. Each comes back as a dict with the API's own field names."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime
 from typing import Any, Literal, TypedDict, Unpack
 
-from .connection import Connection, Json
+from .connection import WARNINGS, Connection, Json
+from .money import BUDGET, Budget
 
-_LIMITS = "expiresAt createdAt requestsPerMinute tokensPerMinute maxConcurrency priority"
+_LIMITS = f"expiresAt createdAt requestsPerMinute tokensPerMinute maxConcurrency priority {BUDGET}"
 _TOKEN = f"id name prefix {_LIMITS}"
-_KEY = f"id userName prefix role project {{ name }} {_LIMITS}"
+_KEY = f"id userName prefix role models project {{ name }} {_LIMITS}"
 
 
 class Limits(TypedDict, total=False):
@@ -19,6 +20,13 @@ class Limits(TypedDict, total=False):
     tokens_per_minute: int | None
     max_concurrency: int | None
     priority: Literal["HIGH", "NORMAL", "LOW"] | None
+    budget: Budget | None
+
+
+class KeyLimits(Limits, total=False):
+    """`models` lists those that a CALLER key opens. None stands for all that its project may call."""
+
+    models: Sequence[str] | None
 
 
 def _to_input(given: Mapping[str, Any], allowed: type) -> Json:
@@ -27,7 +35,7 @@ def _to_input(given: Mapping[str, Any], allowed: type) -> Json:
         if name not in allowed.__annotations__:
             raise TypeError(f"there is no argument {name!r}")
         first, *rest = name.split("_")
-        input[first + "".join(word.title() for word in rest)] = value
+        input[first + "".join(word.title() for word in rest)] = value.to_input() if isinstance(value, Budget) else value
     return input
 
 
@@ -41,7 +49,7 @@ class AccessTokens:
         """Makes a token, which needs `expires_at`. Its text is in the field `token`, this once."""
         input = {"modelDeploymentId": deployment, "name": name, **_to_input(limits, Limits)}
         made = self._client.mutate(
-            "createAccessToken", "CreateAccessTokenInput", input, f"token accessToken {{ {_TOKEN} }}"
+            "createAccessToken", "CreateAccessTokenInput", input, f"token accessToken {{ {_TOKEN} }} {WARNINGS}"
         )
         return {**made["accessToken"], "token": made["token"]}
 
@@ -55,7 +63,7 @@ class AccessTokens:
 
     def update(self, id: str, **limits: Unpack[Limits]) -> Json:
         input = {"id": id, **_to_input(limits, Limits)}
-        payload = self._client.mutate("updateAccessToken", "UpdateAccessTokenInput", input, f"accessToken {{ {_TOKEN} }}")
+        payload = self._client.mutate("updateAccessToken", "UpdateAccessTokenInput", input, f"accessToken {{ {_TOKEN} }} {WARNINGS}")
         return dict(payload["accessToken"])
 
     def delete(self, id: str) -> None:
@@ -68,10 +76,10 @@ class ApiKeys:
     def __init__(self, client: Connection) -> None:
         self._client = client
 
-    def create(self, user: str, role: str, *, project: str | None = None, **limits: Unpack[Limits]) -> Json:
+    def create(self, user: str, role: str, *, project: str | None = None, **limits: Unpack[KeyLimits]) -> Json:
         """Makes a key. Its text is in the field `key`, this once."""
-        input = {"userName": user, "role": role, "projectId": project, **_to_input(limits, Limits)}
-        made = self._client.mutate("createApiKey", "CreateApiKeyInput", input, f"key apiKey {{ {_KEY} }}")
+        input = {"userName": user, "role": role, "projectId": project, **_to_input(limits, KeyLimits)}
+        made = self._client.mutate("createApiKey", "CreateApiKeyInput", input, f"key apiKey {{ {_KEY} }} {WARNINGS}")
         return {**made["apiKey"], "key": made["key"]}
 
     def list(self, project: str | None = None) -> Iterator[Json]:
@@ -82,9 +90,9 @@ class ApiKeys:
         }}"""
         return self._client.nodes(query, {"project": project})
 
-    def update(self, id: str, **limits: Unpack[Limits]) -> Json:
-        input = {"id": id, **_to_input(limits, Limits)}
-        return dict(self._client.mutate("updateApiKey", "UpdateApiKeyInput", input, f"apiKey {{ {_KEY} }}")["apiKey"])
+    def update(self, id: str, **limits: Unpack[KeyLimits]) -> Json:
+        input = {"id": id, **_to_input(limits, KeyLimits)}
+        return dict(self._client.mutate("updateApiKey", "UpdateApiKeyInput", input, f"apiKey {{ {_KEY} }} {WARNINGS}")["apiKey"])
 
     def delete(self, id: str) -> None:
         self._client.mutate("deleteApiKey", "DeleteByIdInput", {"id": id}, "deletedIds")

@@ -132,6 +132,7 @@ class Deployment(Properties):
             "autoScalingRules": given["autoscale"].to_rules() if "autoscale" in given else None,
             "defaultDeploymentStrategy": given["release_strategy"].to_input() if "release_strategy" in given else None,
             "options": given.get("options"),
+            "price": arguments.to_price(given),
             "acknowledgedWarnings": given.get("acknowledged_warnings"),
         }
         self._change("createDeployment", "CreateDeploymentInput", input)
@@ -180,6 +181,8 @@ class Deployment(Properties):
         for name, field in {"name": "name", "tags": "tags", "replicas": "replicaCount"}.items():
             if name in given:
                 input[field] = given[name]
+        if "price" in given:
+            input["price"] = arguments.to_price(given)
         if "release_strategy" in given:
             input["defaultDeploymentStrategy"] = given["release_strategy"].to_input()
         if (scaling := arguments.to_scaling(given, current["scaling"])) is not None:

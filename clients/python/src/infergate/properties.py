@@ -8,6 +8,7 @@ from typing import Any
 from .arguments import command_of, get, service_of
 from .connection import Connection, Json
 from .errors import NotFoundError
+from .money import PRICE, Price, read_price
 from .settings import (
     ApiKeyAuth,
     Auth,
@@ -241,3 +242,14 @@ class Properties:
     def options(self) -> Json | None:
         """Its timeouts, routing, retries and queue, as fields of DeploymentOptions."""
         return None if self._id is None else dict(self._fetch(OPTIONS)["options"])
+
+    @property
+    def price(self) -> Price | None:
+        return None if self._id is None else read_price(self._fetch(PRICE)["price"])
+
+    @property
+    def shared_with(self) -> list[str] | None:
+        """The names of the other projects that may call it."""
+        if self._id is None:
+            return None
+        return [p["name"] for p in self._fetch("networkAccess { sharedWith { name } }")["networkAccess"]["sharedWith"]]

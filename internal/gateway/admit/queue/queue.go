@@ -81,12 +81,7 @@ type Queue struct {
 func (q *Queue) Enter(t *Ticket, limit int) bool {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	q.notice(t)
-	q.turns++
-	t.flow, t.state = q.priorities[t.Priority.Rank()].child(t.Owner.Project).child(t.Owner.Credential), waiting
-	t.flow.addWaiting(q.turns)
-	if t.Take(q.offer(t.Priority.Rank())) { // no waiting request could use that place
-		q.start(t)
+	if q.arrive(t) {
 		return true
 	}
 	t.decided = make(chan struct{})
@@ -100,6 +95,28 @@ func (q *Queue) Enter(t *Ticket, limit int) bool {
 	}
 	q.recheckLater()
 	return false
+}
+
+// TryEnter is Enter for a request that does not wait. It must Leave only if it has got a place.
+func (q *Queue) TryEnter(t *Ticket) bool {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if !q.arrive(t) {
+		t.state = outside
+		t.flow.end(1, 0, 0)
+	}
+	return t.state == running
+}
+
+func (q *Queue) arrive(t *Ticket) (placed bool) {
+	q.notice(t)
+	q.turns++
+	t.flow, t.state = q.priorities[t.Priority.Rank()].child(t.Owner.Project).child(t.Owner.Credential), waiting
+	t.flow.addWaiting(q.turns)
+	if placed = t.Take(q.offer(t.Priority.Rank())); placed { // no waiting request could use that place
+		q.start(t)
+	}
+	return placed
 }
 
 // Withdraw ends a request's wait. It reports true instead if the request has its place.
