@@ -72,8 +72,8 @@ func (a *attempt) run(ctx context.Context, deliver delivery) error {
 	if rest := x.past.rest; rest != nil {
 		body := rest.Body(upstream.CountTokens(ctx, a.upstream.Replica(), rest.Prefix))
 		call.Route, call.Body, call.Limit = rest.Route, dialect.ParseBody(rest.Route, nil, "", body), nil
-	} else if len(x.limits) > 0 {
-		call.Limit = x.limits[0]
+	} else {
+		call.Limit = a.place.limitEdits(x.charge.Output)
 	}
 	res, err := a.upstream.Send(ctx)
 	if err != nil {
@@ -98,8 +98,8 @@ func (a *attempt) judgeHead(ctx context.Context, res *http.Response) error {
 	switch {
 	case status == http.StatusSwitchingProtocols && !isWebSocket(a.req.Header):
 		return a.explain(ctx, errors.New("it switched protocols unasked"))
-	case status == http.StatusBadRequest && len(x.limits) > 1 && !x.out.begun():
-		x.limits = x.limits[1:]
+	case status == http.StatusBadRequest && len(a.place.limits) > 1 && !x.out.begun():
+		a.place.limits = a.place.limits[1:]
 		return errLimitRefused
 	case a.place.deployment == nil:
 		if f := a.judgeProvider(res); f != nil {
@@ -226,12 +226,13 @@ func (a *attempt) explain(ctx context.Context, err error) error {
 	case errors.Is(cause, errStalled):
 		return a.fail(died, "it stalled", "sent nothing for its stallTimeoutSeconds (%d)", *a.options.StallTimeoutSeconds)
 	case errors.Is(context.Cause(ctx), errTimeout):
-		if a.place.breaker != nil && !a.x.out.begun() {
-			a.place.breaker.Fail(balance.Fault{Caller: a.x.owner.Credential, Reason: "it timed out"}, time.Now())
-		}
+		a.blameSilence()
 		return refusal.New(http.StatusGatewayTimeout, "request_timeout",
 			"The request ran past the requestTimeoutSeconds of %q (%d). Ask for less, or raise that option.", target.Name(), a.x.timeout)
 	case ctx.Err() != nil: // the caller has left
+		if time.Since(a.sent) > longSilence {
+			a.blameSilence()
+		}
 		return err
 	}
 	a.x.g.config.Log.Warn("a replica broke off a request", "deployment", target.ID(), "replica", a.upstream.Replica().ID, "request", a.req.ID, "error", err)

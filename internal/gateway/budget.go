@@ -8,6 +8,7 @@ import (
 	"infergate/internal/gateway/admit"
 	"infergate/internal/gateway/catalog"
 	"infergate/internal/gateway/dialect"
+	"infergate/internal/rawjson"
 	"infergate/internal/spec"
 )
 
@@ -36,13 +37,25 @@ func (x *exchange) reserve(ctx context.Context) error {
 			targets = append(targets, c.Target)
 		}
 	}
-	if err := x.charge.Reserve(ctx, x.g.config.Ledger, budgeted, needOf(req, targets)); err != nil {
-		return err
+	return x.charge.Reserve(ctx, x.g.config.Ledger, budgeted, needOf(req, targets))
+}
+
+// limitEdits returns those that hold a target's answer to so many tokens, unless that is 0.
+func (p *placement) limitEdits(tokens int64) []rawjson.Edit {
+	if tokens == 0 {
+		return nil
 	}
-	if x.charge.Output > 0 {
-		x.limits = dialect.LimitEdits(req.Route, req.Body.Object, x.charge.Output)
+	if p.limits == nil {
+		route, request := p.req.Route, p.req.Body.Object
+		if _, given := dialect.OutputLimit(route, request); !given && cmp.Or(defaultLimit(route, p.target), mostOutput) <= tokens {
+			return nil // a limit would make the answer longer
+		}
+		p.limits = dialect.LimitEdits(route, request, tokens)
 	}
-	return nil
+	if len(p.limits) == 0 {
+		return nil
+	}
+	return p.limits[0]
 }
 
 // needOf returns what a request may use, on whichever of the targets answers it.

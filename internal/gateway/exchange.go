@@ -12,7 +12,6 @@ import (
 	"infergate/internal/gateway/dialect"
 	"infergate/internal/gateway/refusal"
 	"infergate/internal/gateway/upstream"
-	"infergate/internal/rawjson"
 	"infergate/internal/share"
 )
 
@@ -30,8 +29,6 @@ type exchange struct {
 	// counted is true once the request counts against its credential's limits, and admitted once its budgets allow it too.
 	counted, admitted bool
 	charge            admit.Charge
-	// limits has the ways to hold the answer to what the budgets pay for, that no engine has refused yet.
-	limits [][]rawjson.Edit
 	// memory is for what is kept of the answer.
 	memory admit.Reservation
 

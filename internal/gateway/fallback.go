@@ -25,6 +25,8 @@ const (
 	mostAttempts = 5
 	// patience is how long a target may take to wake before the next one that sleeps is woken too.
 	patience = 30 * time.Second
+	// longSilence is how long a caller has to have waited in vain, for its hang-up to count against the target.
+	longSilence = time.Minute
 	// lookAroundEvery is how often a request that waits at one target tries the others.
 	lookAroundEvery = 100 * time.Millisecond
 )
@@ -231,4 +233,11 @@ func (f *fallback) explain(refused error) error {
 		e.Status, e.RetryAfter = http.StatusTooManyRequests, int(math.Ceil(soonest.Seconds()))
 	}
 	return e
+}
+
+// blameSilence counts a request that was given up before any answer against its target.
+func (a *attempt) blameSilence() {
+	if a.place.breaker != nil && !a.x.out.begun() {
+		a.place.breaker.Fail(balance.Fault{Caller: a.x.owner.Credential, Reason: "it gave no answer in time"}, time.Now())
+	}
 }

@@ -13,6 +13,7 @@ import (
 	"infergate/internal/gateway/catalog"
 	"infergate/internal/gateway/refusal"
 	"infergate/internal/gateway/upstream"
+	"infergate/internal/rawjson"
 	"infergate/internal/share"
 	"infergate/internal/spec"
 )
@@ -30,6 +31,8 @@ type placement struct {
 	owner      share.Owner
 	priority   spec.Priority
 	want       balance.Want
+	// limits has the ways to hold the answer to what the budgets pay for, that the target has not refused yet.
+	limits [][]rawjson.Edit
 	// tried lists what has failed the request, or could not be reached.
 	tried upstream.Unreached
 

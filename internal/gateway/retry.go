@@ -153,8 +153,8 @@ func (x *exchange) prepareResumption() bool {
 		return false
 	}
 	request := x.req.Body.Object
-	if len(x.limits) > 0 {
-		request, _ = rawjson.Parse(request.With(x.limits[0]...))
+	if edits := x.place.limitEdits(x.charge.Output); edits != nil {
+		request, _ = rawjson.Parse(request.With(edits...))
 	}
 	x.past.rest = dialect.Continue(x.req.Route, request, stream.Transcript, revision.Requests.Continuation)
 	return x.past.rest != nil

@@ -182,7 +182,7 @@ func TestTheReportsCostIsThePlainSumOverAllAnswers(t *testing.T) {
 		s.Must(`mutation { createProject(input: {name: "guest"}) { project { id } } }`)
 		names := []string{"east", "west"}
 		for _, name := range names {
-			s.Deploy(name, object{"networkAccess": object{"sharedWith": []string{"guest"}}})
+			s.Deploy(name, object{"initialRevision": harness.Simulator("--token-delay=0s"), "networkAccess": object{"sharedWith": []string{"guest"}}})
 		}
 		s.Must(`mutation { applyVirtualModel(input: {name: "chat", sharedWith: ["guest"], targets: [{deploymentId: "east"}, {deploymentId: "west"}]}) { changed } }`)
 		callers := map[string]*harness.Client{"default": s.NewKey("MEMBER", "default"), "guest": s.NewKey("CALLER", "guest")}

@@ -25,7 +25,10 @@ var manualExample = regexp.MustCompile("(?m)^```graphql\n([^`]+)```\n(?:\n```jso
 func TestTheManualsExamplesRunInOrder(t *testing.T) {
 	t.Parallel()
 	// Some pages speak of a deployment that the reader has already.
-	for page, existing := range map[string]string{"concepts.md": "", "api.md": "", "scaling.md": "", "rollouts.md": "chat", "gateway.md": "tiny", "failover.md": "chat"} {
+	for page, existing := range map[string]string{
+		"concepts.md": "", "api.md": "", "scaling.md": "", "rollouts.md": "chat", "gateway.md": "tiny", "failover.md": "chat",
+		"models.md": "chat", "budgets.md": "chat",
+	} {
 		t.Run(page, func(t *testing.T) {
 			t.Parallel()
 			text, err := os.ReadFile(filepath.Join(harness.Root(), "docs", page))

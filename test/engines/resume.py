@@ -32,7 +32,9 @@ if dialect == "messages":
         message = stream.get_final_message()
     usage = message.usage
     tokens = [usage.input_tokens + (usage.cache_read_input_tokens or 0), usage.output_tokens]
-    print(json.dumps({"text": [block.text for block in message.content], "finish": message.stop_reason, "tokens": tokens}))
+    print(
+        json.dumps({"text": [block.text for block in message.content], "finish": message.stop_reason, "tokens": tokens})
+    )
 else:
     client = openai.OpenAI(base_url=f"{url}/v1", api_key=key, max_retries=0)
     request = {"model": model, "temperature": 0, "max_tokens": 48, "stream": True}

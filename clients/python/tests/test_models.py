@@ -20,7 +20,9 @@ def test_a_project_calls_a_shared_virtual_model_and_pays(client: Client, deploym
     assert model in client.virtual_models.list("default")
 
     assert client.projects.set_budget(team, Budget(max_cost=5))["budget"]["maxCost"] == "5"
-    key = client.keys.create("app", "CALLER", project=team, models=[name], budget=Budget(max_tokens=10**10, period="DAY"))
+    key = client.keys.create(
+        "app", "CALLER", project=team, models=[name], budget=Budget(max_tokens=10**10, period="DAY")
+    )
     app = Client(api_key=key["key"])
     with pytest.raises(ForbiddenError):
         app.execute("{ viewer { name } }")

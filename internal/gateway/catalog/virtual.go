@@ -37,8 +37,8 @@ type Provider struct {
 	Problem string
 }
 
-// providerOptions allow for a model that reasons at length.
-var providerOptions = spec.Options{RequestTimeoutSeconds: 600}
+// providerOptions are what a deployment has by default.
+var providerOptions = spec.Options{RequestTimeoutSeconds: 3600}
 
 // Virtuals has the virtual models, and the providers that they use.
 type Virtuals struct {

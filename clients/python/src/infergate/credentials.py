@@ -63,7 +63,9 @@ class AccessTokens:
 
     def update(self, id: str, **limits: Unpack[Limits]) -> Json:
         input = {"id": id, **_to_input(limits, Limits)}
-        payload = self._client.mutate("updateAccessToken", "UpdateAccessTokenInput", input, f"accessToken {{ {_TOKEN} }} {WARNINGS}")
+        payload = self._client.mutate(
+            "updateAccessToken", "UpdateAccessTokenInput", input, f"accessToken {{ {_TOKEN} }} {WARNINGS}"
+        )
         return dict(payload["accessToken"])
 
     def delete(self, id: str) -> None:
@@ -92,7 +94,9 @@ class ApiKeys:
 
     def update(self, id: str, **limits: Unpack[KeyLimits]) -> Json:
         input = {"id": id, **_to_input(limits, KeyLimits)}
-        return dict(self._client.mutate("updateApiKey", "UpdateApiKeyInput", input, f"apiKey {{ {_KEY} }} {WARNINGS}")["apiKey"])
+        return dict(
+            self._client.mutate("updateApiKey", "UpdateApiKeyInput", input, f"apiKey {{ {_KEY} }} {WARNINGS}")["apiKey"]
+        )
 
     def delete(self, id: str) -> None:
         self._client.mutate("deleteApiKey", "DeleteByIdInput", {"id": id}, "deletedIds")

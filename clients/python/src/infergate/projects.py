@@ -15,7 +15,9 @@ class Projects:
         self._client = client
 
     def create(self, name: str) -> Json:
-        payload = self._client.mutate("createProject", "CreateProjectInput", {"name": name}, f"project {{ {_PROJECT} }}")
+        payload = self._client.mutate(
+            "createProject", "CreateProjectInput", {"name": name}, f"project {{ {_PROJECT} }}"
+        )
         return dict(payload["project"])
 
     def list(self) -> Iterator[Json]:
