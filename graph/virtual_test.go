@@ -80,3 +80,20 @@ func TestAMemberManagesOnlyTheCallerKeysOfItsProject(t *testing.T) {
 	assert.Equal(t, `[]`, red.mutate("updateApiKey", `{id: "`+id+`", models: []}`, "apiKey { models }").Get("apiKey.models").Raw)
 	red.mutate("deleteApiKey", `{id: "`+id+`"}`, "deletedIds")
 }
+
+func TestAKeyWithLimitsCannotOpenAWayRoundThem(t *testing.T) {
+	r := onSQLite(t)
+	made := r.mutate("createApiKey", `{userName: "ann", role: MEMBER, projectId: "default", budget: {period: DAY, maxTokens: 1}}`, "key apiKey { id }")
+	limited := *r
+	limited.Client = r.As(made.Get("key").Str)
+	limited.mutate("createDeployment", `{metadata: {name: "a"}, initialRevision: `+simulator("includeCredentials: true")+`}`, "changed")
+	limited.refuse("FORBIDDEN", "updateDeployment", `{id: "a", openToPublic: true}`)
+	limited.refuse("FORBIDDEN", "updateDeployment", `{id: "a", basicAuth: {username: "u", password: "a long password"}}`)
+	const app = `{userName: "app", role: CALLER, projectId: "default", requestsPerMinute: 1}`
+	limited.refuse("FORBIDDEN", "updateApiKey", `{id: "`+r.mutate("createApiKey", app, "apiKey { id }").Get("apiKey.id").Str+`", requestsPerMinute: null}`)
+	limited.mutate("updateApiKey", `{id: "`+limited.mutate("createApiKey", app, "apiKey { id }").Get("apiKey.id").Str+`", requestsPerMinute: null}`, "apiKey { id }")
+
+	r.mutate("deleteApiKey", `{id: "`+made.Get("apiKey.id").Str+`"}`, "deletedIds")
+	assert.ElementsMatch(t, []string{"CALLER", "VIEWER"}, harness.Strings(r.Must(`{ apiKeys { nodes { role } } }`).Get("apiKeys.nodes.#.role")),
+		"what it made goes with it, and the replicas get a new key")
+}

@@ -133,6 +133,8 @@ func (c *Credential) NameFor(r *Resource) string {
 	switch token := c.Token(r); {
 	case token != nil:
 		return token.Name
+	case len(c.Tokens) > 0:
+		return c.Tokens[0].Name
 	case c.Name != "":
 		return c.Name
 	case c.Login != nil && !r.Public:

@@ -54,6 +54,9 @@ func (l Limits) any() bool {
 // Limited reports whether an API key has a limit or a budget, which all that it makes shares.
 func Limited(key *ent.Key) bool { return limitsOfKey(key).any() }
 
+// Limited reports whether the caller has such a key.
+func (c Caller) Limited() bool { return c.Role != spec.Admin && c.Limits.any() }
+
 // Allowance is all that one request is held to.
 type Allowance struct {
 	Priority spec.Priority
@@ -65,6 +68,11 @@ type Allowance struct {
 func (c *Credential) Allowance(r *Resource) Allowance {
 	if token := c.Token(r); token != nil {
 		return c.directory.allowance(token.Limits)
+	}
+	if len(c.Tokens) > 0 { // on a public deployment, for which the token's project pays
+		limits := c.Tokens[0].Limits
+		limits.Rate = traffic.Spent{} // those are for its own deployment
+		return c.directory.allowance(limits)
 	}
 	return c.directory.allowance(c.Limits)
 }

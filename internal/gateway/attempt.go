@@ -131,7 +131,7 @@ func (a *attempt) readerOf(res *http.Response) dialect.Reader {
 			stream.Transcript = &dialect.Transcript{Reserve: call.Memory}
 		}
 		return stream
-	case a.req.byModel() || route.Inference():
+	case a.req.byModel() || route.Inference() || route.Method == http.MethodPost && a.place.target.Price() != nil:
 		return &dialect.Answer{Dialect: route.Dialect, Length: res.ContentLength}
 	}
 	return &dialect.Answer{}

@@ -40,7 +40,7 @@ type exchange struct {
 	// attempt is the last that reached an engine, or is trying to. past is what came of those before it.
 	attempt *attempt
 	past    history
-	// deadline is zero until the first attempt, and then timeout seconds after that.
+	// deadline is zero until the first attempt at a target, and then timeout seconds after that.
 	timeout  int
 	deadline time.Time
 }
@@ -149,7 +149,7 @@ func (x *exchange) acquire(ctx context.Context) error {
 	}
 	place, err := x.fallback.acquire(ctx)
 	if err == nil && place != x.place {
-		x.place, x.out.capture = place, beginCapture(x.req, place.target.Options().Capture)
+		x.place, x.deadline, x.out.capture = place, time.Time{}, beginCapture(x.req, place.target.Options().Capture)
 	}
 	return err
 }

@@ -193,7 +193,7 @@ func TestNoCredentialCrossesToOrFromAProvider(t *testing.T) {
 		w.Header().Set("Location", other.URL+chatPath)
 		http.Error(w, fmt.Sprintf(`{"error":{"message":%q}}`, req.Header.Get("Authorization")), int(status.Load()))
 	}}
-	for sent, told := range map[int64]int{307: 502, 400: 400, 401: 502, 404: 502, 429: 429, 500: 502} {
+	for sent, told := range map[int64]int{200: 200, 307: 502, 400: 400, 401: 502, 404: 502, 429: 429, 500: 502} {
 		r := newRig(t)
 		r.virtual(r.provider("p", 0, provider))
 		status.Store(sent)
@@ -203,9 +203,10 @@ func TestNoCredentialCrossesToOrFromAProvider(t *testing.T) {
 		req, body := provider.last()
 		assert.NotContains(t, fmt.Sprint(req.URL, req.Header), "admin")
 		assert.Equal(t, []string{chatPath, "Bearer " + providerKey, "served"}, []string{req.URL.Path, req.Header.Get("Authorization"), gjson.Get(body, "model").Str})
-		assert.Equal(t, 404, r.do("/v1/files", chatBody).status)
+		assert.Equal(t, 404, r.do("/v1/fine_tuning/jobs", chatBody).status)
+		assert.Contains(t, r.do("/v1/responses", `{"model":"m","background":true}`).body, "field_unsupported")
 	}
-	assert.Equal(t, []int{6, 0}, []int{provider.count(), elsewhere.count()})
+	assert.Equal(t, []int{7, 0}, []int{provider.count(), elsewhere.count()})
 }
 
 func TestAProviderIsLeftAloneForItsRetryAfter(t *testing.T) {
@@ -232,4 +233,19 @@ func TestAGatewayThatIsItsOwnProviderGivesUp(t *testing.T) {
 	r.virtual(spec.Target{Provider: self.ID, Model: "m", Weight: 1})
 	assert.Equal(t, 503, r.do(chatPath, chatBody).status)
 	r.totals(4)
+}
+
+func TestAPricedTargetAnswersNothingForFree(t *testing.T) {
+	r := newRig(t, &recorder{next: func(w http.ResponseWriter, req *http.Request) {
+		if req.URL.Path == "/alias" {
+			_, _ = w.Write([]byte(`{"usage":{"prompt_tokens":1000}}`))
+		}
+	}})
+	r.revision.Known, r.d.Price, r.d.Ports, r.d.SharedWith = false, &spec.Price{}, []int{9}, keys["outsider"].Projects
+	r.apply()
+	guest := []string{"Authorization", "Bearer outsider"}
+	r.do("/v1/embeddings", chatBody, guest...)
+	r.do(r.direct("/alias"), chatBody, guest...)
+	assert.EqualValues(t, 1000+len(chatBody)/4, r.totals(2).PromptTokens)
+	assert.Equal(t, 404, r.do(r.direct(":9/"), chatBody, guest...).status)
 }

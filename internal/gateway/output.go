@@ -1,6 +1,7 @@
 package gateway
 
 import (
+	"bytes"
 	"maps"
 	"net/http"
 	"strconv"
@@ -10,6 +11,9 @@ import (
 	"infergate/internal/rawjson"
 	"infergate/internal/traffic"
 )
+
+// shortestSecret keeps a placeholder for a key, such as EMPTY, from being blanked out of what a model says.
+const shortestSecret = 16
 
 // output is a sink, and a record of what it has been given.
 type output struct {
@@ -24,6 +28,8 @@ type output struct {
 	// renamer, if set, gives the answer a virtual model's name, and renamed is its buffer.
 	renamer *rawjson.Replacer
 	renamed []byte
+	// secret is the key of the provider that answers, which an error within its answer may quote.
+	secret []byte
 
 	// status is 0 until the answer begins. whole is true once all of it has been given, and cut if it broke off.
 	status     int
@@ -43,6 +49,9 @@ func (o *output) write(p []byte) error {
 	if o.renamer != nil {
 		o.renamed = o.renamer.Append(o.renamed[:0], p)
 		p = o.renamed
+	}
+	if len(o.secret) >= shortestSecret && bytes.Contains(p, o.secret) {
+		p = bytes.ReplaceAll(p, o.secret, bytes.Repeat([]byte("*"), len(o.secret)))
 	}
 	o.keep(p)
 	return o.sink.Write(p)

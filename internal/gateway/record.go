@@ -116,8 +116,12 @@ func (x *exchange) measure(s *traffic.Sample) {
 		s.FirstToken = first + s.Queued
 	}
 	usage := progress.Usage
-	if route.Generates && status < http.StatusBadRequest && !progress.Refused {
+	switch {
+	case status >= http.StatusBadRequest || progress.Refused || status == 0 && a.failure != nil:
+	case route.Generates:
 		usage, s.EstimatedTokens = progress.Estimate(x.req.Body.TextSize)
+	case route.Reads() && usage == (engine.Usage{}) && a.place.target.Price() != nil: // or else it would be free
+		usage.Prompt, s.EstimatedTokens = x.req.Body.Tokens(), x.req.Body.Tokens()
 	}
 	s.PromptTokens, s.CachedTokens, s.CompletionTokens = usage.Prompt, usage.Cached, usage.Completion
 }

@@ -34,6 +34,9 @@ func relay(ctx context.Context, a *attempt, res *http.Response, out *output) err
 		res.Header.Del("Content-Length")
 	}
 	if v := a.x.model.Virtual; v != nil && !out.begun() {
+		if p := a.place.target.Provider; p != nil {
+			out.secret = []byte(p.Key)
+		}
 		if out.renamer = nil; res.StatusCode == http.StatusOK && (stream != nil || isJSON(res)) {
 			out.renamer = a.req.Route.Dialect.Renamer(v.Name, stream != nil)
 			res.Header.Del("Content-Length")

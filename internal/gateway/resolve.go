@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"infergate/internal/access"
 	"infergate/internal/gateway/balance"
 	"infergate/internal/gateway/catalog"
 	"infergate/internal/gateway/dialect"
@@ -39,6 +40,9 @@ func resolveAddress(c *catalog.Catalog, req *Request) (catalog.Model, error) {
 	d := c.Callable(req.Credential, req.Deployment)
 	if d == nil {
 		return catalog.Model{}, catalog.Denied(req.Credential, "deployment_not_found", "There is no deployment at this address that this credential may call.")
+	}
+	if req.Port != "" && !d.Snapshot().Public && req.Credential.Claim(&d.Snapshot().Resource) == access.SharedClaim {
+		return catalog.Model{}, refusal.New(http.StatusNotFound, "port_not_exposed", "A deployment's further ports are not shared. Use its endpointUrl.")
 	}
 	if req.Port != "" && !slices.ContainsFunc(d.Snapshot().Ports, func(port int) bool { return strconv.Itoa(port) == req.Port }) {
 		return catalog.Model{}, refusal.New(http.StatusNotFound, "port_not_exposed",

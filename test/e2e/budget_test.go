@@ -167,7 +167,9 @@ func TestThereIsNoWayRoundABudget(t *testing.T) {
 
 		s.Must(`mutation($id: ID!) { updateApiKey(input: {id: $id, budget: null}) { warnings { code } } }`, object{"id": id})
 		assert.Equal(t, 200, s.As(minted).Fetch("POST", chatCompletions, chatRequest("chat", "Hello")).Status)
-		s.Deploy("free")
+		token, _ := newAccessToken(s, s.Deploy("free"), object{"budget": object{"period": "DAY", "maxTokens": 0}})
+		s.Create("open", object{"networkAccess": object{"openToPublic": true}})
+		assert.Equal(t, 429, token.Fetch("POST", chatCompletions, chatRequest("open", "Hello")).Status, "its project would pay")
 		warned := s.Must(`mutation { updateProject(input: {id: "default", budget: {period: MONTH, maxCost: "0.1"}}) { warnings { code message } } }`)
 		assert.Contains(t, warned.Get(`updateProject.warnings.#(code=="NO_PRICE").message`).Str, `"free"`)
 		assert.Contains(t, s.Fetch("POST", chatCompletions, chatRequest("free", "Hello")).Header.Get("X-Infergate-Warning"), "no price")

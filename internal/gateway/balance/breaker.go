@@ -67,7 +67,7 @@ func (b *Breaker) Fail(f Fault, now time.Time) {
 	h := &b.health
 	b.failed++
 	if f.RetryAfter > 0 {
-		b.askedUntil, h.reason = now.Add(min(f.RetryAfter, longestRetryAfter)), f.Reason
+		b.askedUntil, h.reason = now.Add(max(b.askedUntil.Sub(now), min(f.RetryAfter, longestRetryAfter))), f.Reason
 		return
 	}
 	if h.count(f.Caller, f.Reason, now); f.Certain {

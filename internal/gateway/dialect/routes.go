@@ -83,6 +83,9 @@ func OtherRoute(method, path string) Route { return Route{Method: method, Path: 
 // Inference reports whether the route is an allowed one that takes a body.
 func (r Route) Inference() bool { return r.Allowed && r.Method == http.MethodPost }
 
+// Reads reports whether a standard route has the model read a text, and generates no tokens, as for an embedding.
+func (r Route) Reads() bool { return r.Standard && r.Inference() && r.Dialect == Plain && !r.Form }
+
 // WrongMethod returns the refusal of a route that is allowed with another method, or nil.
 func (r Route) WrongMethod() error {
 	other, found := allowed[r.Path]

@@ -67,6 +67,9 @@ func (c *Call) Check(revision *balance.Revision, address string) error {
 	if c.Body.Malformed != nil {
 		return c.Body.Malformed
 	}
+	if revision.Provider {
+		return c.checkPriced()
+	}
 	if _, ok := c.adapterField(revision); !ok {
 		return refusal.New(http.StatusBadRequest, "adapter_unsupported",
 			"On %s this engine ignores adapters, and would answer from the base model. Use /v1/chat/completions or /v1/completions.", path)

@@ -16,6 +16,7 @@ import (
 	"infergate/internal/gateway/balance"
 	"infergate/internal/gateway/catalog"
 	"infergate/internal/gateway/dialect"
+	"infergate/internal/gateway/refusal"
 )
 
 const (
@@ -61,6 +62,22 @@ func SuitsProviders(route dialect.Route, header http.Header) bool {
 func hops(header http.Header) int {
 	n, _ := strconv.Atoi(header.Get(hopsHeader))
 	return max(0, n)
+}
+
+// checkPriced refuses the fields by which a provider would do more, or dearer, work than the request is charged for.
+func (c *Call) checkPriced() error {
+	field, request := "", c.Body.Object
+	switch tier := request.String("service_tier"); {
+	case request.True("background"):
+		field = "background"
+	case request.Raw("models") != nil:
+		field = "models"
+	case tier == "priority" || tier == "scale":
+		field = "service_tier"
+	default:
+		return nil
+	}
+	return refusal.New(http.StatusBadRequest, "field_unsupported", "A provider is to answer, and its cost cannot be known with %s. Leave that field out.", field)
 }
 
 // ToProvider needs no lease, as a provider has no places to count.

@@ -101,6 +101,12 @@ func reviewRights(d *draft) {
 	if d.changed.sourceRef {
 		d.require("sourceRef", service.AdminRight("link to a KServe service"))
 	}
+	// Callers with a login or no credential would not count against the limits of the key that let them in.
+	if network := d.settings.Network; d.Caller.Limited() && d.changed.public && network.Public {
+		d.require("networkAccess.openToPublic", service.AdminRight("make a deployment public with a key that has limits"))
+	} else if d.Caller.Limited() && d.changed.login && network.Login != nil {
+		d.require("networkAccess.basicAuth", service.AdminRight("set a login with a key that has limits"))
+	}
 	// On a local group, an exposed port is one of the server's machine, whichever program listens on it.
 	group, _ := d.group()
 	firstRevision := d.revision != nil && d.revision.number == 1

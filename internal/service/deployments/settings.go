@@ -95,7 +95,7 @@ func (s *settings) clampCount() {
 
 // changedSettings says which settings a change gives another value. Rights and checks follow from it.
 type changedSettings struct {
-	name, public, host, ports, strategy, counts, components, disabledComponents, sourceRef, price bool
+	name, public, login, host, ports, strategy, counts, components, disabledComponents, sourceRef, price bool
 }
 
 // compare returns which settings differ from old, which is nil for a new deployment.
@@ -107,6 +107,7 @@ func (s settings) compare(old *settings) changedSettings {
 	return changedSettings{
 		name:     isNew || s.Metadata.Name != old.Metadata.Name,
 		public:   isNew || s.Network.Public != old.Network.Public,
+		login:    !reflect.DeepEqual(s.Network.Login, old.Network.Login),
 		host:     !reflect.DeepEqual(s.Network.Host, old.Network.Host),
 		ports:    !slices.Equal(s.Network.Ports, old.Network.Ports),
 		strategy: isNew || len(spec.Diff(old.Strategy, s.Strategy)) > 0,

@@ -113,6 +113,9 @@ func createKey(w service.Writer, text, user string, role spec.CallerRole) *ent.K
 func (s *Service) UpdateKey(ctx context.Context, in KeyUpdate) (*ent.Key, error) {
 	return service.Write(ctx, s.deps, manageKeys, func(w service.Writer) (*ent.Key, error) {
 		row, err := service.Find(ctx, w.View, query.Keys, "id", in.ID)
+		if err == nil {
+			err = checkMaker(w.Caller, row.MakerID)
+		}
 		if err != nil {
 			return nil, err
 		}
@@ -146,9 +149,8 @@ func (s *Service) DeleteKey(ctx context.Context, ref string) ([]uuid.UUID, error
 		if err := w.Tx.Key.DeleteOne(row).Exec(ctx); err != nil {
 			return err
 		}
-		// Only the key of a deployment's replicas is derived from its ID.
-		if row.Hash == store.Hash(w.Store.Credential(row.ID)) {
-			return replaceReplicasKey(ctx, w, row)
+		if err := replaceReplicasKey(ctx, w, row); err != nil {
+			return err
 		}
 		if row.Role == spec.Member && access.Limited(row) {
 			made, err = deleteMadeBy(ctx, w, row.ID)
@@ -160,12 +162,19 @@ func (s *Service) DeleteKey(ctx context.Context, ref string) ([]uuid.UUID, error
 
 // deleteMadeBy revokes the credentials that a key with limits has made. They would be free of those limits otherwise.
 func deleteMadeBy(ctx context.Context, w service.Writer, maker uuid.UUID) ([]uuid.UUID, error) {
-	keys, err1 := w.Tx.Key.Query().Where(key.MakerID(maker)).IDs(ctx)
+	keys, err1 := w.Tx.Key.Query().Where(key.MakerID(maker)).All(ctx)
 	tokens, err2 := w.Tx.AccessToken.Query().Where(accesstoken.MakerID(maker)).IDs(ctx)
 	_, err3 := w.Tx.Key.Delete().Where(key.MakerID(maker)).Exec(ctx)
 	_, err4 := w.Tx.AccessToken.Delete().Where(accesstoken.MakerID(maker)).Exec(ctx)
 	if err := errors.Join(err1, err2, err3, err4); err != nil {
 		return nil, fmt.Errorf("delete what the key has made: %w", err)
 	}
-	return append(keys, tokens...), nil
+	deleted := tokens
+	for _, row := range keys {
+		deleted = append(deleted, row.ID)
+		if err := replaceReplicasKey(ctx, w, row); err != nil {
+			return nil, err
+		}
+	}
+	return deleted, nil
 }

@@ -3,6 +3,8 @@ package identity
 import (
 	"cmp"
 
+	"github.com/google/uuid"
+
 	"infergate/internal/access"
 	"infergate/internal/fault"
 	"infergate/internal/service"
@@ -88,4 +90,12 @@ func (l Limits) writeTo(m limitsMutation, caller access.Caller, withPriority boo
 	if withPriority {
 		m.SetPriority(l.priority(caller))
 	}
+}
+
+// checkMaker keeps a key with limits from lifting those of a credential that does not count against it.
+func checkMaker(caller access.Caller, maker uuid.UUID) error {
+	if caller.Limited() && maker != caller.KeyID {
+		return fault.New(fault.Forbidden, "a key with limits can change only the credentials that it made; ask an ADMIN")
+	}
+	return nil
 }

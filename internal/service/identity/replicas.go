@@ -17,6 +17,9 @@ import (
 
 // replaceReplicasKey gives a new key to the replicas that had the revoked one, if they still need one.
 func replaceReplicasKey(ctx context.Context, w service.Writer, revoked *ent.Key) error {
+	if revoked.Hash != store.Hash(w.Store.Credential(revoked.ID)) { // only the replicas' key is derived from its ID
+		return nil
+	}
 	d, err := w.Tx.Deployment.Query().Where(deployment.ProjectID(revoked.ProjectID), deployment.DestroyedAtIsNil(),
 		deployment.Prefix(strings.TrimPrefix(revoked.UserName, store.ReplicasUserPrefix))).First(ctx)
 	if err != nil {

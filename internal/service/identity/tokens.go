@@ -126,6 +126,9 @@ func (in *NewToken) check(p *fault.Problems, token string, now time.Time) {
 func (s *Service) UpdateAccessToken(ctx context.Context, in TokenUpdate) (*ent.AccessToken, error) {
 	return service.Write(ctx, s.deps, manageTokens, func(w service.Writer) (*ent.AccessToken, error) {
 		row, err := service.Find(ctx, w.View, query.AccessTokens, "id", in.ID)
+		if err == nil {
+			err = checkMaker(w.Caller, row.MakerID)
+		}
 		if err != nil {
 			return nil, err
 		}
