@@ -96,12 +96,16 @@ linters:
         after-gateway:
           files: ["**/internal/{fault,rawjson,spec,share,yamlfile,config,definition,engine,deployer,rollout,autoscale,platform,deploystate,store,access,feed,traffic,cluster,gateway,service,controller,scaler}/**", "**/ent/**", "!$test"]
           deny:
+            - pkg: infergate/internal/batch
+        after-batch:
+          files: ["**/internal/{fault,rawjson,spec,share,yamlfile,config,definition,engine,deployer,rollout,autoscale,platform,deploystate,store,access,feed,traffic,cluster,gateway,service,controller,scaler,batch}/**", "**/ent/**", "!$test"]
+          deny:
             - pkg: infergate/graph
         after-graph:
-          files: ["**/internal/{fault,rawjson,spec,share,yamlfile,config,definition,engine,deployer,rollout,autoscale,platform,deploystate,store,access,feed,traffic,cluster,gateway,service,controller,scaler}/**", "**/{ent,graph}/**", "!$test"]
+          files: ["**/internal/{fault,rawjson,spec,share,yamlfile,config,definition,engine,deployer,rollout,autoscale,platform,deploystate,store,access,feed,traffic,cluster,gateway,service,controller,scaler,batch}/**", "**/{ent,graph}/**", "!$test"]
           deny:
             - pkg: infergate/internal/server
-        # Only the server, which wires it, knows the gateway. The control plane learns of requests from traffic.
+        # Only batches, and the server that wires it, know the gateway. The control plane learns of requests from traffic.
         control-plane:
           files: ["**/internal/{service,controller,scaler}/**", "**/graph/**", "!$test"]
           deny:

@@ -178,6 +178,7 @@ models:
   DeploymentEventFilter: {model: "map[string]interface{}"}
   VirtualModelFilter: {model: "map[string]interface{}"}
   ProviderFilter: {model: "map[string]interface{}"}
+  BatchFilter: {model: "map[string]interface{}"}
   NameFilter: {model: "map[string]interface{}"}
   StringFilter: {model: "map[string]interface{}"}
   UUIDFilter: {model: "map[string]interface{}"}
@@ -192,6 +193,7 @@ models:
   AccessTokenOrder: {model: infergate/internal/store/query.Order}
   VirtualModelOrder: {model: infergate/internal/store/query.Order}
   ProviderOrder: {model: infergate/internal/store/query.Order}
+  BatchOrder: {model: infergate/internal/store/query.Order}
   DeploymentOrderField: {model: github.com/99designs/gqlgen/graphql.String}
   RevisionOrderField: {model: github.com/99designs/gqlgen/graphql.String}
   ReplicaOrderField: {model: github.com/99designs/gqlgen/graphql.String}
@@ -200,6 +202,7 @@ models:
   AccessTokenOrderField: {model: github.com/99designs/gqlgen/graphql.String}
   VirtualModelOrderField: {model: github.com/99designs/gqlgen/graphql.String}
   ProviderOrderField: {model: github.com/99designs/gqlgen/graphql.String}
+  BatchOrderField: {model: github.com/99designs/gqlgen/graphql.String}
   OrderDirection: {model: infergate/internal/store/query.Direction}
 
   # Values

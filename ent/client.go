@@ -12,10 +12,12 @@ import (
 	"infergate/ent/migrate"
 
 	"infergate/ent/accesstoken"
+	"infergate/ent/batch"
 	"infergate/ent/capture"
 	"infergate/ent/deployment"
 	"infergate/ent/devicespan"
 	"infergate/ent/event"
+	"infergate/ent/file"
 	"infergate/ent/folder"
 	"infergate/ent/formername"
 	"infergate/ent/image"
@@ -24,6 +26,7 @@ import (
 	"infergate/ent/key"
 	"infergate/ent/lease"
 	"infergate/ent/logentry"
+	"infergate/ent/piece"
 	"infergate/ent/preset"
 	"infergate/ent/project"
 	"infergate/ent/provider"
@@ -54,6 +57,8 @@ type Client struct {
 	Schema *migrate.Schema
 	// AccessToken is the client for interacting with the AccessToken builders.
 	AccessToken *AccessTokenClient
+	// Batch is the client for interacting with the Batch builders.
+	Batch *BatchClient
 	// Capture is the client for interacting with the Capture builders.
 	Capture *CaptureClient
 	// Deployment is the client for interacting with the Deployment builders.
@@ -62,6 +67,8 @@ type Client struct {
 	DeviceSpan *DeviceSpanClient
 	// Event is the client for interacting with the Event builders.
 	Event *EventClient
+	// File is the client for interacting with the File builders.
+	File *FileClient
 	// Folder is the client for interacting with the Folder builders.
 	Folder *FolderClient
 	// FormerName is the client for interacting with the FormerName builders.
@@ -78,6 +85,8 @@ type Client struct {
 	Lease *LeaseClient
 	// LogEntry is the client for interacting with the LogEntry builders.
 	LogEntry *LogEntryClient
+	// Piece is the client for interacting with the Piece builders.
+	Piece *PieceClient
 	// Preset is the client for interacting with the Preset builders.
 	Preset *PresetClient
 	// Project is the client for interacting with the Project builders.
@@ -116,10 +125,12 @@ func NewClient(opts ...Option) *Client {
 func (c *Client) init() {
 	c.Schema = migrate.NewSchema(c.driver)
 	c.AccessToken = NewAccessTokenClient(c.config)
+	c.Batch = NewBatchClient(c.config)
 	c.Capture = NewCaptureClient(c.config)
 	c.Deployment = NewDeploymentClient(c.config)
 	c.DeviceSpan = NewDeviceSpanClient(c.config)
 	c.Event = NewEventClient(c.config)
+	c.File = NewFileClient(c.config)
 	c.Folder = NewFolderClient(c.config)
 	c.FormerName = NewFormerNameClient(c.config)
 	c.Image = NewImageClient(c.config)
@@ -128,6 +139,7 @@ func (c *Client) init() {
 	c.Key = NewKeyClient(c.config)
 	c.Lease = NewLeaseClient(c.config)
 	c.LogEntry = NewLogEntryClient(c.config)
+	c.Piece = NewPieceClient(c.config)
 	c.Preset = NewPresetClient(c.config)
 	c.Project = NewProjectClient(c.config)
 	c.Provider = NewProviderClient(c.config)
@@ -234,10 +246,12 @@ func (c *Client) Tx(ctx context.Context) (*Tx, error) {
 		ctx:          ctx,
 		config:       cfg,
 		AccessToken:  NewAccessTokenClient(cfg),
+		Batch:        NewBatchClient(cfg),
 		Capture:      NewCaptureClient(cfg),
 		Deployment:   NewDeploymentClient(cfg),
 		DeviceSpan:   NewDeviceSpanClient(cfg),
 		Event:        NewEventClient(cfg),
+		File:         NewFileClient(cfg),
 		Folder:       NewFolderClient(cfg),
 		FormerName:   NewFormerNameClient(cfg),
 		Image:        NewImageClient(cfg),
@@ -246,6 +260,7 @@ func (c *Client) Tx(ctx context.Context) (*Tx, error) {
 		Key:          NewKeyClient(cfg),
 		Lease:        NewLeaseClient(cfg),
 		LogEntry:     NewLogEntryClient(cfg),
+		Piece:        NewPieceClient(cfg),
 		Preset:       NewPresetClient(cfg),
 		Project:      NewProjectClient(cfg),
 		Provider:     NewProviderClient(cfg),
@@ -279,10 +294,12 @@ func (c *Client) BeginTx(ctx context.Context, opts *sql.TxOptions) (*Tx, error) 
 		ctx:          ctx,
 		config:       cfg,
 		AccessToken:  NewAccessTokenClient(cfg),
+		Batch:        NewBatchClient(cfg),
 		Capture:      NewCaptureClient(cfg),
 		Deployment:   NewDeploymentClient(cfg),
 		DeviceSpan:   NewDeviceSpanClient(cfg),
 		Event:        NewEventClient(cfg),
+		File:         NewFileClient(cfg),
 		Folder:       NewFolderClient(cfg),
 		FormerName:   NewFormerNameClient(cfg),
 		Image:        NewImageClient(cfg),
@@ -291,6 +308,7 @@ func (c *Client) BeginTx(ctx context.Context, opts *sql.TxOptions) (*Tx, error) 
 		Key:          NewKeyClient(cfg),
 		Lease:        NewLeaseClient(cfg),
 		LogEntry:     NewLogEntryClient(cfg),
+		Piece:        NewPieceClient(cfg),
 		Preset:       NewPresetClient(cfg),
 		Project:      NewProjectClient(cfg),
 		Provider:     NewProviderClient(cfg),
@@ -333,10 +351,11 @@ func (c *Client) Close() error {
 // In order to add hooks to a specific client, call: `client.Node.Use(...)`.
 func (c *Client) Use(hooks ...Hook) {
 	for _, n := range []interface{ Use(...Hook) }{
-		c.AccessToken, c.Capture, c.Deployment, c.DeviceSpan, c.Event, c.Folder,
-		c.FormerName, c.Image, c.Installation, c.Instance, c.Key, c.Lease, c.LogEntry,
-		c.Preset, c.Project, c.Provider, c.Purge, c.Replica, c.Revision, c.RevisionRef,
-		c.Rule, c.Secret, c.Spend, c.Usage, c.UsageSum, c.VirtualModel,
+		c.AccessToken, c.Batch, c.Capture, c.Deployment, c.DeviceSpan, c.Event, c.File,
+		c.Folder, c.FormerName, c.Image, c.Installation, c.Instance, c.Key, c.Lease,
+		c.LogEntry, c.Piece, c.Preset, c.Project, c.Provider, c.Purge, c.Replica,
+		c.Revision, c.RevisionRef, c.Rule, c.Secret, c.Spend, c.Usage, c.UsageSum,
+		c.VirtualModel,
 	} {
 		n.Use(hooks...)
 	}
@@ -346,10 +365,11 @@ func (c *Client) Use(hooks ...Hook) {
 // In order to add interceptors to a specific client, call: `client.Node.Intercept(...)`.
 func (c *Client) Intercept(interceptors ...Interceptor) {
 	for _, n := range []interface{ Intercept(...Interceptor) }{
-		c.AccessToken, c.Capture, c.Deployment, c.DeviceSpan, c.Event, c.Folder,
-		c.FormerName, c.Image, c.Installation, c.Instance, c.Key, c.Lease, c.LogEntry,
-		c.Preset, c.Project, c.Provider, c.Purge, c.Replica, c.Revision, c.RevisionRef,
-		c.Rule, c.Secret, c.Spend, c.Usage, c.UsageSum, c.VirtualModel,
+		c.AccessToken, c.Batch, c.Capture, c.Deployment, c.DeviceSpan, c.Event, c.File,
+		c.Folder, c.FormerName, c.Image, c.Installation, c.Instance, c.Key, c.Lease,
+		c.LogEntry, c.Piece, c.Preset, c.Project, c.Provider, c.Purge, c.Replica,
+		c.Revision, c.RevisionRef, c.Rule, c.Secret, c.Spend, c.Usage, c.UsageSum,
+		c.VirtualModel,
 	} {
 		n.Intercept(interceptors...)
 	}
@@ -360,6 +380,8 @@ func (c *Client) Mutate(ctx context.Context, m Mutation) (Value, error) {
 	switch m := m.(type) {
 	case *AccessTokenMutation:
 		return c.AccessToken.mutate(ctx, m)
+	case *BatchMutation:
+		return c.Batch.mutate(ctx, m)
 	case *CaptureMutation:
 		return c.Capture.mutate(ctx, m)
 	case *DeploymentMutation:
@@ -368,6 +390,8 @@ func (c *Client) Mutate(ctx context.Context, m Mutation) (Value, error) {
 		return c.DeviceSpan.mutate(ctx, m)
 	case *EventMutation:
 		return c.Event.mutate(ctx, m)
+	case *FileMutation:
+		return c.File.mutate(ctx, m)
 	case *FolderMutation:
 		return c.Folder.mutate(ctx, m)
 	case *FormerNameMutation:
@@ -384,6 +408,8 @@ func (c *Client) Mutate(ctx context.Context, m Mutation) (Value, error) {
 		return c.Lease.mutate(ctx, m)
 	case *LogEntryMutation:
 		return c.LogEntry.mutate(ctx, m)
+	case *PieceMutation:
+		return c.Piece.mutate(ctx, m)
 	case *PresetMutation:
 		return c.Preset.mutate(ctx, m)
 	case *ProjectMutation:
@@ -561,6 +587,139 @@ func (c *AccessTokenClient) mutate(ctx context.Context, m *AccessTokenMutation) 
 		return (&AccessTokenDelete{config: c.config, hooks: c.Hooks(), mutation: m}).Exec(ctx)
 	default:
 		return nil, fmt.Errorf("ent: unknown AccessToken mutation op: %q", m.Op())
+	}
+}
+
+// BatchClient is a client for the Batch schema.
+type BatchClient struct {
+	config
+}
+
+// NewBatchClient returns a client for the Batch from the given config.
+func NewBatchClient(c config) *BatchClient {
+	return &BatchClient{config: c}
+}
+
+// Use adds a list of mutation hooks to the hooks stack.
+// A call to `Use(f, g, h)` equals to `batch.Hooks(f(g(h())))`.
+func (c *BatchClient) Use(hooks ...Hook) {
+	c.hooks.Batch = append(c.hooks.Batch, hooks...)
+}
+
+// Intercept adds a list of query interceptors to the interceptors stack.
+// A call to `Intercept(f, g, h)` equals to `batch.Intercept(f(g(h())))`.
+func (c *BatchClient) Intercept(interceptors ...Interceptor) {
+	c.inters.Batch = append(c.inters.Batch, interceptors...)
+}
+
+// Create returns a builder for creating a Batch entity.
+func (c *BatchClient) Create() *BatchCreate {
+	mutation := newBatchMutation(c.config, OpCreate)
+	return &BatchCreate{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// CreateBulk returns a builder for creating a bulk of Batch entities.
+func (c *BatchClient) CreateBulk(builders ...*BatchCreate) *BatchCreateBulk {
+	return &BatchCreateBulk{config: c.config, builders: builders}
+}
+
+// MapCreateBulk creates a bulk creation builder from the given slice. For each item in the slice, the function creates
+// a builder and applies setFunc on it.
+func (c *BatchClient) MapCreateBulk(slice any, setFunc func(*BatchCreate, int)) *BatchCreateBulk {
+	rv := reflect.ValueOf(slice)
+	if rv.Kind() != reflect.Slice {
+		return &BatchCreateBulk{err: fmt.Errorf("calling to BatchClient.MapCreateBulk with wrong type %T, need slice", slice)}
+	}
+	builders := make([]*BatchCreate, rv.Len())
+	for i := 0; i < rv.Len(); i++ {
+		builders[i] = c.Create()
+		setFunc(builders[i], i)
+	}
+	return &BatchCreateBulk{config: c.config, builders: builders}
+}
+
+// Update returns an update builder for Batch.
+func (c *BatchClient) Update() *BatchUpdate {
+	mutation := newBatchMutation(c.config, OpUpdate)
+	return &BatchUpdate{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// UpdateOne returns an update builder for the given entity.
+func (c *BatchClient) UpdateOne(_m *Batch) *BatchUpdateOne {
+	mutation := newBatchMutation(c.config, OpUpdateOne, withBatch(_m))
+	return &BatchUpdateOne{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// UpdateOneID returns an update builder for the given id.
+func (c *BatchClient) UpdateOneID(id uuid.UUID) *BatchUpdateOne {
+	mutation := newBatchMutation(c.config, OpUpdateOne, withBatchID(id))
+	return &BatchUpdateOne{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// Delete returns a delete builder for Batch.
+func (c *BatchClient) Delete() *BatchDelete {
+	mutation := newBatchMutation(c.config, OpDelete)
+	return &BatchDelete{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// DeleteOne returns a builder for deleting the given entity.
+func (c *BatchClient) DeleteOne(_m *Batch) *BatchDeleteOne {
+	return c.DeleteOneID(_m.ID)
+}
+
+// DeleteOneID returns a builder for deleting the given entity by its id.
+func (c *BatchClient) DeleteOneID(id uuid.UUID) *BatchDeleteOne {
+	builder := c.Delete().Where(batch.ID(id))
+	builder.mutation.id = &id
+	builder.mutation.op = OpDeleteOne
+	return &BatchDeleteOne{builder}
+}
+
+// Query returns a query builder for Batch.
+func (c *BatchClient) Query() *BatchQuery {
+	return &BatchQuery{
+		config: c.config,
+		ctx:    &QueryContext{Type: TypeBatch},
+		inters: c.Interceptors(),
+	}
+}
+
+// Get returns a Batch entity by its id.
+func (c *BatchClient) Get(ctx context.Context, id uuid.UUID) (*Batch, error) {
+	return c.Query().Where(batch.ID(id)).Only(ctx)
+}
+
+// GetX is like Get, but panics if an error occurs.
+func (c *BatchClient) GetX(ctx context.Context, id uuid.UUID) *Batch {
+	obj, err := c.Get(ctx, id)
+	if err != nil {
+		panic(err)
+	}
+	return obj
+}
+
+// Hooks returns the client hooks.
+func (c *BatchClient) Hooks() []Hook {
+	return c.hooks.Batch
+}
+
+// Interceptors returns the client interceptors.
+func (c *BatchClient) Interceptors() []Interceptor {
+	return c.inters.Batch
+}
+
+func (c *BatchClient) mutate(ctx context.Context, m *BatchMutation) (Value, error) {
+	switch m.Op() {
+	case OpCreate:
+		return (&BatchCreate{config: c.config, hooks: c.Hooks(), mutation: m}).Save(ctx)
+	case OpUpdate:
+		return (&BatchUpdate{config: c.config, hooks: c.Hooks(), mutation: m}).Save(ctx)
+	case OpUpdateOne:
+		return (&BatchUpdateOne{config: c.config, hooks: c.Hooks(), mutation: m}).Save(ctx)
+	case OpDelete, OpDeleteOne:
+		return (&BatchDelete{config: c.config, hooks: c.Hooks(), mutation: m}).Exec(ctx)
+	default:
+		return nil, fmt.Errorf("ent: unknown Batch mutation op: %q", m.Op())
 	}
 }
 
@@ -1157,6 +1316,139 @@ func (c *EventClient) mutate(ctx context.Context, m *EventMutation) (Value, erro
 		return (&EventDelete{config: c.config, hooks: c.Hooks(), mutation: m}).Exec(ctx)
 	default:
 		return nil, fmt.Errorf("ent: unknown Event mutation op: %q", m.Op())
+	}
+}
+
+// FileClient is a client for the File schema.
+type FileClient struct {
+	config
+}
+
+// NewFileClient returns a client for the File from the given config.
+func NewFileClient(c config) *FileClient {
+	return &FileClient{config: c}
+}
+
+// Use adds a list of mutation hooks to the hooks stack.
+// A call to `Use(f, g, h)` equals to `file.Hooks(f(g(h())))`.
+func (c *FileClient) Use(hooks ...Hook) {
+	c.hooks.File = append(c.hooks.File, hooks...)
+}
+
+// Intercept adds a list of query interceptors to the interceptors stack.
+// A call to `Intercept(f, g, h)` equals to `file.Intercept(f(g(h())))`.
+func (c *FileClient) Intercept(interceptors ...Interceptor) {
+	c.inters.File = append(c.inters.File, interceptors...)
+}
+
+// Create returns a builder for creating a File entity.
+func (c *FileClient) Create() *FileCreate {
+	mutation := newFileMutation(c.config, OpCreate)
+	return &FileCreate{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// CreateBulk returns a builder for creating a bulk of File entities.
+func (c *FileClient) CreateBulk(builders ...*FileCreate) *FileCreateBulk {
+	return &FileCreateBulk{config: c.config, builders: builders}
+}
+
+// MapCreateBulk creates a bulk creation builder from the given slice. For each item in the slice, the function creates
+// a builder and applies setFunc on it.
+func (c *FileClient) MapCreateBulk(slice any, setFunc func(*FileCreate, int)) *FileCreateBulk {
+	rv := reflect.ValueOf(slice)
+	if rv.Kind() != reflect.Slice {
+		return &FileCreateBulk{err: fmt.Errorf("calling to FileClient.MapCreateBulk with wrong type %T, need slice", slice)}
+	}
+	builders := make([]*FileCreate, rv.Len())
+	for i := 0; i < rv.Len(); i++ {
+		builders[i] = c.Create()
+		setFunc(builders[i], i)
+	}
+	return &FileCreateBulk{config: c.config, builders: builders}
+}
+
+// Update returns an update builder for File.
+func (c *FileClient) Update() *FileUpdate {
+	mutation := newFileMutation(c.config, OpUpdate)
+	return &FileUpdate{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// UpdateOne returns an update builder for the given entity.
+func (c *FileClient) UpdateOne(_m *File) *FileUpdateOne {
+	mutation := newFileMutation(c.config, OpUpdateOne, withFile(_m))
+	return &FileUpdateOne{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// UpdateOneID returns an update builder for the given id.
+func (c *FileClient) UpdateOneID(id uuid.UUID) *FileUpdateOne {
+	mutation := newFileMutation(c.config, OpUpdateOne, withFileID(id))
+	return &FileUpdateOne{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// Delete returns a delete builder for File.
+func (c *FileClient) Delete() *FileDelete {
+	mutation := newFileMutation(c.config, OpDelete)
+	return &FileDelete{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// DeleteOne returns a builder for deleting the given entity.
+func (c *FileClient) DeleteOne(_m *File) *FileDeleteOne {
+	return c.DeleteOneID(_m.ID)
+}
+
+// DeleteOneID returns a builder for deleting the given entity by its id.
+func (c *FileClient) DeleteOneID(id uuid.UUID) *FileDeleteOne {
+	builder := c.Delete().Where(file.ID(id))
+	builder.mutation.id = &id
+	builder.mutation.op = OpDeleteOne
+	return &FileDeleteOne{builder}
+}
+
+// Query returns a query builder for File.
+func (c *FileClient) Query() *FileQuery {
+	return &FileQuery{
+		config: c.config,
+		ctx:    &QueryContext{Type: TypeFile},
+		inters: c.Interceptors(),
+	}
+}
+
+// Get returns a File entity by its id.
+func (c *FileClient) Get(ctx context.Context, id uuid.UUID) (*File, error) {
+	return c.Query().Where(file.ID(id)).Only(ctx)
+}
+
+// GetX is like Get, but panics if an error occurs.
+func (c *FileClient) GetX(ctx context.Context, id uuid.UUID) *File {
+	obj, err := c.Get(ctx, id)
+	if err != nil {
+		panic(err)
+	}
+	return obj
+}
+
+// Hooks returns the client hooks.
+func (c *FileClient) Hooks() []Hook {
+	return c.hooks.File
+}
+
+// Interceptors returns the client interceptors.
+func (c *FileClient) Interceptors() []Interceptor {
+	return c.inters.File
+}
+
+func (c *FileClient) mutate(ctx context.Context, m *FileMutation) (Value, error) {
+	switch m.Op() {
+	case OpCreate:
+		return (&FileCreate{config: c.config, hooks: c.Hooks(), mutation: m}).Save(ctx)
+	case OpUpdate:
+		return (&FileUpdate{config: c.config, hooks: c.Hooks(), mutation: m}).Save(ctx)
+	case OpUpdateOne:
+		return (&FileUpdateOne{config: c.config, hooks: c.Hooks(), mutation: m}).Save(ctx)
+	case OpDelete, OpDeleteOne:
+		return (&FileDelete{config: c.config, hooks: c.Hooks(), mutation: m}).Exec(ctx)
+	default:
+		return nil, fmt.Errorf("ent: unknown File mutation op: %q", m.Op())
 	}
 }
 
@@ -2269,6 +2561,139 @@ func (c *LogEntryClient) mutate(ctx context.Context, m *LogEntryMutation) (Value
 		return (&LogEntryDelete{config: c.config, hooks: c.Hooks(), mutation: m}).Exec(ctx)
 	default:
 		return nil, fmt.Errorf("ent: unknown LogEntry mutation op: %q", m.Op())
+	}
+}
+
+// PieceClient is a client for the Piece schema.
+type PieceClient struct {
+	config
+}
+
+// NewPieceClient returns a client for the Piece from the given config.
+func NewPieceClient(c config) *PieceClient {
+	return &PieceClient{config: c}
+}
+
+// Use adds a list of mutation hooks to the hooks stack.
+// A call to `Use(f, g, h)` equals to `piece.Hooks(f(g(h())))`.
+func (c *PieceClient) Use(hooks ...Hook) {
+	c.hooks.Piece = append(c.hooks.Piece, hooks...)
+}
+
+// Intercept adds a list of query interceptors to the interceptors stack.
+// A call to `Intercept(f, g, h)` equals to `piece.Intercept(f(g(h())))`.
+func (c *PieceClient) Intercept(interceptors ...Interceptor) {
+	c.inters.Piece = append(c.inters.Piece, interceptors...)
+}
+
+// Create returns a builder for creating a Piece entity.
+func (c *PieceClient) Create() *PieceCreate {
+	mutation := newPieceMutation(c.config, OpCreate)
+	return &PieceCreate{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// CreateBulk returns a builder for creating a bulk of Piece entities.
+func (c *PieceClient) CreateBulk(builders ...*PieceCreate) *PieceCreateBulk {
+	return &PieceCreateBulk{config: c.config, builders: builders}
+}
+
+// MapCreateBulk creates a bulk creation builder from the given slice. For each item in the slice, the function creates
+// a builder and applies setFunc on it.
+func (c *PieceClient) MapCreateBulk(slice any, setFunc func(*PieceCreate, int)) *PieceCreateBulk {
+	rv := reflect.ValueOf(slice)
+	if rv.Kind() != reflect.Slice {
+		return &PieceCreateBulk{err: fmt.Errorf("calling to PieceClient.MapCreateBulk with wrong type %T, need slice", slice)}
+	}
+	builders := make([]*PieceCreate, rv.Len())
+	for i := 0; i < rv.Len(); i++ {
+		builders[i] = c.Create()
+		setFunc(builders[i], i)
+	}
+	return &PieceCreateBulk{config: c.config, builders: builders}
+}
+
+// Update returns an update builder for Piece.
+func (c *PieceClient) Update() *PieceUpdate {
+	mutation := newPieceMutation(c.config, OpUpdate)
+	return &PieceUpdate{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// UpdateOne returns an update builder for the given entity.
+func (c *PieceClient) UpdateOne(_m *Piece) *PieceUpdateOne {
+	mutation := newPieceMutation(c.config, OpUpdateOne, withPiece(_m))
+	return &PieceUpdateOne{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// UpdateOneID returns an update builder for the given id.
+func (c *PieceClient) UpdateOneID(id int64) *PieceUpdateOne {
+	mutation := newPieceMutation(c.config, OpUpdateOne, withPieceID(id))
+	return &PieceUpdateOne{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// Delete returns a delete builder for Piece.
+func (c *PieceClient) Delete() *PieceDelete {
+	mutation := newPieceMutation(c.config, OpDelete)
+	return &PieceDelete{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// DeleteOne returns a builder for deleting the given entity.
+func (c *PieceClient) DeleteOne(_m *Piece) *PieceDeleteOne {
+	return c.DeleteOneID(_m.ID)
+}
+
+// DeleteOneID returns a builder for deleting the given entity by its id.
+func (c *PieceClient) DeleteOneID(id int64) *PieceDeleteOne {
+	builder := c.Delete().Where(piece.ID(id))
+	builder.mutation.id = &id
+	builder.mutation.op = OpDeleteOne
+	return &PieceDeleteOne{builder}
+}
+
+// Query returns a query builder for Piece.
+func (c *PieceClient) Query() *PieceQuery {
+	return &PieceQuery{
+		config: c.config,
+		ctx:    &QueryContext{Type: TypePiece},
+		inters: c.Interceptors(),
+	}
+}
+
+// Get returns a Piece entity by its id.
+func (c *PieceClient) Get(ctx context.Context, id int64) (*Piece, error) {
+	return c.Query().Where(piece.ID(id)).Only(ctx)
+}
+
+// GetX is like Get, but panics if an error occurs.
+func (c *PieceClient) GetX(ctx context.Context, id int64) *Piece {
+	obj, err := c.Get(ctx, id)
+	if err != nil {
+		panic(err)
+	}
+	return obj
+}
+
+// Hooks returns the client hooks.
+func (c *PieceClient) Hooks() []Hook {
+	return c.hooks.Piece
+}
+
+// Interceptors returns the client interceptors.
+func (c *PieceClient) Interceptors() []Interceptor {
+	return c.inters.Piece
+}
+
+func (c *PieceClient) mutate(ctx context.Context, m *PieceMutation) (Value, error) {
+	switch m.Op() {
+	case OpCreate:
+		return (&PieceCreate{config: c.config, hooks: c.Hooks(), mutation: m}).Save(ctx)
+	case OpUpdate:
+		return (&PieceUpdate{config: c.config, hooks: c.Hooks(), mutation: m}).Save(ctx)
+	case OpUpdateOne:
+		return (&PieceUpdateOne{config: c.config, hooks: c.Hooks(), mutation: m}).Save(ctx)
+	case OpDelete, OpDeleteOne:
+		return (&PieceDelete{config: c.config, hooks: c.Hooks(), mutation: m}).Exec(ctx)
+	default:
+		return nil, fmt.Errorf("ent: unknown Piece mutation op: %q", m.Op())
 	}
 }
 
@@ -4132,16 +4557,16 @@ func (c *VirtualModelClient) mutate(ctx context.Context, m *VirtualModelMutation
 // hooks and interceptors per client, for fast access.
 type (
 	hooks struct {
-		AccessToken, Capture, Deployment, DeviceSpan, Event, Folder, FormerName, Image,
-		Installation, Instance, Key, Lease, LogEntry, Preset, Project, Provider, Purge,
-		Replica, Revision, RevisionRef, Rule, Secret, Spend, Usage, UsageSum,
-		VirtualModel []ent.Hook
+		AccessToken, Batch, Capture, Deployment, DeviceSpan, Event, File, Folder,
+		FormerName, Image, Installation, Instance, Key, Lease, LogEntry, Piece, Preset,
+		Project, Provider, Purge, Replica, Revision, RevisionRef, Rule, Secret, Spend,
+		Usage, UsageSum, VirtualModel []ent.Hook
 	}
 	inters struct {
-		AccessToken, Capture, Deployment, DeviceSpan, Event, Folder, FormerName, Image,
-		Installation, Instance, Key, Lease, LogEntry, Preset, Project, Provider, Purge,
-		Replica, Revision, RevisionRef, Rule, Secret, Spend, Usage, UsageSum,
-		VirtualModel []ent.Interceptor
+		AccessToken, Batch, Capture, Deployment, DeviceSpan, Event, File, Folder,
+		FormerName, Image, Installation, Instance, Key, Lease, LogEntry, Piece, Preset,
+		Project, Provider, Purge, Replica, Revision, RevisionRef, Rule, Secret, Spend,
+		Usage, UsageSum, VirtualModel []ent.Interceptor
 	}
 )
 

@@ -7,10 +7,12 @@ import (
 	"errors"
 	"fmt"
 	"infergate/ent/accesstoken"
+	"infergate/ent/batch"
 	"infergate/ent/capture"
 	"infergate/ent/deployment"
 	"infergate/ent/devicespan"
 	"infergate/ent/event"
+	"infergate/ent/file"
 	"infergate/ent/folder"
 	"infergate/ent/formername"
 	"infergate/ent/image"
@@ -19,6 +21,7 @@ import (
 	"infergate/ent/key"
 	"infergate/ent/lease"
 	"infergate/ent/logentry"
+	"infergate/ent/piece"
 	"infergate/ent/preset"
 	"infergate/ent/project"
 	"infergate/ent/provider"
@@ -99,10 +102,12 @@ func checkColumn(t, c string) error {
 	initCheck.Do(func() {
 		columnCheck = sql.NewColumnCheck(map[string]func(string) bool{
 			accesstoken.Table:  accesstoken.ValidColumn,
+			batch.Table:        batch.ValidColumn,
 			capture.Table:      capture.ValidColumn,
 			deployment.Table:   deployment.ValidColumn,
 			devicespan.Table:   devicespan.ValidColumn,
 			event.Table:        event.ValidColumn,
+			file.Table:         file.ValidColumn,
 			folder.Table:       folder.ValidColumn,
 			formername.Table:   formername.ValidColumn,
 			image.Table:        image.ValidColumn,
@@ -111,6 +116,7 @@ func checkColumn(t, c string) error {
 			key.Table:          key.ValidColumn,
 			lease.Table:        lease.ValidColumn,
 			logentry.Table:     logentry.ValidColumn,
+			piece.Table:        piece.ValidColumn,
 			preset.Table:       preset.ValidColumn,
 			project.Table:      project.ValidColumn,
 			provider.Table:     provider.ValidColumn,

@@ -4,10 +4,12 @@ package ent
 
 import (
 	"infergate/ent/accesstoken"
+	"infergate/ent/batch"
 	"infergate/ent/capture"
 	"infergate/ent/deployment"
 	"infergate/ent/devicespan"
 	"infergate/ent/event"
+	"infergate/ent/file"
 	"infergate/ent/folder"
 	"infergate/ent/formername"
 	"infergate/ent/image"
@@ -50,6 +52,43 @@ func init() {
 	accesstokenDescID := accesstokenMixinFields0[0].Descriptor()
 	// accesstoken.DefaultID holds the default value on creation for the id field.
 	accesstoken.DefaultID = accesstokenDescID.Default.(func() uuid.UUID)
+	batchMixin := schema.Batch{}.Mixin()
+	batchMixinFields0 := batchMixin[0].Fields()
+	_ = batchMixinFields0
+	batchFields := schema.Batch{}.Fields()
+	_ = batchFields
+	// batchDescTotal is the schema descriptor for total field.
+	batchDescTotal := batchFields[9].Descriptor()
+	// batch.DefaultTotal holds the default value on creation for the total field.
+	batch.DefaultTotal = batchDescTotal.Default.(int)
+	// batchDescCompleted is the schema descriptor for completed field.
+	batchDescCompleted := batchFields[10].Descriptor()
+	// batch.DefaultCompleted holds the default value on creation for the completed field.
+	batch.DefaultCompleted = batchDescCompleted.Default.(int)
+	// batchDescFailed is the schema descriptor for failed field.
+	batchDescFailed := batchFields[11].Descriptor()
+	// batch.DefaultFailed holds the default value on creation for the failed field.
+	batch.DefaultFailed = batchDescFailed.Default.(int)
+	// batchDescInputTokens is the schema descriptor for input_tokens field.
+	batchDescInputTokens := batchFields[12].Descriptor()
+	// batch.DefaultInputTokens holds the default value on creation for the input_tokens field.
+	batch.DefaultInputTokens = batchDescInputTokens.Default.(int64)
+	// batchDescCachedTokens is the schema descriptor for cached_tokens field.
+	batchDescCachedTokens := batchFields[13].Descriptor()
+	// batch.DefaultCachedTokens holds the default value on creation for the cached_tokens field.
+	batch.DefaultCachedTokens = batchDescCachedTokens.Default.(int64)
+	// batchDescOutputTokens is the schema descriptor for output_tokens field.
+	batchDescOutputTokens := batchFields[14].Descriptor()
+	// batch.DefaultOutputTokens holds the default value on creation for the output_tokens field.
+	batch.DefaultOutputTokens = batchDescOutputTokens.Default.(int64)
+	// batchDescReasoningTokens is the schema descriptor for reasoning_tokens field.
+	batchDescReasoningTokens := batchFields[15].Descriptor()
+	// batch.DefaultReasoningTokens holds the default value on creation for the reasoning_tokens field.
+	batch.DefaultReasoningTokens = batchDescReasoningTokens.Default.(int64)
+	// batchDescID is the schema descriptor for id field.
+	batchDescID := batchMixinFields0[0].Descriptor()
+	// batch.DefaultID holds the default value on creation for the id field.
+	batch.DefaultID = batchDescID.Default.(func() uuid.UUID)
 	captureMixin := schema.Capture{}.Mixin()
 	captureMixinFields0 := captureMixin[0].Fields()
 	_ = captureMixinFields0
@@ -107,6 +146,15 @@ func init() {
 	eventDescID := eventMixinFields0[0].Descriptor()
 	// event.DefaultID holds the default value on creation for the id field.
 	event.DefaultID = eventDescID.Default.(func() uuid.UUID)
+	fileMixin := schema.File{}.Mixin()
+	fileMixinFields0 := fileMixin[0].Fields()
+	_ = fileMixinFields0
+	fileFields := schema.File{}.Fields()
+	_ = fileFields
+	// fileDescID is the schema descriptor for id field.
+	fileDescID := fileMixinFields0[0].Descriptor()
+	// file.DefaultID holds the default value on creation for the id field.
+	file.DefaultID = fileDescID.Default.(func() uuid.UUID)
 	folderMixin := schema.Folder{}.Mixin()
 	folderMixinFields0 := folderMixin[0].Fields()
 	_ = folderMixinFields0

@@ -16,6 +16,8 @@ type Tx struct {
 	config
 	// AccessToken is the client for interacting with the AccessToken builders.
 	AccessToken *AccessTokenClient
+	// Batch is the client for interacting with the Batch builders.
+	Batch *BatchClient
 	// Capture is the client for interacting with the Capture builders.
 	Capture *CaptureClient
 	// Deployment is the client for interacting with the Deployment builders.
@@ -24,6 +26,8 @@ type Tx struct {
 	DeviceSpan *DeviceSpanClient
 	// Event is the client for interacting with the Event builders.
 	Event *EventClient
+	// File is the client for interacting with the File builders.
+	File *FileClient
 	// Folder is the client for interacting with the Folder builders.
 	Folder *FolderClient
 	// FormerName is the client for interacting with the FormerName builders.
@@ -40,6 +44,8 @@ type Tx struct {
 	Lease *LeaseClient
 	// LogEntry is the client for interacting with the LogEntry builders.
 	LogEntry *LogEntryClient
+	// Piece is the client for interacting with the Piece builders.
+	Piece *PieceClient
 	// Preset is the client for interacting with the Preset builders.
 	Preset *PresetClient
 	// Project is the client for interacting with the Project builders.
@@ -198,10 +204,12 @@ func (tx *Tx) Client() *Client {
 
 func (tx *Tx) init() {
 	tx.AccessToken = NewAccessTokenClient(tx.config)
+	tx.Batch = NewBatchClient(tx.config)
 	tx.Capture = NewCaptureClient(tx.config)
 	tx.Deployment = NewDeploymentClient(tx.config)
 	tx.DeviceSpan = NewDeviceSpanClient(tx.config)
 	tx.Event = NewEventClient(tx.config)
+	tx.File = NewFileClient(tx.config)
 	tx.Folder = NewFolderClient(tx.config)
 	tx.FormerName = NewFormerNameClient(tx.config)
 	tx.Image = NewImageClient(tx.config)
@@ -210,6 +218,7 @@ func (tx *Tx) init() {
 	tx.Key = NewKeyClient(tx.config)
 	tx.Lease = NewLeaseClient(tx.config)
 	tx.LogEntry = NewLogEntryClient(tx.config)
+	tx.Piece = NewPieceClient(tx.config)
 	tx.Preset = NewPresetClient(tx.config)
 	tx.Project = NewProjectClient(tx.config)
 	tx.Provider = NewProviderClient(tx.config)

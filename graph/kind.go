@@ -79,6 +79,9 @@ var (
 	providerKind = kindOf(query.Providers, func(row *ent.Provider, c *model.Cohort[ent.Provider]) *model.Provider {
 		return &model.Provider{Provider: row, Cohort: c}
 	})
+	batchKind = kindOf(query.Batches, func(row *ent.Batch, c *model.Cohort[ent.Batch]) *model.Batch {
+		return &model.Batch{Batch: row, Cohort: c}
+	})
 	keyKind = kindOf(query.Keys, func(row *ent.Key, c *model.Cohort[ent.Key]) *model.Key {
 		return &model.Key{Key: row, Cohort: c}
 	})

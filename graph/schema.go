@@ -95,3 +95,4 @@ func (r root) ApiKey() generated.ApiKeyResolver                   { return keyFi
 func (r root) NetworkAccess() generated.NetworkAccessResolver     { return networkFields(r) }
 func (r root) VirtualModel() generated.VirtualModelResolver       { return virtualModelFields(r) }
 func (r root) Provider() generated.ProviderResolver               { return providerFields(r) }
+func (r root) Batch() generated.BatchResolver                     { return batchFields(r) }

@@ -10,6 +10,7 @@ import (
 	"github.com/vektah/gqlparser/v2/ast"
 
 	"infergate/graph"
+	"infergate/internal/spec"
 	"infergate/internal/store"
 	"infergate/internal/store/storetest"
 	"infergate/test/harness"
@@ -71,6 +72,9 @@ func newWorld(r *rig) world {
 		w.ids["RequestCapture"] = tx.Capture.Create().SetProjectID(d.ProjectID).SetDeploymentID(d.ID).SetCreatedAt(tx.Now).SetExpiresAt(tx.Now.Add(time.Hour)).
 			SetMethod("POST").SetPath("/" + markValue).SetStatusCode(200).SetLatencyMs(1).SetRequestBodySize(1).SetResponseBodySize(1).
 			SetRequestBody([]byte(markValue)).SetTruncated(false).SaveX(ctx).ID.String()
+		w.ids["Batch"] = tx.Batch.Create().SetProjectID(d.ProjectID).SetMakerID(d.ID).SetCreatedAt(tx.Now).SetExpiresAt(tx.Now).SetKeepSeconds(1).
+			SetVoucher([]byte(`{"hash": "` + markSecret + `"}`)).SetEndpoint("/").SetMetadata(nil).SetInputID(d.ID).SetOutputID(d.ID).SetErrorsID(d.ID).
+			SetStatus("failed").SetModel(markProject).SetProblems([]spec.BatchProblem{{Message: markValue}}).SaveX(ctx).ID.String()
 		w.ids["ModelRevision"], w.ids["DeploymentPolicy"] = d.LatestRevisionID.String(), d.PolicyID.String()
 		w.ids["ContainerImage"], w.ids["DeploymentEvent"] = tx.Image.Query().OnlyIDX(ctx).String(), tx.Event.Query().FirstIDX(ctx).String()
 	})

@@ -40,4 +40,5 @@ else
   bench ./test/e2e -bench 'Fallback|Proxy|Queue|Routing|Tenants'
   bench ./test/e2e -bench Wake -benchtime 15x
   bench ./test/bench -bench .
+  scripts/test-engines.sh main -v -run '^$' -bench Batch -benchtime 1x
 fi

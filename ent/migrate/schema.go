@@ -52,6 +52,52 @@ var (
 			},
 		},
 	}
+	// BatchesColumns holds the columns for the "batches" table.
+	BatchesColumns = []*schema.Column{
+		{Name: "id", Type: field.TypeUUID},
+		{Name: "created_at", Type: field.TypeTime},
+		{Name: "project_id", Type: field.TypeUUID},
+		{Name: "maker_id", Type: field.TypeUUID},
+		{Name: "voucher", Type: field.TypeJSON, SchemaType: map[string]string{"postgres": "json"}},
+		{Name: "endpoint", Type: field.TypeString, Size: 2147483647},
+		{Name: "metadata", Type: field.TypeJSON, SchemaType: map[string]string{"postgres": "json"}},
+		{Name: "input_id", Type: field.TypeUUID},
+		{Name: "output_id", Type: field.TypeUUID},
+		{Name: "errors_id", Type: field.TypeUUID},
+		{Name: "keep_seconds", Type: field.TypeInt},
+		{Name: "status", Type: field.TypeString, Size: 2147483647, Collation: "C"},
+		{Name: "model", Type: field.TypeString, Nullable: true, Size: 2147483647},
+		{Name: "total", Type: field.TypeInt, Default: 0},
+		{Name: "completed", Type: field.TypeInt, Default: 0},
+		{Name: "failed", Type: field.TypeInt, Default: 0},
+		{Name: "input_tokens", Type: field.TypeInt64, Default: 0},
+		{Name: "cached_tokens", Type: field.TypeInt64, Default: 0},
+		{Name: "output_tokens", Type: field.TypeInt64, Default: 0},
+		{Name: "reasoning_tokens", Type: field.TypeInt64, Default: 0},
+		{Name: "problems", Type: field.TypeJSON, Nullable: true, SchemaType: map[string]string{"postgres": "json"}},
+		{Name: "expires_at", Type: field.TypeTime},
+		{Name: "begun_at", Type: field.TypeTime, Nullable: true},
+		{Name: "cancelling_at", Type: field.TypeTime, Nullable: true},
+		{Name: "ended_at", Type: field.TypeTime, Nullable: true},
+	}
+	// BatchesTable holds the schema information for the "batches" table.
+	BatchesTable = &schema.Table{
+		Name:       "batches",
+		Columns:    BatchesColumns,
+		PrimaryKey: []*schema.Column{BatchesColumns[0]},
+		Indexes: []*schema.Index{
+			{
+				Name:    "batch_project_id_id",
+				Unique:  false,
+				Columns: []*schema.Column{BatchesColumns[2], BatchesColumns[0]},
+			},
+			{
+				Name:    "batch_ended_at",
+				Unique:  false,
+				Columns: []*schema.Column{BatchesColumns[24]},
+			},
+		},
+	}
 	// CapturesColumns holds the columns for the "captures" table.
 	CapturesColumns = []*schema.Column{
 		{Name: "id", Type: field.TypeUUID},
@@ -287,6 +333,36 @@ var (
 			},
 		},
 	}
+	// FilesColumns holds the columns for the "files" table.
+	FilesColumns = []*schema.Column{
+		{Name: "id", Type: field.TypeUUID},
+		{Name: "created_at", Type: field.TypeTime},
+		{Name: "project_id", Type: field.TypeUUID},
+		{Name: "maker_id", Type: field.TypeUUID},
+		{Name: "name", Type: field.TypeString, Size: 2147483647},
+		{Name: "purpose", Type: field.TypeString, Size: 2147483647},
+		{Name: "bytes", Type: field.TypeInt64},
+		{Name: "ready", Type: field.TypeBool},
+		{Name: "expires_at", Type: field.TypeTime},
+	}
+	// FilesTable holds the schema information for the "files" table.
+	FilesTable = &schema.Table{
+		Name:       "files",
+		Columns:    FilesColumns,
+		PrimaryKey: []*schema.Column{FilesColumns[0]},
+		Indexes: []*schema.Index{
+			{
+				Name:    "file_project_id_id",
+				Unique:  false,
+				Columns: []*schema.Column{FilesColumns[2], FilesColumns[0]},
+			},
+			{
+				Name:    "file_expires_at",
+				Unique:  false,
+				Columns: []*schema.Column{FilesColumns[8]},
+			},
+		},
+	}
 	// FoldersColumns holds the columns for the "folders" table.
 	FoldersColumns = []*schema.Column{
 		{Name: "id", Type: field.TypeUUID},
@@ -449,6 +525,26 @@ var (
 		Name:       "log_entries",
 		Columns:    LogEntriesColumns,
 		PrimaryKey: []*schema.Column{LogEntriesColumns[0]},
+	}
+	// PiecesColumns holds the columns for the "pieces" table.
+	PiecesColumns = []*schema.Column{
+		{Name: "id", Type: field.TypeInt64, Increment: true},
+		{Name: "file_id", Type: field.TypeUUID},
+		{Name: "number", Type: field.TypeInt},
+		{Name: "data", Type: field.TypeBytes},
+	}
+	// PiecesTable holds the schema information for the "pieces" table.
+	PiecesTable = &schema.Table{
+		Name:       "pieces",
+		Columns:    PiecesColumns,
+		PrimaryKey: []*schema.Column{PiecesColumns[0]},
+		Indexes: []*schema.Index{
+			{
+				Name:    "piece_file_id_number",
+				Unique:  true,
+				Columns: []*schema.Column{PiecesColumns[1], PiecesColumns[2]},
+			},
+		},
 	}
 	// PresetsColumns holds the columns for the "presets" table.
 	PresetsColumns = []*schema.Column{
@@ -896,10 +992,12 @@ var (
 	// Tables holds all the tables in the schema.
 	Tables = []*schema.Table{
 		AccessTokensTable,
+		BatchesTable,
 		CapturesTable,
 		DeploymentsTable,
 		DeviceSpansTable,
 		EventsTable,
+		FilesTable,
 		FoldersTable,
 		FormerNamesTable,
 		ImagesTable,
@@ -908,6 +1006,7 @@ var (
 		KeysTable,
 		LeasesTable,
 		LogEntriesTable,
+		PiecesTable,
 		PresetsTable,
 		ProjectsTable,
 		ProvidersTable,

@@ -9,6 +9,9 @@ import (
 // AccessToken is the predicate function for accesstoken builders.
 type AccessToken func(*sql.Selector)
 
+// Batch is the predicate function for batch builders.
+type Batch func(*sql.Selector)
+
 // Capture is the predicate function for capture builders.
 type Capture func(*sql.Selector)
 
@@ -20,6 +23,9 @@ type DeviceSpan func(*sql.Selector)
 
 // Event is the predicate function for event builders.
 type Event func(*sql.Selector)
+
+// File is the predicate function for file builders.
+type File func(*sql.Selector)
 
 // Folder is the predicate function for folder builders.
 type Folder func(*sql.Selector)
@@ -44,6 +50,9 @@ type Lease func(*sql.Selector)
 
 // LogEntry is the predicate function for logentry builders.
 type LogEntry func(*sql.Selector)
+
+// Piece is the predicate function for piece builders.
+type Piece func(*sql.Selector)
 
 // Preset is the predicate function for preset builders.
 type Preset func(*sql.Selector)

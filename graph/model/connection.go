@@ -78,6 +78,8 @@ type (
 	VirtualModelEdge       = Edge[VirtualModel]
 	ProviderConnection     = Connection[Provider]
 	ProviderEdge           = Edge[Provider]
+	BatchConnection        = Connection[Batch]
+	BatchEdge              = Edge[Batch]
 	CaptureConnection      = Connection[Capture]
 	CaptureEdge            = Edge[Capture]
 )

@@ -1,6 +1,7 @@
 package model
 
 import (
+	"fmt"
 	"strings"
 	"time"
 
@@ -39,4 +40,22 @@ func text(body *[]byte) *string {
 		return nil
 	}
 	return new(strings.ToValidUTF8(string(*body), "\uFFFD"))
+}
+
+// Batch is one of /v1/batches.
+type Batch struct {
+	*ent.Batch
+	Cohort *Cohort[ent.Batch]
+}
+
+func (b *Batch) Status() string { return string(b.Batch.Status) }
+
+func (b *Batch) StatusMessage() *string {
+	switch {
+	case len(b.Problems) == 0:
+		return nil
+	case b.Problems[0].Line != nil:
+		return new(fmt.Sprintf("Line %d: %s", *b.Problems[0].Line, b.Problems[0].Message))
+	}
+	return &b.Problems[0].Message
 }

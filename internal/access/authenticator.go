@@ -45,24 +45,28 @@ func (a *Authenticator) Authenticate(ctx context.Context, bearer string) (Caller
 	}
 	// Only hashes are compared, so the time that it takes says nothing of a key.
 	hash := store.Hash(bearer)
-	if hash == a.AdminKeyHash {
-		return Caller{UserID: UserID(AdminName), Name: AdminName, Role: spec.Admin}, nil
-	}
-	if a.OIDC != nil && strings.Count(bearer, ".") == 2 {
+	if hash != a.AdminKeyHash && a.OIDC != nil && strings.Count(bearer, ".") == 2 {
 		return a.OIDC(ctx, bearer)
 	}
-	key := a.Directory.key(hash)
-	if key == nil && a.CatchUp != nil && strings.HasPrefix(bearer, "igk_") {
+	if a.CatchUp != nil && strings.HasPrefix(bearer, "igk_") && hash != a.AdminKeyHash && a.Directory.key(hash) == nil {
 		a.CatchUp(ctx)
-		key = a.Directory.key(hash)
 	}
+	return a.holderOf(hash)
+}
+
+// holderOf returns whose the admin key or the API key with this hash is.
+func (a *Authenticator) holderOf(hash string) (Caller, error) {
+	if hash == a.AdminKeyHash {
+		return Caller{UserID: UserID(AdminName), Name: AdminName, Role: spec.Admin, hash: hash}, nil
+	}
+	key := a.Directory.key(hash)
 	switch {
 	case key == nil:
 		return Caller{}, errUnknownKey
 	case key.ExpiresAt != nil && !time.Now().Before(*key.ExpiresAt):
 		return Caller{}, fault.New(fault.Unauthorized, "the key expired at %s; ask an ADMIN for a new one", key.ExpiresAt.UTC().Format(time.RFC3339))
 	}
-	caller := Caller{UserID: UserID(key.UserName), Name: key.UserName, Role: key.Role, KeyID: key.ID, Limits: limitsOfKey(key), Models: key.Models}
+	caller := Caller{UserID: UserID(key.UserName), Name: key.UserName, Role: key.Role, KeyID: key.ID, Limits: limitsOfKey(key), Models: key.Models, hash: hash}
 	if key.ProjectID != uuid.Nil {
 		caller.Projects = []uuid.UUID{key.ProjectID}
 	}
@@ -84,7 +88,8 @@ const checkTimeout = 2 * time.Second
 // Identify returns the credential of an inference request that has a bearer.
 func (a *Authenticator) Identify(ctx context.Context, bearer string, now time.Time) *Credential {
 	problem := "The access token or API key is not valid. It may be mistyped, expired or deleted."
-	tokens := a.Directory.tokens(store.Hash(bearer))
+	hash := store.Hash(bearer)
+	tokens := a.Directory.tokens(hash)
 	valid := tokens
 	expired := func(t *Token) bool { return !now.Before(t.ExpiresAt) }
 	if i := slices.IndexFunc(tokens, expired); i >= 0 {
@@ -92,7 +97,7 @@ func (a *Authenticator) Identify(ctx context.Context, bearer string, now time.Ti
 		valid = slices.DeleteFunc(slices.Clone(tokens), expired)
 	}
 	if len(valid) > 0 {
-		return &Credential{Tokens: valid, directory: a.Directory}
+		return &Credential{Caller: Caller{hash: hash}, Tokens: valid, directory: a.Directory}
 	}
 
 	ctx, cancel := context.WithTimeout(ctx, checkTimeout)

@@ -35,6 +35,9 @@ type Caller struct {
 	Limits Limits
 	// Models, unless it is nil, lists the only deployments and virtual models that a CALLER key opens.
 	Models []uuid.UUID
+
+	// hash is that of the key or access token. It is empty for an identity provider's token.
+	hash string
 }
 
 type callerKey struct{}

@@ -191,6 +191,13 @@ func (d *Directory) ProjectID(name string) (uuid.UUID, bool) {
 	return id, ok
 }
 
+// HasProject reports whether a project has this ID.
+func (d *Directory) HasProject(id uuid.UUID) bool {
+	d.mu.RLock()
+	defer d.mu.RUnlock()
+	return id != uuid.Nil && d.index.projects[d.index.filedUnder[id]] == id
+}
+
 // ProjectBudget returns a project's budget, or nil.
 func (d *Directory) ProjectBudget(project uuid.UUID) *spec.Budget {
 	d.mu.RLock()

@@ -41,7 +41,7 @@ func Commands() []*cobra.Command {
 		deployCommand(), applyCommand(), planCommand(), getCommand(), describeCommand(), logsCommand(), chatCommand(),
 		scaleCommand(), stopCommand(), startCommand(), restartCommand(), deleteCommand(),
 		rolloutCommand(), envCommand(), modelCommand(), providerCommand(), shareCommand(), priceCommand(),
-		projectCommand(), secretCommand(), tokenCommand(), keyCommand(), usageCommand(), capturesCommand(),
+		projectCommand(), secretCommand(), tokenCommand(), keyCommand(), usageCommand(), batchCommand(), capturesCommand(),
 	}
 }
 

@@ -76,6 +76,10 @@ type Limits struct {
 	AccessTokens int   `yaml:"access-tokens"`
 	// VirtualModels is for each project.
 	VirtualModels int `yaml:"virtual-models"`
+	// FileBytes, Files and Batches bound what a project keeps of /v1/files and /v1/batches.
+	FileBytes Bytes `yaml:"file-bytes"`
+	Files     int   `yaml:"files"`
+	Batches   int   `yaml:"batches"`
 	// MetricDeployments is how many deployments have all their series in /metrics.
 	MetricDeployments int `yaml:"metric-deployments"`
 }
@@ -124,6 +128,9 @@ func DefaultLimits() Limits {
 		AccessTokens:         100_000,
 		ReportRows:           10_000,
 		VirtualModels:        1_000,
+		FileBytes:            10 * GiB,
+		Files:                10_000,
+		Batches:              10_000,
 		MetricDeployments:    500,
 	}
 }

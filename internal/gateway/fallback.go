@@ -55,7 +55,7 @@ func (x *exchange) newFallback() (*fallback, error) {
 		f.key = balance.NewPrompt("", parts[:], opening).Conversation()
 	}
 	f.key = cmp.Or(f.key, rand.Uint64())
-	if f.load(v); len(f.candidates) == 0 && !(req.Route.Standard && req.Route.Inference()) {
+	if f.load(v); len(f.candidates) == 0 && (!req.Route.Standard || !req.Route.Inference()) {
 		return nil, refusal.New(http.StatusNotFound, "route_not_allowed",
 			"%s %s is not passed to providers, and %q has no other target.", req.Route.Method, refusal.Clip(req.Route.Path), v.Name)
 	}
@@ -120,6 +120,10 @@ type prospects struct {
 func (f *fallback) survey(except *candidate) (found prospects) {
 	now, awaitsEarlier := time.Now(), false
 	for _, c := range f.candidates {
+		// A batch can wait, so it does not spill over into a later tier, which may be dearer.
+		if awaited := cmp.Or(except, found.full, found.starting); f.x.req.Background && awaited != nil && c.Tier() > awaited.Tier() {
+			break
+		}
 		if c != except && f.placeAt(c).closed {
 			continue
 		}

@@ -11,6 +11,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"net/http"
 	"time"
 
 	"github.com/google/uuid"
@@ -56,6 +57,8 @@ type Gateway struct {
 	Meter    traffic.Meter
 	Captures traffic.Captures
 	Limiter  *admit.Limiter
+	// Batches, if set, serves /v1/files and /v1/batches. Its error is a refusal if it has written nothing.
+	Batches func(http.ResponseWriter, *http.Request, *access.Credential) error
 
 	config Config
 	memory *admit.Memory
@@ -73,4 +76,11 @@ func New(config Config) *Gateway {
 // is ErrCut, or that of ctx or the sink.
 func (g *Gateway) Do(ctx context.Context, req *Request, sink Sink) error {
 	return g.serve(ctx, req, sink, relay)
+}
+
+// Reserve returns an empty part of an owner's share of the memory for bodies.
+func (g *Gateway) Reserve(owner share.Owner) *admit.Reservation {
+	r := &admit.Reservation{}
+	r.Open(g.memory, owner)
+	return r
 }

@@ -90,8 +90,12 @@ func (h *handler) serve(ctx context.Context) error {
 		}
 	}
 
+	if h.g.Batches != nil && req.byModel() && isBatchPath(at.path) && !h.namesCustomEngine() {
+		return h.serveBatches(ctx)
+	}
+
 	// Where the address says enough, a stranger is turned away before the body is read.
-	if req.byModel() {
+	if req.byModel() && req.Body == nil {
 		h.readBody()
 	}
 	// What a caller has just seen in the API must hold here too.

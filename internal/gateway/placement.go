@@ -58,7 +58,9 @@ func (x *exchange) newPlacement(target catalog.Target) *placement {
 		Route: req.Route, Port: req.Port, Query: req.Query, Header: req.Header, Body: req.Body, Upload: req.upload,
 		Adapter: target.Adapter, Renames: true, Memory: x.memory.Grow,
 	}
-	if req.Body.Object.String("service_tier") == "flex" {
+	if req.Background {
+		p.priority = spec.Background
+	} else if req.Body.Object.String("service_tier") == "flex" {
 		p.priority = spec.Low
 	}
 	if p.deployment != nil {

@@ -112,7 +112,7 @@ func (x *exchange) measure(s *traffic.Sample) {
 	if a.place.upstream == a.upstream { // or else the history has its time
 		s.Busy += s.Ended.Sub(a.sent)
 	}
-	if first := cmp.Or(x.past.firstToken, a.firstToken); first > 0 && (route.Inference() || !route.Allowed) && status < http.StatusMultipleChoices {
+	if first := cmp.Or(x.past.firstToken, a.firstToken); first > 0 && !x.req.Background && (route.Inference() || !route.Allowed) && status < http.StatusMultipleChoices {
 		s.FirstToken = first + s.Queued
 	}
 	usage := progress.Usage

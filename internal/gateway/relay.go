@@ -79,7 +79,7 @@ func copyAnswer(ctx context.Context, a *attempt, res *http.Response, out *output
 			err = out.write(p)
 		}
 		switch {
-		case readErr == io.EOF:
+		case errors.Is(readErr, io.EOF):
 			return endAnswer(ctx, a, out, begin, err)
 		case err != nil:
 			return err

@@ -17,6 +17,8 @@ type Request struct {
 	ID         string
 	Received   time.Time
 	Credential *access.Credential
+	// Background is true of a batch's line, for which nobody waits.
+	Background bool
 
 	// Deployment is the one that the request is addressed to. If it is Nil, the body's model says where to go.
 	Deployment uuid.UUID

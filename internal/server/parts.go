@@ -20,6 +20,7 @@ import (
 
 	"infergate/graph"
 	"infergate/internal/access"
+	"infergate/internal/batch"
 	"infergate/internal/cluster"
 	"infergate/internal/config"
 	"infergate/internal/controller"
@@ -57,6 +58,7 @@ type parts struct {
 	keys      *access.Authenticator
 	peers     *cluster.Member
 	gateway   *gateway.Gateway
+	batches   *batch.Service
 	schema    graphql.ExecutableSchema
 }
 
@@ -93,9 +95,10 @@ func (p *parts) start(ctx context.Context) (err error) {
 		OpenRequests: p.open, Pace: p.pace, Ledger: ledger, ProjectBudget: p.keys.Directory.ProjectBudget,
 		Wake: func(ctx context.Context, deployment uuid.UUID) error { return scaler.Wake(ctx, p.store, deployment) },
 	})
+	diskFull := func() bool { return !p.store.Shared() && p.disk.full.Load() }
 	recorder := usage.NewRecorder(usage.Deps{
 		Store: p.store, InUse: models.InUse, Meter: &p.gateway.Meter, Captures: &p.gateway.Captures, Limits: c.Limits, Log: p.log,
-		DiskFull: func() bool { return !p.store.Shared() && p.disk.full.Load() },
+		DiskFull: diskFull,
 	})
 	changes.Follow(recorder.Follow)
 
@@ -106,6 +109,11 @@ func (p *parts) start(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
+	p.batches = batch.New(batch.Deps{
+		Store: p.store, Gateway: p.gateway, Catalog: models, Keys: p.keys, CatchUp: changes.CatchUp, Totals: p.peers.Totals,
+		DiskFull: diskFull, Limits: c.Limits, Pace: p.pace, Log: p.log,
+	})
+	p.gateway.Batches = p.batches.Serve
 	control := controller.New(controller.Deps{Store: p.store, Feed: changes, Gateways: p.peers, Platforms: p.platforms, Log: p.log})
 	services := service.Deps{
 		Store: p.store, Config: c, Platforms: p.platforms, CatchUp: changes.CatchUp, Confirm: p.peers.Confirm, TokenCount: p.keys.Directory.TokenCount,
@@ -146,7 +154,7 @@ func (p *parts) transports() map[string]http.RoundTripper {
 	return transports
 }
 
-// lead runs the controller, the scaler and the upkeep of usage during each term in which this instance is the leader.
+// lead runs the controller, the scaler, batches and the upkeep of usage during each term in which this instance is the leader.
 func (p *parts) lead(ctx context.Context, control *controller.Controller) {
 	scaling := scaler.Deps{Store: p.store, Gateways: p.peers, Config: p.config, Platforms: p.platforms, Log: p.log}
 	p.peers.Lead(ctx, func(ctx context.Context, lease *cluster.Leadership) {
@@ -154,6 +162,7 @@ func (p *parts) lead(ctx context.Context, control *controller.Controller) {
 		all.Go(func() { control.Lead(ctx, lease) })
 		all.Go(func() { scaler.Lead(ctx, scaling, lease) })
 		all.Go(func() { usage.Keep(ctx, p.store, p.log) })
+		all.Go(func() { p.batches.Lead(ctx) })
 		all.Wait()
 	})
 }

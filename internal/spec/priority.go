@@ -8,10 +8,12 @@ const (
 	High   Priority = "HIGH"
 	Normal Priority = "NORMAL"
 	Low    Priority = "LOW"
+	// Background is that of a batch's lines. No credential has it.
+	Background Priority = "BACKGROUND"
 )
 
 // Priorities is how many there are.
-const Priorities = 3
+const Priorities = 4
 
 // Rank is 0 for the highest priority. An empty priority ranks as NORMAL.
 func (p Priority) Rank() int {
@@ -20,6 +22,8 @@ func (p Priority) Rank() int {
 		return 0
 	case Low:
 		return 2
+	case Background:
+		return 3
 	}
 	return 1
 }

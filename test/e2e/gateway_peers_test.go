@@ -18,13 +18,13 @@ import (
 )
 
 // startInstance starts a server that can have peers, on a cluster that does not work.
-func startInstance(t *testing.T, database harness.Option) *harness.Server {
+func startInstance(t *testing.T, options ...harness.Option) *harness.Server {
 	cluster := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusServiceUnavailable) }))
 	t.Cleanup(cluster.Close)
 	kubeconfig := filepath.Join(t.TempDir(), "kubeconfig")
 	require.NoError(t, os.WriteFile(kubeconfig, fmt.Appendf(nil,
 		"{clusters: [{name: c, cluster: {server: %q}}], contexts: [{name: c, context: {cluster: c}}], current-context: c}", cluster.URL), 0o600))
-	return harness.Start(t, database, harness.Flags("--kubeconfig", kubeconfig))
+	return harness.Start(t, append(options, harness.Flags("--kubeconfig", kubeconfig))...)
 }
 
 // Limits, metering and revocation come before any replica, so these instances need no cluster that works.

@@ -17,6 +17,7 @@ import (
 	"github.com/coreos/go-oidc/v3/oidc/oidctest"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"github.com/tidwall/gjson"
 
 	"infergate/test/harness"
 )
@@ -43,6 +44,7 @@ oidc:
   audience: infergate
   grants:
     - {value: readers, role: viewer, projects: [default]}
+    - {value: writers, role: MEMBER, projects: [default]}
     - {value: builders, role: MEMBER, projects: [research, not-made-yet]}
     - {claim: realm_access.roles, value: root, role: ADMIN}
     - {claim: email, value: boss@example.com, role: ADMIN}
@@ -103,4 +105,14 @@ oidc:
 	errs := expiring.Subscribe(harness.WebSocket, `subscription { deploymentChanged { id } }`).End()
 	require.Len(t, errs, 1)
 	assert.Equal(t, "UNAUTHENTICATED", errs[0].Code)
+
+	addEchoModel(t, s)
+	assert.Contains(t, as(object{"groups": []string{"writers", "builders"}}).Upload(nil).Body, "OpenAI-Project")
+	batch := reader.StartBatch(batchOf("one", "flaky"))
+	up.Store(false)
+	s.Restart()
+	assert.EqualValues(t, 2, s.AwaitBatch(batch, "completed").Get("request_counts.completed").Int(), "the batch keeps its user's rights")
+	s.Await(`{ usageReport(from: "2020-01-01", groupBy: [CREDENTIAL, MODEL]) { credential model } }`, nil, func(data gjson.Result) bool {
+		return data.Get(`usageReport.#(model=="chat").credential`).Str == "ada@example.com"
+	})
 }

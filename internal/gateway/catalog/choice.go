@@ -51,6 +51,22 @@ func (v *VirtualModel) Weighs() bool {
 	return false
 }
 
+// Tier is lower for those that come first.
+func (c Choice) Tier() int { return c.stored.Tier }
+
+// Deployments returns those that may answer for a model.
+func (c *Catalog) Deployments(m Model) (all []*Deployment) {
+	if m.Virtual == nil {
+		return []*Deployment{m.Target.Deployment}
+	}
+	for _, choice := range c.Choices(m.Virtual, 0) {
+		if choice.Deployment != nil {
+			all = append(all, choice.Deployment)
+		}
+	}
+	return all
+}
+
 // Starting reports whether it has no replica yet, but sleeps or is waking.
 func (c Choice) Starting() bool {
 	return c.Deployment != nil && c.Deployment.Snapshot().Holds && !c.Deployment.Pool.Has(balance.Want{})

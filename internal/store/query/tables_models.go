@@ -50,3 +50,17 @@ func TargetUsers(ctx context.Context, v View, project, target uuid.UUID) ([]*ent
 	return VirtualModels.where(ctx, v, clause("project_id = ? AND ("+like+" OR "+like+")",
 		project, `%{"deployment":"`+target.String()+`"%`, `%{"provider":"`+target.String()+`"%`))
 }
+
+// Batches are for a project's MEMBERs. A VIEWER sees its own through /v1.
+var Batches = &Table[ent.Batch]{
+	name: "batches", noun: "batch",
+	load:    loader(func(c *ent.Client) *ent.BatchQuery { return c.Batch.Query() }),
+	ids:     func(b *ent.Batch) rowIDs { return rowIDs{id: b.ID, project: b.ProjectID} },
+	visible: toMembers(byProject("batches.project_id")),
+	fields: fields{
+		"status":    operators(column("batches.status"), compareText),
+		"projectId": operators(column("batches.project_id"), compareIDs(Projects)),
+		"createdAt": operators(column("batches.created_at"), compareTimes),
+	},
+	orders: onlyByCreation(func(b *ent.Batch) time.Time { return b.CreatedAt }),
+}

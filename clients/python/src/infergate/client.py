@@ -5,6 +5,7 @@ from datetime import date, datetime
 from decimal import Decimal
 from typing import Any
 
+from .batches import Batches
 from .connection import Connection, Json
 from .credentials import AccessTokens, ApiKeys
 from .deployment import Deployment
@@ -41,6 +42,10 @@ class Client(Connection):
     @property
     def providers(self) -> Providers:
         return Providers(self)
+
+    @property
+    def batches(self) -> Batches:
+        return Batches(self)
 
     def usage_report(
         self,

@@ -15,7 +15,7 @@ import (
 )
 
 const (
-	// reserveFor is how long after a request of a higher priority LOW ones leave a place free.
+	// reserveFor is how long after a request of a higher priority those of LOW or less leave a place free.
 	reserveFor = time.Minute
 	// lookAhead is how many waiting requests are asked whether a free replica has their prompt cached.
 	lookAhead = 32
@@ -68,8 +68,8 @@ type Queue struct {
 
 	mu         sync.Mutex
 	priorities [spec.Priorities]flow
-	// higherSeen is when a request above LOW last came or ended.
-	higherSeen time.Time
+	// higherSeen has, for each priority, when a request of a higher one last came or ended.
+	higherSeen [spec.Priorities]time.Time
 	turns      uint64
 	rechecking bool
 }
@@ -164,13 +164,14 @@ func (q *Queue) waiting() (n int) {
 }
 
 func (q *Queue) notice(t *Ticket) {
-	if t.Priority.Outranks(spec.Low) {
-		q.higherSeen = time.Now()
+	now := time.Now()
+	for rank := t.Priority.Rank() + 1; rank < spec.Priorities; rank++ {
+		q.higherSeen[rank] = now
 	}
 }
 
 func (q *Queue) offer(rank int) Offer {
-	return Offer{LeaveOne: rank == spec.Low.Rank() && time.Since(q.higherSeen) < reserveFor}
+	return Offer{LeaveOne: rank >= spec.Low.Rank() && time.Since(q.higherSeen[rank]) < reserveFor}
 }
 
 func (q *Queue) dispatch() {

@@ -117,9 +117,10 @@ func TestNoPlaceIsIdleOrLeaks(t *testing.T) {
 				}
 				taken := []int{0, 0}
 				for _, r := range m.requests {
-					if r.state == running {
+					switch r.state {
+					case running:
 						taken[r.on]++
-					} else if r.state == waiting {
+					case waiting:
 						require.Negative(t, m.placeFor(r, m.offer(r.Priority.Rank())), "seed %d: a request waits beside a place", seed)
 					}
 				}
