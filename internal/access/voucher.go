@@ -25,9 +25,9 @@ func (c *Credential) Voucher(project uuid.UUID) Voucher {
 	if c.hash != "" {
 		return Voucher{Hash: c.hash}
 	}
-	v := Voucher{UserID: c.UserID, Name: c.Name, Role: c.Role}
-	if slices.Contains(c.Projects, project) {
-		v.Projects = []uuid.UUID{project}
+	v := Voucher{UserID: c.UserID, Name: c.Name, Role: c.Role, Projects: slices.Clone(c.Projects)}
+	if i := slices.Index(v.Projects, project); i > 0 { // the first pays for what is shared or public
+		v.Projects[0], v.Projects[i] = project, v.Projects[0]
 	}
 	return v
 }

@@ -78,12 +78,12 @@ func (c *call) createBatch(ctx context.Context) (any, error) {
 	owner, id, created := share.Owner{Project: input.ProjectID, Credential: c.maker}, uuid.Must(uuid.NewV7()), now()
 	var row *ent.Batch
 	err = c.storage.write(ctx, owner, func(db *ent.Client) error {
-		if err := c.checkBatchCount(ctx, db, owner.Project); err != nil {
+		if err := cmp.Or(c.checkDisk(), c.storage.checkRoom(ctx, db, owner.Project), c.checkBatchCount(ctx, db, owner.Project)); err != nil {
 			return err
 		}
 		var results [2]*ent.File
 		for i, kind := range []string{"output", "error"} {
-			if results[i], err = c.storage.beginFile(ctx, db, owner, formatID(batchPrefix, id)+"_"+kind+".jsonl", outputPurpose, created.Add(window)); err != nil {
+			if results[i], err = c.storage.beginFile(ctx, db, owner, formatID(batchPrefix, id)+"_"+kind+".jsonl", outputPurpose, created.Add(window+keptFor)); err != nil {
 				return err
 			}
 		}

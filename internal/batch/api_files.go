@@ -47,9 +47,16 @@ type form struct {
 	expiry  *expiry
 }
 
-func (c *call) createFile(ctx context.Context) (_ any, err error) {
+func (c *call) checkDisk() error {
 	if c.deps.DiskFull() {
-		return nil, refusal.Temporary("storage_unavailable", "The server's disk is full. Have its operator free some.")
+		return refusal.Temporary("storage_unavailable", "The server's disk is full. Have its operator free some.")
+	}
+	return nil
+}
+
+func (c *call) createFile(ctx context.Context) (_ any, err error) {
+	if err := c.checkDisk(); err != nil {
+		return nil, err
 	}
 	parts, err := c.r.MultipartReader()
 	if err != nil {

@@ -21,7 +21,8 @@ import (
 
 const (
 	mostCustomIDBytes = 512
-	mostProblems      = 1000
+	// The problems are stored with the batch, and sent with each reading of it.
+	mostProblems, mostProblemBytes = 1000, 100 << 10
 )
 
 // prefixLengths are those by which lines are gathered, in bytes.
@@ -44,7 +45,8 @@ type input struct {
 	lines    []line
 	problems []spec.BatchProblem
 
-	endpoint string
+	endpoint     string
+	problemBytes int
 	// firstUse has the number of the line that has each custom_id.
 	firstUse map[string]int
 }
@@ -62,7 +64,7 @@ func readInput(file io.Reader, endpoint string) (*input, error) {
 		return advance, text, err
 	})
 	number := 1
-	for ; len(in.problems) < mostProblems && len(in.lines) <= mostLines && lines.Scan(); number++ {
+	for ; !in.hasEnoughProblems() && len(in.lines) <= mostLines && lines.Scan(); number++ {
 		text := bytes.TrimPrefix(lines.Bytes(), []byte("\uFEFF")) // on any line, as files get joined
 		switch {
 		case bytes.IndexByte(text, 0) >= 0:
@@ -77,7 +79,7 @@ func readInput(file io.Reader, endpoint string) (*input, error) {
 		in.refuse(number, "", "line_too_long", "The line has over %s. Each request needs a line of its own.", mostLineBytes)
 	case err != nil:
 		return nil, err
-	case len(in.problems) >= mostProblems:
+	case in.hasEnoughProblems():
 		in.refuse(0, "", "too_many_problems", "The lines after %d were not checked.", number-1)
 	case len(in.lines) > mostLines:
 		in.refuse(number-1, "", "too_many_requests", "The file has over %d requests. Split it.", mostLines)
@@ -97,7 +99,11 @@ func (in *input) refuse(number int, param, code, format string, args ...any) {
 	if param != "" {
 		problem.Param = &param
 	}
-	in.problems = append(in.problems, problem)
+	in.problems, in.problemBytes = append(in.problems, problem), in.problemBytes+len(problem.Message)+len(param)
+}
+
+func (in *input) hasEnoughProblems() bool {
+	return len(in.problems) >= mostProblems || in.problemBytes >= mostProblemBytes
 }
 
 // add checks the text of a line, which begins at an offset of the file.

@@ -54,7 +54,9 @@ func TestEachProblemHasItsLineAndReason(t *testing.T) {
 	assert.Equal(t, []string{"empty_file"}, problems("", " "))
 	assert.Equal(t, []string{"invalid_encoding 1"}, problems("\xff\xfe{\x00", "\x00"))
 	assert.Equal(t, []string{"line_too_long 2"}, problems("", request("a", strings.Repeat("x", int(mostLineBytes)))))
-	assert.Len(t, problems(strings.Repeat("x\n", 5000)), mostProblems+1)
+	many := problems(strings.Repeat("x\n", 5000))
+	assert.Equal(t, "too_many_problems", many[len(many)-1])
+	assert.LessOrEqual(t, len(many), mostProblems+1)
 }
 
 func TestLinesWithACommonPrefixRunTogether(t *testing.T) {

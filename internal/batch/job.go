@@ -26,8 +26,7 @@ var (
 
 // job takes one batch from where it stands to its end.
 type job struct {
-	*Service
-	lanes   *lanes
+	*runner
 	row     *ent.Batch
 	voucher access.Voucher
 }
@@ -68,11 +67,15 @@ func (j *job) run(ctx, work context.Context) error {
 }
 
 func (j *job) validate(ctx context.Context) (*input, error) {
+	if err := j.validating.Acquire(ctx, 1); err != nil {
+		return nil, err
+	}
+	defer j.validating.Release(1)
 	file, err := j.storage.Read().File.Get(ctx, j.row.InputID)
 	if err == nil {
 		var in *input
 		content := io.NewSectionReader(&upload{ctx: ctx, db: j.storage.Read(), id: file.ID}, 0, file.Bytes)
-		if in, err = readInput(io.TeeReader(content, j.deps.Pace.Writer(ctx, ownerOfBatch(j.row), byteWork)), j.row.Endpoint); err == nil {
+		if in, err = readInput(content, j.row.Endpoint); err == nil {
 			return in, nil
 		}
 	}
@@ -106,7 +109,8 @@ func (j *job) send(ctx, work context.Context, model catalog.Model, lines []line)
 	for _, d := range j.deps.Catalog.Deployments(model) {
 		deployments = append(deployments, d.Snapshot().ID)
 	}
-	lane, done := j.lanes.open(model.Resource().ID, deployments)
+	// Names that lead to the same deployment first share its lane.
+	lane, done := j.lanes.open(append(deployments, model.Resource().ID)[0], deployments)
 	defer done()
 	return newSender(j, lane).run(ctx, work, lines)
 }

@@ -21,7 +21,7 @@ const (
 	// failed is a line that would fail again.
 	failed verdict = iota
 	succeeded
-	// unlucky is one that may do better another time, and postponed one that no engine has seen.
+	// unlucky is one that may do better another time, and postponed one that has not had its chance.
 	unlucky
 	postponed
 	// fatal is one after which no other can run.
@@ -46,6 +46,8 @@ type usage struct{ input, cached, output, reasoning int64 }
 
 var errAnswerTooLong = &spec.BatchProblem{Code: "response_too_large", Message: "The answer has over " + mostLineBytes.String() + ". Ask for less in one line."}
 
+var errNoMemory = errors.New("there is no memory for the answer now")
+
 // answer is the sink of one line.
 type answer struct {
 	head    gateway.Head
@@ -61,7 +63,10 @@ func (a *answer) Write(p []byte) error {
 		return errAnswerTooLong
 	}
 	a.body = append(a.body, p...)
-	return a.reserve(3 * int64(len(p))) // it is copied into its result, and then for the database
+	if a.reserve(3*int64(len(p))) != nil { // it is copied into its result, and then for the database
+		return errNoMemory
+	}
+	return nil
 }
 
 // judge takes an answer, and the gateway's error if that is not whole.
@@ -69,6 +74,8 @@ func judge(a *answer, err error) outcome {
 	switch {
 	case errors.Is(err, errAnswerTooLong):
 		return outcome{problem: errAnswerTooLong}
+	case errors.Is(err, errNoMemory):
+		return outcome{verdict: postponed, overloaded: true}
 	case err != nil:
 		return outcome{verdict: unlucky, problem: &spec.BatchProblem{Code: "incomplete_response", Message: "The answer broke off. Send the line again."}}
 	}

@@ -67,21 +67,23 @@ func (p *pace) width(now time.Time) int {
 
 // answered takes a line that was sent at some time, and how much work its answer was.
 func (p *pace) answered(sent, now time.Time, work float64) {
-	r := &p.round
-	if p.trying == 0 {
-		if now.After(p.searchAt) && (!p.live(now) || p.quarters == 3) {
-			p.trying, p.kneeRate, p.fastestRate, *r = max(1, p.knee/2), 0, 0, round{began: now}
-		}
-		return
-	}
+	r, width := &p.round, p.width(now)
 	if sent.Before(r.began) {
 		return
 	}
 	r.lines, r.work, r.took = r.lines+1, r.work+work, r.took+now.Sub(sent)
-	if r.lines < max(6, 2*p.trying) || now.Sub(r.began) < shortestRound {
+	if r.lines < max(6, 2*width) || now.Sub(r.began) < shortestRound {
 		return
 	}
-	rate := float64(p.trying) * r.work / r.took.Seconds() // by Little's law, which is blind to how the round began
+	rate := float64(width) * r.work / r.took.Seconds() // by Little's law, which is blind to how the round began
+	if p.trying == 0 {
+		// Lines that take twice as long as they did wait in the engine's queue, as when it has lost replicas.
+		queued := rate/float64(width) < p.fastestRate/float64(p.fastest)/2
+		if *r = (round{began: now}); queued || now.After(p.searchAt) && (!p.live(now) || p.quarters > 1) {
+			p.trying, p.kneeRate, p.fastestRate = max(1, min(width, p.knee)/2), 0, 0
+		}
+		return
+	}
 	if rate > p.fastestRate {
 		p.fastest, p.fastestRate = p.trying, rate
 	}
@@ -98,6 +100,7 @@ func (p *pace) answered(sent, now time.Time, work float64) {
 
 func (p *pace) hold(now time.Time) {
 	p.trying, p.searchAt = 0, now.Add(max(holdFor, holdRounds*now.Sub(p.round.began)))
+	p.round = round{began: now}
 }
 
 // refused takes a line that the model had no room for.
@@ -127,7 +130,11 @@ func (p *pace) sawLive(now time.Time, count int64, sum time.Duration) {
 		p.quarters = min(3, p.quarters+1)
 		return
 	}
-	p.quarters, p.usual = max(1, p.quarters-1), p.usual+p.usual/200 // live prompts may simply have grown
+	if p.quarters > 1 {
+		p.quarters--
+	} else { // with so little taken, it may be that live requests have grown
+		p.usual += p.usual / 50
+	}
 	if p.trying > p.knee {
 		p.hold(now)
 	}

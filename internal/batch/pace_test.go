@@ -65,3 +65,12 @@ func TestProjectsShareALaneWhateverTheirNumberOfBatches(t *testing.T) {
 		assert.Equal(t, map[uuid.UUID]int{busy: 2, modest: 2}, l.byProject)
 	})
 }
+
+func TestThePaceBacksOffWhenTheEnginesQueueGrows(t *testing.T) {
+	now := time.Now()
+	p := newPace(now)
+	p.run(&now, 32, 40*time.Second)
+	require.Equal(t, 32, p.width(now))
+	p.run(&now, 8, 15*time.Second)
+	assert.Equal(t, 16, p.width(now))
+}

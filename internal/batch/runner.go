@@ -7,17 +7,19 @@ import (
 	"time"
 
 	"github.com/google/uuid"
+	"golang.org/x/sync/semaphore"
 
 	"infergate/ent"
 	"infergate/ent/batch"
+	"infergate/internal/share"
 	"infergate/internal/spec"
 )
 
 const (
 	pollEvery  = time.Second
 	sweepEvery = time.Minute
-	// jobsPerProject bounds the memory that a project's batches take. Its later ones wait.
-	jobsPerProject = 4
+	// These bound the memory that batches take. Later ones wait.
+	jobsPerMaker, jobsPerProject = 4, 12
 	// restartAfter is how long a job waits that has failed for a cause of the server's own.
 	restartAfter = 5 * time.Second
 )
@@ -26,20 +28,25 @@ const (
 type runner struct {
 	*Service
 	lanes lanes
-	all   sync.WaitGroup
+	// validating lets one job read its file at a time, which takes a core and much memory.
+	validating *semaphore.Weighted
+	all        sync.WaitGroup
 
 	mu   sync.Mutex
 	jobs map[uuid.UUID]runningJob
 }
 
 type runningJob struct {
-	project uuid.UUID
-	stop    context.CancelCauseFunc
+	owner share.Owner
+	stop  context.CancelCauseFunc
 }
 
 // Lead runs the batches, and removes what has expired, until ctx ends.
 func (s *Service) Lead(ctx context.Context) {
-	r := &runner{Service: s, jobs: map[uuid.UUID]runningJob{}, lanes: lanes{byModel: map[uuid.UUID]*lane{}, users: map[*lane]int{}}}
+	r := &runner{
+		Service: s, jobs: map[uuid.UUID]runningJob{}, validating: semaphore.NewWeighted(1),
+		lanes: lanes{byModel: map[uuid.UUID]*lane{}, users: map[*lane]int{}},
+	}
 	defer r.all.Wait()
 	r.all.Go(func() {
 		for ; ctx.Err() == nil; _ = pause(ctx, sweepEvery) {
@@ -52,7 +59,7 @@ func (s *Service) Lead(ctx context.Context) {
 		r.lanes.observe(s.deps.Totals)
 		// While the database is away, the jobs that run go on.
 		if rows, err := s.storage.Read().Batch.Query().Where(batch.EndedAtIsNil()).Order(batch.ByID()).
-			Select(batch.FieldProjectID, batch.FieldStatus).All(ctx); err == nil {
+			Select(batch.FieldProjectID, batch.FieldMakerID, batch.FieldStatus).All(ctx); err == nil {
 			r.follow(ctx, rows)
 		}
 		select {
@@ -69,25 +76,27 @@ func (r *runner) follow(ctx context.Context, rows []*ent.Batch) {
 	defer r.mu.Unlock()
 	counts := map[uuid.UUID]int{}
 	for _, j := range r.jobs {
-		counts[j.project]++
+		counts[j.owner.Project]++
+		counts[j.owner.Credential]++
 	}
 	for _, row := range rows {
 		cancelled := row.Status == spec.BatchCancelling
 		if j, runs := r.jobs[row.ID]; runs && cancelled {
 			j.stop(errCancelled)
-		} else if !runs && (cancelled || counts[row.ProjectID] < jobsPerProject) {
+		} else if !runs && (cancelled || counts[row.ProjectID] < jobsPerProject && counts[row.MakerID] < jobsPerMaker) {
 			counts[row.ProjectID]++
+			counts[row.MakerID]++
 			work, stop := context.WithCancelCause(ctx)
-			r.jobs[row.ID] = runningJob{row.ProjectID, stop}
-			r.all.Go(func() { r.run(ctx, work, row.ID) })
+			r.jobs[row.ID] = runningJob{ownerOfBatch(row), stop}
+			r.all.Go(func() { r.runJob(ctx, work, row.ID) })
 		}
 	}
 }
 
-func (r *runner) run(ctx, work context.Context, id uuid.UUID) {
+func (r *runner) runJob(ctx, work context.Context, id uuid.UUID) {
 	row, err := r.storage.Read().Batch.Get(ctx, id)
 	if err == nil && row.EndedAt == nil {
-		err = (&job{Service: r.Service, lanes: &r.lanes, row: row}).run(ctx, work)
+		err = (&job{runner: r, row: row}).run(ctx, work)
 	}
 	if ent.MaskNotFound(err) != nil && !errors.Is(err, errEnded) && ctx.Err() == nil {
 		r.deps.Log.Warn("a batch was interrupted, and will go on", "batch", id, "error", err)

@@ -74,8 +74,8 @@ func (s *sender) run(ctx, work context.Context, lines []line) error {
 
 // admit returns a line's body once the line has entered the lane.
 func (s *sender) admit(ctx context.Context, file *upload, l line) ([]byte, error) {
-	for s.paused.Load() >= mostPaused && ctx.Err() == nil {
-		_ = pause(ctx, storeEvery)
+	for s.congested() && ctx.Err() == nil {
+		_ = pause(ctx, storeEvery/10)
 	}
 	if err := s.bytes.Acquire(ctx, int64(l.length)); err != nil {
 		return nil, err
@@ -85,6 +85,11 @@ func (s *sender) admit(ctx context.Context, file *upload, l line) ([]byte, error
 		return nil, err
 	}
 	return body, s.lane.enter(ctx, s.row.ProjectID)
+}
+
+// congested reports whether no new line should begin, as others wait to be tried again or stored, or memory is short.
+func (s *sender) congested() bool {
+	return s.paused.Load() >= mostPaused || len(s.results) == cap(s.results) || s.deps.DiskFull() || s.deps.Gateway.ShortOfMemory()
 }
 
 // runLine tries a line that has entered the lane until it has a result, or the job stops.
@@ -168,11 +173,13 @@ func (s *sender) gather(first result) []result {
 
 // store waits for a database that is away, since the results have been paid for.
 func (s *sender) store(ctx context.Context, some []result) error {
-	for ctx.Err() == nil {
-		if !s.deps.DiskFull() {
-			if err := s.storage.addResults(ctx, s.row, some); err == nil || errors.Is(err, errEnded) || errors.Is(err, errFileGone) {
-				return err
-			}
+	for logged := false; ctx.Err() == nil; logged = true {
+		err := s.storage.addResults(ctx, s.row, some)
+		if err == nil || errors.Is(err, errEnded) || errors.Is(err, errFileGone) {
+			return err
+		}
+		if !logged && ctx.Err() == nil {
+			s.deps.Log.Warn("a batch's results cannot be stored; trying on", "batch", s.row.ID, "error", err)
 		}
 		_ = pause(ctx, time.Second)
 	}

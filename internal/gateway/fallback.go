@@ -103,7 +103,7 @@ func (f *fallback) acquire(ctx context.Context) (*placement, error) {
 			return nil, f.explain(refused)
 		}
 		place, err := f.await(ctx, awaited)
-		if e, ok := errors.AsType[*refusal.Error](err); !ok || e.Status == http.StatusTooManyRequests {
+		if e, ok := errors.AsType[*refusal.Error](err); !ok || e.Status == http.StatusTooManyRequests || f.x.req.Background && awaited.Starting() {
 			return place, err
 		}
 		awaited.place.closed, refused = true, cmp.Or(refused, err)

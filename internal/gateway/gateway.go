@@ -84,3 +84,6 @@ func (g *Gateway) Reserve(owner share.Owner) *admit.Reservation {
 	r.Open(g.memory, owner)
 	return r
 }
+
+// ShortOfMemory reports whether work that can wait should leave that memory to live requests.
+func (g *Gateway) ShortOfMemory() bool { return g.memory.Short() }

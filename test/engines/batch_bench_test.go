@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"os"
+	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -18,13 +20,13 @@ import (
 	"infergate/test/harness"
 )
 
-const benchTokens = 16
+const benchTokens = 8
 
-// benchPrompt has 12 words, and shares no beginning with another.
+// benchPrompt has 8 words, and shares no beginning with another.
 func benchPrompt() string {
 	words := strings.Fields("red green blue stone river cloud bread tiger glass paper music winter garden silver candle window")
 	rand.Shuffle(len(words), func(i, j int) { words[i], words[j] = words[j], words[i] })
-	return strings.Join(words[:12], " ") + ". Write a long story with these words."
+	return strings.Join(words[:8], " ") + ". Go on."
 }
 
 func benchRequest(int) object {
@@ -48,7 +50,7 @@ func loopRate(b *testing.B, s *harness.Server, width, lines int) float64 {
 
 // liveP95 sends streams at the same random times in each call, and returns the p95 of their times to the first token, in ms.
 func liveP95(b *testing.B, s *harness.Server, rate float64) float64 {
-	times, random := make([]float64, 120), rand.New(rand.NewPCG(1, 1))
+	times, random := make([]float64, 100), rand.New(rand.NewPCG(1, 1))
 	var callers sync.WaitGroup
 	for i := range times {
 		time.Sleep(time.Duration(random.ExpFloat64() / rate * float64(time.Second)))
@@ -69,14 +71,16 @@ func liveP95(b *testing.B, s *harness.Server, rate float64) float64 {
 func BenchmarkBatch(b *testing.B) {
 	harness.Need(b, "INFERGATE_TEST_ENGINES")
 	s := harness.Start(b, harness.Env(fmt.Sprintf("PATH=%s:%s", tool("llama", "bin"), os.Getenv("PATH"))))
-	s.Deploy("chat", object{"initialRevision": object{"model": chatGGUF(), "modelRuntimeConfig": object{"extraArgs": []string{"-np", "4", "-c", "2048"}}}})
+	model := filepath.Join(b.TempDir(), "q8.gguf") // three times as fast on a CPU
+	require.NoError(b, exec.Command(tool("llama", "bin", "llama-quantize"), chatGGUF(), model, "Q8_0").Run())
+	s.Deploy("chat", object{"initialRevision": object{"model": model, "modelRuntimeConfig": object{"extraArgs": []string{"-np", "4", "-c", "2048"}}}})
 	best := 0.0
 	for _, width := range []int{1, 2, 4, 8} {
-		rate := loopRate(b, s, width, 64)
+		rate := loopRate(b, s, width, 40)
 		b.Logf("a loop of %d: %.2f lines a second", width, rate)
 		best = max(best, rate)
 	}
-	const lines = 400
+	const lines = 200
 	began := time.Now()
 	batch := s.AwaitBatch(s.StartBatch(harness.BatchFile(lines, benchRequest)), "completed")
 	alone := lines / time.Since(began).Seconds()

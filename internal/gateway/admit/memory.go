@@ -42,7 +42,10 @@ func (m *Memory) Used() int64 { return m.pool.Used() }
 
 // CanKeep reports whether a body may stay in memory for as long as its answer streams. A large one may not while
 // memory is short, since new requests need it more.
-func (m *Memory) CanKeep(size int64) bool { return size <= FirstBuffer || m.Used() < m.pool.Size/2 }
+func (m *Memory) CanKeep(size int64) bool { return size <= FirstBuffer || !m.Short() }
+
+// Short reports whether half of the memory is in use.
+func (m *Memory) Short() bool { return m.Used() >= m.pool.Size/2 }
 
 // Reservation is the memory that one request has taken.
 type Reservation struct {
