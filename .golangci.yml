@@ -66,48 +66,51 @@ linters:
             - pkg: infergate/internal/deployer
             - pkg: infergate/internal/rollout
             - pkg: infergate/internal/autoscale
+            - pkg: infergate/internal/capacity
         after-deployer:
-          files: ["**/internal/{fault,rawjson,spec,share,yamlfile,config,definition,engine,deployer,rollout,autoscale}/**", "!$test"]
+          files: ["**/internal/{fault,rawjson,spec,share,yamlfile,config,definition,engine,deployer,rollout,autoscale,capacity}/**", "!$test"]
           deny:
             - pkg: infergate/internal/platform
             - pkg: infergate/internal/deploystate
+            - pkg: infergate/internal/fit
             - pkg: infergate/ent
         after-platform:
-          files: ["**/internal/{fault,rawjson,spec,share,yamlfile,config,definition,engine,deployer,rollout,autoscale,platform,deploystate}/**", "**/ent/**", "!$test"]
+          files: ["**/internal/{fault,rawjson,spec,share,yamlfile,config,definition,engine,deployer,rollout,autoscale,capacity,fit,platform,deploystate}/**", "**/ent/**", "!$test"]
           deny:
             - pkg: infergate/internal/store
         after-store:
-          files: ["**/internal/{fault,rawjson,spec,share,yamlfile,config,definition,engine,deployer,rollout,autoscale,platform,deploystate,store}/**", "**/ent/**", "!$test"]
+          files: ["**/internal/{fault,rawjson,spec,share,yamlfile,config,definition,engine,deployer,rollout,autoscale,capacity,fit,platform,deploystate,store}/**", "**/ent/**", "!$test"]
           deny:
             - pkg: infergate/internal/access
             - pkg: infergate/internal/feed
             - pkg: infergate/internal/traffic
         after-access:
-          files: ["**/internal/{fault,rawjson,spec,share,yamlfile,config,definition,engine,deployer,rollout,autoscale,platform,deploystate,store,access,feed,traffic}/**", "**/ent/**", "!$test"]
+          files: ["**/internal/{fault,rawjson,spec,share,yamlfile,config,definition,engine,deployer,rollout,autoscale,capacity,fit,platform,deploystate,store,access,feed,traffic}/**", "**/ent/**", "!$test"]
           deny:
             - pkg: infergate/internal/cluster
         after-cluster:
-          files: ["**/internal/{fault,rawjson,spec,share,yamlfile,config,definition,engine,deployer,rollout,autoscale,platform,deploystate,store,access,feed,traffic,cluster}/**", "**/ent/**", "!$test"]
+          files: ["**/internal/{fault,rawjson,spec,share,yamlfile,config,definition,engine,deployer,rollout,autoscale,capacity,fit,platform,deploystate,store,access,feed,traffic,cluster}/**", "**/ent/**", "!$test"]
           deny:
             - pkg: infergate/internal/gateway
             - pkg: infergate/internal/service
             - pkg: infergate/internal/controller
             - pkg: infergate/internal/scaler
+            - pkg: infergate/internal/allocator
         after-gateway:
-          files: ["**/internal/{fault,rawjson,spec,share,yamlfile,config,definition,engine,deployer,rollout,autoscale,platform,deploystate,store,access,feed,traffic,cluster,gateway,service,controller,scaler}/**", "**/ent/**", "!$test"]
+          files: ["**/internal/{fault,rawjson,spec,share,yamlfile,config,definition,engine,deployer,rollout,autoscale,capacity,fit,platform,deploystate,store,access,feed,traffic,cluster,gateway,service,controller,scaler,allocator}/**", "**/ent/**", "!$test"]
           deny:
             - pkg: infergate/internal/batch
         after-batch:
-          files: ["**/internal/{fault,rawjson,spec,share,yamlfile,config,definition,engine,deployer,rollout,autoscale,platform,deploystate,store,access,feed,traffic,cluster,gateway,service,controller,scaler,batch}/**", "**/ent/**", "!$test"]
+          files: ["**/internal/{fault,rawjson,spec,share,yamlfile,config,definition,engine,deployer,rollout,autoscale,capacity,fit,platform,deploystate,store,access,feed,traffic,cluster,gateway,service,controller,scaler,allocator,batch}/**", "**/ent/**", "!$test"]
           deny:
             - pkg: infergate/graph
         after-graph:
-          files: ["**/internal/{fault,rawjson,spec,share,yamlfile,config,definition,engine,deployer,rollout,autoscale,platform,deploystate,store,access,feed,traffic,cluster,gateway,service,controller,scaler,batch}/**", "**/{ent,graph}/**", "!$test"]
+          files: ["**/internal/{fault,rawjson,spec,share,yamlfile,config,definition,engine,deployer,rollout,autoscale,capacity,fit,platform,deploystate,store,access,feed,traffic,cluster,gateway,service,controller,scaler,allocator,batch}/**", "**/{ent,graph}/**", "!$test"]
           deny:
             - pkg: infergate/internal/server
         # Only batches, and the server that wires it, know the gateway. The control plane learns of requests from traffic.
         control-plane:
-          files: ["**/internal/{service,controller,scaler}/**", "**/graph/**", "!$test"]
+          files: ["**/internal/{service,controller,scaler,allocator}/**", "**/graph/**", "!$test"]
           deny:
             - pkg: infergate/internal/gateway
         gateway:
@@ -116,6 +119,7 @@ linters:
             - pkg: infergate/internal/service
             - pkg: infergate/internal/controller
             - pkg: infergate/internal/scaler
+            - pkg: infergate/internal/allocator
             - pkg: infergate/internal/cluster
             - pkg: infergate/internal/platform
         apart:
@@ -125,7 +129,7 @@ linters:
             - pkg: infergate/
           allow: [infergate/internal/fault, infergate/internal/yamlfile, infergate/internal/definition, infergate/internal/config]
         pure:
-          files: ["**/internal/{fault,rawjson,spec,share,yamlfile,definition,engine,deployer,rollout,autoscale,deploystate}/**", "!$test"]
+          files: ["**/internal/{fault,rawjson,spec,share,yamlfile,definition,engine,deployer,rollout,autoscale,capacity,deploystate}/**", "!$test"]
           deny:
             - pkg: database/sql
             - pkg: net/http

@@ -217,13 +217,16 @@ models:
   CanaryConfig: {model: infergate/internal/spec.CanaryConfig}
   CanaryStep: {model: infergate/internal/spec.CanaryStep}
   RolloutGuard: {model: infergate/internal/spec.Guard}
-  Scaling: {model: infergate/internal/spec.Scaling}
+  Scaling: {model: infergate/internal/spec.Scaling, fields: {priority: {fieldName: DevicePriority}}}
   ScalingSchedule: {model: infergate/internal/spec.Schedule}
   FieldChange: {model: infergate/internal/spec.Change}
   DeploymentWarning: {model: infergate/internal/fault.Warning}
   ResourceSlotEntry: {model: infergate/internal/deployer.Amount}
   Viewer: {model: infergate/internal/access.Caller, fields: {projects: {resolver: true}}}
-  DeploymentPlan: {model: infergate/internal/service/deployments.Plan}
+  DeploymentPlan: {model: infergate/internal/service/deployments.Plan, fields: {memory: {resolver: true}}}
+  MemoryEstimate: {model: infergate/internal/fit.Estimate}
+  SlotUse: {model: infergate/internal/allocator.SlotUse}
+  SlotHolder: {model: infergate/internal/allocator.Holder}
   LogLine: {model: infergate/internal/service/logs.Line}
   UsagePoint: {model: infergate/internal/traffic/usage.Point}
   UsageRow: {model: infergate/internal/traffic/usage.Row}
@@ -246,7 +249,7 @@ models:
   ProjectSecret: {model: infergate/graph/model.Secret}
   ApiKey: {model: infergate/graph/model.Key, fields: {models: {resolver: true}, budget: {resolver: true}}}
   AccessToken: {fields: {budget: {resolver: true}}}
-  Project: {fields: {budget: {resolver: true}}}
+  Project: {fields: {budget: {resolver: true}, quota: {resolver: true}}}
   VirtualModel: {fields: {targets: {resolver: true}, sharedWith: {resolver: true}}}
   RequestCapture: {model: infergate/graph/model.Capture}
   ModelDeploymentConnection: {model: infergate/graph/model.DeploymentConnection}

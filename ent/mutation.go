@@ -15676,6 +15676,7 @@ type ProjectMutation struct {
 	created_at    *time.Time
 	name          *string
 	domain_name   *string
+	quota         **spec.Slots
 	budget        **spec.Budget
 	clearedFields map[string]struct{}
 	done          bool
@@ -15895,6 +15896,55 @@ func (m *ProjectMutation) ResetDomainName() {
 	m.domain_name = nil
 }
 
+// SetQuota sets the "quota" field.
+func (m *ProjectMutation) SetQuota(s *spec.Slots) {
+	m.quota = &s
+}
+
+// Quota returns the value of the "quota" field in the mutation.
+func (m *ProjectMutation) Quota() (r *spec.Slots, exists bool) {
+	v := m.quota
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldQuota returns the old "quota" field's value of the Project entity.
+// If the Project object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *ProjectMutation) OldQuota(ctx context.Context) (v *spec.Slots, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldQuota is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldQuota requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldQuota: %w", err)
+	}
+	return oldValue.Quota, nil
+}
+
+// ClearQuota clears the value of the "quota" field.
+func (m *ProjectMutation) ClearQuota() {
+	m.quota = nil
+	m.clearedFields[project.FieldQuota] = struct{}{}
+}
+
+// QuotaCleared returns if the "quota" field was cleared in this mutation.
+func (m *ProjectMutation) QuotaCleared() bool {
+	_, ok := m.clearedFields[project.FieldQuota]
+	return ok
+}
+
+// ResetQuota resets all changes to the "quota" field.
+func (m *ProjectMutation) ResetQuota() {
+	m.quota = nil
+	delete(m.clearedFields, project.FieldQuota)
+}
+
 // SetBudget sets the "budget" field.
 func (m *ProjectMutation) SetBudget(s *spec.Budget) {
 	m.budget = &s
@@ -15978,7 +16028,7 @@ func (m *ProjectMutation) Type() string {
 // order to get all numeric fields that were incremented/decremented, call
 // AddedFields().
 func (m *ProjectMutation) Fields() []string {
-	fields := make([]string, 0, 4)
+	fields := make([]string, 0, 5)
 	if m.created_at != nil {
 		fields = append(fields, project.FieldCreatedAt)
 	}
@@ -15987,6 +16037,9 @@ func (m *ProjectMutation) Fields() []string {
 	}
 	if m.domain_name != nil {
 		fields = append(fields, project.FieldDomainName)
+	}
+	if m.quota != nil {
+		fields = append(fields, project.FieldQuota)
 	}
 	if m.budget != nil {
 		fields = append(fields, project.FieldBudget)
@@ -16005,6 +16058,8 @@ func (m *ProjectMutation) Field(name string) (ent.Value, bool) {
 		return m.Name()
 	case project.FieldDomainName:
 		return m.DomainName()
+	case project.FieldQuota:
+		return m.Quota()
 	case project.FieldBudget:
 		return m.Budget()
 	}
@@ -16022,6 +16077,8 @@ func (m *ProjectMutation) OldField(ctx context.Context, name string) (ent.Value,
 		return m.OldName(ctx)
 	case project.FieldDomainName:
 		return m.OldDomainName(ctx)
+	case project.FieldQuota:
+		return m.OldQuota(ctx)
 	case project.FieldBudget:
 		return m.OldBudget(ctx)
 	}
@@ -16053,6 +16110,13 @@ func (m *ProjectMutation) SetField(name string, value ent.Value) error {
 			return fmt.Errorf("unexpected type %T for field %s", value, name)
 		}
 		m.SetDomainName(v)
+		return nil
+	case project.FieldQuota:
+		v, ok := value.(*spec.Slots)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetQuota(v)
 		return nil
 	case project.FieldBudget:
 		v, ok := value.(*spec.Budget)
@@ -16091,6 +16155,9 @@ func (m *ProjectMutation) AddField(name string, value ent.Value) error {
 // mutation.
 func (m *ProjectMutation) ClearedFields() []string {
 	var fields []string
+	if m.FieldCleared(project.FieldQuota) {
+		fields = append(fields, project.FieldQuota)
+	}
 	if m.FieldCleared(project.FieldBudget) {
 		fields = append(fields, project.FieldBudget)
 	}
@@ -16108,6 +16175,9 @@ func (m *ProjectMutation) FieldCleared(name string) bool {
 // error if the field is not defined in the schema.
 func (m *ProjectMutation) ClearField(name string) error {
 	switch name {
+	case project.FieldQuota:
+		m.ClearQuota()
+		return nil
 	case project.FieldBudget:
 		m.ClearBudget()
 		return nil
@@ -16127,6 +16197,9 @@ func (m *ProjectMutation) ResetField(name string) error {
 		return nil
 	case project.FieldDomainName:
 		m.ResetDomainName()
+		return nil
+	case project.FieldQuota:
+		m.ResetQuota()
 		return nil
 	case project.FieldBudget:
 		m.ResetBudget()

@@ -26,6 +26,8 @@ type Project struct {
 	Name string `json:"name,omitempty"`
 	// DomainName holds the value of the "domain_name" field.
 	DomainName string `json:"domain_name,omitempty"`
+	// Quota holds the value of the "quota" field.
+	Quota *spec.Slots `json:"quota,omitempty"`
 	// Budget holds the value of the "budget" field.
 	Budget       *spec.Budget `json:"budget,omitempty"`
 	selectValues sql.SelectValues
@@ -36,7 +38,7 @@ func (*Project) scanValues(columns []string) ([]any, error) {
 	values := make([]any, len(columns))
 	for i := range columns {
 		switch columns[i] {
-		case project.FieldBudget:
+		case project.FieldQuota, project.FieldBudget:
 			values[i] = new([]byte)
 		case project.FieldName, project.FieldDomainName:
 			values[i] = new(sql.NullString)
@@ -82,6 +84,14 @@ func (_m *Project) assignValues(columns []string, values []any) error {
 				return fmt.Errorf("unexpected type %T for field domain_name", values[i])
 			} else if value.Valid {
 				_m.DomainName = value.String
+			}
+		case project.FieldQuota:
+			if value, ok := values[i].(*[]byte); !ok {
+				return fmt.Errorf("unexpected type %T for field quota", values[i])
+			} else if value != nil && len(*value) > 0 {
+				if err := json.Unmarshal(*value, &_m.Quota); err != nil {
+					return fmt.Errorf("unmarshal field quota: %w", err)
+				}
 			}
 		case project.FieldBudget:
 			if value, ok := values[i].(*[]byte); !ok {
@@ -135,6 +145,9 @@ func (_m *Project) String() string {
 	builder.WriteString(", ")
 	builder.WriteString("domain_name=")
 	builder.WriteString(_m.DomainName)
+	builder.WriteString(", ")
+	builder.WriteString("quota=")
+	builder.WriteString(fmt.Sprintf("%v", _m.Quota))
 	builder.WriteString(", ")
 	builder.WriteString("budget=")
 	builder.WriteString(fmt.Sprintf("%v", _m.Budget))

@@ -40,6 +40,12 @@ func (_c *ProjectCreate) SetDomainName(v string) *ProjectCreate {
 	return _c
 }
 
+// SetQuota sets the "quota" field.
+func (_c *ProjectCreate) SetQuota(v *spec.Slots) *ProjectCreate {
+	_c.mutation.SetQuota(v)
+	return _c
+}
+
 // SetBudget sets the "budget" field.
 func (_c *ProjectCreate) SetBudget(v *spec.Budget) *ProjectCreate {
 	_c.mutation.SetBudget(v)
@@ -163,6 +169,10 @@ func (_c *ProjectCreate) createSpec() (*Project, *sqlgraph.CreateSpec) {
 	if value, ok := _c.mutation.DomainName(); ok {
 		_spec.SetField(project.FieldDomainName, field.TypeString, value)
 		_node.DomainName = value
+	}
+	if value, ok := _c.mutation.Quota(); ok {
+		_spec.SetField(project.FieldQuota, field.TypeJSON, value)
+		_node.Quota = value
 	}
 	if value, ok := _c.mutation.Budget(); ok {
 		_spec.SetField(project.FieldBudget, field.TypeJSON, value)

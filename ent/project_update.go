@@ -29,6 +29,18 @@ func (_u *ProjectUpdate) Where(ps ...predicate.Project) *ProjectUpdate {
 	return _u
 }
 
+// SetQuota sets the "quota" field.
+func (_u *ProjectUpdate) SetQuota(v *spec.Slots) *ProjectUpdate {
+	_u.mutation.SetQuota(v)
+	return _u
+}
+
+// ClearQuota clears the value of the "quota" field.
+func (_u *ProjectUpdate) ClearQuota() *ProjectUpdate {
+	_u.mutation.ClearQuota()
+	return _u
+}
+
 // SetBudget sets the "budget" field.
 func (_u *ProjectUpdate) SetBudget(v *spec.Budget) *ProjectUpdate {
 	_u.mutation.SetBudget(v)
@@ -88,6 +100,12 @@ func (_u *ProjectUpdate) sqlSave(ctx context.Context) (_node int, err error) {
 			}
 		}
 	}
+	if value, ok := _u.mutation.Quota(); ok {
+		_spec.SetField(project.FieldQuota, field.TypeJSON, value)
+	}
+	if _u.mutation.QuotaCleared() {
+		_spec.ClearField(project.FieldQuota, field.TypeJSON)
+	}
 	if value, ok := _u.mutation.Budget(); ok {
 		_spec.SetField(project.FieldBudget, field.TypeJSON, value)
 	}
@@ -114,6 +132,18 @@ type ProjectUpdateOne struct {
 	hooks     []Hook
 	mutation  *ProjectMutation
 	modifiers []func(*sql.UpdateBuilder)
+}
+
+// SetQuota sets the "quota" field.
+func (_u *ProjectUpdateOne) SetQuota(v *spec.Slots) *ProjectUpdateOne {
+	_u.mutation.SetQuota(v)
+	return _u
+}
+
+// ClearQuota clears the value of the "quota" field.
+func (_u *ProjectUpdateOne) ClearQuota() *ProjectUpdateOne {
+	_u.mutation.ClearQuota()
+	return _u
 }
 
 // SetBudget sets the "budget" field.
@@ -204,6 +234,12 @@ func (_u *ProjectUpdateOne) sqlSave(ctx context.Context) (_node *Project, err er
 				ps[i](selector)
 			}
 		}
+	}
+	if value, ok := _u.mutation.Quota(); ok {
+		_spec.SetField(project.FieldQuota, field.TypeJSON, value)
+	}
+	if _u.mutation.QuotaCleared() {
+		_spec.ClearField(project.FieldQuota, field.TypeJSON)
 	}
 	if value, ok := _u.mutation.Budget(); ok {
 		_spec.SetField(project.FieldBudget, field.TypeJSON, value)

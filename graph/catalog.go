@@ -38,7 +38,9 @@ func (q queryResolver) ResourceGroups(ctx context.Context) (groups []*model.Reso
 	own, err := query.Projects.All(ctx, q.view(ctx))
 	for _, g := range q.Config.Groups {
 		if access.From(ctx).Is(spec.Admin) || slices.ContainsFunc(own, func(p *ent.Project) bool { return g.OpenTo(p.Name) }) {
-			groups = append(groups, resourceGroup(g))
+			group := resourceGroup(g)
+			group.Use = q.useOfGroup(ctx, g.Name)
+			groups = append(groups, group)
 		}
 	}
 	return groups, err

@@ -96,3 +96,4 @@ func (r root) NetworkAccess() generated.NetworkAccessResolver     { return netwo
 func (r root) VirtualModel() generated.VirtualModelResolver       { return virtualModelFields(r) }
 func (r root) Provider() generated.ProviderResolver               { return providerFields(r) }
 func (r root) Batch() generated.BatchResolver                     { return batchFields(r) }
+func (r root) DeploymentPlan() generated.DeploymentPlanResolver   { return planFields(r) }

@@ -566,6 +566,7 @@ var (
 		{Name: "created_at", Type: field.TypeTime},
 		{Name: "name", Type: field.TypeString, Unique: true, Size: 2147483647},
 		{Name: "domain_name", Type: field.TypeString, Size: 2147483647},
+		{Name: "quota", Type: field.TypeJSON, Nullable: true, SchemaType: map[string]string{"postgres": "json"}},
 		{Name: "budget", Type: field.TypeJSON, Nullable: true, SchemaType: map[string]string{"postgres": "json"}},
 	}
 	// ProjectsTable holds the schema information for the "projects" table.

@@ -18,6 +18,8 @@ const (
 	FieldName = "name"
 	// FieldDomainName holds the string denoting the domain_name field in the database.
 	FieldDomainName = "domain_name"
+	// FieldQuota holds the string denoting the quota field in the database.
+	FieldQuota = "quota"
 	// FieldBudget holds the string denoting the budget field in the database.
 	FieldBudget = "budget"
 	// Table holds the table name of the project in the database.
@@ -30,6 +32,7 @@ var Columns = []string{
 	FieldCreatedAt,
 	FieldName,
 	FieldDomainName,
+	FieldQuota,
 	FieldBudget,
 }
 

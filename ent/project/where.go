@@ -240,6 +240,16 @@ func DomainNameContainsFold(v string) predicate.Project {
 	return predicate.Project(sql.FieldContainsFold(FieldDomainName, v))
 }
 
+// QuotaIsNil applies the IsNil predicate on the "quota" field.
+func QuotaIsNil() predicate.Project {
+	return predicate.Project(sql.FieldIsNull(FieldQuota))
+}
+
+// QuotaNotNil applies the NotNil predicate on the "quota" field.
+func QuotaNotNil() predicate.Project {
+	return predicate.Project(sql.FieldNotNull(FieldQuota))
+}
+
 // BudgetIsNil applies the IsNil predicate on the "budget" field.
 func BudgetIsNil() predicate.Project {
 	return predicate.Project(sql.FieldIsNull(FieldBudget))

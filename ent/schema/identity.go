@@ -19,7 +19,8 @@ func (Project) Mixin() []ent.Mixin { return []ent.Mixin{node{}} }
 
 // Fields of the Project.
 func (Project) Fields() []ent.Field {
-	return []ent.Field{field.Text("name").Unique().Immutable(), field.Text("domain_name").Immutable(), optionalDocument("budget", &spec.Budget{})}
+	return []ent.Field{field.Text("name").Unique().Immutable(), field.Text("domain_name").Immutable(), optionalDocument("quota", &spec.Slots{}),
+		optionalDocument("budget", &spec.Budget{})}
 }
 
 // Key is an API key.

@@ -10,8 +10,10 @@ import (
 	"infergate/graph/model"
 	"infergate/graph/scalar"
 	"infergate/internal/access"
+	"infergate/internal/allocator"
 	"infergate/internal/deployer"
 	"infergate/internal/fault"
+	"infergate/internal/fit"
 	"infergate/internal/service/catalog"
 	"infergate/internal/service/deployments"
 	"infergate/internal/service/identity"
@@ -49,6 +51,7 @@ type ResolverRoot interface {
 	AutoScalingRule() AutoScalingRuleResolver
 	Batch() BatchResolver
 	DeploymentEvent() DeploymentEventResolver
+	DeploymentPlan() DeploymentPlanResolver
 	ModelDeployment() ModelDeploymentResolver
 	ModelReplica() ModelReplicaResolver
 	ModelRevision() ModelRevisionResolver
@@ -93,6 +96,9 @@ type BatchResolver interface {
 }
 type DeploymentEventResolver interface {
 	Deployment(ctx context.Context, obj *model.Event) (*model.Deployment, error)
+}
+type DeploymentPlanResolver interface {
+	Memory(ctx context.Context, obj *deployments.Plan) (*fit.Estimate, error)
 }
 type ModelDeploymentResolver interface {
 	ReplicaState(ctx context.Context, obj *model.Deployment) (*model.ReplicaState, error)
@@ -174,6 +180,7 @@ type NetworkAccessResolver interface {
 type ProjectResolver interface {
 	Usage(ctx context.Context, obj *model.Project, from time.Time, to *time.Time, stepSeconds *int, apiKeyID *string) ([]*usage.Point, error)
 	Budget(ctx context.Context, obj *model.Project) (*model.Budget, error)
+	Quota(ctx context.Context, obj *model.Project) ([]*allocator.SlotUse, error)
 }
 type ProjectSecretResolver interface {
 	UsedBy(ctx context.Context, obj *model.Secret) ([]*model.Deployment, error)
@@ -1267,6 +1274,8 @@ type DeploymentPlan {
   manifests: String!
   "The warnings that applying would give, blocking ones too."
   warnings: [DeploymentWarning!]!
+  "Null where the model's description cannot be read, or not within 2 seconds."
+  memory: MemoryEstimate
 }
 
 "What applying an input would do."
@@ -2358,6 +2367,10 @@ type Scaling {
   schedules: [ScalingSchedule!]!
   "Whether an HPA, KEDA or the like sets the count."
   external: Boolean!
+  "How long it stays awake before another deployment may take its devices. Null for the default of 30."
+  minAwakeSeconds: Int
+  "It gives its devices up only to an equal or higher one."
+  priority: Priority!
 }
 
 "Keeps replicas awake for a time after each match of ` + "`" + `cron` + "`" + `."
@@ -2384,6 +2397,10 @@ input ScalingInput {
   schedules: [ScalingScheduleInput!]
   "Leaves the count to an HPA, KEDA or the like. Set at creation, on Kubernetes only."
   external: Boolean
+  "With ` + "`" + `idleSeconds` + "`" + `: how long it stays awake before another deployment may take its devices. Default 30. Over 300 takes an ADMIN."
+  minAwakeSeconds: Int
+  "In a group with ` + "`" + `evict-idle` + "`" + `, it gives its devices up only to an equal or higher one. NORMAL if omitted. HIGH takes an ADMIN."
+  priority: Priority
 }
 
 "Keeps at least ` + "`" + `minReplicas` + "`" + ` awake for a time after each match of ` + "`" + `cron` + "`" + `."
@@ -2841,6 +2858,10 @@ type ResourceGroup {
   platform: ResourceGroupPlatform!
   "What a revision's ` + "`" + `machine` + "`" + ` can name here."
   machines: [MachineType!]!
+  "Its devices, and on a local group with ` + "`" + `evict-idle` + "`" + ` its memory."
+  capacity: [SlotUse!]!
+  "What cannot be told of ` + "`" + `capacity` + "`" + `, and why. Null if all can."
+  capacityMessage: String
 }
 
 "What runs a group's replicas."
@@ -3007,6 +3028,8 @@ type Project implements Node {
   ): [UsagePoint!]
   "What all its credentials together may spend, and have. Null for no bound."
   budget: Budget
+  "Each slot of its quota, and what its replicas hold of that. Empty without a quota."
+  quota: [SlotUse!]!
 }
 
 "A new project."
@@ -3854,6 +3877,8 @@ input UpdateProjectInput {
   id: ID!
   "For all that the project pays for: what its credentials call, and what others call of its deployments without a project of their own."
   budget: BudgetInput
+  "The most that its replicas hold together. A slot that is left out has no bound. Lowering it stops nothing that runs."
+  quota: ResourceSlotInput
 }
 
 "What a report can be divided by."
@@ -3974,6 +3999,46 @@ input BatchOrder {
 enum BatchOrderField {
   "When it was made."
   CREATED_AT
+}
+
+# ---------- Sharing devices ----------
+
+"How much there is of a resource, and who has it."
+type SlotUse {
+  "A slot, such as cuda.device."
+  resourceType: String!
+  "In cores, bytes or devices. Null where it cannot be known."
+  total: Decimal
+  "What replicas hold, those that start or drain too. In a resource group, also what other programs' pods hold."
+  used: Decimal!
+  "Who holds some, or waits for some, by name."
+  holders: [SlotHolder!]!
+}
+
+"A deployment that holds or waits for some of a resource. One without an ID stands for all that the caller does not see."
+type SlotHolder {
+  "The deployment's UUID."
+  deploymentId: ID
+  "Its name."
+  name: String
+  "The name of its project."
+  projectName: String
+  "What it holds."
+  used: Decimal!
+  "What it waits for."
+  waiting: Decimal!
+}
+
+"For each device of one replica."
+type MemoryEstimate {
+  "Its part of the weights, as the engine loads them."
+  weightsBytes: Int64!
+  "Its part of the cache of one token, in all layers."
+  cacheBytesPerToken: Int64!
+  "Weights, working memory and one sequence of the longest context."
+  neededBytes: Int64!
+  "The device's memory, from the configuration or the node. Null if that is not known."
+  deviceBytes: Int64
 }
 `, BuiltIn: false},
 	{Name: "../federation.graphqls", Input: `# What an Apollo Federation gateway asks of a subgraph.
@@ -4496,6 +4561,8 @@ func (ec *executionContext) childFields_DeploymentPlan(ctx context.Context, fiel
 		return ec.fieldContext_DeploymentPlan_manifests(ctx, field)
 	case "warnings":
 		return ec.fieldContext_DeploymentPlan_warnings(ctx, field)
+	case "memory":
+		return ec.fieldContext_DeploymentPlan_memory(ctx, field)
 	}
 	return nil, fmt.Errorf("no field named %q was found under type DeploymentPlan", field.Name)
 }
@@ -4632,6 +4699,20 @@ func (ec *executionContext) childFields_ManagedComponent(ctx context.Context, fi
 		return ec.fieldContext_ManagedComponent_description(ctx, field)
 	}
 	return nil, fmt.Errorf("no field named %q was found under type ManagedComponent", field.Name)
+}
+
+func (ec *executionContext) childFields_MemoryEstimate(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "weightsBytes":
+		return ec.fieldContext_MemoryEstimate_weightsBytes(ctx, field)
+	case "cacheBytesPerToken":
+		return ec.fieldContext_MemoryEstimate_cacheBytesPerToken(ctx, field)
+	case "neededBytes":
+		return ec.fieldContext_MemoryEstimate_neededBytes(ctx, field)
+	case "deviceBytes":
+		return ec.fieldContext_MemoryEstimate_deviceBytes(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type MemoryEstimate", field.Name)
 }
 
 func (ec *executionContext) childFields_ModelDeployment(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
@@ -4948,6 +5029,8 @@ func (ec *executionContext) childFields_Project(ctx context.Context, field graph
 		return ec.fieldContext_Project_usage(ctx, field)
 	case "budget":
 		return ec.fieldContext_Project_budget(ctx, field)
+	case "quota":
+		return ec.fieldContext_Project_quota(ctx, field)
 	}
 	return nil, fmt.Errorf("no field named %q was found under type Project", field.Name)
 }
@@ -5166,6 +5249,10 @@ func (ec *executionContext) childFields_ResourceGroup(ctx context.Context, field
 		return ec.fieldContext_ResourceGroup_platform(ctx, field)
 	case "machines":
 		return ec.fieldContext_ResourceGroup_machines(ctx, field)
+	case "capacity":
+		return ec.fieldContext_ResourceGroup_capacity(ctx, field)
+	case "capacityMessage":
+		return ec.fieldContext_ResourceGroup_capacityMessage(ctx, field)
 	}
 	return nil, fmt.Errorf("no field named %q was found under type ResourceGroup", field.Name)
 }
@@ -5318,6 +5405,10 @@ func (ec *executionContext) childFields_Scaling(ctx context.Context, field graph
 		return ec.fieldContext_Scaling_schedules(ctx, field)
 	case "external":
 		return ec.fieldContext_Scaling_external(ctx, field)
+	case "minAwakeSeconds":
+		return ec.fieldContext_Scaling_minAwakeSeconds(ctx, field)
+	case "priority":
+		return ec.fieldContext_Scaling_priority(ctx, field)
 	}
 	return nil, fmt.Errorf("no field named %q was found under type Scaling", field.Name)
 }
@@ -5344,6 +5435,36 @@ func (ec *executionContext) childFields_SharedProject(ctx context.Context, field
 		return ec.fieldContext_SharedProject_name(ctx, field)
 	}
 	return nil, fmt.Errorf("no field named %q was found under type SharedProject", field.Name)
+}
+
+func (ec *executionContext) childFields_SlotHolder(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "deploymentId":
+		return ec.fieldContext_SlotHolder_deploymentId(ctx, field)
+	case "name":
+		return ec.fieldContext_SlotHolder_name(ctx, field)
+	case "projectName":
+		return ec.fieldContext_SlotHolder_projectName(ctx, field)
+	case "used":
+		return ec.fieldContext_SlotHolder_used(ctx, field)
+	case "waiting":
+		return ec.fieldContext_SlotHolder_waiting(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type SlotHolder", field.Name)
+}
+
+func (ec *executionContext) childFields_SlotUse(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "resourceType":
+		return ec.fieldContext_SlotUse_resourceType(ctx, field)
+	case "total":
+		return ec.fieldContext_SlotUse_total(ctx, field)
+	case "used":
+		return ec.fieldContext_SlotUse_used(ctx, field)
+	case "holders":
+		return ec.fieldContext_SlotUse_holders(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type SlotUse", field.Name)
 }
 
 func (ec *executionContext) childFields_SourceRef(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
@@ -12088,6 +12209,38 @@ func (ec *executionContext) fieldContext_DeploymentPlan_warnings(_ context.Conte
 	return fc, nil
 }
 
+func (ec *executionContext) _DeploymentPlan_memory(ctx context.Context, field graphql.CollectedField, obj *deployments.Plan) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_DeploymentPlan_memory(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return ec.Resolvers.DeploymentPlan().Memory(ctx, obj)
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *fit.Estimate) graphql.Marshaler {
+			return ec.marshalOMemoryEstimate2ᚖinfergateᚋinternalᚋfitᚐEstimate(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_DeploymentPlan_memory(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "DeploymentPlan",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: true,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_MemoryEstimate(ctx, field)
+		},
+	}
+	return fc, nil
+}
+
 func (ec *executionContext) _DeploymentPolicy_id(ctx context.Context, field graphql.CollectedField, obj *model.Policy) (ret graphql.Marshaler) {
 	return graphql.ResolveField(
 		ctx,
@@ -12967,6 +13120,98 @@ func (ec *executionContext) _ManagedComponent_description(ctx context.Context, f
 }
 func (ec *executionContext) fieldContext_ManagedComponent_description(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
 	return graphql.NewScalarFieldContext("ManagedComponent", field, false, false, "String")
+}
+
+func (ec *executionContext) _MemoryEstimate_weightsBytes(ctx context.Context, field graphql.CollectedField, obj *fit.Estimate) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_MemoryEstimate_weightsBytes(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.WeightsBytes, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v int64) graphql.Marshaler {
+			return ec.marshalNInt642int64(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_MemoryEstimate_weightsBytes(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("MemoryEstimate", field, false, false, "Int64")
+}
+
+func (ec *executionContext) _MemoryEstimate_cacheBytesPerToken(ctx context.Context, field graphql.CollectedField, obj *fit.Estimate) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_MemoryEstimate_cacheBytesPerToken(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.CacheBytesPerToken, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v int64) graphql.Marshaler {
+			return ec.marshalNInt642int64(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_MemoryEstimate_cacheBytesPerToken(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("MemoryEstimate", field, false, false, "Int64")
+}
+
+func (ec *executionContext) _MemoryEstimate_neededBytes(ctx context.Context, field graphql.CollectedField, obj *fit.Estimate) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_MemoryEstimate_neededBytes(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.NeededBytes, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v int64) graphql.Marshaler {
+			return ec.marshalNInt642int64(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_MemoryEstimate_neededBytes(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("MemoryEstimate", field, false, false, "Int64")
+}
+
+func (ec *executionContext) _MemoryEstimate_deviceBytes(ctx context.Context, field graphql.CollectedField, obj *fit.Estimate) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_MemoryEstimate_deviceBytes(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.DeviceBytes, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *int64) graphql.Marshaler {
+			return ec.marshalOInt642ᚖint64(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_MemoryEstimate_deviceBytes(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("MemoryEstimate", field, false, false, "Int64")
 }
 
 func (ec *executionContext) _ModelDeployment_id(ctx context.Context, field graphql.CollectedField, obj *model.Deployment) (ret graphql.Marshaler) {
@@ -18086,6 +18331,38 @@ func (ec *executionContext) fieldContext_Project_budget(_ context.Context, field
 	return fc, nil
 }
 
+func (ec *executionContext) _Project_quota(ctx context.Context, field graphql.CollectedField, obj *model.Project) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Project_quota(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return ec.Resolvers.Project().Quota(ctx, obj)
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v []*allocator.SlotUse) graphql.Marshaler {
+			return ec.marshalNSlotUse2ᚕᚖinfergateᚋinternalᚋallocatorᚐSlotUseᚄ(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Project_quota(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Project",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: true,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_SlotUse(ctx, field)
+		},
+	}
+	return fc, nil
+}
+
 func (ec *executionContext) _ProjectConnection_edges(ctx context.Context, field graphql.CollectedField, obj *model.Connection[model.Project]) (ret graphql.Marshaler) {
 	return graphql.ResolveField(
 		ctx,
@@ -21032,6 +21309,61 @@ func (ec *executionContext) fieldContext_ResourceGroup_machines(_ context.Contex
 	return fc, nil
 }
 
+func (ec *executionContext) _ResourceGroup_capacity(ctx context.Context, field graphql.CollectedField, obj *model.ResourceGroup) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_ResourceGroup_capacity(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Capacity()
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v []allocator.SlotUse) graphql.Marshaler {
+			return ec.marshalNSlotUse2ᚕinfergateᚋinternalᚋallocatorᚐSlotUseᚄ(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_ResourceGroup_capacity(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "ResourceGroup",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_SlotUse(ctx, field)
+		},
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _ResourceGroup_capacityMessage(ctx context.Context, field graphql.CollectedField, obj *model.ResourceGroup) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_ResourceGroup_capacityMessage(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.CapacityMessage()
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *string) graphql.Marshaler {
+			return ec.marshalOString2ᚖstring(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_ResourceGroup_capacityMessage(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("ResourceGroup", field, true, false, "String")
+}
+
 func (ec *executionContext) _ResourceSlotEntry_resourceType(ctx context.Context, field graphql.CollectedField, obj *deployer.Amount) (ret graphql.Marshaler) {
 	return graphql.ResolveField(
 		ctx,
@@ -22069,6 +22401,52 @@ func (ec *executionContext) fieldContext_Scaling_external(_ context.Context, fie
 	return graphql.NewScalarFieldContext("Scaling", field, false, false, "Boolean")
 }
 
+func (ec *executionContext) _Scaling_minAwakeSeconds(ctx context.Context, field graphql.CollectedField, obj *spec.Scaling) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Scaling_minAwakeSeconds(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.MinAwakeSeconds, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *int) graphql.Marshaler {
+			return ec.marshalOInt2ᚖint(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_Scaling_minAwakeSeconds(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Scaling", field, false, false, "Int")
+}
+
+func (ec *executionContext) _Scaling_priority(ctx context.Context, field graphql.CollectedField, obj *spec.Scaling) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Scaling_priority(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.DevicePriority(), nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v spec.Priority) graphql.Marshaler {
+			return ec.marshalNPriority2infergateᚋinternalᚋspecᚐPriority(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Scaling_priority(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Scaling", field, true, false, "Priority")
+}
+
 func (ec *executionContext) _ScalingSchedule_cron(ctx context.Context, field graphql.CollectedField, obj *spec.Schedule) (ret graphql.Marshaler) {
 	return graphql.ResolveField(
 		ctx,
@@ -22205,6 +22583,222 @@ func (ec *executionContext) _SharedProject_name(ctx context.Context, field graph
 }
 func (ec *executionContext) fieldContext_SharedProject_name(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
 	return graphql.NewScalarFieldContext("SharedProject", field, false, false, "String")
+}
+
+func (ec *executionContext) _SlotHolder_deploymentId(ctx context.Context, field graphql.CollectedField, obj *allocator.Holder) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_SlotHolder_deploymentId(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.DeploymentID, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *uuid.UUID) graphql.Marshaler {
+			return ec.marshalOID2ᚖgithubᚗcomᚋgoogleᚋuuidᚐUUID(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_SlotHolder_deploymentId(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("SlotHolder", field, false, false, "ID")
+}
+
+func (ec *executionContext) _SlotHolder_name(ctx context.Context, field graphql.CollectedField, obj *allocator.Holder) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_SlotHolder_name(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Name, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *string) graphql.Marshaler {
+			return ec.marshalOString2ᚖstring(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_SlotHolder_name(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("SlotHolder", field, false, false, "String")
+}
+
+func (ec *executionContext) _SlotHolder_projectName(ctx context.Context, field graphql.CollectedField, obj *allocator.Holder) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_SlotHolder_projectName(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.ProjectName, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *string) graphql.Marshaler {
+			return ec.marshalOString2ᚖstring(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_SlotHolder_projectName(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("SlotHolder", field, false, false, "String")
+}
+
+func (ec *executionContext) _SlotHolder_used(ctx context.Context, field graphql.CollectedField, obj *allocator.Holder) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_SlotHolder_used(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Used, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v decimal.Decimal) graphql.Marshaler {
+			return ec.marshalNDecimal2githubᚗcomᚋshopspringᚋdecimalᚐDecimal(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_SlotHolder_used(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("SlotHolder", field, false, false, "Decimal")
+}
+
+func (ec *executionContext) _SlotHolder_waiting(ctx context.Context, field graphql.CollectedField, obj *allocator.Holder) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_SlotHolder_waiting(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Waiting, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v decimal.Decimal) graphql.Marshaler {
+			return ec.marshalNDecimal2githubᚗcomᚋshopspringᚋdecimalᚐDecimal(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_SlotHolder_waiting(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("SlotHolder", field, false, false, "Decimal")
+}
+
+func (ec *executionContext) _SlotUse_resourceType(ctx context.Context, field graphql.CollectedField, obj *allocator.SlotUse) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_SlotUse_resourceType(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.ResourceType, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v string) graphql.Marshaler {
+			return ec.marshalNString2string(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_SlotUse_resourceType(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("SlotUse", field, false, false, "String")
+}
+
+func (ec *executionContext) _SlotUse_total(ctx context.Context, field graphql.CollectedField, obj *allocator.SlotUse) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_SlotUse_total(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Total, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *decimal.Decimal) graphql.Marshaler {
+			return ec.marshalODecimal2ᚖgithubᚗcomᚋshopspringᚋdecimalᚐDecimal(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_SlotUse_total(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("SlotUse", field, false, false, "Decimal")
+}
+
+func (ec *executionContext) _SlotUse_used(ctx context.Context, field graphql.CollectedField, obj *allocator.SlotUse) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_SlotUse_used(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Used, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v decimal.Decimal) graphql.Marshaler {
+			return ec.marshalNDecimal2githubᚗcomᚋshopspringᚋdecimalᚐDecimal(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_SlotUse_used(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("SlotUse", field, false, false, "Decimal")
+}
+
+func (ec *executionContext) _SlotUse_holders(ctx context.Context, field graphql.CollectedField, obj *allocator.SlotUse) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_SlotUse_holders(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Holders, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v []allocator.Holder) graphql.Marshaler {
+			return ec.marshalNSlotHolder2ᚕinfergateᚋinternalᚋallocatorᚐHolderᚄ(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_SlotUse_holders(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "SlotUse",
+		Field:      field,
+		IsMethod:   false,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_SlotHolder(ctx, field)
+		},
+	}
+	return fc, nil
 }
 
 func (ec *executionContext) _SourceRef_apiVersion(ctx context.Context, field graphql.CollectedField, obj *spec.SourceRef) (ret graphql.Marshaler) {
@@ -30584,7 +31178,7 @@ func (ec *executionContext) unmarshalInputScalingInput(ctx context.Context, obj 
 		asMap[k] = v
 	}
 
-	fieldsInOrder := [...]string{"minReplicas", "maxReplicas", "idleSeconds", "schedules", "external"}
+	fieldsInOrder := [...]string{"minReplicas", "maxReplicas", "idleSeconds", "schedules", "external", "minAwakeSeconds", "priority"}
 	for _, k := range fieldsInOrder {
 		v, ok := asMap[k]
 		if !ok {
@@ -30626,6 +31220,20 @@ func (ec *executionContext) unmarshalInputScalingInput(ctx context.Context, obj 
 				return it, err
 			}
 			it.External = data
+		case "minAwakeSeconds":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("minAwakeSeconds"))
+			data, err := ec.unmarshalOInt2ᚖint(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.MinAwakeSeconds = data
+		case "priority":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("priority"))
+			data, err := ec.unmarshalOPriority2ᚖinfergateᚋinternalᚋspecᚐPriority(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Priority = data
 		}
 	}
 	return it, nil
@@ -31694,7 +32302,7 @@ func (ec *executionContext) unmarshalInputUpdateProjectInput(ctx context.Context
 		asMap[k] = v
 	}
 
-	fieldsInOrder := [...]string{"id", "budget"}
+	fieldsInOrder := [...]string{"id", "budget", "quota"}
 	for _, k := range fieldsInOrder {
 		v, ok := asMap[k]
 		if !ok {
@@ -31715,6 +32323,13 @@ func (ec *executionContext) unmarshalInputUpdateProjectInput(ctx context.Context
 				return it, err
 			}
 			it.Budget = graphql.OmittableOf(data)
+		case "quota":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("quota"))
+			data, err := ec.unmarshalOResourceSlotInput2ᚖinfergateᚋinternalᚋspecᚐSlots(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Quota = graphql.OmittableOf(data)
 		}
 	}
 	return it, nil
@@ -33948,28 +34563,34 @@ func (ec *executionContext) _DeploymentPlan(ctx context.Context, sel ast.Selecti
 		case "action":
 			out.Values[i] = ec._DeploymentPlan_action(ctx, field, obj)
 			if out.Values[i] == graphql.Null {
-				out.Invalids++
+				atomic.AddUint32(&out.Invalids, 1)
 			}
 		case "changes":
 			out.Values[i] = ec._DeploymentPlan_changes(ctx, field, obj)
 			if out.Values[i] == graphql.Null {
-				out.Invalids++
+				atomic.AddUint32(&out.Invalids, 1)
 			}
 		case "peakResources":
 			out.Values[i] = ec._DeploymentPlan_peakResources(ctx, field, obj)
 			if out.Values[i] == graphql.Null {
-				out.Invalids++
+				atomic.AddUint32(&out.Invalids, 1)
 			}
 		case "manifests":
 			out.Values[i] = ec._DeploymentPlan_manifests(ctx, field, obj)
 			if out.Values[i] == graphql.Null {
-				out.Invalids++
+				atomic.AddUint32(&out.Invalids, 1)
 			}
 		case "warnings":
 			out.Values[i] = ec._DeploymentPlan_warnings(ctx, field, obj)
 			if out.Values[i] == graphql.Null {
-				out.Invalids++
+				atomic.AddUint32(&out.Invalids, 1)
 			}
+		case "memory":
+			out.ResolveConcurrently(ec.OperationContext, &deferred, i,
+				true, false,
+				func(ctx context.Context) graphql.Marshaler {
+					return ec._DeploymentPlan_memory(ctx, field, obj)
+				})
 		default:
 			panic("unknown field " + strconv.Quote(field.Name))
 		}
@@ -34446,6 +35067,54 @@ func (ec *executionContext) _ManagedComponent(ctx context.Context, sel ast.Selec
 		case "description":
 			out.Values[i] = ec._ManagedComponent_description(ctx, field, obj)
 			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		default:
+			panic("unknown field " + strconv.Quote(field.Name))
+		}
+	}
+	out.Dispatch(ctx)
+	if out.Invalids > 0 {
+		return graphql.Null
+	}
+
+	if n := len(deferred.Defers); n > 0 {
+		atomic.AddInt32(&ec.Deferred, int32(min(n, math.MaxInt32)))
+		ec.ProcessDeferredGroup(deferred)
+	}
+
+	return out
+}
+
+var memoryEstimateImplementors = []string{"MemoryEstimate"}
+
+func (ec *executionContext) _MemoryEstimate(ctx context.Context, sel ast.SelectionSet, obj *fit.Estimate) graphql.Marshaler {
+	fields := graphql.CollectFields(ec.OperationContext, sel, memoryEstimateImplementors)
+
+	out := graphql.NewFieldSet(fields)
+	deferred := graphql.DeferredGroup{}
+	for i, field := range fields {
+		switch field.Name {
+		case "__typename":
+			out.Values[i] = graphql.MarshalString("MemoryEstimate")
+		case "weightsBytes":
+			out.Values[i] = ec._MemoryEstimate_weightsBytes(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "cacheBytesPerToken":
+			out.Values[i] = ec._MemoryEstimate_cacheBytesPerToken(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "neededBytes":
+			out.Values[i] = ec._MemoryEstimate_neededBytes(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "deviceBytes":
+			out.Values[i] = ec._MemoryEstimate_deviceBytes(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
 				out.Invalids++
 			}
 		default:
@@ -35783,6 +36452,12 @@ func (ec *executionContext) _Project(ctx context.Context, sel ast.SelectionSet, 
 				func(ctx context.Context) graphql.Marshaler {
 					return ec._Project_budget(ctx, field, obj)
 				})
+		case "quota":
+			out.ResolveConcurrently(ec.OperationContext, &deferred, i,
+				true, true,
+				func(ctx context.Context) graphql.Marshaler {
+					return ec._Project_quota(ctx, field, obj)
+				})
 		default:
 			panic("unknown field " + strconv.Quote(field.Name))
 		}
@@ -36768,6 +37443,16 @@ func (ec *executionContext) _ResourceGroup(ctx context.Context, sel ast.Selectio
 			if out.Values[i] == graphql.Null {
 				out.Invalids++
 			}
+		case "capacity":
+			out.Values[i] = ec._ResourceGroup_capacity(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "capacityMessage":
+			out.Values[i] = ec._ResourceGroup_capacityMessage(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
+				out.Invalids++
+			}
 		default:
 			panic("unknown field " + strconv.Quote(field.Name))
 		}
@@ -37306,6 +37991,16 @@ func (ec *executionContext) _Scaling(ctx context.Context, sel ast.SelectionSet, 
 			if out.Values[i] == graphql.Null {
 				out.Invalids++
 			}
+		case "minAwakeSeconds":
+			out.Values[i] = ec._Scaling_minAwakeSeconds(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
+				out.Invalids++
+			}
+		case "priority":
+			out.Values[i] = ec._Scaling_priority(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
 		default:
 			panic("unknown field " + strconv.Quote(field.Name))
 		}
@@ -37389,6 +38084,107 @@ func (ec *executionContext) _SharedProject(ctx context.Context, sel ast.Selectio
 			}
 		case "name":
 			out.Values[i] = ec._SharedProject_name(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		default:
+			panic("unknown field " + strconv.Quote(field.Name))
+		}
+	}
+	out.Dispatch(ctx)
+	if out.Invalids > 0 {
+		return graphql.Null
+	}
+
+	if n := len(deferred.Defers); n > 0 {
+		atomic.AddInt32(&ec.Deferred, int32(min(n, math.MaxInt32)))
+		ec.ProcessDeferredGroup(deferred)
+	}
+
+	return out
+}
+
+var slotHolderImplementors = []string{"SlotHolder"}
+
+func (ec *executionContext) _SlotHolder(ctx context.Context, sel ast.SelectionSet, obj *allocator.Holder) graphql.Marshaler {
+	fields := graphql.CollectFields(ec.OperationContext, sel, slotHolderImplementors)
+
+	out := graphql.NewFieldSet(fields)
+	deferred := graphql.DeferredGroup{}
+	for i, field := range fields {
+		switch field.Name {
+		case "__typename":
+			out.Values[i] = graphql.MarshalString("SlotHolder")
+		case "deploymentId":
+			out.Values[i] = ec._SlotHolder_deploymentId(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
+				out.Invalids++
+			}
+		case "name":
+			out.Values[i] = ec._SlotHolder_name(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
+				out.Invalids++
+			}
+		case "projectName":
+			out.Values[i] = ec._SlotHolder_projectName(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
+				out.Invalids++
+			}
+		case "used":
+			out.Values[i] = ec._SlotHolder_used(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "waiting":
+			out.Values[i] = ec._SlotHolder_waiting(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		default:
+			panic("unknown field " + strconv.Quote(field.Name))
+		}
+	}
+	out.Dispatch(ctx)
+	if out.Invalids > 0 {
+		return graphql.Null
+	}
+
+	if n := len(deferred.Defers); n > 0 {
+		atomic.AddInt32(&ec.Deferred, int32(min(n, math.MaxInt32)))
+		ec.ProcessDeferredGroup(deferred)
+	}
+
+	return out
+}
+
+var slotUseImplementors = []string{"SlotUse"}
+
+func (ec *executionContext) _SlotUse(ctx context.Context, sel ast.SelectionSet, obj *allocator.SlotUse) graphql.Marshaler {
+	fields := graphql.CollectFields(ec.OperationContext, sel, slotUseImplementors)
+
+	out := graphql.NewFieldSet(fields)
+	deferred := graphql.DeferredGroup{}
+	for i, field := range fields {
+		switch field.Name {
+		case "__typename":
+			out.Values[i] = graphql.MarshalString("SlotUse")
+		case "resourceType":
+			out.Values[i] = ec._SlotUse_resourceType(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "total":
+			out.Values[i] = ec._SlotUse_total(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
+				out.Invalids++
+			}
+		case "used":
+			out.Values[i] = ec._SlotUse_used(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "holders":
+			out.Values[i] = ec._SlotUse_holders(ctx, field, obj)
 			if out.Values[i] == graphql.Null {
 				out.Invalids++
 			}
@@ -40544,6 +41340,70 @@ func (ec *executionContext) marshalNSharedProject2ᚖinfergateᚋgraphᚋmodel�
 	return ec._SharedProject(ctx, sel, v)
 }
 
+func (ec *executionContext) marshalNSlotHolder2infergateᚋinternalᚋallocatorᚐHolder(ctx context.Context, sel ast.SelectionSet, v allocator.Holder) graphql.Marshaler {
+	return ec._SlotHolder(ctx, sel, &v)
+}
+
+func (ec *executionContext) marshalNSlotHolder2ᚕinfergateᚋinternalᚋallocatorᚐHolderᚄ(ctx context.Context, sel ast.SelectionSet, v []allocator.Holder) graphql.Marshaler {
+	ret := marshalInTurn(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+		fc := graphql.GetFieldContext(ctx)
+		fc.Result = &v[i]
+		return ec.marshalNSlotHolder2infergateᚋinternalᚋallocatorᚐHolder(ctx, sel, v[i])
+	})
+
+	for _, e := range ret {
+		if e == graphql.Null {
+			return graphql.Null
+		}
+	}
+
+	return ret
+}
+
+func (ec *executionContext) marshalNSlotUse2infergateᚋinternalᚋallocatorᚐSlotUse(ctx context.Context, sel ast.SelectionSet, v allocator.SlotUse) graphql.Marshaler {
+	return ec._SlotUse(ctx, sel, &v)
+}
+
+func (ec *executionContext) marshalNSlotUse2ᚕinfergateᚋinternalᚋallocatorᚐSlotUseᚄ(ctx context.Context, sel ast.SelectionSet, v []allocator.SlotUse) graphql.Marshaler {
+	ret := marshalInTurn(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+		fc := graphql.GetFieldContext(ctx)
+		fc.Result = &v[i]
+		return ec.marshalNSlotUse2infergateᚋinternalᚋallocatorᚐSlotUse(ctx, sel, v[i])
+	})
+
+	for _, e := range ret {
+		if e == graphql.Null {
+			return graphql.Null
+		}
+	}
+
+	return ret
+}
+
+func (ec *executionContext) marshalNSlotUse2ᚕᚖinfergateᚋinternalᚋallocatorᚐSlotUseᚄ(ctx context.Context, sel ast.SelectionSet, v []*allocator.SlotUse) graphql.Marshaler {
+	ret := marshalInTurn(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+		fc := graphql.GetFieldContext(ctx)
+		fc.Result = &v[i]
+		return ec.marshalNSlotUse2ᚖinfergateᚋinternalᚋallocatorᚐSlotUse(ctx, sel, v[i])
+	})
+
+	for _, e := range ret {
+		if e == graphql.Null {
+			return graphql.Null
+		}
+	}
+
+	return ret
+}
+
+func (ec *executionContext) marshalNSlotUse2ᚖinfergateᚋinternalᚋallocatorᚐSlotUse(ctx context.Context, sel ast.SelectionSet, v *allocator.SlotUse) graphql.Marshaler {
+	if v == nil {
+		graphql.AddInvalidNullError(ctx, "SlotUse!")
+		return graphql.Null
+	}
+	return ec._SlotUse(ctx, sel, v)
+}
+
 func (ec *executionContext) unmarshalNString2string(ctx context.Context, v any) (string, error) {
 	res, err := graphql.UnmarshalString(v)
 	return res, graphql.ErrorOnPath(ctx, err)
@@ -41981,6 +42841,13 @@ func (ec *executionContext) unmarshalOLoraAdapterInput2ᚕinfergateᚋinternal�
 	return res, nil
 }
 
+func (ec *executionContext) marshalOMemoryEstimate2ᚖinfergateᚋinternalᚋfitᚐEstimate(ctx context.Context, sel ast.SelectionSet, v *fit.Estimate) graphql.Marshaler {
+	if v == nil {
+		return graphql.Null
+	}
+	return ec._MemoryEstimate(ctx, sel, v)
+}
+
 func (ec *executionContext) unmarshalOModelConfigInput2ᚕinfergateᚋinternalᚋspecᚐModelConfigᚄ(ctx context.Context, v any) ([]spec.ModelConfig, error) {
 	if v == nil {
 		return nil, nil
@@ -42424,6 +43291,14 @@ func (ec *executionContext) unmarshalOResourceOptsInput2infergateᚋinternalᚋs
 func (ec *executionContext) unmarshalOResourceSlotInput2infergateᚋinternalᚋspecᚐSlots(ctx context.Context, v any) (spec.Slots, error) {
 	res, err := ec.unmarshalInputResourceSlotInput(ctx, v)
 	return res, graphql.ErrorOnPath(ctx, err)
+}
+
+func (ec *executionContext) unmarshalOResourceSlotInput2ᚖinfergateᚋinternalᚋspecᚐSlots(ctx context.Context, v any) (*spec.Slots, error) {
+	if v == nil {
+		return nil, nil
+	}
+	res, err := ec.unmarshalInputResourceSlotInput(ctx, v)
+	return &res, graphql.ErrorOnPath(ctx, err)
 }
 
 func (ec *executionContext) unmarshalORevisionFilter2map(ctx context.Context, v any) (map[string]any, error) {

@@ -18,7 +18,7 @@ const (
 )
 
 // weights has the fields that cost as much as many objects: a query of their own, a rendering, or up to 256 KiB.
-var weights = map[string]float64{"usage": 100, "usageReport": 4000, "manifests": 100, "requestBody": 256, "responseBody": 256}
+var weights = map[string]float64{"usage": 100, "usageReport": 4000, "capacity": 4000, "manifests": 100, "requestBody": 256, "responseBody": 256}
 
 // cost is what a selection asks for, with its fragments spread. The counts are floats so that
 // no product overflows.

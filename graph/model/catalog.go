@@ -2,6 +2,7 @@ package model
 
 import (
 	"infergate/ent"
+	"infergate/internal/allocator"
 	"infergate/internal/deployer"
 	"infergate/internal/engine"
 )
@@ -20,6 +21,18 @@ func (c *ManagedComponent) Group() *string { return orNull(c.Component.Group) }
 type ResourceGroup struct {
 	Name, Platform string
 	Machines       []MachineType
+	// Use reads its devices, the first time that it is called.
+	Use func() (allocator.GroupUse, error)
+}
+
+func (g *ResourceGroup) Capacity() ([]allocator.SlotUse, error) {
+	use, err := g.Use()
+	return use.Slots, err
+}
+
+func (g *ResourceGroup) CapacityMessage() (*string, error) {
+	use, err := g.Use()
+	return orNull(use.Unknown), err
 }
 
 // MachineType is a named set of slots.

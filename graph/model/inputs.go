@@ -96,11 +96,12 @@ func (u KeyUpdate) Request() identity.KeyUpdate {
 type ProjectUpdate struct {
 	ID     string
 	Budget graphql.Omittable[*spec.Budget]
+	Quota  graphql.Omittable[*spec.Slots]
 }
 
 // Request returns the update for the service.
 func (u ProjectUpdate) Request() identity.ProjectUpdate {
-	return identity.ProjectUpdate{ID: u.ID, Budget: patch(u.Budget)}
+	return identity.ProjectUpdate{ID: u.ID, Budget: patch(u.Budget), Quota: patch(u.Quota)}
 }
 
 func patch[T any](field graphql.Omittable[T]) service.Patch[T] {

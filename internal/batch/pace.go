@@ -1,6 +1,9 @@
 package batch
 
-import "time"
+import (
+	"math/bits"
+	"time"
+)
 
 const (
 	firstWidth, mostWidth = 2, 256
@@ -78,9 +81,10 @@ func (p *pace) answered(sent, now time.Time, work float64) {
 	rate := float64(width) * r.work / r.took.Seconds() // by Little's law, which is blind to how the round began
 	if p.trying == 0 {
 		// Lines that take twice as long as they did wait in the engine's queue, as when it has lost replicas.
-		queued := rate/float64(width) < p.fastestRate/float64(p.fastest)/2
-		if *r = (round{began: now}); queued || now.After(p.searchAt) && (!p.live(now) || p.quarters > 1) {
-			p.trying, p.kneeRate, p.fastestRate = max(1, min(width, p.knee)/2), 0, 0
+		speed := min(1, (rate/float64(width))/(p.fastestRate/float64(p.fastest)))
+		if *r = (round{began: now}); speed < 0.5 || now.After(p.searchAt) && (!p.live(now) || p.quarters > 1) {
+			half := max(1, uint(speed*float64(min(width, p.knee)))/2)
+			p.trying, p.kneeRate, p.fastestRate = 1<<(bits.Len(half)-1), 0, 0 // engines' places are powers of two, mostly
 		}
 		return
 	}

@@ -71,6 +71,6 @@ func TestThePaceBacksOffWhenTheEnginesQueueGrows(t *testing.T) {
 	p := newPace(now)
 	p.run(&now, 32, 40*time.Second)
 	require.Equal(t, 32, p.width(now))
-	p.run(&now, 8, 15*time.Second)
-	assert.Equal(t, 16, p.width(now))
+	p.run(&now, 8, time.Minute)
+	assert.Equal(t, 8, p.width(now))
 }

@@ -180,7 +180,7 @@ var (
 )
 
 func plan(ctx context.Context, s *session, manifests []manifest, objects bool) error {
-	selection := "changes { path from to } peakResources { resourceType quantity }"
+	selection := "changes { path from to } peakResources { resourceType quantity } memory { weightsBytes cacheBytesPerToken neededBytes deviceBytes }"
 	if objects {
 		selection += " manifests"
 	}
@@ -209,6 +209,9 @@ func plan(ctx context.Context, s *session, manifests []manifest, objects bool) e
 		}
 		if peak := slots(p.Get("peakResources")); peak != "" {
 			s.print("  holds at most: %s", peak)
+		}
+		if m := p.Get("memory"); m.IsObject() {
+			s.print("  memory: about %.1f GiB on each device, of which %.1f are weights", m.Get("neededBytes").Float()/(1<<30), m.Get("weightsBytes").Float()/(1<<30))
 		}
 		for _, w := range p.Get("warnings").Array() {
 			kind := "warning"

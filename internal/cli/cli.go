@@ -38,7 +38,7 @@ type options struct {
 // Commands returns the commands that call a server.
 func Commands() []*cobra.Command {
 	return []*cobra.Command{
-		deployCommand(), applyCommand(), planCommand(), getCommand(), describeCommand(), logsCommand(), chatCommand(),
+		deployCommand(), applyCommand(), planCommand(), getCommand(), describeCommand(), topCommand(), logsCommand(), chatCommand(),
 		scaleCommand(), stopCommand(), startCommand(), restartCommand(), deleteCommand(),
 		rolloutCommand(), envCommand(), modelCommand(), providerCommand(), shareCommand(), priceCommand(),
 		projectCommand(), secretCommand(), tokenCommand(), keyCommand(), usageCommand(), batchCommand(), capturesCommand(),

@@ -15,6 +15,9 @@ import (
 	"github.com/spf13/pflag"
 )
 
+// enum is the type of a flag whose value the API takes in upper case.
+type enum string
+
 // inputFlags are the flags of deploy that each fill one field of CreateDeploymentInput.
 var inputFlags = []struct {
 	name, path, usage string
@@ -34,6 +37,8 @@ var inputFlags = []struct {
 	{"min-replicas", "scaling.minReplicas", "lower `bound` for autoscaling", 0},
 	{"max-replicas", "scaling.maxReplicas", "upper `bound` for autoscaling", 0},
 	{"idle", "scaling.idleSeconds", "go to zero after this long without a request", time.Duration(0)},
+	{"min-awake", "scaling.minAwakeSeconds", "with --idle, keep its devices for this long before another may take them (default 30s)", time.Duration(0)},
+	{"priority", "scaling.priority", "high, normal or low: it gives its devices up only to an equal or higher one", enum("")},
 	{"max-concurrency", "options.maxConcurrency", "`requests` that a replica runs at once; the rest wait by priority (default: no limit)", 0},
 	{"queue-timeout", "options.queueTimeoutSeconds", "how long those wait before they are refused (default 1m)", time.Duration(0)},
 	{"max-attempts", "options.maxAttempts", "`replicas` that one request may try (default 3, or 1 for a command of your own)", 0},
@@ -69,7 +74,7 @@ func deployCommand() *cobra.Command {
 	flags := cmd.Flags()
 	for _, flag := range inputFlags {
 		switch flag.zero.(type) {
-		case string:
+		case string, enum:
 			flags.String(flag.name, "", flag.usage)
 		case int:
 			flags.Int(flag.name, 0, flag.usage)
@@ -182,6 +187,8 @@ func (f *deployFlags) addSharing(s *session, input object) (err error) {
 
 func flagValue(flags *pflag.FlagSet, name string, zero any) any {
 	switch zero.(type) {
+	case enum:
+		return strings.ToUpper(flags.Lookup(name).Value.String())
 	case int:
 		value, _ := flags.GetInt(name)
 		return value

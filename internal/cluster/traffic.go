@@ -65,6 +65,7 @@ func (m *Member) Activity() (map[uuid.UUID]traffic.Activity, bool) {
 			sum.Running += a.Running
 			sum.Held += a.Held
 			sum.Queued += a.Queued
+			sum.Background += a.Background
 			if a.LastActive.After(sum.LastActive) {
 				sum.LastActive = a.LastActive
 			}

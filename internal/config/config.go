@@ -31,6 +31,8 @@ type Config struct {
 
 	// PrometheusURL is the server that answers the queries of PROMETHEUS rules.
 	PrometheusURL string `yaml:"prometheus-url"`
+	// HubURL is where plans read the descriptions of Hugging Face models, or HubOff.
+	HubURL string `yaml:"hub-url"`
 
 	StopReplicasOnExit bool          `yaml:"stop-replicas-on-exit"`
 	ShutdownDelay      time.Duration `yaml:"shutdown-delay"`
@@ -83,6 +85,7 @@ func Default() Config {
 		DataDir:         DefaultDataDir(),
 		Groups:          []Group{{Name: DefaultGroup}},
 		ShutdownTimeout: 10 * time.Minute,
+		HubURL:          "https://huggingface.co",
 		LogLevel:        "info",
 		LogFormat:       "text",
 		Limits:          DefaultLimits(),
@@ -92,6 +95,9 @@ func Default() Config {
 		}},
 	}
 }
+
+// HubOff is the hub-url of an installation that asks no hub.
+const HubOff = "off"
 
 // DefaultDataDir is where a server keeps its state, and where the command line looks for one.
 func DefaultDataDir() string {

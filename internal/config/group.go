@@ -36,6 +36,12 @@ type Group struct {
 	// it is omitted.
 	Devices map[string][]string `yaml:"devices"`
 
+	// EvictIdle has deployments that can sleep give their devices up when another needs them. A local group then
+	// counts mem too, of which it has Memory, or else the machine's.
+	EvictIdle bool  `yaml:"evict-idle"`
+	Memory    Bytes `yaml:"memory"`
+	// DeviceMemory is that of one accelerator. It is 0 if that is not known.
+	DeviceMemory Bytes `yaml:"device-memory"`
 	// DeviceHourPrice is what one accelerator costs for an hour. It is empty if that is not known.
 	DeviceHourPrice string `yaml:"device-hour-price"`
 
@@ -62,9 +68,10 @@ func (g Group) NamespaceOf(project string) string {
 
 // Machine is a named set of slots, and the nodes that have them.
 type Machine struct {
-	Name      string            `yaml:"name"`
-	Slots     map[string]string `yaml:"slots"`
-	Placement `yaml:",inline"`
+	Name         string            `yaml:"name"`
+	Slots        map[string]string `yaml:"slots"`
+	DeviceMemory Bytes             `yaml:"device-memory"`
+	Placement    `yaml:",inline"`
 }
 
 // Placement steers pods to nodes.

@@ -34,6 +34,7 @@ func (c *Config) flags() *pflag.FlagSet {
 	text(&c.Kubeconfig, "kubeconfig", "run the group \"default\" on the cluster of this `file`")
 	text(&c.Namespace, "namespace", "Kubernetes `namespace` of the group \"default\"")
 	text(&c.PrometheusURL, "prometheus-url", "`URL` of the server that answers PROMETHEUS rules")
+	text(&c.HubURL, "hub-url", "`URL` of the Hugging Face Hub, from which plans estimate a model's memory, or off")
 	text(&c.LogLevel, "log-level", "debug, info, warn or error")
 	text(&c.LogFormat, "log-format", "text or json")
 	f.BoolVar(&c.InCluster, "in-cluster", c.InCluster, "run the group \"default\" on the cluster that this pod is in")

@@ -29,6 +29,9 @@ func (c *Config) validate(p *fault.Problems) {
 	}
 	checkURL(p, "public-url", c.PublicURL)
 	checkURL(p, "prometheus-url", c.PrometheusURL)
+	if c.HubURL != HubOff {
+		checkURL(p, "hub-url", c.HubURL)
+	}
 	if c.TLSCert != "" && c.TLSKey == "" {
 		p.Add("tls-cert", "needs tls-key too")
 	}
@@ -98,9 +101,12 @@ func (g Group) validate(p *fault.Problems, path fault.Path) {
 		p.Add(path.Field("context"), "needs kubeconfig, not in-cluster")
 	}
 	if g.Local() {
-		refuseAllBut(p, path, g, "name", "machines", "devices", "projects", "prometheus-url", "device-hour-price")
+		refuseAllBut(p, path, g, "name", "machines", "devices", "projects", "prometheus-url", "device-hour-price", "evict-idle", "memory", "device-memory")
 	} else if len(g.Devices) > 0 {
 		p.Add(path.Field("devices"), "is for local groups; Kubernetes hands out the devices of its nodes")
+	}
+	if g.Memory > 0 && (!g.Local() || !g.EvictIdle) {
+		p.Add(path.Field("memory"), "is counted only on a local group with evict-idle; remove it")
 	}
 	checkURL(p, path.Field("prometheus-url"), g.PrometheusURL)
 	if price, err := decimal.NewFromString(cmp.Or(g.DeviceHourPrice, "0")); err != nil || price.IsNegative() {
@@ -125,7 +131,7 @@ func (g Group) validate(p *fault.Problems, path fault.Path) {
 			}
 		}
 		if g.Local() {
-			refuseAllBut(p, at, machine, "name", "slots")
+			refuseAllBut(p, at, machine, "name", "slots", "device-memory")
 		}
 	}
 }

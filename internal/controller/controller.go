@@ -15,6 +15,7 @@ import (
 	"github.com/google/uuid"
 	"golang.org/x/sync/errgroup"
 
+	"infergate/ent"
 	"infergate/internal/feed"
 	"infergate/internal/platform"
 	"infergate/internal/store"
@@ -34,6 +35,13 @@ type Gateways interface {
 	Totals() map[traffic.Source]traffic.Totals
 }
 
+// Rations grants replicas to the deployments that have a quota, or take turns at their group's devices.
+type Rations interface {
+	Applies(ctx context.Context, d *ent.Deployment) (bool, error)
+	// Notify says that a deployment waits for replicas, or for room for them.
+	Notify()
+}
+
 // Lease lets an instance write only while it leads.
 type Lease interface {
 	Check() error
@@ -47,7 +55,9 @@ type Deps struct {
 	Gateways Gateways
 	// Platforms has one for each resource group, by its name.
 	Platforms map[string]platform.Platform
-	Log       *slog.Logger
+	// Rations, if set, decides when the replicas of some deployments start.
+	Rations Rations
+	Log     *slog.Logger
 }
 
 // Controller runs on every instance, and acts on the one that leads.

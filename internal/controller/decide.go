@@ -2,6 +2,7 @@ package controller
 
 import (
 	"cmp"
+	"context"
 	"time"
 
 	"github.com/google/uuid"
@@ -23,7 +24,7 @@ type outcome struct {
 	components []spec.ComponentStatus
 }
 
-func (p *pass) decide(seen platform.Observation) outcome {
+func (p *pass) decide(ctx context.Context, seen platform.Observation) (outcome, error) {
 	s, stored := p.before, p.d.State
 	if s.Control == rollout.External && s.Intent == spec.Run {
 		for role, count := range seen.Scaled {
@@ -56,7 +57,8 @@ func (p *pass) decide(seen platform.Observation) outcome {
 		r.Problem, r.Diagnosis, r.Progress = store.Text(r.Problem), store.Text(r.Diagnosis), store.Text(r.Progress)
 		world.Observed = append(world.Observed, r)
 	}
-	o := outcome{Decision: rollout.Plan(s, world)}
+	decision, err := p.plan(ctx, s, world)
+	o := outcome{Decision: decision}
 	if s.Intent == spec.Delete && !s.State.Gone && seen.Empty && len(s.Replicas) == 0 && len(s.State.Sets) == 0 {
 		o.State.Gone, o.State.Trouble = true, ""
 		o.Events = append(o.Events, spec.Event{Reason: "Destroyed", Message: "Nothing of it runs any more."})
@@ -70,7 +72,19 @@ func (p *pass) decide(seen platform.Observation) outcome {
 		}
 		o.components = append(o.components, status)
 	}
-	return o
+	return o, err
+}
+
+// plan finds out whether the deployment is rationed only if it would start a replica, which few passes do.
+func (p *pass) plan(ctx context.Context, s rollout.Snapshot, world rollout.World) (d rollout.Decision, err error) {
+	world.Rationed = p.Rations != nil
+	if d = rollout.Plan(s, world); !d.State.Asks() {
+		return d, nil
+	}
+	if world.Rationed, err = p.Rations.Applies(ctx, p.d); world.Rationed || err != nil {
+		return d, err
+	}
+	return rollout.Plan(s, world), nil
 }
 
 // drained asks the instances about the replicas that were recorded as draining.

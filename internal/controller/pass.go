@@ -48,9 +48,15 @@ func (p *pass) run(ctx context.Context) (next time.Time, err error) {
 		return p.reportUnobservable(ctx, err)
 	}
 
-	after := p.decide(seen)
-	if err := p.record(ctx, after); err != nil {
+	after, err := p.decide(ctx, seen)
+	if err == nil {
+		err = p.record(ctx, after)
+	}
+	if err != nil {
 		return time.Time{}, err
+	}
+	if p.Rations != nil && (after.State.Asks() || slices.ContainsFunc(after.Replicas, rollout.Replica.LacksRoom)) {
+		p.Rations.Notify()
 	}
 	if err := p.apply(ctx, after.Decision); err != nil {
 		return p.trouble.note(p.now, "The resource group refuses a change", err), err

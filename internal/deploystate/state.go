@@ -15,6 +15,8 @@ type State struct {
 
 	// Asleep is true while the deployment is idle, and a request would wake it.
 	Asleep bool `json:"asleep,omitzero"`
+	// Called is true from when a request has woken it. It goes back to sleep if its callers leave before it has started.
+	Called bool `json:"called,omitzero"`
 	// Raised is set while a schedule holds the count above what it was.
 	Raised *autoscale.Raised `json:"raised,omitzero"`
 
@@ -39,14 +41,14 @@ func (s State) Holds() bool {
 
 // Sleep takes the deployment to zero until it is woken.
 func (s State) Sleep() State {
-	s.Asleep, s.Returning = true, false
+	s.Asleep, s.Returning, s.Called = true, false, false
 	return s
 }
 
 // Wake ends a sleep, if there is one.
 func (s State) Wake() State {
 	if s.Asleep {
-		s.Asleep, s.State = false, s.Resume()
+		s.Asleep, s.Called, s.State = false, false, s.Resume()
 	}
 	return s
 }

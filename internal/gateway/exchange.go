@@ -8,6 +8,7 @@ import (
 
 	"infergate/internal/access"
 	"infergate/internal/gateway/admit"
+	"infergate/internal/gateway/balance"
 	"infergate/internal/gateway/catalog"
 	"infergate/internal/gateway/dialect"
 	"infergate/internal/gateway/refusal"
@@ -34,6 +35,8 @@ type exchange struct {
 
 	// place is at the target that has the request now. It is nil until a virtual model has found one.
 	place *placement
+	// background has the pools that count the request as a batch's line.
+	background []*balance.Pool
 	// fallback is nil unless the model is virtual.
 	fallback *fallback
 

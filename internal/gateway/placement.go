@@ -66,6 +66,10 @@ func (x *exchange) newPlacement(target catalog.Target) *placement {
 	if p.deployment != nil {
 		p.want = wantedReplicas(req, p.deployment.Snapshot(), target.Adapter)
 		p.deployment.Retries.Earn()
+		if req.Background {
+			p.deployment.Pool.CountBackground(1)
+			x.background = append(x.background, p.deployment.Pool)
+		}
 	}
 	p.want.Caller = x.owner.Credential
 	return p
@@ -217,6 +221,8 @@ func (p *placement) awaitReplica(ctx context.Context) error {
 	})
 	if errors.Is(err, admit.ErrNotHeld) {
 		err = unavailable(p.req, d.Snapshot(), p.want.Revision, false)
+	} else if e, ok := errors.AsType[*refusal.Error](err); ok {
+		e.Message += whyWaiting(p.req.Credential, d.Snapshot())
 	}
 	return err
 }

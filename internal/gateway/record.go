@@ -23,6 +23,11 @@ func (x *exchange) finish() {
 	req.Body.Release()
 	req.upload.End()
 	x.memory.Release()
+	defer func() {
+		for _, pool := range x.background {
+			pool.CountBackground(-1)
+		}
+	}()
 	if x.resource == nil {
 		return
 	}

@@ -133,3 +133,14 @@ func unavailable(req *Request, s *catalog.Snapshot, revision int, someUnreached 
 	}
 	return refusal.Temporary("no_healthy_replica", "The deployment %q has no replica that is healthy and has its traffic switched on.%s", s.Name, status)
 }
+
+// whyWaiting names the project's other deployments only to its own callers.
+func whyWaiting(credential *access.Credential, s *catalog.Snapshot) string {
+	switch {
+	case s.Waits == "":
+		return ""
+	case credential.In(s.Project) || credential.IssuedBy(s.Project):
+		return " " + s.Waits
+	}
+	return " It waits for devices that others hold."
+}

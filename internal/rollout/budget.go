@@ -45,3 +45,12 @@ func Peak(strategy spec.Strategy, want int) int {
 	}
 	return want + extra
 }
+
+// LeastSurge returns how many replicas beyond want a rollout cannot do without.
+func LeastSurge(strategy spec.Strategy, want int) int {
+	extra := min(want, max(0, 1-budgetFor(strategy.Rolling, want).unavailable))
+	for _, step := range steps(strategy) {
+		extra = max(extra, part(step.Size, want))
+	}
+	return extra
+}

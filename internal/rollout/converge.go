@@ -225,7 +225,9 @@ func (p *planner) grow(l lane, set *Set, members replicas, b budget) {
 	if p.givenUp(set) {
 		return
 	}
-	if n := min(l.want-len(p.fresh(l, members))-p.unseen(set), p.room(l, members, b)); n > 0 {
+	if n := min(l.want-len(p.fresh(l, members))-p.unseen(set), p.room(l, members, b)); n > 0 && p.Rationed {
+		set.Asked = n
+	} else if n > 0 {
 		set.Wanted += n
 		p.addEvent("Starting", "Starting %s of revision %d.", plural(n, noun(l.prefill)), p.number(l.revision))
 	}

@@ -110,7 +110,9 @@ func (p *planner) updateUnready(r *Replica, s ObservedReplica) {
 		// Between two crashes the platform may see nothing wrong, but the last one is still the reason.
 		message = cmp.Or(message, r.trouble(), "It fails its health check.")
 	}
-	if message != r.Message && message != "" {
+	if message != r.Message && message != "" && s.NoRoom {
+		p.addWarning("ReplicaWaiting", "Replica %s: %s", r.Name, message)
+	} else if message != r.Message && message != "" {
 		p.addWarning("ReplicaFailing", "Replica %s: %s", r.Name, message)
 	}
 	r.Notes.Starting = message == "" && s.Progress != ""

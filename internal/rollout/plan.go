@@ -81,6 +81,8 @@ type World struct {
 	Evidence map[uuid.UUID]Evidence
 	// Ejected has the replicas that a gateway passes over.
 	Ejected map[uuid.UUID]Ejection
+	// Rationed is true if new replicas have to be asked for, since the deployment has a quota or takes turns.
+	Rationed bool
 }
 
 // Decision is the next step. State, Replicas and Events are to be recorded before the rest is applied.
@@ -133,6 +135,9 @@ func Plan(s Snapshot, w World) Decision {
 	p.noteEjections()
 	p.endGiveUp()
 	p.advanceRollout()
+	for _, set := range p.sets {
+		set.Asked = 0
+	}
 	if p.Control == Managed {
 		p.converge()
 	} else {
@@ -169,7 +174,7 @@ func (p *planner) decision() Decision {
 		members := p.all.in(set).where(func(r Replica) bool { return !r.Ended() })
 		// A workload outlasts its replicas, so that they are stopped by name and not by its removal. The
 		// latest revision's workload stays even at zero, ready for a wake.
-		if set.Wanted == 0 && len(members) == 0 && (set.Revision != p.State.Latest() || p.Intent != spec.Run) {
+		if set.Wanted+set.Asked == 0 && len(members) == 0 && (set.Revision != p.State.Latest() || p.Intent != spec.Run) {
 			continue
 		}
 		d.State.Sets = append(d.State.Sets, *set)
@@ -179,6 +184,7 @@ func (p *planner) decision() Decision {
 			d.Workloads = append(d.Workloads, Workload{set.Revision, set.Role, set.Wanted})
 		}
 	}
+	d.noteAsks(p.Now)
 	return d
 }
 

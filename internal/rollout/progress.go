@@ -34,7 +34,7 @@ func (p *planner) advanceRollout() {
 	}
 	if !p.waits() && !r.ProgressAt.IsZero() && p.passed(p.deadline()) {
 		p.fail(sentences(fmt.Sprintf("It made no progress for %d s (progressDeadlineSeconds).", p.Options.ProgressDeadlineSeconds),
-			p.problem(p.all.of(r.To)), p.Refusals[r.To]))
+			p.State.Waits, p.problem(p.all.of(r.To)), p.Refusals[r.To]))
 	}
 }
 
@@ -45,7 +45,7 @@ func (p *planner) deadline() time.Time {
 // waits reports whether the rollout stands still for a reason that is not the new revision's fault.
 func (p *planner) waits() bool {
 	r := p.State.Rollout
-	return p.Intent != spec.Run || !r.WaitingSince.IsZero() || p.heldByGuard() || p.all.notOf(r.To).has(Replica.Draining)
+	return p.Intent != spec.Run || !r.WaitingSince.IsZero() || p.heldByGuard() || p.awaitsTurn() || p.all.notOf(r.To).has(Replica.Draining)
 }
 
 // stepIsOver keeps the rollout waiting while the replicas of its step are healthy, until the hold ends.

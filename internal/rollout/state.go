@@ -38,6 +38,9 @@ type State struct {
 
 	// Returning is true while nothing serves for a reason that is known to pass: a wake, or a reload.
 	Returning bool `json:"returning,omitzero"`
+	// AskedAt is since when a set has asked for replicas. Waits says why those, or replicas that have no room, do not start.
+	AskedAt time.Time `json:"askedAt,omitzero"`
+	Waits   string    `json:"waits,omitzero"`
 	// Trouble is what keeps the platform from doing as it is told.
 	Trouble string `json:"trouble,omitzero"`
 	// Diagnosis is that of the last replica that was given up. A status message that contains it is made to begin with it.
@@ -91,6 +94,8 @@ type Set struct {
 	Role     spec.ReplicaRole `json:"role"`
 	// Wanted leaves out those that are draining, and includes those that have not appeared yet.
 	Wanted int `json:"wanted"`
+	// Asked is how many more it would start, if a quota or its turn at the devices allowed that.
+	Asked int `json:"asked,omitzero"`
 	// FailedStarts has, for each replica that was lost while it failed, the count that its successor
 	// begins with.
 	FailedStarts []int `json:"failedStarts,omitempty"`

@@ -20,7 +20,7 @@ func (s Snapshot) Status() (spec.DeploymentStatus, string) {
 		}
 	}
 	status, message := s.status(all)
-	message = leadWith(s.State.Diagnosis, sentences(s.State.Trouble, message))
+	message = leadWith(s.State.Diagnosis, sentences(s.State.Trouble, s.State.Waits, message))
 	for _, r := range all.where(Replica.live) {
 		message = leadWith(r.Notes.Diagnosis, message)
 	}

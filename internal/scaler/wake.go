@@ -21,6 +21,8 @@ func Wake(ctx context.Context, s *store.Store, deployment uuid.UUID) error {
 		if err != nil || !d.State.Asleep {
 			return err
 		}
-		return saveDeployment(ctx, tx, d.Update().SetState(d.State.Wake()), spec.Event{Reason: "Woken", Message: "A request woke it."})
+		state := d.State.Wake()
+		state.Called = true
+		return saveDeployment(ctx, tx, d.Update().SetState(state), spec.Event{Reason: "Woken", Message: "A request woke it."})
 	})
 }

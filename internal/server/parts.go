@@ -20,11 +20,13 @@ import (
 
 	"infergate/graph"
 	"infergate/internal/access"
+	"infergate/internal/allocator"
 	"infergate/internal/batch"
 	"infergate/internal/cluster"
 	"infergate/internal/config"
 	"infergate/internal/controller"
 	"infergate/internal/feed"
+	"infergate/internal/fit"
 	"infergate/internal/gateway"
 	"infergate/internal/gateway/catalog"
 	"infergate/internal/gateway/upstream/direct"
@@ -59,6 +61,7 @@ type parts struct {
 	peers     *cluster.Member
 	gateway   *gateway.Gateway
 	batches   *batch.Service
+	allocator *allocator.Allocator
 	schema    graphql.ExecutableSchema
 }
 
@@ -114,9 +117,11 @@ func (p *parts) start(ctx context.Context) (err error) {
 		DiskFull: diskFull, Limits: c.Limits, Pace: p.pace, Log: p.log,
 	})
 	p.gateway.Batches = p.batches.Serve
-	control := controller.New(controller.Deps{Store: p.store, Feed: changes, Gateways: p.peers, Platforms: p.platforms, Log: p.log})
+	p.allocator = allocator.New(allocator.Deps{Store: p.store, Config: c, Platforms: p.platforms, Activity: p.peers.Activity, Log: p.log})
+	control := controller.New(controller.Deps{Store: p.store, Feed: changes, Gateways: p.peers, Platforms: p.platforms, Rations: p.allocator, Log: p.log})
 	services := service.Deps{
 		Store: p.store, Config: c, Platforms: p.platforms, CatchUp: changes.CatchUp, Confirm: p.peers.Confirm, TokenCount: p.keys.Directory.TokenCount,
+		Models: fit.NewReader(c.HubURL),
 	}
 	p.schema = graph.NewSchema(graph.Deps{Deps: services, Feed: changes, Subgraph: subgraph, TargetObstacle: models.TargetObstacle, FlushSpend: ledger.Flush})
 
@@ -154,7 +159,7 @@ func (p *parts) transports() map[string]http.RoundTripper {
 	return transports
 }
 
-// lead runs the controller, the scaler, batches and the upkeep of usage during each term in which this instance is the leader.
+// lead runs the controller, the scaler, the allocator, batches and the upkeep of usage during each term in which this instance is the leader.
 func (p *parts) lead(ctx context.Context, control *controller.Controller) {
 	scaling := scaler.Deps{Store: p.store, Gateways: p.peers, Config: p.config, Platforms: p.platforms, Log: p.log}
 	p.peers.Lead(ctx, func(ctx context.Context, lease *cluster.Leadership) {
@@ -162,6 +167,7 @@ func (p *parts) lead(ctx context.Context, control *controller.Controller) {
 		all.Go(func() { control.Lead(ctx, lease) })
 		all.Go(func() { scaler.Lead(ctx, scaling, lease) })
 		all.Go(func() { usage.Keep(ctx, p.store, p.log) })
+		all.Go(func() { p.allocator.Lead(ctx, lease) })
 		all.Go(func() { p.batches.Lead(ctx) })
 		all.Wait()
 	})

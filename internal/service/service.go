@@ -18,6 +18,7 @@ import (
 	"infergate/internal/access"
 	"infergate/internal/config"
 	"infergate/internal/fault"
+	"infergate/internal/fit"
 	"infergate/internal/platform"
 	"infergate/internal/spec"
 	"infergate/internal/store"
@@ -33,6 +34,8 @@ type Deps struct {
 	Config config.Config
 	// Platforms has the platform of each resource group, by the group's name.
 	Platforms map[string]platform.Platform
+	// Models, if set, reads models' descriptions for plans.
+	Models *fit.Reader
 	// CatchUp, if set, is called after a write, so that the caller's next request finds it in force.
 	CatchUp func(context.Context) error
 	// Confirm, if set, is called instead after a revocation. It returns once the change is in force on every instance.

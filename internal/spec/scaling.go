@@ -1,6 +1,7 @@
 package spec
 
 import (
+	"cmp"
 	"strings"
 	"time"
 	_ "time/tzdata" // Schedules have to work in an image without zone files.
@@ -17,7 +18,18 @@ type Scaling struct {
 	IdleSeconds *int       `json:"idleSeconds,omitzero"`
 	Schedules   []Schedule `json:"schedules,omitempty"`
 	External    bool       `json:"external,omitzero"`
+	// MinAwakeSeconds and Priority are nil for their defaults.
+	MinAwakeSeconds *int      `json:"minAwakeSeconds,omitzero"`
+	Priority        *Priority `json:"priority,omitzero"`
 }
+
+// MinAwake returns how long it keeps its devices, whoever needs them.
+func (s Scaling) MinAwake() time.Duration {
+	return time.Duration(*cmp.Or(s.MinAwakeSeconds, new(defaultMinAwakeSeconds))) * time.Second
+}
+
+// DevicePriority says to whom it gives its devices up.
+func (s Scaling) DevicePriority() Priority { return *cmp.Or(s.Priority, new(Normal)) }
 
 // Schedule keeps replicas awake for a time after each match of Cron.
 type Schedule struct {
@@ -27,7 +39,10 @@ type Schedule struct {
 	MinReplicas     int    `json:"minReplicas"`
 }
 
-const defaultIdleSeconds = 300
+const (
+	defaultIdleSeconds     = 300
+	defaultMinAwakeSeconds = 30
+)
 
 // Resolve checks the settings and fills in the defaults. No count of replicas may be above limit.
 func (s Scaling) Resolve(limit int) (Scaling, error) {
@@ -50,6 +65,14 @@ func (s Scaling) Resolve(limit int) (Scaling, error) {
 	}
 	if s.MinReplicas != nil && *s.MinReplicas == 0 && s.IdleSeconds == nil {
 		s.IdleSeconds = new(defaultIdleSeconds)
+	}
+	if checkRange(&p, "minAwakeSeconds", s.MinAwakeSeconds, 0, unbounded); s.MinAwakeSeconds != nil && s.IdleSeconds == nil {
+		p.Add("minAwakeSeconds", "has no effect on a deployment that never sleeps; give idleSeconds too, or remove it")
+	}
+	if s.DevicePriority() == Normal {
+		s.Priority = nil
+	} else if s.External {
+		p.Add("priority", "has no effect while another scaler sets the count; remove it")
 	}
 	return s, p.Err()
 }

@@ -1,7 +1,10 @@
 package spec
 
 import (
+	"slices"
 	"strings"
+
+	"infergate/internal/fault"
 
 	"github.com/shopspring/decimal"
 )
@@ -134,4 +137,48 @@ func (s Slots) Devices() (vendor string, count int) {
 		}
 	}
 	return vendor, count
+}
+
+// ResolveQuota checks the slots of a quota, and gives them their stored names and spellings.
+func (s Slots) ResolveQuota() (Slots, error) {
+	var p fault.Problems
+	var names []string
+	for i, slot := range s.Entries {
+		at, name := fault.Path("entries").Index(i), SlotName(strings.TrimSpace(slot.ResourceType))
+		switch amount, err := slot.Quantity.Amount(name); {
+		case name != SlotCPU && !SlotIsSize(name) && VendorOf(name) == "" && !strings.Contains(name, "/"):
+			p.Add(at.Field("resourceType"), "is %q, but must be a slot such as cuda.device, cpu or mem, or an extended resource such as example.com/device", name)
+		case slices.Contains(names, name):
+			p.Add(at.Field("resourceType"), "repeats %s; list it once", name)
+		case err != nil:
+			p.Add(at.Field("quantity"), "%v", err)
+		case amount.GreaterThan(decimal.New(1, 15)):
+			p.Add(at.Field("quantity"), "is %s, which is more than any cluster has; leave the slot out for no bound", slot.Quantity)
+		case slot.Request != nil:
+			p.Add(at.Field("request"), "has no meaning in a quota, which bounds quantities; remove it")
+		}
+		names = append(names, name)
+	}
+	var resolved Slots
+	for i, name := range names {
+		resolved.Entries = append(resolved.Entries, Slot{ResourceType: name, Quantity: s.Entries[i].Quantity.Canonical(name)})
+	}
+	return resolved, p.Err()
+}
+
+// PodSlots returns the slots of each pod of a resolved revision, or of each of its prefill replicas.
+func (r Revision) PodSlots(prefill bool) Slots {
+	if prefill && r.Prefill != nil {
+		// Merging fails only on paths to unset.
+		r, _ = Merge(Revision{Resources: r.Resources}, Revision{Resources: r.Prefill.Resources})
+	}
+	return r.Resources.Slots
+}
+
+// DescribeSlot writes an amount of a resource, as in "2 cuda.device" or "16Gi of mem".
+func DescribeSlot(resourceType string, amount decimal.Decimal) string {
+	if SlotIsSize(resourceType) {
+		return string(SizeOf(amount.IntPart())) + " of " + resourceType
+	}
+	return amount.String() + " " + resourceType
 }

@@ -22,6 +22,8 @@ type Activity struct {
 	// Held requests wait for a replica, and Queued ones for a place on one.
 	Held   int `json:"held,omitzero"`
 	Queued int `json:"queued,omitzero"`
+	// Background counts the lines of batches that may come to it, or have.
+	Background int `json:"background,omitzero"`
 	// LastActive is when a request last began or ended.
 	LastActive time.Time `json:"lastActive"`
 }

@@ -17,8 +17,8 @@ import (
 	"infergate/test/harness"
 )
 
-func TestLlamaServesFromAPod(t *testing.T) {
-	s := newSiteWithPods(t)
+// tinyLlama returns a revision of real llama.cpp.
+func tinyLlama(t *testing.T) object {
 	revision := object{
 		"model": harness.Need(t, "INFERGATE_TEST_MODEL"),
 		"image": object{"reference": harness.Need(t, "INFERGATE_TEST_LLAMA_IMAGE")},
@@ -32,8 +32,13 @@ func TestLlamaServesFromAPod(t *testing.T) {
   volumes: [{name: llama, hostPath: {path: %[1]q}}]
   containers: [{name: main, volumeMounts: [{name: llama, mountPath: %[1]q, readOnly: true}]}]`, dir)
 	}
+	return revision
+}
+
+func TestLlamaServesFromAPod(t *testing.T) {
+	s := newSiteWithPods(t)
 	server := s.serve()
-	id := server.Deploy("tiny", object{"initialRevision": revision})
+	id := server.Deploy("tiny", object{"initialRevision": tinyLlama(t)})
 	chat := func() {
 		harness.Eventually(t, func() error { // a server that has just started is still finding its pods
 			answer, err := server.Chat(t.Context(), harness.Prompt{Model: "tiny", MaxTokens: 8})

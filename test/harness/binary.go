@@ -89,7 +89,7 @@ func Command(t testing.TB, args ...string) *exec.Cmd {
 			cmd.Env = append(cmd.Env, variable)
 		}
 	}
-	cmd.Env = append(cmd.Env, "GORACE=atexit_sleep_ms=0", "XDG_DATA_HOME="+t.TempDir())
+	cmd.Env = append(cmd.Env, "GORACE=atexit_sleep_ms=0", "INFERGATE_HUB_URL=off", "XDG_DATA_HOME="+t.TempDir())
 	endWithParent(cmd)
 	return cmd
 }

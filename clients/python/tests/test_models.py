@@ -45,3 +45,19 @@ def test_a_project_calls_a_shared_virtual_model_and_pays(client: Client, deploym
     assert (deployment.price, deployment.shared_with) == (None, [team])
     client.keys.delete(key["id"])
     client.projects.delete(team)
+
+
+def test_turns_and_quotas(client: Client, deployment: Deployment) -> None:
+    deployment.start(engine="simulator", replicas=0, min_replicas=0, min_awake_seconds=5, priority="LOW")
+    deployment.update(max_replicas=2)
+    query = "query($id: ID!) { deployment(id: $id) { scaling { minAwakeSeconds priority } } }"
+    assert client.execute(query, {"id": deployment.id})["deployment"]["scaling"] == {
+        "minAwakeSeconds": 5,
+        "priority": "LOW",
+    }
+    assert "default" in [group["name"] for group in client.capacity()]
+    team = client.projects.create(f"team-{uuid.uuid4().hex[:8]}")["name"]
+    quota = client.projects.set_quota(team, {"nvidia.com/gpu": 4})["quota"]
+    assert quota == [{"resourceType": "cuda.device", "total": "4", "used": "0"}]
+    assert client.projects.set_quota(team, None)["quota"] == []
+    client.projects.delete(team)

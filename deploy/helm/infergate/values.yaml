@@ -44,6 +44,8 @@ rbac:
   components: false
   # Rights for the pd-orchestrator components, which read the whole cluster. Implies components.
   orchestrators: false
+  # The right to list nodes, and pods in all namespaces: for capacity. A group with evict-idle has it anyway.
+  nodes: false
   # Namespaces whose LLMInferenceServices a sourceRef may name.
   kserveNamespaces: []
 

@@ -275,6 +275,13 @@ func (p *Pool) CountQueued(n int) {
 	p.activity.LastActive = time.Now()
 }
 
+// CountBackground adds to the count of batches' lines.
+func (p *Pool) CountBackground(n int) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.activity.Background += n
+}
+
 // Touch keeps the deployment from going to sleep, for a request that it would have had if it had been awake.
 func (p *Pool) Touch() { p.CountQueued(0) }
 

@@ -38,6 +38,8 @@ type Snapshot struct {
 
 	Status  spec.DeploymentStatus
 	Message string
+	// Waits says for which devices or quota it waits, if it does.
+	Waits string
 	// Holds is true if a request that finds no replica is to wait for one; Asleep, if it must wake one too.
 	Holds, Asleep bool
 	Options       spec.Options

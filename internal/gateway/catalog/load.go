@@ -151,7 +151,7 @@ func describe(row *ent.Deployment) *Snapshot {
 	d := &Snapshot{
 		Resource: access.ResourceOfDeployment(row), Price: row.Price,
 		Name: row.Name, CreatedAt: row.CreatedAt, Host: value(row.Host), Ports: row.Ports,
-		Status: row.Status, Message: row.StatusMessage, Options: row.Options,
+		Status: row.Status, Message: row.StatusMessage, Waits: row.State.Waits, Options: row.Options,
 		RevisionsInUse: row.State.InUse(), Split: row.State.Split,
 	}
 	for _, component := range row.ComponentStatuses {

@@ -33,6 +33,7 @@ type Platform struct {
 	rest         *rest.RESTClient
 	transport    http.RoundTripper
 	shapes       shapes
+	inventory    inventoryCache
 	log          *slog.Logger
 
 	mu sync.Mutex

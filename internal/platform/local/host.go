@@ -1,14 +1,17 @@
 package local
 
 import (
+	"context"
 	"os"
 	"strings"
 
 	"github.com/shirou/gopsutil/v4/mem"
 
+	"infergate/internal/capacity"
 	"infergate/internal/deployer"
 	"infergate/internal/engine"
 	"infergate/internal/fault"
+	"infergate/internal/platform"
 	"infergate/internal/spec"
 )
 
@@ -44,4 +47,18 @@ func (p *Platform) Review(templates []deployer.Template) []fault.Warning {
 		return []fault.Warning{{Code: WarnModelNotFound, Message: missing}}
 	}
 	return nil
+}
+
+// Inventory implements [platform.Lister].
+func (p *Platform) Inventory(context.Context) platform.Inventory {
+	machine := platform.Node{Name: "local", Slots: capacity.Slots{}}
+	for slot, ids := range p.devices {
+		if len(ids) > 0 {
+			machine.Slots[slot] = 1000 * int64(len(ids))
+		}
+	}
+	if p.sharedMemory > 0 {
+		machine.Slots[spec.SlotMemory] = 1000 * p.sharedMemory
+	}
+	return platform.Inventory{Nodes: []platform.Node{machine}}
 }

@@ -37,14 +37,16 @@ import (
 
 // Platform runs one resource group's replicas as processes.
 type Platform struct {
-	dir       string
-	group     string
-	self      string // the running binary
-	host      string
-	devices   map[string][]string // by slot
-	machine   engine.Host
-	transport http.RoundTripper
-	log       *slog.Logger
+	dir     string
+	group   string
+	self    string // the running binary
+	host    string
+	devices map[string][]string // by slot
+	// sharedMemory is what its replicas take turns at. It is 0 if they do not.
+	sharedMemory int64
+	machine      engine.Host
+	transport    http.RoundTripper
+	log          *slog.Logger
 
 	firstBackoff, maxBackoff time.Duration
 	grace                    time.Duration
@@ -106,7 +108,9 @@ func New(dir string, group config.Group, log *slog.Logger, options ...Option) (*
 	if p.devices, err = groupDevices(group); err != nil {
 		return nil, err
 	}
-	p.machine = describeHost(p.devices)
+	if p.machine = describeHost(p.devices); group.EvictIdle {
+		p.sharedMemory = cmp.Or(int64(group.Memory), p.machine.Memory)
+	}
 	if p.replicas, err = loadReplicas(p.dir); err != nil {
 		return nil, fmt.Errorf("load replicas: %w", err)
 	}

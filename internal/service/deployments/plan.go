@@ -10,6 +10,7 @@ import (
 	"infergate/ent"
 	"infergate/internal/deployer"
 	"infergate/internal/fault"
+	"infergate/internal/fit"
 	"infergate/internal/rollout"
 	"infergate/internal/service"
 	"infergate/internal/spec"
@@ -33,6 +34,8 @@ type Plan struct {
 	PeakResources []deployer.Amount
 	Manifests     string
 	Warnings      []fault.Warning
+	// Memory returns nil if the model's description cannot be read. It may take 2 seconds.
+	Memory func() *fit.Estimate
 }
 
 // Plan works out an apply, and writes nothing.
@@ -50,7 +53,7 @@ func (s *Service) Plan(ctx context.Context, in spec.Deployment) (Plan, error) {
 	case d.reactivate != nil:
 		next = d.reactivate
 	case d.revision != nil:
-		next = &ent.Revision{Spec: d.revision.Spec, Templates: d.revision.Templates}
+		next = d.revision.asRow()
 	}
 	if next != d.latest {
 		var before *spec.Revision
@@ -68,6 +71,7 @@ func (s *Service) Plan(ctx context.Context, in spec.Deployment) (Plan, error) {
 		plan.Action = ActionUpdateInPlace
 	}
 	plan.PeakResources = peakResources(d, next)
+	s.addMemory(ctx, &plan, d, next)
 	plan.Manifests, err = deployer.Manifests(s.desired(d.row, d.settings, next))
 	return plan, err
 }
@@ -142,20 +146,11 @@ func replicaSlots(revision *ent.Revision, role spec.ReplicaRole) map[string]deci
 		if (template.Role == spec.RolePrefill) != (role == spec.RolePrefill) {
 			continue
 		}
-		for _, amount := range deployer.Amounts(slotsOf(revision.Spec, role == spec.RolePrefill)) {
+		for _, amount := range deployer.Amounts(revision.Spec.PodSlots(role == spec.RolePrefill)) {
 			slots[amount.ResourceType] = times(amount.Quantity, max(1, template.Size))
 		}
 	}
 	return slots
-}
-
-// slotsOf returns the slots of each pod of a resolved revision.
-func slotsOf(revision spec.Revision, prefill bool) spec.Slots {
-	if prefill && revision.Prefill != nil {
-		// Merging fails only on paths to unset.
-		revision, _ = spec.Merge(spec.Revision{Resources: revision.Resources}, spec.Revision{Resources: revision.Prefill.Resources})
-	}
-	return revision.Resources.Slots
 }
 
 func times(quantity decimal.Decimal, count int) decimal.Decimal {

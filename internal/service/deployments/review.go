@@ -27,6 +27,8 @@ func review(ctx context.Context, d *draft) error {
 	reviewSource(d)
 	reviewComponents(d)
 	reviewRules(d)
+	reviewTurns(d)
+	reviewQuota(ctx, d)
 	if d.row.Intent == spec.Stop && (d.activate || d.countGiven.replicas) {
 		d.warnStopped()
 	}

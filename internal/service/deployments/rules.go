@@ -208,7 +208,7 @@ func metricSources(d *draft, prefill bool) autoscale.Surroundings {
 	around := autoscale.Surroundings{Local: placed && group.Local(), Prometheus: !placed || group.PrometheusURL != ""}
 	if target := d.target(); target != nil && target.Runtime.Variant != nil {
 		around.Engine, _ = engine.Find(*target.Runtime.Variant)
-		around.Slots = slotsOf(*target, prefill)
+		around.Slots = target.PodSlots(prefill)
 	}
 	return around
 }

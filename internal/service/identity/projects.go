@@ -56,19 +56,32 @@ func (s *Service) CreateProject(ctx context.Context, in NewProject) (*ent.Projec
 type ProjectUpdate struct {
 	ID     string
 	Budget service.Patch[*spec.Budget]
+	Quota  service.Patch[*spec.Slots]
 }
 
-// UpdateProject sets or clears a project's budget.
+// UpdateProject sets or clears a project's budget and quota.
 func (s *Service) UpdateProject(ctx context.Context, in ProjectUpdate) (*ent.Project, error) {
 	return service.Write(ctx, s.deps, manageProjects, func(w service.Writer) (*ent.Project, error) {
 		var p fault.Problems
 		row, err := service.Find(ctx, w.View, query.Projects, "id", in.ID)
 		p.Merge("", err)
-		if p.Merge("budget", in.Budget.Value.Validate()); p.Err() != nil || !in.Budget.Set {
+		p.Merge("budget", in.Budget.Value.Validate())
+		var quota *spec.Slots
+		if given := in.Quota.Value; given != nil && len(given.Entries) > 0 {
+			resolved, err := given.ResolveQuota()
+			p.Merge("quota", err)
+			quota = &resolved
+		}
+		if p.Err() != nil || !in.Budget.Set && !in.Quota.Set {
 			return row, p.Err()
 		}
 		update := w.Tx.Project.UpdateOne(row)
-		service.SetOrClear(in.Budget.Value, func(b spec.Budget) { update.SetBudget(&b) }, update.Mutation().ClearBudget)
+		if in.Budget.Set {
+			service.SetOrClear(in.Budget.Value, func(b spec.Budget) { update.SetBudget(&b) }, update.Mutation().ClearBudget)
+		}
+		if in.Quota.Set {
+			service.SetOrClear(quota, func(q spec.Slots) { update.SetQuota(&q) }, update.Mutation().ClearQuota)
+		}
 		return update.Save(ctx)
 	})
 }

@@ -53,7 +53,9 @@ function EditBounds({ deployment: { id, scaling } }: DeploymentProps) {
           minReplicas: form.number("scaling.minReplicas"),
           maxReplicas: form.number("scaling.maxReplicas"),
           idleSeconds: form.number("scaling.idleSeconds"),
-          // Scaling is replaced whole.
+          // Scaling is replaced whole. A deployment that never sleeps has no minAwakeSeconds.
+          priority: scaling.priority,
+          minAwakeSeconds: form.number("scaling.idleSeconds") ? scaling.minAwakeSeconds : null,
           schedules: scaling.schedules.map(({ cron, timeZone, durationSeconds, minReplicas }) => ({
             cron,
             timeZone,

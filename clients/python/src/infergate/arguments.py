@@ -61,6 +61,8 @@ class Arguments(TypedDict, total=False):
     min_replicas: int | None
     max_replicas: int | None
     autoscale: AutoScaleConfig | None
+    min_awake_seconds: int | None
+    priority: Literal["HIGH", "NORMAL", "LOW"] | None
     release_strategy: ReleaseStrategy | None
     ports: float | Sequence[float] | None
     auth: Auth | None
@@ -299,8 +301,13 @@ def to_price(given: Json) -> Json | None:
 
 def to_scaling(given: Json, current: Json) -> Json | None:
     """Returns the whole ScalingInput, as the API replaces it whole, or None if the arguments leave it alone."""
+    names = {
+        "min_replicas": "minReplicas",
+        "max_replicas": "maxReplicas",
+        "min_awake_seconds": "minAwakeSeconds",
+        "priority": "priority",
+    }
+    changes = {field: given[name] for name, field in names.items() if name in given}
     if "autoscale" in given:
-        return {**current, **given["autoscale"].to_scaling()}
-    names = {"min_replicas": "minReplicas", "max_replicas": "maxReplicas"}
-    bounds = {field: given[name] for name, field in names.items() if name in given}
-    return {**current, **bounds} if bounds else None
+        changes |= given["autoscale"].to_scaling()
+    return {**current, **changes} if changes or "autoscale" in given else None

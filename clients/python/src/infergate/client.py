@@ -66,6 +66,13 @@ class Client(Connection):
         rows = self.execute(query, {"from": start, "to": end, "by": dimensions, "project": project})["usageReport"]
         return [{**row, "cost": Decimal(row["cost"])} for row in rows]
 
+    def capacity(self) -> list[Json]:
+        """Returns each resource group with its devices: how many it has, who holds them, and who waits."""
+        query = """{ resourceGroups { name capacityMessage
+          capacity { resourceType total used holders { deploymentId name projectName used waiting } }
+        } }"""
+        return list(self.execute(query)["resourceGroups"])
+
     def deployments(
         self,
         filter: Mapping[str, Any] | None = None,

@@ -28,7 +28,8 @@ from .settings import (
 
 # TOKEN_NAME marks the access token that stands for a TokenAuth.
 TOKEN_NAME = "TokenAuth"
-SCALING = "scaling { minReplicas maxReplicas idleSeconds schedules { cron timeZone durationSeconds minReplicas } }"
+SCALING = """scaling { minReplicas maxReplicas idleSeconds minAwakeSeconds priority
+  schedules { cron timeZone durationSeconds minReplicas } }"""
 RULES = "autoScalingRules(first: 500) { nodes { id metricSource metricName target timeWindow prefill } }"
 OPTIONS = """options { startTimeoutSeconds progressDeadlineSeconds maxRetries drainTimeoutSeconds holdTimeoutSeconds
   requestTimeoutSeconds revisionHistoryLimit routing capture { sampleRate bodies retentionDays }

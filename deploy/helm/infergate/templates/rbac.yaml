@@ -67,6 +67,18 @@ rules:
 {{- include "infergate.binding" (dict "root" $ "kind" "Role" "name" (printf "%s-kserve" $name) "namespace" .) }}
 {{- end }}
 
+{{- if or .Values.rbac.nodes (get .Values.resourceGroup "evict-idle") }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: {{ $name }}-nodes
+  labels: {{- include "infergate.labels" . | nindent 4 }}
+rules:
+  - {apiGroups: [""], resources: [nodes, pods], verbs: [list]}
+{{- include "infergate.binding" (dict "root" . "kind" "ClusterRole" "name" (printf "%s-nodes" $name)) }}
+{{- end }}
+
 {{- if .Values.rbac.orchestrators }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1

@@ -1,0 +1,2 @@
+-- +goose Up
+ALTER TABLE `projects` ADD COLUMN `quota` json NULL;
