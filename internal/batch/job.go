@@ -106,11 +106,18 @@ func (j *job) unanswered(ctx context.Context, lines []line) ([]line, error) {
 // send runs lines until all have a result, and then returns nil. Otherwise it returns why it has stopped.
 func (j *job) send(ctx, work context.Context, model catalog.Model, lines []line) error {
 	var deployments []uuid.UUID
-	for _, d := range j.deps.Catalog.Deployments(model) {
+	targets := j.deps.Catalog.Deployments(model)
+	for _, d := range targets {
 		deployments = append(deployments, d.Snapshot().ID)
 	}
+	live := func() (sum int) {
+		for _, d := range targets {
+			sum += d.Pool.Live()
+		}
+		return sum
+	}
 	// Names that lead to the same deployment first share its lane.
-	lane, done := j.lanes.open(append(deployments, model.Resource().ID)[0], deployments)
+	lane, done := j.lanes.open(append(deployments, model.Resource().ID)[0], deployments, live)
 	defer done()
 	return newSender(j, lane).run(ctx, work, lines)
 }

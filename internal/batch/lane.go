@@ -11,6 +11,12 @@ import (
 	"infergate/internal/traffic"
 )
 
+const (
+	// While live requests keep lines back, a lane looks again every recheckEvery, and lets one through after longestPause.
+	recheckEvery = 10 * time.Millisecond
+	longestPause = 2 * time.Second
+)
+
 // lane is the way of all batches to one model. It lets as many lines through as its pace allows, in equal parts for each project.
 type lane struct {
 	mu   sync.Mutex
@@ -22,6 +28,10 @@ type lane struct {
 	// deployments answer for the model, and seen is their live requests as last observed.
 	deployments []uuid.UUID
 	seen        *traffic.Totals
+	// live counts those that are under way on this instance.
+	live       func() int
+	lastTurn   time.Time
+	rechecking bool
 }
 
 type waiter struct {
@@ -71,11 +81,23 @@ func (l *lane) change(change func()) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	change()
-	for len(l.waiting) > 0 && l.running < l.pace.width(time.Now()) {
+	for now := time.Now(); len(l.waiting) > 0 && l.running < l.pace.width(now); l.lastTurn = now {
+		if l.running >= l.pace.beside(l.live(), now) && (l.running > 0 || now.Sub(l.lastTurn) < longestPause) {
+			l.recheck()
+			return
+		}
 		next := slices.MinFunc(l.waiting, func(a, b *waiter) int { return l.byProject[a.project] - l.byProject[b.project] })
 		l.waiting = slices.DeleteFunc(l.waiting, func(w *waiter) bool { return w == next })
 		l.count(next.project, 1)
 		close(next.turn)
+	}
+}
+
+// recheck stands in for the end of a live request, of which nobody tells the lane.
+func (l *lane) recheck() {
+	if !l.rechecking {
+		l.rechecking = true
+		time.AfterFunc(recheckEvery, func() { l.change(func() { l.rechecking = false }) })
 	}
 }
 
@@ -103,12 +125,12 @@ type lanes struct {
 }
 
 // open returns a model's lane, and the function to call when the batch has done with it.
-func (all *lanes) open(model uuid.UUID, deployments []uuid.UUID) (*lane, func()) {
+func (all *lanes) open(model uuid.UUID, deployments []uuid.UUID, live func() int) (*lane, func()) {
 	all.mu.Lock()
 	defer all.mu.Unlock()
 	l := all.byModel[model]
 	if l == nil {
-		l = &lane{pace: newPace(time.Now()), byProject: map[uuid.UUID]int{}, deployments: deployments}
+		l = &lane{pace: newPace(time.Now()), byProject: map[uuid.UUID]int{}, deployments: deployments, live: live}
 		all.byModel[model] = l
 	}
 	all.users[l]++

@@ -17,12 +17,12 @@ const (
 
 	// liveFor is how long after a live request more are expected.
 	liveFor = time.Minute
-	// liveSamples of them are judged together. They are slow if their mean time to the first token has grown by slowBy.
-	liveSamples = 8
-	slowBy      = 1.25
+	// liveSamples of them are judged together, by how much their mean time to the first token has grown.
+	liveSamples    = 8
+	fineBy, slowBy = 1.1, 1.25
 )
 
-// pace decides how many lines may be under way for one model, which is its width.
+// pace decides how many requests should be under way for one model, which is its width.
 //
 // It searches for the knee by doubling the width: past that, lines only wait in a queue, and throughput grows no more.
 // While there are live requests it takes a quarter to three quarters of the knee, by how those fare.
@@ -66,6 +66,12 @@ func (p *pace) width(now time.Time) int {
 		return max(1, p.knee*p.quarters/4)
 	}
 	return p.fastest
+}
+
+// beside returns how many lines may be under way beside so many live requests, which take their part of the width first.
+func (p *pace) beside(live int, now time.Time) int {
+	width := p.width(now)
+	return max(width-live, width/4)
 }
 
 // answered takes a line that was sent at some time, and how much work its answer was.
@@ -130,8 +136,10 @@ func (p *pace) sawLive(now time.Time, count int64, sum time.Duration) {
 	if p.usual == 0 || mean < p.usual {
 		p.usual = mean
 	}
-	if float64(mean) <= slowBy*float64(p.usual) {
+	if float64(mean) <= fineBy*float64(p.usual) {
 		p.quarters = min(3, p.quarters+1)
+	}
+	if float64(mean) <= slowBy*float64(p.usual) {
 		return
 	}
 	if p.quarters > 1 {

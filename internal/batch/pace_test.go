@@ -1,6 +1,7 @@
 package batch
 
 import (
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -51,7 +52,7 @@ func TestThePaceLeavesRoomForLiveRequests(t *testing.T) {
 
 func TestProjectsShareALaneWhateverTheirNumberOfBatches(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		l, busy, modest := &lane{pace: pace{fastest: 4}, byProject: map[uuid.UUID]int{}}, uuid.New(), uuid.New()
+		l, busy, modest := &lane{pace: pace{fastest: 4}, byProject: map[uuid.UUID]int{}, live: func() int { return 0 }}, uuid.New(), uuid.New()
 		for range 4 {
 			require.NoError(t, l.enter(t.Context(), busy))
 		}
@@ -63,6 +64,24 @@ func TestProjectsShareALaneWhateverTheirNumberOfBatches(t *testing.T) {
 			l.leave(busy, time.Now(), outcome{})
 		}
 		assert.Equal(t, map[uuid.UUID]int{busy: 2, modest: 2}, l.byProject)
+	})
+}
+
+func TestOnASmallEngineLinesGoBetweenLiveRequestsButNeverStop(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var live atomic.Int64
+		l, project := &lane{pace: pace{fastest: 1}, byProject: map[uuid.UUID]int{}, live: func() int { return int(live.Load()) }}, uuid.New()
+		waited := func() time.Duration {
+			began := time.Now()
+			require.NoError(t, l.enter(t.Context(), project))
+			l.leave(project, began, outcome{})
+			return time.Since(began)
+		}
+		assert.Zero(t, waited())
+		live.Store(1)
+		assert.Equal(t, longestPause, waited())
+		time.AfterFunc(95*time.Millisecond, func() { live.Store(0) })
+		assert.Equal(t, 100*time.Millisecond, waited())
 	})
 }
 

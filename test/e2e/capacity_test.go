@@ -43,8 +43,8 @@ func TestTenModelsTakeTurnsAtTwoDevices(t *testing.T) {
 		all, err := process.Processes()
 		require.NoError(t, err)
 		for _, p := range all {
-			parent, _ := p.Ppid()
-			if name, _ := p.Name(); name == "llama-server" && int(parent) == s.PID() {
+			name, _ := p.Name()
+			if dir, _ := p.Cwd(); name == "llama-server" && strings.HasPrefix(dir, s.DataDir) {
 				engines = append(engines, fmt.Sprint(p.Pid))
 			}
 		}

@@ -76,11 +76,11 @@ func BenchmarkBatch(b *testing.B) {
 	s.Deploy("chat", object{"initialRevision": object{"model": model, "modelRuntimeConfig": object{"extraArgs": []string{"-np", "4", "-c", "2048"}}}})
 	best := 0.0
 	for _, width := range []int{1, 2, 4, 8} {
-		rate := loopRate(b, s, width, 40)
+		rate := loopRate(b, s, width, 64)
 		b.Logf("a loop of %d: %.2f lines a second", width, rate)
 		best = max(best, rate)
 	}
-	const lines = 200
+	const lines = 400
 	began := time.Now()
 	batch := s.AwaitBatch(s.StartBatch(harness.BatchFile(lines, benchRequest)), "completed")
 	alone := lines / time.Since(began).Seconds()
@@ -89,7 +89,7 @@ func BenchmarkBatch(b *testing.B) {
 	// The server is to forget how the loop's requests fared, which it took for live ones.
 	s.Restart()
 	usual := liveP95(b, s, best/4)
-	id := s.StartBatch(harness.BatchFile(10*lines, benchRequest))
+	id := s.StartBatch(harness.BatchFile(5*lines, benchRequest))
 	done := func() float64 { return s.AwaitLines(id, 1).Get("request_counts.completed").Float() }
 	before, began := done(), time.Now()
 	beside := liveP95(b, s, best/4)

@@ -282,6 +282,13 @@ func (p *Pool) CountBackground(n int) {
 	p.activity.Background += n
 }
 
+// Live counts the requests under way that are no lines of a batch.
+func (p *Pool) Live() int {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return max(0, p.activity.Open()-p.activity.Background)
+}
+
 // Touch keeps the deployment from going to sleep, for a request that it would have had if it had been awake.
 func (p *Pool) Touch() { p.CountQueued(0) }
 
