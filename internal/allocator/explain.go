@@ -28,7 +28,9 @@ func (s survey) explain(h *holding, wait capacity.Wait) string {
 			}
 		}
 	}
-	if wait.Slot == "" {
+	if inventory := s.inventories[group.Name]; wait.Slot == "" && inventory.Late {
+		return inventory.Unknown
+	} else if wait.Slot == "" {
 		return ""
 	}
 	text := "It waits for " + spec.DescribeSlot(wait.Slot, quantity(wait.Amount))

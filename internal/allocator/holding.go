@@ -69,6 +69,11 @@ func (h *holding) snapshot() rollout.Snapshot {
 	return store.Snapshot(h.Deployment, h.revisions, h.replicas)
 }
 
+// has reports whether a revision has a set that meets a condition.
+func (h *holding) has(revision uuid.UUID, meets func(rollout.Set) bool) bool {
+	return slices.ContainsFunc(h.State.Sets, func(set rollout.Set) bool { return set.Revision == revision && meets(set) })
+}
+
 // shape is what each replica of a set needs: so many pods, each with these slots.
 type shape struct {
 	template deployer.Template

@@ -13,6 +13,7 @@ import (
 	"infergate/internal/capacity"
 	"infergate/internal/config"
 	"infergate/internal/platform"
+	"infergate/internal/rollout"
 	"infergate/internal/spec"
 	"infergate/internal/store"
 	"infergate/internal/traffic"
@@ -118,18 +119,21 @@ func heldByOthers(node platform.Node, group string, holdings []*holding) capacit
 }
 
 func (s survey) describe(h *holding) *capacity.Deployment {
-	a, rollout := s.activity[h.ID], h.State.Rollout
+	a, update := s.activity[h.ID], h.State.Rollout
 	d := &capacity.Deployment{
 		ID: h.ID, Project: h.ProjectID, Group: store.GroupOf(h.Deployment), Priority: h.Scaling.DevicePriority(), AskedAt: h.State.AskedAt,
 		// One whose rollout waits for a person would keep those waiting who count on its devices.
-		Yields: s.canSleep(h) && (!rollout.Advancing() || rollout.WaitingSince.IsZero()), MinAwake: h.Scaling.MinAwake(),
-		Busy: !s.heard || a.Open() > 0, LastUsed: a.LastActive, Evicts: a.Background == 0 || a.Open() > a.Background,
+		Yields: s.canSleep(h) && (!update.Advancing() || update.WaitingSince.IsZero()), MinAwake: h.Scaling.MinAwake(),
+		Busy: !s.heard || a.Open() > 0, LastUsed: a.LastActive,
 	}
-	ending := h.Intent != spec.Run || h.State.Asleep && !rollout.Advancing()
-	preparing := h.snapshot().Preparing()
+	// A batch whose lines have just left must not evict either, before the deployment is found abandoned.
+	d.Evicts = a.Open() > a.Background || a.Background == 0 && s.now.Sub(a.LastBackground) > 2*callersGoneAfter
+	ending := h.Intent != spec.Run || h.State.Asleep && !update.Advancing()
+	// A rollout that has got no replica yet protects nothing, or two of them would wait for each other.
+	preparing := h.snapshot().Preparing() && h.has(h.State.Latest(), func(set rollout.Set) bool { return set.Wanted > 0 })
 	for _, m := range h.members() {
 		pod := s.podOf(d.Group, m.shape)
-		pod.Leaving = ending || m.leaving()
+		pod.Leaving = ending || m.leaving() || h.State.Asleep && m.row != nil && m.row.RevisionID != h.State.Latest()
 		for i := range m.size {
 			if d.Pods = append(d.Pods, pod); i == 0 && m.row != nil && pod.Node == "" { // only the first pod's node is known
 				d.Pods[len(d.Pods)-1].Node = m.row.Node
@@ -140,13 +144,27 @@ func (s survey) describe(h *holding) *capacity.Deployment {
 		}
 	}
 	// The controller has yet to see that one which is ending asks for nothing.
-	for _, set := range h.State.Sets {
-		if set.Asked > 0 && !ending && !s.abandoned(h) {
-			shape := h.shapeOf(set)
-			d.Asks = append(d.Asks, capacity.Ask{Count: set.Asked, Size: shape.size, Pod: s.podOf(d.Group, shape)})
-		}
+	if inventory := s.inventories[d.Group]; !ending && !s.abandoned(h) && (inventory.Nodes != nil || !inventory.Late) {
+		d.Asks = s.asksOf(h)
 	}
 	return d
+}
+
+// asksOf has one for each set that asks. While the current revision has no replica, a rollout's come second.
+func (s survey) asksOf(h *holding) (asks []capacity.Ask) {
+	waking := h.has(h.State.Current, func(set rollout.Set) bool { return set.Asked > 0 && set.Wanted == 0 })
+	for _, set := range h.State.Sets {
+		if set.Asked == 0 {
+			continue
+		}
+		shape := h.shapeOf(set)
+		ask := capacity.Ask{Count: set.Asked, Size: shape.size, Pod: s.podOf(store.GroupOf(h.Deployment), shape)}
+		if waking && set.Revision != h.State.Current {
+			ask.Count = 0
+		}
+		asks = append(asks, ask)
+	}
+	return asks
 }
 
 func (s survey) podOf(group string, shape shape) capacity.Pod {

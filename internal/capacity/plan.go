@@ -68,7 +68,7 @@ func (p *planner) serve(d *Deployment) {
 	// A decode replica is of no use without a prefill replica, so a first grant has one of each.
 	least := 1
 	if !slices.ContainsFunc(d.Pods, func(pod Pod) bool { return !pod.Leaving }) {
-		least = len(asks)
+		least = len(slices.DeleteFunc(slices.Clone(asks), func(ask Ask) bool { return ask.Count == 0 }))
 	}
 	replicas := p.withinQuota(d, asks)
 	if len(replicas) < least {
@@ -99,7 +99,7 @@ func (p *planner) serve(d *Deployment) {
 	claimed := granted
 	if rest := replicas[granted:]; len(rest) > 0 {
 		p.Waits[d.ID] = g.waitFor(rest)
-		claimed += p.claim(d, g, replicas[:granted], rest)
+		claimed += p.claim(d, g, replicas[:granted], rest, least)
 	}
 	for _, replica := range replicas[:claimed] {
 		spend(p.left[d.Project], replica.Pod.Slots, replica.Size)
@@ -139,14 +139,15 @@ func (g *group) waitFor(replicas []*Ask) Wait {
 	return Wait{Slot: slot, Amount: need[slot]}
 }
 
-// claim sets room aside for all the replicas that could ever run beside those granted, or for none. It returns how many that is.
-func (p *planner) claim(d *Deployment, g *group, granted, rest []*Ask) int {
+// claim sets room aside for all the replicas that could ever run beside those granted, or for none. It returns how many
+// that is. Fewer than least in all are of no use.
+func (p *planner) claim(d *Deployment, g *group, granted, rest []*Ask, least int) int {
 	alone := g.empty.clone()
 	alone.add(-1, g.staying[d]...)
 	take(granted, alone)
 	rest = rest[:fitting(rest, alone)]
 	victims, enough := g.fewest(p.candidates(d, g), rest)
-	if !enough {
+	if !enough || len(granted)+len(rest) < least {
 		return 0
 	}
 	g.later = g.without(victims)

@@ -47,6 +47,7 @@ func TestWhoGivesWay(t *testing.T) {
 		"an idle before a busy one":  {func(a, b, _, _ *Deployment) { a.Busy, b.Busy = true, true }, []string{"c"}},
 		"only on one node":           {func(_, _, _, asking *Deployment) { asking.Asks[0].Pod = pod(2) }, []string{"a", "c"}},
 		"none for half of the need":  {func(_, _, c, asking *Deployment) { asking.Asks[0].Pod, c.Yields = pod(2), false }, nil},
+		"none for half of a pair":    {func(_, _, _, asking *Deployment) { asking.Asks = []Ask{{1, 1, pod(2)}, {1, 1, pod(2)}} }, nil},
 		"none for a batch":           {func(_, _, _, asking *Deployment) { asking.Evicts = false }, nil},
 		"none while one is leaving":  {func(_, b, _, _ *Deployment) { b.Pods[0].Leaving = true }, nil},
 		"where the pod may run":      {func(_, _, _, asking *Deployment) { asking.Asks[0].Pod.Nodes = []string{"small"} }, []string{"b"}},

@@ -66,6 +66,9 @@ func (m *Member) Activity() (map[uuid.UUID]traffic.Activity, bool) {
 			sum.Held += a.Held
 			sum.Queued += a.Queued
 			sum.Background += a.Background
+			if a.LastBackground.After(sum.LastBackground) {
+				sum.LastBackground = a.LastBackground
+			}
 			if a.LastActive.After(sum.LastActive) {
 				sum.LastActive = a.LastActive
 			}

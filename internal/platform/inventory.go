@@ -23,6 +23,8 @@ type Inventory struct {
 	Nodes []Node
 	// Unknown says what cannot be told, and why.
 	Unknown string
+	// Late is true if the platform has not answered this time, so that Nodes are those of an earlier time, if any.
+	Late bool
 }
 
 // Node is a machine.

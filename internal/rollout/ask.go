@@ -3,6 +3,8 @@ package rollout
 import (
 	"slices"
 	"time"
+
+	"github.com/google/uuid"
 )
 
 // Asks reports whether replicas wait to be granted.
@@ -39,7 +41,12 @@ func (d *Decision) noteAsks(now time.Time) {
 // LacksRoom reports whether the replica waits for devices, a port or a node.
 func (r Replica) LacksRoom() bool { return r.live() && r.Notes.NoRoom }
 
-// awaitsTurn reports whether the deployment has nothing, and waits to be granted its first replica.
+// awaitsTurn reports whether the deployment waits to be granted replicas, and going back would not help it: it has none
+// at all, or no earlier revision, and those that it has got are healthy.
 func (p *planner) awaitsTurn() bool {
-	return slices.ContainsFunc(p.sets, func(set *Set) bool { return set.Asked > 0 }) && !slices.ContainsFunc(p.sets, func(set *Set) bool { return set.Wanted > 0 })
+	asked, wanted := 0, 0
+	for _, set := range p.sets {
+		asked, wanted = asked+set.Asked, wanted+set.Wanted
+	}
+	return asked > 0 && (wanted == 0 || p.State.Current == uuid.Nil && p.all.count(Replica.Healthy) >= wanted)
 }

@@ -74,6 +74,8 @@ func (p *planner) budget(l lane, members replicas) budget {
 	b := budgetFor(p.Strategy.Rolling, l.want)
 	old := members.where(func(r Replica) bool { return !r.Ended() && p.old(l, r) })
 	switch {
+	case p.Asleep && p.Rationed:
+		b.unavailable = l.want // It may have been evicted during its rollout, and another waits for the old replicas' devices.
 	case len(old) == 0 || len(old.notOf(l.revision)) > 0:
 	case !old.has(func(r Replica) bool { return r.outdated(p.State) }):
 		b = budget{surge: max(1, b.surge)} // They are only too old, so a spare comes first.

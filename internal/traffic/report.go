@@ -24,6 +24,8 @@ type Activity struct {
 	Queued int `json:"queued,omitzero"`
 	// Background counts the lines of batches that may come to it, or have.
 	Background int `json:"background,omitzero"`
+	// LastBackground is when one of those last began or ended.
+	LastBackground time.Time `json:"lastBackground,omitzero"`
 	// LastActive is when a request last began or ended.
 	LastActive time.Time `json:"lastActive"`
 }

@@ -7,7 +7,7 @@ cd "$(dirname "${BASH_SOURCE[0]}")/../.."
 TOOLS=$(realpath -m "${TOOLS:-.tools}")
 export TOOLS
 readonly CLUSTER=test/testbed/cluster.sh
-readonly GO_TEST=(go test -count=1 -timeout=20m -parallel=4 ./test/cluster "$@")
+readonly GO_TEST=(go test -count=1 -timeout=30m -parallel=4 ./test/cluster "$@")
 
 if [[ -n ${INFERGATE_TEST_KUBECONFIG:-} ]]; then
   exec "${GO_TEST[@]}"

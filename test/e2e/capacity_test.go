@@ -36,6 +36,16 @@ func replicaOf(s *harness.Server, id string) string {
 	return s.Deployment(id, "replicas { nodes { id } }").Get("replicas.nodes.#.id").Raw
 }
 
+// grandparent returns 0 for a process that has ended.
+func grandparent(p *process.Process) int {
+	parent, err := p.Parent()
+	if err != nil {
+		return 0
+	}
+	pid, _ := parent.Ppid()
+	return int(pid)
+}
+
 func TestTenModelsTakeTurnsAtTwoDevices(t *testing.T) {
 	t.Parallel()
 	s := harness.Start(t, harness.Llama(), harness.Config(`resource-groups: [{name: default, evict-idle: true, devices: {cuda.device: ["0", "1"]}}]`))
@@ -43,8 +53,7 @@ func TestTenModelsTakeTurnsAtTwoDevices(t *testing.T) {
 		all, err := process.Processes()
 		require.NoError(t, err)
 		for _, p := range all {
-			name, _ := p.Name()
-			if dir, _ := p.Cwd(); name == "llama-server" && strings.HasPrefix(dir, s.DataDir) {
+			if name, _ := p.Name(); name == "llama-server" && grandparent(p) == s.PID() { // its parent is its supervisor
 				engines = append(engines, fmt.Sprint(p.Pid))
 			}
 		}
@@ -178,6 +187,52 @@ func TestAQuotaBoundsWhatAProjectHolds(t *testing.T) {
 		s.AwaitStatus(c, "READY")
 		s.AwaitStatus(a, "READY")
 	})
+}
+
+func TestAQuotaCannotBeGotRound(t *testing.T) {
+	t.Parallel()
+	s := harness.Start(t)
+	s.Must(`mutation { updateProject(input: {id: "default", quota: {entries: [{resourceType: "mem", quantity: "2g"}]}}) { project { id } } }`)
+	refusal := s.Fail("LIMIT_EXCEEDED", `mutation($revision: CreateRevisionInput) { createDeployment(input: {metadata: {}, initialRevision: $revision}) { deployment { id } } }`,
+		object{"revision": harness.Simulator()})
+	assert.Contains(t, refusal.Message, "bounds mem, of which a replica without that slot could take any amount")
+}
+
+func TestAFirstRolloutThatOnlyWaitsDoesNotFail(t *testing.T) {
+	t.Parallel()
+	s := harness.Start(t, harness.Config(`resource-groups: [{name: default, evict-idle: true, devices: {cuda.device: ["0", "1"]}}]`))
+	holder := s.Deploy("holder", onDevices(1, nil))
+	pair := s.Create("pair", onDevices(1, nil), object{"replicaCount": 2, "options": object{"startTimeoutSeconds": 10, "progressDeadlineSeconds": 10}})
+	awaitSays(s.Client, pair, "It waits for 1 cuda.device")
+	s.AwaitStatus(s.Deploy("clock", sleepsAfter(12)), "IDLE") // by then the deadline has passed
+	s.Act("stopDeployment", holder)
+	s.AwaitPhase(pair, "COMPLETED")
+}
+
+func TestRolloutsOnFullDevicesTakeTurnsToo(t *testing.T) {
+	t.Parallel()
+	s := harness.Start(t, harness.Config(`resource-groups: [{name: default, evict-idle: true, devices: {cuda.device: ["0", "1"]}}]`))
+	ids := []string{s.Deploy("a", onDevices(1, object{"minAwakeSeconds": 4})), s.Deploy("b", onDevices(1, object{"minAwakeSeconds": 4}))}
+	for _, id := range ids {
+		s.RollOut(id, "SIMULATOR_LABEL", "new")
+	}
+	for _, id := range ids {
+		s.AwaitPhase(id, "COMPLETED")
+	}
+}
+
+func TestAWakeComesBeforeTheTestOfANewRevision(t *testing.T) {
+	t.Parallel()
+	s := harness.Start(t, harness.Config(oneSharedDevice))
+	sleeper := s.Deploy("sleeper", onDevices(1, object{}))
+	holder := s.Deploy("holder", onDevices(1, nil))
+	s.RollOut(sleeper, "SIMULATOR_LABEL", "new")
+	awaitSays(s.Client, sleeper, "held by holder")
+	load := s.StartLoad("sleeper", 1, 4)
+	awaitSays(s.Client, sleeper, "held by holder")
+	s.Act("stopDeployment", holder)
+	load.Await(2)
+	load.Finish()
 }
 
 func TestAPlanSaysWhatWouldFit(t *testing.T) {

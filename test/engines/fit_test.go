@@ -13,7 +13,7 @@ import (
 // estimate returns a plan's memory for a revision, and the log of the engine that then runs it.
 func (s site) estimate(revision string, args ...any) (memory gjson.Result, log string) {
 	log = s.logs(s.deploy("chat", revision, args...))
-	return s.Must(`query($revision: CreateRevisionInput) { planDeployment(input: {initialRevision: $revision}) { memory { weightsBytes cacheBytesPerToken } } }`,
+	return s.Must(`query($revision: CreateRevisionInput) { planDeployment(input: {metadata: {}, initialRevision: $revision}) { memory { weightsBytes cacheBytesPerToken } } }`,
 		object{"revision": parseYAML(s.t, revision, args...)}).Get("planDeployment.memory"), log
 }
 
@@ -42,6 +42,5 @@ func TestTheEstimateIsWhatLlamaCppReports(t *testing.T) {
 func TestTheEstimateIsWhatVLLMReports(t *testing.T) {
 	mainTest(t)
 	memory, log := serve(t, "vllm", "INFERGATE_HUB_URL=https://huggingface.co").estimate(`{model: %q, modelRuntimeConfig: {extraArgs: [--kv-cache-memory-bytes, "536870912"]}}`, smolLM)
-	t.Log(log)
 	assertEstimate(t, memory, logged(t, log, `Checkpoint size: ([\d.]+) GiB`)*(1<<30), (1<<29)/logged(t, log, `KV cache size: (\d+) tokens`))
 }

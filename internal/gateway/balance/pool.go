@@ -279,7 +279,7 @@ func (p *Pool) CountQueued(n int) {
 func (p *Pool) CountBackground(n int) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.activity.Background += n
+	p.activity.Background, p.activity.LastBackground = p.activity.Background+n, time.Now()
 }
 
 // Live counts the requests under way that are no lines of a batch.

@@ -51,12 +51,15 @@ func (p *Platform) Inventory(ctx context.Context) platform.Inventory {
 		read := p.readInventory()
 		c.mu.Lock()
 		defer c.mu.Unlock()
+		if read.Late {
+			read.Nodes = c.last.Nodes
+		}
 		c.last, c.readAt = read, time.Now()
 		return read, nil
 	}):
 		return result.Val.(platform.Inventory)
 	case <-ctx.Done():
-		last.Unknown = "The cluster is slow to list its nodes and pods."
+		last.Unknown, last.Late = "The cluster is slow to list its nodes and pods.", true
 		return last
 	}
 }
@@ -66,7 +69,7 @@ func (p *Platform) readInventory() platform.Inventory {
 	defer cancel()
 	var nodes corev1.NodeList
 	if err := p.listAll(ctx, "nodes", "", &nodes); err != nil {
-		return platform.Inventory{Unknown: "How many devices the cluster has is unknown: " + explainList("nodes", err)}
+		return platform.Inventory{Unknown: "How many devices the cluster has is unknown: " + explainList("nodes", err), Late: !apierrors.IsForbidden(err)}
 	}
 	inventory, byName := platform.Inventory{Nodes: []platform.Node{}}, map[string]platform.Node{}
 	for _, node := range nodes.Items {

@@ -2,6 +2,9 @@ package deployments
 
 import (
 	"context"
+	"fmt"
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/shopspring/decimal"
@@ -52,6 +55,11 @@ func reviewQuota(ctx context.Context, d *draft) {
 	if d.problems.Merge("", err); err != nil || project.Quota == nil {
 		return
 	}
+	if d.latest == nil || d.settings.Count > d.row.ReplicaCount {
+		reviewUncounted(d, project, nil, next)
+	} else {
+		reviewUncounted(d, project, d.latest, next)
+	}
 	for _, bound := range deployer.Amounts(*project.Quota) {
 		slot := bound.ResourceType
 		had, need := amountHeld(d.latest, settingsOf(d.row), slot), amountHeld(next, d.settings, slot)
@@ -63,6 +71,9 @@ func reviewQuota(ctx context.Context, d *draft) {
 			refuse(need, "", "ask for less")
 			continue
 		}
+		if d.settings.Scaling.External && need.GreaterThan(had) { // nobody grants its replicas
+			d.require("scaling.external", service.AdminRight("have an outside scaler take from a project's quota"))
+		}
 		if next == d.latest || d.row.Status != spec.Ready { // replicas that fail or sleep are in nobody's way
 			continue
 		}
@@ -71,6 +82,36 @@ func reviewQuota(ctx context.Context, d *draft) {
 			refuse(peak, " during the rollout", "use a rolling update with a maxUnavailable of 1 or more")
 		}
 	}
+}
+
+// reviewUncounted refuses replicas that would take what a quota bounds, without being counted. Where an earlier
+// revision is given and did the same, the deployment is older than the quota, and may go on.
+func reviewUncounted(d *draft, project *ent.Project, earlier, next *ent.Revision) {
+	if fix := uncounted(*project.Quota, next); fix != "" && (earlier == nil || uncounted(*project.Quota, earlier) == "") {
+		d.problems.Merge("", fault.New(fault.LimitExceeded, "the quota of the project %q bounds %s", project.Name, fix))
+	}
+}
+
+// uncounted names a slot of a quota that a revision gets round, and the fix. It returns "" if there is none.
+func uncounted(quota spec.Slots, revision *ent.Revision) string {
+	bounded := map[string]bool{}
+	for _, bound := range quota.Entries {
+		bounded[bound.ResourceType] = true
+	}
+	for _, t := range revision.Templates {
+		held := replicaSlots(revision, t.Role)
+		for _, slot := range []string{spec.SlotCPU, spec.SlotMemory} {
+			if bounded[slot] && !held[slot].IsPositive() {
+				return slot + ", of which a replica without that slot could take any amount; add it to resourceSlots"
+			}
+		}
+		for _, slot := range slices.Sorted(maps.Keys(held)) {
+			if vendor := spec.VendorOf(slot); bounded[vendor] && !bounded[slot] && held[slot].IsPositive() {
+				return fmt.Sprintf("%s, and has no part for %s; ask for %[1]s, or have an ADMIN add that to the quota", vendor, slot)
+			}
+		}
+	}
+	return ""
 }
 
 // amountHeld returns how much of a slot a deployment holds once it has settled on a revision, which may be nil.
