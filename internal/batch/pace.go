@@ -128,10 +128,15 @@ func (p *pace) sawLive(now time.Time, count int64, sum time.Duration) {
 	if count <= 0 {
 		return
 	}
-	if p.liveAt, p.liveCount, p.liveSum = now, p.liveCount+count, p.liveSum+sum; p.liveCount < liveSamples {
+	p.liveAt, p.liveCount, p.liveSum = now, p.liveCount+count, p.liveSum+sum
+	mean := p.liveSum / time.Duration(p.liveCount)
+	// A search widens within seconds, so two slow requests are enough to end it.
+	if p.trying > 0 && p.liveCount > 1 && p.usual > 0 && float64(mean) > slowBy*float64(p.usual) {
+		p.hold(now)
+	}
+	if p.liveCount < liveSamples {
 		return
 	}
-	mean := p.liveSum / time.Duration(p.liveCount)
 	p.liveCount, p.liveSum = 0, 0
 	if p.usual == 0 || mean < p.usual {
 		p.usual = mean
@@ -146,8 +151,5 @@ func (p *pace) sawLive(now time.Time, count int64, sum time.Duration) {
 		p.quarters--
 	} else { // with so little taken, it may be that live requests have grown
 		p.usual += p.usual / 50
-	}
-	if p.trying > p.knee {
-		p.hold(now)
 	}
 }

@@ -50,6 +50,15 @@ func TestThePaceLeavesRoomForLiveRequests(t *testing.T) {
 	assert.Equal(t, 8, p.width(now.Add(liveFor)), "lines that were sent together count once")
 }
 
+func TestSlowLiveRequestsEndASearchAtOnce(t *testing.T) {
+	now := time.Now()
+	p := newPace(now)
+	p.usual = time.Second
+	p.sawLive(now, 2, 3*time.Second)
+	p.run(&now, 16, 50*time.Second)
+	assert.Equal(t, 1, p.width(now))
+}
+
 func TestProjectsShareALaneWhateverTheirNumberOfBatches(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		l, busy, modest := &lane{pace: pace{fastest: 4}, byProject: map[uuid.UUID]int{}, live: func() int { return 0 }}, uuid.New(), uuid.New()

@@ -206,7 +206,7 @@ func TestAFirstRolloutThatOnlyWaitsDoesNotFail(t *testing.T) {
 	awaitSays(s.Client, pair, "It waits for 1 cuda.device")
 	s.AwaitStatus(s.Deploy("clock", sleepsAfter(12)), "IDLE") // by then the deadline has passed
 	s.Act("stopDeployment", holder)
-	s.AwaitPhase(pair, "COMPLETED")
+	s.AwaitPhase(pair, "SUCCEEDED")
 }
 
 func TestRolloutsOnFullDevicesTakeTurnsToo(t *testing.T) {
@@ -217,7 +217,7 @@ func TestRolloutsOnFullDevicesTakeTurnsToo(t *testing.T) {
 		s.RollOut(id, "SIMULATOR_LABEL", "new")
 	}
 	for _, id := range ids {
-		s.AwaitPhase(id, "COMPLETED")
+		s.AwaitPhase(id, "SUCCEEDED")
 	}
 }
 
