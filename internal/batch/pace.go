@@ -102,6 +102,8 @@ func (p *pace) answered(sent, now time.Time, work float64) {
 	}
 	// One round may be unlucky, so it takes two without gain, unless live requests would suffer for that.
 	if p.trying >= mostWidth || p.trying >= 4*p.knee || p.trying > p.knee && p.live(now) {
+		// A line that waits in the engine takes a place the moment that it is free, which is too small a gain to measure in one round.
+		p.fastest = min(mostWidth, max(p.fastest, 2*p.knee))
 		p.hold(now)
 	} else {
 		p.trying, *r = min(mostWidth, 2*p.trying), round{began: now}

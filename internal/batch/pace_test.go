@@ -29,7 +29,7 @@ func TestThePaceFindsTheEnginesPlacesAndFollowsThem(t *testing.T) {
 		for p.run(&now, places, 30*time.Minute); p.trying > 0; {
 			p.run(&now, places, time.Second)
 		}
-		assert.Equal(t, places, p.width(now))
+		assert.Equal(t, []int{places, 2 * places}, []int{p.knee, p.width(now)})
 	}
 }
 
@@ -43,11 +43,11 @@ func TestThePaceLeavesRoomForLiveRequests(t *testing.T) {
 		widths = append(widths, p.width(now))
 		p.sawLive(now, liveSamples, liveSamples*firstToken*time.Second)
 	}
-	assert.Equal(t, []int{16, 4, 8, 12, 12, 8, 4, 16}, append(widths, p.width(now.Add(liveFor))))
+	assert.Equal(t, []int{32, 4, 8, 12, 12, 8, 4, 32}, append(widths, p.width(now.Add(liveFor))))
 
 	p.refused(now, now.Add(liveFor))
 	p.refused(now, now.Add(liveFor))
-	assert.Equal(t, 8, p.width(now.Add(liveFor)), "lines that were sent together count once")
+	assert.Equal(t, 16, p.width(now.Add(liveFor)), "lines that were sent together count once")
 }
 
 func TestSlowLiveRequestsEndASearchAtOnce(t *testing.T) {
@@ -98,7 +98,7 @@ func TestThePaceBacksOffWhenTheEnginesQueueGrows(t *testing.T) {
 	now := time.Now()
 	p := newPace(now)
 	p.run(&now, 32, 40*time.Second)
-	require.Equal(t, 32, p.width(now))
+	require.Equal(t, 32, p.knee)
 	p.run(&now, 8, time.Minute)
-	assert.Equal(t, 8, p.width(now))
+	assert.Equal(t, []int{8, 16}, []int{p.knee, p.width(now)})
 }
