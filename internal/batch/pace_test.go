@@ -39,9 +39,9 @@ func TestThePaceLeavesRoomForLiveRequests(t *testing.T) {
 	p.run(&now, 16, 50*time.Second)
 	widths := []int{p.width(now)}
 	p.sawLive(now, 1, time.Second)
-	for _, firstToken := range []time.Duration{1, 1, 1, 2, 2, 2} {
+	for _, firstToken := range []int{1, 1, 1, 2, 2, 2} {
 		widths = append(widths, p.width(now))
-		p.sawLive(now, liveSamples, liveSamples*firstToken*time.Second)
+		p.sawLive(now, liveSamples, time.Duration(liveSamples*firstToken)*time.Second)
 	}
 	assert.Equal(t, []int{32, 4, 8, 12, 12, 8, 4, 32}, append(widths, p.width(now.Add(liveFor))))
 

@@ -24,10 +24,10 @@ func pod(devices int64) Pod { return Pod{Slots: Slots{gpu: devices}, Devices: Sl
 func id(name string) uuid.UUID { return uuid.NewSHA1(uuid.Nil, []byte(name)) }
 
 // holder has been ready for an hour, and was last used so many minutes ago.
-func holder(name, node string, devices int64, unused time.Duration) *Deployment {
+func holder(name, node string, devices int64, unused int) *Deployment {
 	p := pod(devices)
 	p.Node = node
-	return &Deployment{ID: id(name), Pods: []Pod{p}, Yields: true, ReadyAt: start.Add(-time.Hour), LastUsed: start.Add(-unused * time.Minute)}
+	return &Deployment{ID: id(name), Pods: []Pod{p}, Yields: true, ReadyAt: start.Add(-time.Hour), LastUsed: start.Add(-time.Duration(unused) * time.Minute)}
 }
 
 func asker(name string, devices int64) *Deployment {
