@@ -4,10 +4,9 @@ package ent
 
 import (
 	"fmt"
+	"infergate/ent/spend"
 	"strings"
 	"time"
-
-	"infergate/ent/spend"
 
 	"entgo.io/ent"
 	"entgo.io/ent/dialect/sql"

@@ -6,9 +6,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"time"
-
 	"infergate/ent/spend"
+	"time"
 
 	"entgo.io/ent/dialect/sql/sqlgraph"
 	"entgo.io/ent/schema/field"

@@ -4,7 +4,6 @@ package ent
 
 import (
 	"context"
-
 	"infergate/ent/predicate"
 	"infergate/ent/spend"
 

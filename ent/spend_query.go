@@ -5,10 +5,9 @@ package ent
 import (
 	"context"
 	"fmt"
-	"math"
-
 	"infergate/ent/predicate"
 	"infergate/ent/spend"
+	"math"
 
 	"entgo.io/ent"
 	"entgo.io/ent/dialect/sql"

@@ -6,10 +6,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"time"
-
 	"infergate/ent/predicate"
 	"infergate/ent/spend"
+	"time"
 
 	"entgo.io/ent/dialect/sql"
 	"entgo.io/ent/dialect/sql/sqlgraph"

@@ -3,9 +3,8 @@
 package spend
 
 import (
-	"time"
-
 	"infergate/ent/predicate"
+	"time"
 
 	"entgo.io/ent/dialect/sql"
 	"github.com/google/uuid"
