@@ -31,7 +31,9 @@ type account struct {
 	// spent and reserved are this instance's. Together they may rise to claimed without a word to the others.
 	spent, reserved, claimed Amount
 	running                  int
-	others                   standing
+	// settled is true if a request has ended since the last claim. Even one that spent nothing frees its reservation.
+	settled bool
+	others  standing
 	// asks are the requests that wait for more than is claimed, the oldest first.
 	asks []*ask
 
@@ -112,11 +114,13 @@ func (a *account) tryReserve(want Amount, now time.Time) bool {
 
 func (a *account) settle(reserved, spent Amount) {
 	a.reserved, a.spent, a.running = a.reserved.sub(reserved), a.spent.add(spent), a.running-1
+	a.settled = true
 }
 
 // needsSync reports whether the account has something to tell the others, or to ask of them.
 func (a *account) needsSync(now time.Time) bool {
-	return len(a.asks) > 0 || !a.spent.equal(a.stored.spent) || !a.stored.waitingSince.IsZero() || a.running > 0 && now.Sub(a.syncedAt) > renewAfter
+	return len(a.asks) > 0 || a.settled || !a.spent.equal(a.stored.spent) || !a.stored.waitingSince.IsZero() ||
+		a.running > 0 && now.Sub(a.syncedAt) > renewAfter
 }
 
 // decide serves the asks in order, as far as what is free allows. It returns those that it has decided, and the claim to store.
@@ -126,7 +130,8 @@ func (a *account) decide() (decided []*ask, c claim) {
 		if k.err = a.refusal(k.least); k.err == nil {
 			free := a.free()
 			k.granted = k.want.min(free)
-			first := a.others.waitingSince.IsZero() || k.since.Before(a.others.waitingSince)
+			// Of two that began to wait in the same microsecond both are first, or each would wait for the other.
+			first := a.others.waitingSince.IsZero() || !k.since.After(a.others.waitingSince)
 			// It waits for the requests under way to settle, rather than be cut short by what they may not spend.
 			if !first || !free.Covers(k.least.max(k.want.min(a.left().part(enoughParts)))) {
 				break
@@ -143,6 +148,6 @@ func (a *account) decide() (decided []*ask, c claim) {
 		c.claimed = c.claimed.add(a.free().part(spareParts))
 	}
 	// Less is claimed at once, but more only when the others can know of it.
-	a.claimed = a.claimed.min(c.claimed)
+	a.claimed, a.settled = a.claimed.min(c.claimed), false
 	return decided, c
 }
