@@ -100,15 +100,16 @@ linters:
           files: ["**/internal/{fault,rawjson,spec,share,yamlfile,config,definition,engine,deployer,rollout,autoscale,capacity,fit,platform,deploystate,store,access,feed,traffic,cluster,gateway,service,controller,scaler,allocator}/**", "**/ent/**", "!$test"]
           deny:
             - pkg: infergate/internal/batch
+            - pkg: infergate/internal/trial
         after-batch:
-          files: ["**/internal/{fault,rawjson,spec,share,yamlfile,config,definition,engine,deployer,rollout,autoscale,capacity,fit,platform,deploystate,store,access,feed,traffic,cluster,gateway,service,controller,scaler,allocator,batch}/**", "**/ent/**", "!$test"]
+          files: ["**/internal/{fault,rawjson,spec,share,yamlfile,config,definition,engine,deployer,rollout,autoscale,capacity,fit,platform,deploystate,store,access,feed,traffic,cluster,gateway,service,controller,scaler,allocator,batch,trial}/**", "**/ent/**", "!$test"]
           deny:
             - pkg: infergate/graph
         after-graph:
-          files: ["**/internal/{fault,rawjson,spec,share,yamlfile,config,definition,engine,deployer,rollout,autoscale,capacity,fit,platform,deploystate,store,access,feed,traffic,cluster,gateway,service,controller,scaler,allocator,batch}/**", "**/{ent,graph}/**", "!$test"]
+          files: ["**/internal/{fault,rawjson,spec,share,yamlfile,config,definition,engine,deployer,rollout,autoscale,capacity,fit,platform,deploystate,store,access,feed,traffic,cluster,gateway,service,controller,scaler,allocator,batch,trial}/**", "**/{ent,graph}/**", "!$test"]
           deny:
             - pkg: infergate/internal/server
-        # Only batches, and the server that wires it, know the gateway. The control plane learns of requests from traffic.
+        # Only batches, trials, and the server that wires it, know the gateway. The control plane learns of requests from traffic.
         control-plane:
           files: ["**/internal/{service,controller,scaler,allocator}/**", "**/graph/**", "!$test"]
           deny:
@@ -129,7 +130,7 @@ linters:
             - pkg: infergate/
           allow: [infergate/internal/fault, infergate/internal/yamlfile, infergate/internal/definition, infergate/internal/config]
         pure:
-          files: ["**/internal/{fault,rawjson,spec,share,yamlfile,definition,engine,deployer,rollout,autoscale,capacity,deploystate}/**", "!$test"]
+          files: ["**/internal/{fault,rawjson,spec,share,yamlfile,definition,engine,deployer,rollout,autoscale,capacity,deploystate}/**", "**/internal/trial/agreement/**", "!$test"]
           deny:
             - pkg: database/sql
             - pkg: net/http

@@ -30,6 +30,8 @@ models:
   RoutingMode: {model: infergate/internal/spec.RoutingMode}
   ClusterMode: {model: infergate/internal/spec.ClusterMode}
   MountPermission: {model: infergate/internal/spec.MountPermission}
+  TrialSource: {model: infergate/internal/spec.TrialSource}
+  TrialVerdict: {model: infergate/internal/spec.TrialVerdict}
   RolloutPhase: {model: infergate/internal/spec.RolloutPhase}
   DeploymentStrategyType: {model: infergate/internal/spec.StrategyType}
   ReplicaRole: {model: infergate/internal/spec.ReplicaRole}
@@ -126,6 +128,7 @@ models:
   CanaryConfigInput: {model: infergate/internal/spec.CanaryConfig}
   CanaryStepInput: {model: infergate/internal/spec.CanaryStep}
   RolloutGuardInput: {model: infergate/internal/spec.Guard}
+  TrialInput: {model: infergate/internal/spec.Trial}
   ScalingInput: {model: infergate/internal/spec.Scaling}
   ScalingScheduleInput: {model: infergate/internal/spec.Schedule}
   AutoScalingRuleInput: {model: infergate/internal/spec.Rule}
@@ -216,6 +219,8 @@ models:
   BlueGreenConfig: {model: infergate/internal/spec.BlueGreenConfig}
   CanaryConfig: {model: infergate/internal/spec.CanaryConfig}
   CanaryStep: {model: infergate/internal/spec.CanaryStep}
+  TrialSettings: {model: infergate/internal/spec.Trial}
+  TrialPair: {model: infergate/ent.TrialSample}
   RolloutGuard: {model: infergate/internal/spec.Guard}
   Scaling: {model: infergate/internal/spec.Scaling, fields: {priority: {fieldName: DevicePriority}}}
   ScalingSchedule: {model: infergate/internal/spec.Schedule}

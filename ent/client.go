@@ -37,6 +37,8 @@ import (
 	"infergate/ent/rule"
 	"infergate/ent/secret"
 	"infergate/ent/spend"
+	"infergate/ent/tally"
+	"infergate/ent/trialsample"
 	"infergate/ent/usage"
 	"infergate/ent/usagesum"
 	"infergate/ent/virtualmodel"
@@ -107,6 +109,10 @@ type Client struct {
 	Secret *SecretClient
 	// Spend is the client for interacting with the Spend builders.
 	Spend *SpendClient
+	// Tally is the client for interacting with the Tally builders.
+	Tally *TallyClient
+	// TrialSample is the client for interacting with the TrialSample builders.
+	TrialSample *TrialSampleClient
 	// Usage is the client for interacting with the Usage builders.
 	Usage *UsageClient
 	// UsageSum is the client for interacting with the UsageSum builders.
@@ -150,6 +156,8 @@ func (c *Client) init() {
 	c.Rule = NewRuleClient(c.config)
 	c.Secret = NewSecretClient(c.config)
 	c.Spend = NewSpendClient(c.config)
+	c.Tally = NewTallyClient(c.config)
+	c.TrialSample = NewTrialSampleClient(c.config)
 	c.Usage = NewUsageClient(c.config)
 	c.UsageSum = NewUsageSumClient(c.config)
 	c.VirtualModel = NewVirtualModelClient(c.config)
@@ -271,6 +279,8 @@ func (c *Client) Tx(ctx context.Context) (*Tx, error) {
 		Rule:         NewRuleClient(cfg),
 		Secret:       NewSecretClient(cfg),
 		Spend:        NewSpendClient(cfg),
+		Tally:        NewTallyClient(cfg),
+		TrialSample:  NewTrialSampleClient(cfg),
 		Usage:        NewUsageClient(cfg),
 		UsageSum:     NewUsageSumClient(cfg),
 		VirtualModel: NewVirtualModelClient(cfg),
@@ -319,6 +329,8 @@ func (c *Client) BeginTx(ctx context.Context, opts *sql.TxOptions) (*Tx, error) 
 		Rule:         NewRuleClient(cfg),
 		Secret:       NewSecretClient(cfg),
 		Spend:        NewSpendClient(cfg),
+		Tally:        NewTallyClient(cfg),
+		TrialSample:  NewTrialSampleClient(cfg),
 		Usage:        NewUsageClient(cfg),
 		UsageSum:     NewUsageSumClient(cfg),
 		VirtualModel: NewVirtualModelClient(cfg),
@@ -354,8 +366,8 @@ func (c *Client) Use(hooks ...Hook) {
 		c.AccessToken, c.Batch, c.Capture, c.Deployment, c.DeviceSpan, c.Event, c.File,
 		c.Folder, c.FormerName, c.Image, c.Installation, c.Instance, c.Key, c.Lease,
 		c.LogEntry, c.Piece, c.Preset, c.Project, c.Provider, c.Purge, c.Replica,
-		c.Revision, c.RevisionRef, c.Rule, c.Secret, c.Spend, c.Usage, c.UsageSum,
-		c.VirtualModel,
+		c.Revision, c.RevisionRef, c.Rule, c.Secret, c.Spend, c.Tally, c.TrialSample,
+		c.Usage, c.UsageSum, c.VirtualModel,
 	} {
 		n.Use(hooks...)
 	}
@@ -368,8 +380,8 @@ func (c *Client) Intercept(interceptors ...Interceptor) {
 		c.AccessToken, c.Batch, c.Capture, c.Deployment, c.DeviceSpan, c.Event, c.File,
 		c.Folder, c.FormerName, c.Image, c.Installation, c.Instance, c.Key, c.Lease,
 		c.LogEntry, c.Piece, c.Preset, c.Project, c.Provider, c.Purge, c.Replica,
-		c.Revision, c.RevisionRef, c.Rule, c.Secret, c.Spend, c.Usage, c.UsageSum,
-		c.VirtualModel,
+		c.Revision, c.RevisionRef, c.Rule, c.Secret, c.Spend, c.Tally, c.TrialSample,
+		c.Usage, c.UsageSum, c.VirtualModel,
 	} {
 		n.Intercept(interceptors...)
 	}
@@ -430,6 +442,10 @@ func (c *Client) Mutate(ctx context.Context, m Mutation) (Value, error) {
 		return c.Secret.mutate(ctx, m)
 	case *SpendMutation:
 		return c.Spend.mutate(ctx, m)
+	case *TallyMutation:
+		return c.Tally.mutate(ctx, m)
+	case *TrialSampleMutation:
+		return c.TrialSample.mutate(ctx, m)
 	case *UsageMutation:
 		return c.Usage.mutate(ctx, m)
 	case *UsageSumMutation:
@@ -4139,6 +4155,304 @@ func (c *SpendClient) mutate(ctx context.Context, m *SpendMutation) (Value, erro
 	}
 }
 
+// TallyClient is a client for the Tally schema.
+type TallyClient struct {
+	config
+}
+
+// NewTallyClient returns a client for the Tally from the given config.
+func NewTallyClient(c config) *TallyClient {
+	return &TallyClient{config: c}
+}
+
+// Use adds a list of mutation hooks to the hooks stack.
+// A call to `Use(f, g, h)` equals to `tally.Hooks(f(g(h())))`.
+func (c *TallyClient) Use(hooks ...Hook) {
+	c.hooks.Tally = append(c.hooks.Tally, hooks...)
+}
+
+// Intercept adds a list of query interceptors to the interceptors stack.
+// A call to `Intercept(f, g, h)` equals to `tally.Intercept(f(g(h())))`.
+func (c *TallyClient) Intercept(interceptors ...Interceptor) {
+	c.inters.Tally = append(c.inters.Tally, interceptors...)
+}
+
+// Create returns a builder for creating a Tally entity.
+func (c *TallyClient) Create() *TallyCreate {
+	mutation := newTallyMutation(c.config, OpCreate)
+	return &TallyCreate{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// CreateBulk returns a builder for creating a bulk of Tally entities.
+func (c *TallyClient) CreateBulk(builders ...*TallyCreate) *TallyCreateBulk {
+	return &TallyCreateBulk{config: c.config, builders: builders}
+}
+
+// MapCreateBulk creates a bulk creation builder from the given slice. For each item in the slice, the function creates
+// a builder and applies setFunc on it.
+func (c *TallyClient) MapCreateBulk(slice any, setFunc func(*TallyCreate, int)) *TallyCreateBulk {
+	rv := reflect.ValueOf(slice)
+	if rv.Kind() != reflect.Slice {
+		return &TallyCreateBulk{err: fmt.Errorf("calling to TallyClient.MapCreateBulk with wrong type %T, need slice", slice)}
+	}
+	builders := make([]*TallyCreate, rv.Len())
+	for i := 0; i < rv.Len(); i++ {
+		builders[i] = c.Create()
+		setFunc(builders[i], i)
+	}
+	return &TallyCreateBulk{config: c.config, builders: builders}
+}
+
+// Update returns an update builder for Tally.
+func (c *TallyClient) Update() *TallyUpdate {
+	mutation := newTallyMutation(c.config, OpUpdate)
+	return &TallyUpdate{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// UpdateOne returns an update builder for the given entity.
+func (c *TallyClient) UpdateOne(_m *Tally) *TallyUpdateOne {
+	mutation := newTallyMutation(c.config, OpUpdateOne, withTally(_m))
+	return &TallyUpdateOne{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// UpdateOneID returns an update builder for the given id.
+func (c *TallyClient) UpdateOneID(id uuid.UUID) *TallyUpdateOne {
+	mutation := newTallyMutation(c.config, OpUpdateOne, withTallyID(id))
+	return &TallyUpdateOne{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// Delete returns a delete builder for Tally.
+func (c *TallyClient) Delete() *TallyDelete {
+	mutation := newTallyMutation(c.config, OpDelete)
+	return &TallyDelete{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// DeleteOne returns a builder for deleting the given entity.
+func (c *TallyClient) DeleteOne(_m *Tally) *TallyDeleteOne {
+	return c.DeleteOneID(_m.ID)
+}
+
+// DeleteOneID returns a builder for deleting the given entity by its id.
+func (c *TallyClient) DeleteOneID(id uuid.UUID) *TallyDeleteOne {
+	builder := c.Delete().Where(tally.ID(id))
+	builder.mutation.id = &id
+	builder.mutation.op = OpDeleteOne
+	return &TallyDeleteOne{builder}
+}
+
+// Query returns a query builder for Tally.
+func (c *TallyClient) Query() *TallyQuery {
+	return &TallyQuery{
+		config: c.config,
+		ctx:    &QueryContext{Type: TypeTally},
+		inters: c.Interceptors(),
+	}
+}
+
+// Get returns a Tally entity by its id.
+func (c *TallyClient) Get(ctx context.Context, id uuid.UUID) (*Tally, error) {
+	return c.Query().Where(tally.ID(id)).Only(ctx)
+}
+
+// GetX is like Get, but panics if an error occurs.
+func (c *TallyClient) GetX(ctx context.Context, id uuid.UUID) *Tally {
+	obj, err := c.Get(ctx, id)
+	if err != nil {
+		panic(err)
+	}
+	return obj
+}
+
+// QueryDeployment queries the deployment edge of a Tally.
+func (c *TallyClient) QueryDeployment(_m *Tally) *DeploymentQuery {
+	query := (&DeploymentClient{config: c.config}).Query()
+	query.path = func(context.Context) (fromV *sql.Selector, _ error) {
+		id := _m.ID
+		step := sqlgraph.NewStep(
+			sqlgraph.From(tally.Table, tally.FieldID, id),
+			sqlgraph.To(deployment.Table, deployment.FieldID),
+			sqlgraph.Edge(sqlgraph.M2O, false, tally.DeploymentTable, tally.DeploymentColumn),
+		)
+		fromV = sqlgraph.Neighbors(_m.driver.Dialect(), step)
+		return fromV, nil
+	}
+	return query
+}
+
+// Hooks returns the client hooks.
+func (c *TallyClient) Hooks() []Hook {
+	return c.hooks.Tally
+}
+
+// Interceptors returns the client interceptors.
+func (c *TallyClient) Interceptors() []Interceptor {
+	return c.inters.Tally
+}
+
+func (c *TallyClient) mutate(ctx context.Context, m *TallyMutation) (Value, error) {
+	switch m.Op() {
+	case OpCreate:
+		return (&TallyCreate{config: c.config, hooks: c.Hooks(), mutation: m}).Save(ctx)
+	case OpUpdate:
+		return (&TallyUpdate{config: c.config, hooks: c.Hooks(), mutation: m}).Save(ctx)
+	case OpUpdateOne:
+		return (&TallyUpdateOne{config: c.config, hooks: c.Hooks(), mutation: m}).Save(ctx)
+	case OpDelete, OpDeleteOne:
+		return (&TallyDelete{config: c.config, hooks: c.Hooks(), mutation: m}).Exec(ctx)
+	default:
+		return nil, fmt.Errorf("ent: unknown Tally mutation op: %q", m.Op())
+	}
+}
+
+// TrialSampleClient is a client for the TrialSample schema.
+type TrialSampleClient struct {
+	config
+}
+
+// NewTrialSampleClient returns a client for the TrialSample from the given config.
+func NewTrialSampleClient(c config) *TrialSampleClient {
+	return &TrialSampleClient{config: c}
+}
+
+// Use adds a list of mutation hooks to the hooks stack.
+// A call to `Use(f, g, h)` equals to `trialsample.Hooks(f(g(h())))`.
+func (c *TrialSampleClient) Use(hooks ...Hook) {
+	c.hooks.TrialSample = append(c.hooks.TrialSample, hooks...)
+}
+
+// Intercept adds a list of query interceptors to the interceptors stack.
+// A call to `Intercept(f, g, h)` equals to `trialsample.Intercept(f(g(h())))`.
+func (c *TrialSampleClient) Intercept(interceptors ...Interceptor) {
+	c.inters.TrialSample = append(c.inters.TrialSample, interceptors...)
+}
+
+// Create returns a builder for creating a TrialSample entity.
+func (c *TrialSampleClient) Create() *TrialSampleCreate {
+	mutation := newTrialSampleMutation(c.config, OpCreate)
+	return &TrialSampleCreate{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// CreateBulk returns a builder for creating a bulk of TrialSample entities.
+func (c *TrialSampleClient) CreateBulk(builders ...*TrialSampleCreate) *TrialSampleCreateBulk {
+	return &TrialSampleCreateBulk{config: c.config, builders: builders}
+}
+
+// MapCreateBulk creates a bulk creation builder from the given slice. For each item in the slice, the function creates
+// a builder and applies setFunc on it.
+func (c *TrialSampleClient) MapCreateBulk(slice any, setFunc func(*TrialSampleCreate, int)) *TrialSampleCreateBulk {
+	rv := reflect.ValueOf(slice)
+	if rv.Kind() != reflect.Slice {
+		return &TrialSampleCreateBulk{err: fmt.Errorf("calling to TrialSampleClient.MapCreateBulk with wrong type %T, need slice", slice)}
+	}
+	builders := make([]*TrialSampleCreate, rv.Len())
+	for i := 0; i < rv.Len(); i++ {
+		builders[i] = c.Create()
+		setFunc(builders[i], i)
+	}
+	return &TrialSampleCreateBulk{config: c.config, builders: builders}
+}
+
+// Update returns an update builder for TrialSample.
+func (c *TrialSampleClient) Update() *TrialSampleUpdate {
+	mutation := newTrialSampleMutation(c.config, OpUpdate)
+	return &TrialSampleUpdate{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// UpdateOne returns an update builder for the given entity.
+func (c *TrialSampleClient) UpdateOne(_m *TrialSample) *TrialSampleUpdateOne {
+	mutation := newTrialSampleMutation(c.config, OpUpdateOne, withTrialSample(_m))
+	return &TrialSampleUpdateOne{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// UpdateOneID returns an update builder for the given id.
+func (c *TrialSampleClient) UpdateOneID(id uuid.UUID) *TrialSampleUpdateOne {
+	mutation := newTrialSampleMutation(c.config, OpUpdateOne, withTrialSampleID(id))
+	return &TrialSampleUpdateOne{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// Delete returns a delete builder for TrialSample.
+func (c *TrialSampleClient) Delete() *TrialSampleDelete {
+	mutation := newTrialSampleMutation(c.config, OpDelete)
+	return &TrialSampleDelete{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// DeleteOne returns a builder for deleting the given entity.
+func (c *TrialSampleClient) DeleteOne(_m *TrialSample) *TrialSampleDeleteOne {
+	return c.DeleteOneID(_m.ID)
+}
+
+// DeleteOneID returns a builder for deleting the given entity by its id.
+func (c *TrialSampleClient) DeleteOneID(id uuid.UUID) *TrialSampleDeleteOne {
+	builder := c.Delete().Where(trialsample.ID(id))
+	builder.mutation.id = &id
+	builder.mutation.op = OpDeleteOne
+	return &TrialSampleDeleteOne{builder}
+}
+
+// Query returns a query builder for TrialSample.
+func (c *TrialSampleClient) Query() *TrialSampleQuery {
+	return &TrialSampleQuery{
+		config: c.config,
+		ctx:    &QueryContext{Type: TypeTrialSample},
+		inters: c.Interceptors(),
+	}
+}
+
+// Get returns a TrialSample entity by its id.
+func (c *TrialSampleClient) Get(ctx context.Context, id uuid.UUID) (*TrialSample, error) {
+	return c.Query().Where(trialsample.ID(id)).Only(ctx)
+}
+
+// GetX is like Get, but panics if an error occurs.
+func (c *TrialSampleClient) GetX(ctx context.Context, id uuid.UUID) *TrialSample {
+	obj, err := c.Get(ctx, id)
+	if err != nil {
+		panic(err)
+	}
+	return obj
+}
+
+// QueryDeployment queries the deployment edge of a TrialSample.
+func (c *TrialSampleClient) QueryDeployment(_m *TrialSample) *DeploymentQuery {
+	query := (&DeploymentClient{config: c.config}).Query()
+	query.path = func(context.Context) (fromV *sql.Selector, _ error) {
+		id := _m.ID
+		step := sqlgraph.NewStep(
+			sqlgraph.From(trialsample.Table, trialsample.FieldID, id),
+			sqlgraph.To(deployment.Table, deployment.FieldID),
+			sqlgraph.Edge(sqlgraph.M2O, false, trialsample.DeploymentTable, trialsample.DeploymentColumn),
+		)
+		fromV = sqlgraph.Neighbors(_m.driver.Dialect(), step)
+		return fromV, nil
+	}
+	return query
+}
+
+// Hooks returns the client hooks.
+func (c *TrialSampleClient) Hooks() []Hook {
+	return c.hooks.TrialSample
+}
+
+// Interceptors returns the client interceptors.
+func (c *TrialSampleClient) Interceptors() []Interceptor {
+	return c.inters.TrialSample
+}
+
+func (c *TrialSampleClient) mutate(ctx context.Context, m *TrialSampleMutation) (Value, error) {
+	switch m.Op() {
+	case OpCreate:
+		return (&TrialSampleCreate{config: c.config, hooks: c.Hooks(), mutation: m}).Save(ctx)
+	case OpUpdate:
+		return (&TrialSampleUpdate{config: c.config, hooks: c.Hooks(), mutation: m}).Save(ctx)
+	case OpUpdateOne:
+		return (&TrialSampleUpdateOne{config: c.config, hooks: c.Hooks(), mutation: m}).Save(ctx)
+	case OpDelete, OpDeleteOne:
+		return (&TrialSampleDelete{config: c.config, hooks: c.Hooks(), mutation: m}).Exec(ctx)
+	default:
+		return nil, fmt.Errorf("ent: unknown TrialSample mutation op: %q", m.Op())
+	}
+}
+
 // UsageClient is a client for the Usage schema.
 type UsageClient struct {
 	config
@@ -4560,13 +4874,13 @@ type (
 		AccessToken, Batch, Capture, Deployment, DeviceSpan, Event, File, Folder,
 		FormerName, Image, Installation, Instance, Key, Lease, LogEntry, Piece, Preset,
 		Project, Provider, Purge, Replica, Revision, RevisionRef, Rule, Secret, Spend,
-		Usage, UsageSum, VirtualModel []ent.Hook
+		Tally, TrialSample, Usage, UsageSum, VirtualModel []ent.Hook
 	}
 	inters struct {
 		AccessToken, Batch, Capture, Deployment, DeviceSpan, Event, File, Folder,
 		FormerName, Image, Installation, Instance, Key, Lease, LogEntry, Piece, Preset,
 		Project, Provider, Purge, Replica, Revision, RevisionRef, Rule, Secret, Spend,
-		Usage, UsageSum, VirtualModel []ent.Interceptor
+		Tally, TrialSample, Usage, UsageSum, VirtualModel []ent.Interceptor
 	}
 )
 

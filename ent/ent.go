@@ -32,6 +32,8 @@ import (
 	"infergate/ent/rule"
 	"infergate/ent/secret"
 	"infergate/ent/spend"
+	"infergate/ent/tally"
+	"infergate/ent/trialsample"
 	"infergate/ent/usage"
 	"infergate/ent/usagesum"
 	"infergate/ent/virtualmodel"
@@ -127,6 +129,8 @@ func checkColumn(t, c string) error {
 			rule.Table:         rule.ValidColumn,
 			secret.Table:       secret.ValidColumn,
 			spend.Table:        spend.ValidColumn,
+			tally.Table:        tally.ValidColumn,
+			trialsample.Table:  trialsample.ValidColumn,
 			usage.Table:        usage.ValidColumn,
 			usagesum.Table:     usagesum.ValidColumn,
 			virtualmodel.Table: virtualmodel.ValidColumn,

@@ -26,6 +26,8 @@ import (
 	"infergate/ent/schema"
 	"infergate/ent/secret"
 	"infergate/ent/spend"
+	"infergate/ent/tally"
+	"infergate/ent/trialsample"
 	"infergate/ent/usage"
 	"infergate/ent/virtualmodel"
 	"infergate/internal/spec"
@@ -325,6 +327,21 @@ func init() {
 	spendDescID := spendFields[0].Descriptor()
 	// spend.DefaultID holds the default value on creation for the id field.
 	spend.DefaultID = spendDescID.Default.(func() uuid.UUID)
+	tallyFields := schema.Tally{}.Fields()
+	_ = tallyFields
+	// tallyDescID is the schema descriptor for id field.
+	tallyDescID := tallyFields[0].Descriptor()
+	// tally.DefaultID holds the default value on creation for the id field.
+	tally.DefaultID = tallyDescID.Default.(func() uuid.UUID)
+	trialsampleMixin := schema.TrialSample{}.Mixin()
+	trialsampleMixinFields0 := trialsampleMixin[0].Fields()
+	_ = trialsampleMixinFields0
+	trialsampleFields := schema.TrialSample{}.Fields()
+	_ = trialsampleFields
+	// trialsampleDescID is the schema descriptor for id field.
+	trialsampleDescID := trialsampleMixinFields0[0].Descriptor()
+	// trialsample.DefaultID holds the default value on creation for the id field.
+	trialsample.DefaultID = trialsampleDescID.Default.(func() uuid.UUID)
 	usageFields := schema.Usage{}.Fields()
 	_ = usageFields
 	// usageDescCredential is the schema descriptor for credential field.

@@ -66,6 +66,10 @@ type Tx struct {
 	Secret *SecretClient
 	// Spend is the client for interacting with the Spend builders.
 	Spend *SpendClient
+	// Tally is the client for interacting with the Tally builders.
+	Tally *TallyClient
+	// TrialSample is the client for interacting with the TrialSample builders.
+	TrialSample *TrialSampleClient
 	// Usage is the client for interacting with the Usage builders.
 	Usage *UsageClient
 	// UsageSum is the client for interacting with the UsageSum builders.
@@ -229,6 +233,8 @@ func (tx *Tx) init() {
 	tx.Rule = NewRuleClient(tx.config)
 	tx.Secret = NewSecretClient(tx.config)
 	tx.Spend = NewSpendClient(tx.config)
+	tx.Tally = NewTallyClient(tx.config)
+	tx.TrialSample = NewTrialSampleClient(tx.config)
 	tx.Usage = NewUsageClient(tx.config)
 	tx.UsageSum = NewUsageSumClient(tx.config)
 	tx.VirtualModel = NewVirtualModelClient(tx.config)

@@ -41,8 +41,8 @@ func (m mutationResolver) UpsertDeploymentPolicy(ctx context.Context, input depl
 	return &model.DeploymentPolicyPayload{Policy: policyKind.singleNode(ctx, m.resolver, row)}, err
 }
 
-func (m mutationResolver) PromoteRollout(ctx context.Context, input model.Ref) (*model.DeploymentPayload, error) {
-	return m.payload(ctx)(m.deployments.PromoteRollout(ctx, input.ID))
+func (m mutationResolver) PromoteRollout(ctx context.Context, input model.Ref, expectedStep *int) (*model.DeploymentPayload, error) {
+	return m.payload(ctx)(m.deployments.PromoteRollout(ctx, input.ID, expectedStep))
 }
 
 func (m mutationResolver) AbortRollout(ctx context.Context, input model.Ref) (*model.DeploymentPayload, error) {

@@ -85,6 +85,7 @@ func (r root) ModelDeployment() generated.ModelDeploymentResolver { return deplo
 func (r root) ModelRevision() generated.ModelRevisionResolver     { return revisionFields(r) }
 func (r root) ModelReplica() generated.ModelReplicaResolver       { return replicaFields(r) }
 func (r root) Rollout() generated.RolloutResolver                 { return rolloutFields(r) }
+func (r root) Trial() generated.TrialResolver                     { return trialFields(r) }
 func (r root) AutoScalingRule() generated.AutoScalingRuleResolver { return ruleFields(r) }
 func (r root) DeploymentEvent() generated.DeploymentEventResolver { return eventFields(r) }
 func (r root) AccessToken() generated.AccessTokenResolver         { return tokenFields(r) }

@@ -37,7 +37,7 @@ if (($# > 0)); then
   bench "$@"
 else
   bench ./internal/... -bench . -benchtime 1s
-  bench ./test/e2e -bench 'Fallback|Proxy|Queue|Routing|Tenants'
+  bench ./test/e2e -bench 'Fallback|Mirror|Proxy|Queue|Routing|Tenants'
   bench ./test/e2e -bench Wake -benchtime 15x
   bench ./test/bench -bench .
   scripts/test-engines.sh main -v -run '^$' -bench Batch -benchtime 1x

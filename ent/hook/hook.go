@@ -320,6 +320,30 @@ func (f SpendFunc) Mutate(ctx context.Context, m ent.Mutation) (ent.Value, error
 	return nil, fmt.Errorf("unexpected mutation type %T. expect *ent.SpendMutation", m)
 }
 
+// The TallyFunc type is an adapter to allow the use of ordinary
+// function as Tally mutator.
+type TallyFunc func(context.Context, *ent.TallyMutation) (ent.Value, error)
+
+// Mutate calls f(ctx, m).
+func (f TallyFunc) Mutate(ctx context.Context, m ent.Mutation) (ent.Value, error) {
+	if mv, ok := m.(*ent.TallyMutation); ok {
+		return f(ctx, mv)
+	}
+	return nil, fmt.Errorf("unexpected mutation type %T. expect *ent.TallyMutation", m)
+}
+
+// The TrialSampleFunc type is an adapter to allow the use of ordinary
+// function as TrialSample mutator.
+type TrialSampleFunc func(context.Context, *ent.TrialSampleMutation) (ent.Value, error)
+
+// Mutate calls f(ctx, m).
+func (f TrialSampleFunc) Mutate(ctx context.Context, m ent.Mutation) (ent.Value, error) {
+	if mv, ok := m.(*ent.TrialSampleMutation); ok {
+		return f(ctx, mv)
+	}
+	return nil, fmt.Errorf("unexpected mutation type %T. expect *ent.TrialSampleMutation", m)
+}
+
 // The UsageFunc type is an adapter to allow the use of ordinary
 // function as Usage mutator.
 type UsageFunc func(context.Context, *ent.UsageMutation) (ent.Value, error)

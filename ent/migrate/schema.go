@@ -861,6 +861,80 @@ var (
 			},
 		},
 	}
+	// TalliesColumns holds the columns for the "tallies" table.
+	TalliesColumns = []*schema.Column{
+		{Name: "id", Type: field.TypeUUID},
+		{Name: "project_id", Type: field.TypeUUID},
+		{Name: "totals", Type: field.TypeJSON, SchemaType: map[string]string{"postgres": "json"}},
+		{Name: "deployment_id", Type: field.TypeUUID},
+	}
+	// TalliesTable holds the schema information for the "tallies" table.
+	TalliesTable = &schema.Table{
+		Name:       "tallies",
+		Columns:    TalliesColumns,
+		PrimaryKey: []*schema.Column{TalliesColumns[0]},
+		ForeignKeys: []*schema.ForeignKey{
+			{
+				Symbol:     "tallies_deployments_deployment",
+				Columns:    []*schema.Column{TalliesColumns[3]},
+				RefColumns: []*schema.Column{DeploymentsColumns[0]},
+				OnDelete:   schema.Cascade,
+			},
+		},
+		Indexes: []*schema.Index{
+			{
+				Name:    "tally_deployment_id",
+				Unique:  false,
+				Columns: []*schema.Column{TalliesColumns[3]},
+			},
+		},
+	}
+	// TrialSamplesColumns holds the columns for the "trial_samples" table.
+	TrialSamplesColumns = []*schema.Column{
+		{Name: "id", Type: field.TypeUUID},
+		{Name: "created_at", Type: field.TypeTime},
+		{Name: "project_id", Type: field.TypeUUID},
+		{Name: "rollout_id", Type: field.TypeUUID},
+		{Name: "sample", Type: field.TypeJSON, SchemaType: map[string]string{"postgres": "json"}},
+		{Name: "severity", Type: field.TypeFloat64},
+		{Name: "reason", Type: field.TypeString, Nullable: true, Size: 2147483647},
+		{Name: "request", Type: field.TypeString, Nullable: true, Size: 2147483647},
+		{Name: "current", Type: field.TypeString, Nullable: true, Size: 2147483647},
+		{Name: "candidate", Type: field.TypeString, Nullable: true, Size: 2147483647},
+		{Name: "expires_at", Type: field.TypeTime},
+		{Name: "deployment_id", Type: field.TypeUUID},
+	}
+	// TrialSamplesTable holds the schema information for the "trial_samples" table.
+	TrialSamplesTable = &schema.Table{
+		Name:       "trial_samples",
+		Columns:    TrialSamplesColumns,
+		PrimaryKey: []*schema.Column{TrialSamplesColumns[0]},
+		ForeignKeys: []*schema.ForeignKey{
+			{
+				Symbol:     "trial_samples_deployments_deployment",
+				Columns:    []*schema.Column{TrialSamplesColumns[11]},
+				RefColumns: []*schema.Column{DeploymentsColumns[0]},
+				OnDelete:   schema.Cascade,
+			},
+		},
+		Indexes: []*schema.Index{
+			{
+				Name:    "trialsample_rollout_id",
+				Unique:  false,
+				Columns: []*schema.Column{TrialSamplesColumns[3]},
+			},
+			{
+				Name:    "trialsample_deployment_id",
+				Unique:  false,
+				Columns: []*schema.Column{TrialSamplesColumns[11]},
+			},
+			{
+				Name:    "trialsample_expires_at",
+				Unique:  false,
+				Columns: []*schema.Column{TrialSamplesColumns[10]},
+			},
+		},
+	}
 	// UsagesColumns holds the columns for the "usages" table.
 	UsagesColumns = []*schema.Column{
 		{Name: "id", Type: field.TypeUUID},
@@ -1018,6 +1092,8 @@ var (
 		RulesTable,
 		SecretsTable,
 		SpendsTable,
+		TalliesTable,
+		TrialSamplesTable,
 		UsagesTable,
 		UsageSumsTable,
 		VirtualModelsTable,
@@ -1040,5 +1116,7 @@ func init() {
 	RevisionRefsTable.ForeignKeys[0].RefTable = RevisionsTable
 	RulesTable.ForeignKeys[0].RefTable = DeploymentsTable
 	SecretsTable.ForeignKeys[0].RefTable = ProjectsTable
+	TalliesTable.ForeignKeys[0].RefTable = DeploymentsTable
+	TrialSamplesTable.ForeignKeys[0].RefTable = DeploymentsTable
 	VirtualModelsTable.ForeignKeys[0].RefTable = ProjectsTable
 }

@@ -84,6 +84,12 @@ type Secret func(*sql.Selector)
 // Spend is the predicate function for spend builders.
 type Spend func(*sql.Selector)
 
+// Tally is the predicate function for tally builders.
+type Tally func(*sql.Selector)
+
+// TrialSample is the predicate function for trialsample builders.
+type TrialSample func(*sql.Selector)
+
 // Usage is the predicate function for usage builders.
 type Usage func(*sql.Selector)
 

@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"infergate/ent"
 	"infergate/graph/model"
 	"infergate/graph/scalar"
 	"infergate/internal/access"
@@ -63,6 +64,7 @@ type ResolverRoot interface {
 	Query() QueryResolver
 	Rollout() RolloutResolver
 	Subscription() SubscriptionResolver
+	Trial() TrialResolver
 	Viewer() ViewerResolver
 	VirtualModel() VirtualModelResolver
 }
@@ -142,7 +144,7 @@ type MutationResolver interface {
 	AddRevision(ctx context.Context, input deployments.NewRevision) (*model.RevisionPayload, error)
 	ActivateRevision(ctx context.Context, input deployments.Activation) (*model.DeploymentPayload, error)
 	SetEnvironment(ctx context.Context, input deployments.Environment) (*model.DeploymentPayload, error)
-	PromoteRollout(ctx context.Context, input model.Ref) (*model.DeploymentPayload, error)
+	PromoteRollout(ctx context.Context, input model.Ref, expectedStep *int) (*model.DeploymentPayload, error)
 	AbortRollout(ctx context.Context, input model.Ref) (*model.DeploymentPayload, error)
 	RestartDeployment(ctx context.Context, input model.Ref) (*model.DeploymentPayload, error)
 	ReloadWeights(ctx context.Context, input model.Ref) (*model.DeploymentPayload, error)
@@ -221,11 +223,17 @@ type QueryResolver interface {
 type RolloutResolver interface {
 	From(ctx context.Context, obj *model.Rollout) (*model.Revision, error)
 	To(ctx context.Context, obj *model.Rollout) (*model.Revision, error)
+
+	FromFigures(ctx context.Context, obj *model.Rollout) (*model.RevisionFigures, error)
+	ToFigures(ctx context.Context, obj *model.Rollout) (*model.RevisionFigures, error)
 }
 type SubscriptionResolver interface {
 	DeploymentChanged(ctx context.Context, id *string) (<-chan *model.Deployment, error)
 	ReplicaChanged(ctx context.Context, deploymentID string) (<-chan *model.Replica, error)
 	ReplicaLogs(ctx context.Context, replicaID string, tail int) (<-chan *logs.Line, error)
+}
+type TrialResolver interface {
+	Disagreements(ctx context.Context, obj *model.Trial) ([]*ent.TrialSample, error)
 }
 type ViewerResolver interface {
 	Projects(ctx context.Context, obj *access.Caller) ([]*model.Project, error)
@@ -350,6 +358,7 @@ func (e *executableSchema) Exec(ctx context.Context) graphql.ResponseHandler {
 			graphql.NewInputUnmarshaler("StringFilter", ec.unmarshalInputStringFilter),
 			graphql.NewInputUnmarshaler("SyncReplicaInput", ec.unmarshalInputSyncReplicaInput),
 			graphql.NewInputUnmarshaler("TrafficStatusFilter", ec.unmarshalInputTrafficStatusFilter),
+			graphql.NewInputUnmarshaler("TrialInput", ec.unmarshalInputTrialInput),
 			graphql.NewInputUnmarshaler("UUIDFilter", ec.unmarshalInputUUIDFilter),
 			graphql.NewInputUnmarshaler("UpdateAccessTokenInput", ec.unmarshalInputUpdateAccessTokenInput),
 			graphql.NewInputUnmarshaler("UpdateApiKeyInput", ec.unmarshalInputUpdateApiKeyInput),
@@ -697,7 +706,7 @@ type Mutation {
   deleteDeployment(input: DeploymentIdInput!): DeploymentPayload
   "Sets all options at once: those omitted return to their defaults. No replica restarts."
   replaceDeploymentOptions(input: ReplaceDeploymentOptionsInput!): DeploymentPayload
-  "Replaces the policy. A rollout under way keeps its strategy and steps, but takes the new budgets and guard."
+  "Replaces the policy. A rollout under way keeps its strategy, trial and steps, but takes the new budgets and guard."
   upsertDeploymentPolicy(input: UpsertDeploymentPolicyInput!): DeploymentPolicyPayload
 
   "Stores a revision under the next number. Nothing runs it until it is activated."
@@ -706,8 +715,12 @@ type Mutation {
   activateRevision(input: ActivateRevisionInput!): DeploymentPayload
   "Rolls out a copy of the latest revision, with another environment. If that is the same, nothing changes."
   setEnvironment(input: SetEnvironmentInput!): DeploymentPayload
-  "Moves a waiting blue/green or canary rollout on by one step. CONFLICT unless one is waiting."
-  promoteRollout(input: DeploymentIdInput!): DeploymentPayload
+  "Moves a rollout on by one step, or past its trial. CONFLICT unless it waits at one."
+  promoteRollout(
+    input: DeploymentIdInput!
+    "The ` + "`" + `rollout.step` + "`" + ` that you saw. CONFLICT if it has moved on, so that two calls cannot skip a step."
+    expectedStep: Int
+  ): DeploymentPayload
   "Returns to the current revision. CONFLICT unless a rollout is under way, and is not the first."
   abortRollout(input: DeploymentIdInput!): DeploymentPayload
   "Replaces every replica within the rolling budgets, as after a secret has changed."
@@ -1828,6 +1841,8 @@ input ActivateRevisionInput {
   deploymentId: ID!
   "An ID, or a revision number of this deployment."
   revisionId: ID!
+  "It takes over as soon as it is healthy: there is no trial, and no step waits."
+  undo: Boolean! = false
 }
 
 "Changes to the variables of a deployment's latest revision."
@@ -1920,13 +1935,125 @@ type Rollout {
   startedAt: DateTime!
   "When it succeeded, failed or finished rolling back. Null while it is under way."
   endedAt: DateTime
+  "The step of a canary or blue/green rollout at which it stands, from 1, or 0 at its trial. Null at neither."
+  step: Int
+  "How many steps it has, beside a trial."
+  stepCount: Int!
+  "Null if the policy had none, and for a first revision or an undo."
+  trial: Trial
+  "The live requests to ` + "`" + `from` + "`" + ` since it began, a few seconds behind. Null for a first revision."
+  fromFigures: RevisionFigures
+  "The same of ` + "`" + `to` + "`" + `."
+  toFigures: RevisionFigures
+}
+
+"What requests have shown of one revision."
+type RevisionFigures {
+  "Those that were answered or failed. Live requests leave out a caller's own mistakes."
+  requests: Int64!
+  "The share that failed, 0 to 1. Null without requests."
+  errorRate: Float
+  "The 95th percentile of the time to the first token. Null if none was measured."
+  ttftP95Seconds: Float
+  "The 95th percentile of an answer's mean time for each further token. Null if none was measured."
+  tokenTimeP95Seconds: Float
+}
+
+"The same requests, sent to the current revision and the new one before the new one answers any caller."
+type Trial {
+  "What it has found."
+  verdict: TrialVerdict!
+  "The reason for the verdict, with its figures. Null while it runs."
+  message: String
+  "The policy's when the rollout began."
+  settings: TrialSettings!
+  "How many have been compared."
+  requests: Int!
+  "The share of answers that agree, allowing for how the current revision differs from itself. Null until there is one."
+  agreement: Float
+  "The current revision's figures. Its errors are requests that did not count."
+  current: RevisionFigures
+  "The new revision's figures."
+  candidate: RevisionFigures
+  "Up to 20, the worst first. It takes a MEMBER. They are kept only if they come from a file, or captures keep bodies."
+  disagreements: [TrialPair!]
+}
+
+"A request that two revisions answered differently. Each text is cut at 8 KiB."
+type TrialPair {
+  "Its body."
+  request: String!
+  "The current revision's text, and the tools that it called."
+  current: String!
+  "The same of the new revision, or its error."
+  candidate: String!
+  "How they differ."
+  reason: String!
+}
+
+"What a trial has found."
+enum TrialVerdict {
+  "It has not ended."
+  RUNNING
+  "The rollout goes on."
+  PASSED
+  "The rollout is rolled back."
+  FAILED
+  "It had too few requests or no room, or was cut short. A rollout that has not ended waits for ` + "`" + `promoteRollout` + "`" + `."
+  INCONCLUSIVE
+}
+
+"Where a trial gets its requests."
+enum TrialSource {
+  "Copies of live requests."
+  MIRROR
+  "Captured requests, newest first."
+  CAPTURES
+  "A file of /v1/files, in the form of a batch's input."
+  FILE
+}
+
+"How a new revision is tried before it answers any caller."
+type TrialSettings {
+  "Where the requests come from."
+  source: TrialSource!
+  "The file's ID at /v1/files. Null unless the source is FILE."
+  fileId: ID
+  "How many are compared."
+  requests: Int!
+  "How long it may take to get those."
+  timeoutSeconds: Int!
+  "The highest share of them that the new revision may fail."
+  maxErrorRate: Float!
+  "The highest ratio of the new revision's median times to the current one's."
+  maxLatencyRatio: Float!
+  "The least ` + "`" + `agreement` + "`" + `."
+  minAgreement: Float!
+}
+
+"The same requests go to the current revision and the new one, before the new one answers any caller."
+input TrialInput {
+  "Where the requests come from."
+  source: TrialSource!
+  "For FILE: the ID that /v1/files gave an upload of the deployment's project. It does not expire while a policy names it."
+  fileId: ID
+  "How many to compare, up to 1000. Each goes to each revision twice."
+  requests: Int! = 50
+  "With too few requests this long after the new replica turned healthy, it is INCONCLUSIVE and waits for a person."
+  timeoutSeconds: Int! = 600
+  "The share that the new revision may fail, of those that the current one answers. 0.02 if omitted."
+  maxErrorRate: Float
+  "Over the current revision's median, for both the time to the first token and the time for each further one. 2 if omitted."
+  maxLatencyRatio: Float
+  "The least share of answers that must agree. 0.8 if omitted; give 0 for a change of model."
+  minAgreement: Float
 }
 
 "How far a rollout has come."
 enum RolloutPhase {
   "New replicas are starting or taking over."
   PROGRESSING
-  "The new replicas are healthy, and it waits to be promoted."
+  "The new replicas are healthy, or the trial was inconclusive, and it waits to be promoted."
   AWAITING_PROMOTION
   "It failed or was aborted, and the current revision is taking over again."
   ROLLING_BACK
@@ -1964,6 +2091,8 @@ type DeploymentPolicy implements Node {
   canary: CanaryConfig
   "What rolls a rollout back on live requests. Null if nothing does."
   guard: RolloutGuard
+  "How a new revision is tried first. Null if it is not."
+  trial: TrialSettings
   "When the deployment was created."
   createdAt: DateTime!
   "When the policy last changed."
@@ -2014,6 +2143,8 @@ type RolloutGuard {
   maxErrorRate: Float
   "The highest p95 time to first token, over the old revision's. Null if that is not watched."
   maxLatencyRatio: Float
+  "The highest p95 time for each token after the first, over the old revision's. Null if that is not watched."
+  maxTokenTimeRatio: Float
   "No verdict on fewer requests."
   minRequests: Int!
 }
@@ -2030,6 +2161,8 @@ input DeploymentStrategyInput {
   canary: CanaryConfigInput
   "Rolls back on errors or slowness, with any strategy. None if omitted."
   guard: RolloutGuardInput
+  "Compares the answers of both revisions first, with any strategy. None if omitted."
+  trial: TrialInput
 }
 
 "A whole policy: what is omitted takes its default."
@@ -2046,6 +2179,8 @@ input UpsertDeploymentPolicyInput {
   canary: CanaryConfigInput
   "Rolls back on errors or slowness, with any strategy. None if omitted."
   guard: RolloutGuardInput
+  "Compares the answers of both revisions first, with any strategy. None if omitted."
+  trial: TrialInput
 }
 
 "The budgets within which replicas are replaced. They cannot both be 0."
@@ -2086,12 +2221,14 @@ input CanaryStepInput {
   holdSeconds: Int
 }
 
-"Rolls back on what live requests show of the new revision. It needs at least one of the two limits."
+"Rolls back on what live requests show of the new revision. It needs at least one of the three limits."
 input RolloutGuardInput {
   "The share of 5xx answers and broken streams. From 0 to 1."
   maxErrorRate: Float
   "Its p95 time to first token over the old revision's. 1.5 allows half as slow again."
   maxLatencyRatio: Float
+  "Its p95 time for each token after the first, over the old revision's."
+  maxTokenTimeRatio: Float
   "No verdict on fewer requests."
   minRequests: Int! = 20
 }
@@ -4583,6 +4720,8 @@ func (ec *executionContext) childFields_DeploymentPolicy(ctx context.Context, fi
 		return ec.fieldContext_DeploymentPolicy_canary(ctx, field)
 	case "guard":
 		return ec.fieldContext_DeploymentPolicy_guard(ctx, field)
+	case "trial":
+		return ec.fieldContext_DeploymentPolicy_trial(ctx, field)
 	case "createdAt":
 		return ec.fieldContext_DeploymentPolicy_createdAt(ctx, field)
 	case "updatedAt":
@@ -5267,6 +5406,20 @@ func (ec *executionContext) childFields_ResourceSlotEntry(ctx context.Context, f
 	return nil, fmt.Errorf("no field named %q was found under type ResourceSlotEntry", field.Name)
 }
 
+func (ec *executionContext) childFields_RevisionFigures(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "requests":
+		return ec.fieldContext_RevisionFigures_requests(ctx, field)
+	case "errorRate":
+		return ec.fieldContext_RevisionFigures_errorRate(ctx, field)
+	case "ttftP95Seconds":
+		return ec.fieldContext_RevisionFigures_ttftP95Seconds(ctx, field)
+	case "tokenTimeP95Seconds":
+		return ec.fieldContext_RevisionFigures_tokenTimeP95Seconds(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type RevisionFigures", field.Name)
+}
+
 func (ec *executionContext) childFields_RevisionPayload(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
 	switch field.Name {
 	case "revision":
@@ -5353,6 +5506,16 @@ func (ec *executionContext) childFields_Rollout(ctx context.Context, field graph
 		return ec.fieldContext_Rollout_startedAt(ctx, field)
 	case "endedAt":
 		return ec.fieldContext_Rollout_endedAt(ctx, field)
+	case "step":
+		return ec.fieldContext_Rollout_step(ctx, field)
+	case "stepCount":
+		return ec.fieldContext_Rollout_stepCount(ctx, field)
+	case "trial":
+		return ec.fieldContext_Rollout_trial(ctx, field)
+	case "fromFigures":
+		return ec.fieldContext_Rollout_fromFigures(ctx, field)
+	case "toFigures":
+		return ec.fieldContext_Rollout_toFigures(ctx, field)
 	}
 	return nil, fmt.Errorf("no field named %q was found under type Rollout", field.Name)
 }
@@ -5363,6 +5526,8 @@ func (ec *executionContext) childFields_RolloutGuard(ctx context.Context, field 
 		return ec.fieldContext_RolloutGuard_maxErrorRate(ctx, field)
 	case "maxLatencyRatio":
 		return ec.fieldContext_RolloutGuard_maxLatencyRatio(ctx, field)
+	case "maxTokenTimeRatio":
+		return ec.fieldContext_RolloutGuard_maxTokenTimeRatio(ctx, field)
 	case "minRequests":
 		return ec.fieldContext_RolloutGuard_minRequests(ctx, field)
 	}
@@ -5477,6 +5642,62 @@ func (ec *executionContext) childFields_SourceRef(ctx context.Context, field gra
 		return ec.fieldContext_SourceRef_namespace(ctx, field)
 	}
 	return nil, fmt.Errorf("no field named %q was found under type SourceRef", field.Name)
+}
+
+func (ec *executionContext) childFields_Trial(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "verdict":
+		return ec.fieldContext_Trial_verdict(ctx, field)
+	case "message":
+		return ec.fieldContext_Trial_message(ctx, field)
+	case "settings":
+		return ec.fieldContext_Trial_settings(ctx, field)
+	case "requests":
+		return ec.fieldContext_Trial_requests(ctx, field)
+	case "agreement":
+		return ec.fieldContext_Trial_agreement(ctx, field)
+	case "current":
+		return ec.fieldContext_Trial_current(ctx, field)
+	case "candidate":
+		return ec.fieldContext_Trial_candidate(ctx, field)
+	case "disagreements":
+		return ec.fieldContext_Trial_disagreements(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type Trial", field.Name)
+}
+
+func (ec *executionContext) childFields_TrialPair(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "request":
+		return ec.fieldContext_TrialPair_request(ctx, field)
+	case "current":
+		return ec.fieldContext_TrialPair_current(ctx, field)
+	case "candidate":
+		return ec.fieldContext_TrialPair_candidate(ctx, field)
+	case "reason":
+		return ec.fieldContext_TrialPair_reason(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type TrialPair", field.Name)
+}
+
+func (ec *executionContext) childFields_TrialSettings(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "source":
+		return ec.fieldContext_TrialSettings_source(ctx, field)
+	case "fileId":
+		return ec.fieldContext_TrialSettings_fileId(ctx, field)
+	case "requests":
+		return ec.fieldContext_TrialSettings_requests(ctx, field)
+	case "timeoutSeconds":
+		return ec.fieldContext_TrialSettings_timeoutSeconds(ctx, field)
+	case "maxErrorRate":
+		return ec.fieldContext_TrialSettings_maxErrorRate(ctx, field)
+	case "maxLatencyRatio":
+		return ec.fieldContext_TrialSettings_maxLatencyRatio(ctx, field)
+	case "minAgreement":
+		return ec.fieldContext_TrialSettings_minAgreement(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type TrialSettings", field.Name)
 }
 
 func (ec *executionContext) childFields_UsagePoint(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
@@ -6664,6 +6885,14 @@ func (ec *executionContext) field_Mutation_promoteRollout_args(ctx context.Conte
 		return nil, err
 	}
 	args["input"] = arg0
+	arg1, err := graphql.ProcessArgField(ctx, rawArgs, "expectedStep",
+		func(ctx context.Context, v any) (*int, error) {
+			return ec.unmarshalOInt2ᚖint(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["expectedStep"] = arg1
 	return args, nil
 }
 
@@ -12447,6 +12676,38 @@ func (ec *executionContext) fieldContext_DeploymentPolicy_guard(_ context.Contex
 	return fc, nil
 }
 
+func (ec *executionContext) _DeploymentPolicy_trial(ctx context.Context, field graphql.CollectedField, obj *model.Policy) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_DeploymentPolicy_trial(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Trial(), nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *spec.Trial) graphql.Marshaler {
+			return ec.marshalOTrialSettings2ᚖinfergateᚋinternalᚋspecᚐTrial(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_DeploymentPolicy_trial(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "DeploymentPolicy",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_TrialSettings(ctx, field)
+		},
+	}
+	return fc, nil
+}
+
 func (ec *executionContext) _DeploymentPolicy_createdAt(ctx context.Context, field graphql.CollectedField, obj *model.Policy) (ret graphql.Marshaler) {
 	return graphql.ResolveField(
 		ctx,
@@ -16547,7 +16808,7 @@ func (ec *executionContext) _Mutation_promoteRollout(ctx context.Context, field 
 		},
 		func(ctx context.Context) (any, error) {
 			fc := graphql.GetFieldContext(ctx)
-			return ec.Resolvers.Mutation().PromoteRollout(ctx, fc.Args["input"].(model.Ref))
+			return ec.Resolvers.Mutation().PromoteRollout(ctx, fc.Args["input"].(model.Ref), fc.Args["expectedStep"].(*int))
 		},
 		nil,
 		func(ctx context.Context, selections ast.SelectionSet, v *model.DeploymentPayload) graphql.Marshaler {
@@ -21410,6 +21671,98 @@ func (ec *executionContext) fieldContext_ResourceSlotEntry_quantity(_ context.Co
 	return graphql.NewScalarFieldContext("ResourceSlotEntry", field, false, false, "Decimal")
 }
 
+func (ec *executionContext) _RevisionFigures_requests(ctx context.Context, field graphql.CollectedField, obj *model.RevisionFigures) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_RevisionFigures_requests(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Requests, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v int64) graphql.Marshaler {
+			return ec.marshalNInt642int64(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_RevisionFigures_requests(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("RevisionFigures", field, false, false, "Int64")
+}
+
+func (ec *executionContext) _RevisionFigures_errorRate(ctx context.Context, field graphql.CollectedField, obj *model.RevisionFigures) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_RevisionFigures_errorRate(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.ErrorRate, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *float64) graphql.Marshaler {
+			return ec.marshalOFloat2ᚖfloat64(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_RevisionFigures_errorRate(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("RevisionFigures", field, false, false, "Float")
+}
+
+func (ec *executionContext) _RevisionFigures_ttftP95Seconds(ctx context.Context, field graphql.CollectedField, obj *model.RevisionFigures) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_RevisionFigures_ttftP95Seconds(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.TtftP95Seconds, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *float64) graphql.Marshaler {
+			return ec.marshalOFloat2ᚖfloat64(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_RevisionFigures_ttftP95Seconds(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("RevisionFigures", field, false, false, "Float")
+}
+
+func (ec *executionContext) _RevisionFigures_tokenTimeP95Seconds(ctx context.Context, field graphql.CollectedField, obj *model.RevisionFigures) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_RevisionFigures_tokenTimeP95Seconds(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.TokenTimeP95Seconds, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *float64) graphql.Marshaler {
+			return ec.marshalOFloat2ᚖfloat64(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_RevisionFigures_tokenTimeP95Seconds(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("RevisionFigures", field, false, false, "Float")
+}
+
 func (ec *executionContext) _RevisionPayload_revision(ctx context.Context, field graphql.CollectedField, obj *model.RevisionPayload) (ret graphql.Marshaler) {
 	return graphql.ResolveField(
 		ctx,
@@ -22061,6 +22414,148 @@ func (ec *executionContext) fieldContext_Rollout_endedAt(_ context.Context, fiel
 	return graphql.NewScalarFieldContext("Rollout", field, true, false, "DateTime")
 }
 
+func (ec *executionContext) _Rollout_step(ctx context.Context, field graphql.CollectedField, obj *model.Rollout) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Rollout_step(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Step(), nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *int) graphql.Marshaler {
+			return ec.marshalOInt2ᚖint(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_Rollout_step(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Rollout", field, true, false, "Int")
+}
+
+func (ec *executionContext) _Rollout_stepCount(ctx context.Context, field graphql.CollectedField, obj *model.Rollout) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Rollout_stepCount(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.StepCount(), nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v int) graphql.Marshaler {
+			return ec.marshalNInt2int(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Rollout_stepCount(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Rollout", field, true, false, "Int")
+}
+
+func (ec *executionContext) _Rollout_trial(ctx context.Context, field graphql.CollectedField, obj *model.Rollout) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Rollout_trial(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Trial(), nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *model.Trial) graphql.Marshaler {
+			return ec.marshalOTrial2ᚖinfergateᚋgraphᚋmodelᚐTrial(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_Rollout_trial(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Rollout",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_Trial(ctx, field)
+		},
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _Rollout_fromFigures(ctx context.Context, field graphql.CollectedField, obj *model.Rollout) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Rollout_fromFigures(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return ec.Resolvers.Rollout().FromFigures(ctx, obj)
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *model.RevisionFigures) graphql.Marshaler {
+			return ec.marshalORevisionFigures2ᚖinfergateᚋgraphᚋmodelᚐRevisionFigures(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_Rollout_fromFigures(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Rollout",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: true,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_RevisionFigures(ctx, field)
+		},
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _Rollout_toFigures(ctx context.Context, field graphql.CollectedField, obj *model.Rollout) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Rollout_toFigures(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return ec.Resolvers.Rollout().ToFigures(ctx, obj)
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *model.RevisionFigures) graphql.Marshaler {
+			return ec.marshalORevisionFigures2ᚖinfergateᚋgraphᚋmodelᚐRevisionFigures(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_Rollout_toFigures(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Rollout",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: true,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_RevisionFigures(ctx, field)
+		},
+	}
+	return fc, nil
+}
+
 func (ec *executionContext) _RolloutGuard_maxErrorRate(ctx context.Context, field graphql.CollectedField, obj *spec.Guard) (ret graphql.Marshaler) {
 	return graphql.ResolveField(
 		ctx,
@@ -22104,6 +22599,29 @@ func (ec *executionContext) _RolloutGuard_maxLatencyRatio(ctx context.Context, f
 	)
 }
 func (ec *executionContext) fieldContext_RolloutGuard_maxLatencyRatio(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("RolloutGuard", field, false, false, "Float")
+}
+
+func (ec *executionContext) _RolloutGuard_maxTokenTimeRatio(ctx context.Context, field graphql.CollectedField, obj *spec.Guard) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_RolloutGuard_maxTokenTimeRatio(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.MaxTokenTimeRatio, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *float64) graphql.Marshaler {
+			return ec.marshalOFloat2ᚖfloat64(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_RolloutGuard_maxTokenTimeRatio(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
 	return graphql.NewScalarFieldContext("RolloutGuard", field, false, false, "Float")
 }
 
@@ -23000,6 +23518,479 @@ func (ec *executionContext) fieldContext_Subscription_replicaLogs(ctx context.Co
 		return fc, err
 	}
 	return fc, nil
+}
+
+func (ec *executionContext) _Trial_verdict(ctx context.Context, field graphql.CollectedField, obj *model.Trial) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Trial_verdict(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Verdict(), nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v spec.TrialVerdict) graphql.Marshaler {
+			return ec.marshalNTrialVerdict2infergateᚋinternalᚋspecᚐTrialVerdict(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Trial_verdict(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Trial", field, true, false, "TrialVerdict")
+}
+
+func (ec *executionContext) _Trial_message(ctx context.Context, field graphql.CollectedField, obj *model.Trial) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Trial_message(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Message(), nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *string) graphql.Marshaler {
+			return ec.marshalOString2ᚖstring(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_Trial_message(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Trial", field, true, false, "String")
+}
+
+func (ec *executionContext) _Trial_settings(ctx context.Context, field graphql.CollectedField, obj *model.Trial) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Trial_settings(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Settings(), nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v spec.Trial) graphql.Marshaler {
+			return ec.marshalNTrialSettings2infergateᚋinternalᚋspecᚐTrial(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Trial_settings(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Trial",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_TrialSettings(ctx, field)
+		},
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _Trial_requests(ctx context.Context, field graphql.CollectedField, obj *model.Trial) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Trial_requests(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Requests(), nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v int) graphql.Marshaler {
+			return ec.marshalNInt2int(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Trial_requests(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Trial", field, true, false, "Int")
+}
+
+func (ec *executionContext) _Trial_agreement(ctx context.Context, field graphql.CollectedField, obj *model.Trial) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Trial_agreement(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Agreement(), nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *float64) graphql.Marshaler {
+			return ec.marshalOFloat2ᚖfloat64(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_Trial_agreement(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Trial", field, true, false, "Float")
+}
+
+func (ec *executionContext) _Trial_current(ctx context.Context, field graphql.CollectedField, obj *model.Trial) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Trial_current(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Current(), nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *model.RevisionFigures) graphql.Marshaler {
+			return ec.marshalORevisionFigures2ᚖinfergateᚋgraphᚋmodelᚐRevisionFigures(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_Trial_current(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Trial",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_RevisionFigures(ctx, field)
+		},
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _Trial_candidate(ctx context.Context, field graphql.CollectedField, obj *model.Trial) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Trial_candidate(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Candidate(), nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *model.RevisionFigures) graphql.Marshaler {
+			return ec.marshalORevisionFigures2ᚖinfergateᚋgraphᚋmodelᚐRevisionFigures(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_Trial_candidate(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Trial",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_RevisionFigures(ctx, field)
+		},
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _Trial_disagreements(ctx context.Context, field graphql.CollectedField, obj *model.Trial) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Trial_disagreements(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return ec.Resolvers.Trial().Disagreements(ctx, obj)
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v []*ent.TrialSample) graphql.Marshaler {
+			return ec.marshalOTrialPair2ᚕᚖinfergateᚋentᚐTrialSampleᚄ(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_Trial_disagreements(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Trial",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: true,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_TrialPair(ctx, field)
+		},
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _TrialPair_request(ctx context.Context, field graphql.CollectedField, obj *ent.TrialSample) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_TrialPair_request(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Request, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v string) graphql.Marshaler {
+			return ec.marshalNString2string(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_TrialPair_request(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("TrialPair", field, false, false, "String")
+}
+
+func (ec *executionContext) _TrialPair_current(ctx context.Context, field graphql.CollectedField, obj *ent.TrialSample) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_TrialPair_current(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Current, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v string) graphql.Marshaler {
+			return ec.marshalNString2string(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_TrialPair_current(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("TrialPair", field, false, false, "String")
+}
+
+func (ec *executionContext) _TrialPair_candidate(ctx context.Context, field graphql.CollectedField, obj *ent.TrialSample) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_TrialPair_candidate(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Candidate, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v string) graphql.Marshaler {
+			return ec.marshalNString2string(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_TrialPair_candidate(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("TrialPair", field, false, false, "String")
+}
+
+func (ec *executionContext) _TrialPair_reason(ctx context.Context, field graphql.CollectedField, obj *ent.TrialSample) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_TrialPair_reason(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Reason, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v string) graphql.Marshaler {
+			return ec.marshalNString2string(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_TrialPair_reason(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("TrialPair", field, false, false, "String")
+}
+
+func (ec *executionContext) _TrialSettings_source(ctx context.Context, field graphql.CollectedField, obj *spec.Trial) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_TrialSettings_source(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Source, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v spec.TrialSource) graphql.Marshaler {
+			return ec.marshalNTrialSource2infergateᚋinternalᚋspecᚐTrialSource(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_TrialSettings_source(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("TrialSettings", field, false, false, "TrialSource")
+}
+
+func (ec *executionContext) _TrialSettings_fileId(ctx context.Context, field graphql.CollectedField, obj *spec.Trial) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_TrialSettings_fileId(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.FileID, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *string) graphql.Marshaler {
+			return ec.marshalOID2ᚖstring(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_TrialSettings_fileId(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("TrialSettings", field, false, false, "ID")
+}
+
+func (ec *executionContext) _TrialSettings_requests(ctx context.Context, field graphql.CollectedField, obj *spec.Trial) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_TrialSettings_requests(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Requests, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v int) graphql.Marshaler {
+			return ec.marshalNInt2int(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_TrialSettings_requests(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("TrialSettings", field, false, false, "Int")
+}
+
+func (ec *executionContext) _TrialSettings_timeoutSeconds(ctx context.Context, field graphql.CollectedField, obj *spec.Trial) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_TrialSettings_timeoutSeconds(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.TimeoutSeconds, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v int) graphql.Marshaler {
+			return ec.marshalNInt2int(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_TrialSettings_timeoutSeconds(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("TrialSettings", field, false, false, "Int")
+}
+
+func (ec *executionContext) _TrialSettings_maxErrorRate(ctx context.Context, field graphql.CollectedField, obj *spec.Trial) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_TrialSettings_maxErrorRate(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.MaxErrorRate, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *float64) graphql.Marshaler {
+			return ec.marshalNFloat2ᚖfloat64(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_TrialSettings_maxErrorRate(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("TrialSettings", field, false, false, "Float")
+}
+
+func (ec *executionContext) _TrialSettings_maxLatencyRatio(ctx context.Context, field graphql.CollectedField, obj *spec.Trial) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_TrialSettings_maxLatencyRatio(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.MaxLatencyRatio, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *float64) graphql.Marshaler {
+			return ec.marshalNFloat2ᚖfloat64(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_TrialSettings_maxLatencyRatio(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("TrialSettings", field, false, false, "Float")
+}
+
+func (ec *executionContext) _TrialSettings_minAgreement(ctx context.Context, field graphql.CollectedField, obj *spec.Trial) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_TrialSettings_minAgreement(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.MinAgreement, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *float64) graphql.Marshaler {
+			return ec.marshalNFloat2ᚖfloat64(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_TrialSettings_minAgreement(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("TrialSettings", field, false, false, "Float")
 }
 
 func (ec *executionContext) _UsagePoint_start(ctx context.Context, field graphql.CollectedField, obj *usage.Point) (ret graphql.Marshaler) {
@@ -25725,7 +26716,11 @@ func (ec *executionContext) unmarshalInputActivateRevisionInput(ctx context.Cont
 		asMap[k] = v
 	}
 
-	fieldsInOrder := [...]string{"deploymentId", "revisionId"}
+	if _, present := asMap["undo"]; !present {
+		asMap["undo"] = false
+	}
+
+	fieldsInOrder := [...]string{"deploymentId", "revisionId", "undo"}
 	for _, k := range fieldsInOrder {
 		v, ok := asMap[k]
 		if !ok {
@@ -25746,6 +26741,13 @@ func (ec *executionContext) unmarshalInputActivateRevisionInput(ctx context.Cont
 				return it, err
 			}
 			it.RevisionID = data
+		case "undo":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("undo"))
+			data, err := ec.unmarshalNBoolean2bool(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Undo = data
 		}
 	}
 	return it, nil
@@ -28145,7 +29147,7 @@ func (ec *executionContext) unmarshalInputDeploymentStrategyInput(ctx context.Co
 		asMap[k] = v
 	}
 
-	fieldsInOrder := [...]string{"type", "rollingUpdate", "blueGreen", "canary", "guard"}
+	fieldsInOrder := [...]string{"type", "rollingUpdate", "blueGreen", "canary", "guard", "trial"}
 	for _, k := range fieldsInOrder {
 		v, ok := asMap[k]
 		if !ok {
@@ -28187,6 +29189,13 @@ func (ec *executionContext) unmarshalInputDeploymentStrategyInput(ctx context.Co
 				return it, err
 			}
 			it.Guard = data
+		case "trial":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("trial"))
+			data, err := ec.unmarshalOTrialInput2ᚖinfergateᚋinternalᚋspecᚐTrial(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Trial = data
 		}
 	}
 	return it, nil
@@ -30928,7 +31937,7 @@ func (ec *executionContext) unmarshalInputRolloutGuardInput(ctx context.Context,
 		asMap["minRequests"] = 20
 	}
 
-	fieldsInOrder := [...]string{"maxErrorRate", "maxLatencyRatio", "minRequests"}
+	fieldsInOrder := [...]string{"maxErrorRate", "maxLatencyRatio", "maxTokenTimeRatio", "minRequests"}
 	for _, k := range fieldsInOrder {
 		v, ok := asMap[k]
 		if !ok {
@@ -30949,6 +31958,13 @@ func (ec *executionContext) unmarshalInputRolloutGuardInput(ctx context.Context,
 				return it, err
 			}
 			it.MaxLatencyRatio = data
+		case "maxTokenTimeRatio":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("maxTokenTimeRatio"))
+			data, err := ec.unmarshalOFloat2ᚖfloat64(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.MaxTokenTimeRatio = data
 		case "minRequests":
 			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("minRequests"))
 			data, err := ec.unmarshalNInt2int(ctx, v)
@@ -31793,6 +32809,97 @@ func UnmarshalTrafficStatusFilter(ctx context.Context, raw any) (map[string]any,
 	return out, err
 }
 
+func (ec *executionContext) unmarshalInputTrialInput(ctx context.Context, obj any) (spec.Trial, error) {
+	var it spec.Trial
+	if obj == nil {
+		return it, nil
+	}
+
+	asMap := map[string]any{}
+	for k, v := range obj.(map[string]any) {
+		asMap[k] = v
+	}
+
+	if _, present := asMap["requests"]; !present {
+		asMap["requests"] = 50
+	}
+	if _, present := asMap["timeoutSeconds"]; !present {
+		asMap["timeoutSeconds"] = 600
+	}
+
+	fieldsInOrder := [...]string{"source", "fileId", "requests", "timeoutSeconds", "maxErrorRate", "maxLatencyRatio", "minAgreement"}
+	for _, k := range fieldsInOrder {
+		v, ok := asMap[k]
+		if !ok {
+			continue
+		}
+		switch k {
+		case "source":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("source"))
+			data, err := ec.unmarshalNTrialSource2infergateᚋinternalᚋspecᚐTrialSource(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Source = data
+		case "fileId":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("fileId"))
+			data, err := ec.unmarshalOID2ᚖstring(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.FileID = data
+		case "requests":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("requests"))
+			data, err := ec.unmarshalNInt2int(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Requests = data
+		case "timeoutSeconds":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("timeoutSeconds"))
+			data, err := ec.unmarshalNInt2int(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.TimeoutSeconds = data
+		case "maxErrorRate":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("maxErrorRate"))
+			data, err := ec.unmarshalOFloat2ᚖfloat64(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.MaxErrorRate = data
+		case "maxLatencyRatio":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("maxLatencyRatio"))
+			data, err := ec.unmarshalOFloat2ᚖfloat64(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.MaxLatencyRatio = data
+		case "minAgreement":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("minAgreement"))
+			data, err := ec.unmarshalOFloat2ᚖfloat64(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.MinAgreement = data
+		}
+	}
+	return it, nil
+}
+
+// UnmarshalTrialInput unmarshals raw into the TrialInput input type, using the
+// unmarshaler bound to ctx's request. Call it from a resolver to decode an input
+// object that was not passed as a field argument.
+//
+// ctx must come from a gqlgen request; outside one there is no unmarshaler to use
+// and the returned error says so.
+func UnmarshalTrialInput(ctx context.Context, raw any) (spec.Trial, error) {
+	var out spec.Trial
+	err := graphql.UnmarshalNamedInputFromContext(ctx, "TrialInput", raw, &out)
+	return out, err
+}
+
 func (ec *executionContext) unmarshalInputUUIDFilter(ctx context.Context, obj any) (map[string]any, error) {
 	var it map[string]any
 	if obj == nil {
@@ -32407,7 +33514,7 @@ func (ec *executionContext) unmarshalInputUpsertDeploymentPolicyInput(ctx contex
 		asMap[k] = v
 	}
 
-	fieldsInOrder := [...]string{"deploymentId", "strategy", "rollingUpdate", "blueGreen", "canary", "guard"}
+	fieldsInOrder := [...]string{"deploymentId", "strategy", "rollingUpdate", "blueGreen", "canary", "guard", "trial"}
 	for _, k := range fieldsInOrder {
 		v, ok := asMap[k]
 		if !ok {
@@ -32456,6 +33563,13 @@ func (ec *executionContext) unmarshalInputUpsertDeploymentPolicyInput(ctx contex
 				return it, err
 			}
 			it.Guard = data
+		case "trial":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("trial"))
+			data, err := ec.unmarshalOTrialInput2ᚖinfergateᚋinternalᚋspecᚐTrial(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Trial = data
 		}
 	}
 	return it, nil
@@ -34651,6 +35765,11 @@ func (ec *executionContext) _DeploymentPolicy(ctx context.Context, sel ast.Selec
 			}
 		case "guard":
 			out.Values[i] = ec._DeploymentPolicy_guard(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
+				out.Invalids++
+			}
+		case "trial":
+			out.Values[i] = ec._DeploymentPolicy_trial(ctx, field, obj)
 			if out.Values[i] == graphql.RequiredNull {
 				out.Invalids++
 			}
@@ -37508,6 +38627,54 @@ func (ec *executionContext) _ResourceSlotEntry(ctx context.Context, sel ast.Sele
 	return out
 }
 
+var revisionFiguresImplementors = []string{"RevisionFigures"}
+
+func (ec *executionContext) _RevisionFigures(ctx context.Context, sel ast.SelectionSet, obj *model.RevisionFigures) graphql.Marshaler {
+	fields := graphql.CollectFields(ec.OperationContext, sel, revisionFiguresImplementors)
+
+	out := graphql.NewFieldSet(fields)
+	deferred := graphql.DeferredGroup{}
+	for i, field := range fields {
+		switch field.Name {
+		case "__typename":
+			out.Values[i] = graphql.MarshalString("RevisionFigures")
+		case "requests":
+			out.Values[i] = ec._RevisionFigures_requests(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "errorRate":
+			out.Values[i] = ec._RevisionFigures_errorRate(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
+				out.Invalids++
+			}
+		case "ttftP95Seconds":
+			out.Values[i] = ec._RevisionFigures_ttftP95Seconds(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
+				out.Invalids++
+			}
+		case "tokenTimeP95Seconds":
+			out.Values[i] = ec._RevisionFigures_tokenTimeP95Seconds(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
+				out.Invalids++
+			}
+		default:
+			panic("unknown field " + strconv.Quote(field.Name))
+		}
+	}
+	out.Dispatch(ctx)
+	if out.Invalids > 0 {
+		return graphql.Null
+	}
+
+	if n := len(deferred.Defers); n > 0 {
+		atomic.AddInt32(&ec.Deferred, int32(min(n, math.MaxInt32)))
+		ec.ProcessDeferredGroup(deferred)
+	}
+
+	return out
+}
+
 var revisionPayloadImplementors = []string{"RevisionPayload"}
 
 func (ec *executionContext) _RevisionPayload(ctx context.Context, sel ast.SelectionSet, obj *model.RevisionPayload) graphql.Marshaler {
@@ -37809,6 +38976,33 @@ func (ec *executionContext) _Rollout(ctx context.Context, sel ast.SelectionSet, 
 			if out.Values[i] == graphql.RequiredNull {
 				atomic.AddUint32(&out.Invalids, 1)
 			}
+		case "step":
+			out.Values[i] = ec._Rollout_step(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
+				atomic.AddUint32(&out.Invalids, 1)
+			}
+		case "stepCount":
+			out.Values[i] = ec._Rollout_stepCount(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				atomic.AddUint32(&out.Invalids, 1)
+			}
+		case "trial":
+			out.Values[i] = ec._Rollout_trial(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
+				atomic.AddUint32(&out.Invalids, 1)
+			}
+		case "fromFigures":
+			out.ResolveConcurrently(ec.OperationContext, &deferred, i,
+				true, false,
+				func(ctx context.Context) graphql.Marshaler {
+					return ec._Rollout_fromFigures(ctx, field, obj)
+				})
+		case "toFigures":
+			out.ResolveConcurrently(ec.OperationContext, &deferred, i,
+				true, false,
+				func(ctx context.Context) graphql.Marshaler {
+					return ec._Rollout_toFigures(ctx, field, obj)
+				})
 		default:
 			panic("unknown field " + strconv.Quote(field.Name))
 		}
@@ -37844,6 +39038,11 @@ func (ec *executionContext) _RolloutGuard(ctx context.Context, sel ast.Selection
 			}
 		case "maxLatencyRatio":
 			out.Values[i] = ec._RolloutGuard_maxLatencyRatio(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
+				out.Invalids++
+			}
+		case "maxTokenTimeRatio":
+			out.Values[i] = ec._RolloutGuard_maxTokenTimeRatio(ctx, field, obj)
 			if out.Values[i] == graphql.RequiredNull {
 				out.Invalids++
 			}
@@ -38270,6 +39469,186 @@ func (ec *executionContext) _Subscription(ctx context.Context, sel ast.Selection
 	default:
 		panic("unknown field " + strconv.Quote(fields[0].Name))
 	}
+}
+
+var trialImplementors = []string{"Trial"}
+
+func (ec *executionContext) _Trial(ctx context.Context, sel ast.SelectionSet, obj *model.Trial) graphql.Marshaler {
+	fields := graphql.CollectFields(ec.OperationContext, sel, trialImplementors)
+
+	out := graphql.NewFieldSet(fields)
+	deferred := graphql.DeferredGroup{}
+	for i, field := range fields {
+		switch field.Name {
+		case "__typename":
+			out.Values[i] = graphql.MarshalString("Trial")
+		case "verdict":
+			out.Values[i] = ec._Trial_verdict(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				atomic.AddUint32(&out.Invalids, 1)
+			}
+		case "message":
+			out.Values[i] = ec._Trial_message(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
+				atomic.AddUint32(&out.Invalids, 1)
+			}
+		case "settings":
+			out.Values[i] = ec._Trial_settings(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				atomic.AddUint32(&out.Invalids, 1)
+			}
+		case "requests":
+			out.Values[i] = ec._Trial_requests(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				atomic.AddUint32(&out.Invalids, 1)
+			}
+		case "agreement":
+			out.Values[i] = ec._Trial_agreement(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
+				atomic.AddUint32(&out.Invalids, 1)
+			}
+		case "current":
+			out.Values[i] = ec._Trial_current(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
+				atomic.AddUint32(&out.Invalids, 1)
+			}
+		case "candidate":
+			out.Values[i] = ec._Trial_candidate(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
+				atomic.AddUint32(&out.Invalids, 1)
+			}
+		case "disagreements":
+			out.ResolveConcurrently(ec.OperationContext, &deferred, i,
+				true, false,
+				func(ctx context.Context) graphql.Marshaler {
+					return ec._Trial_disagreements(ctx, field, obj)
+				})
+		default:
+			panic("unknown field " + strconv.Quote(field.Name))
+		}
+	}
+	out.Dispatch(ctx)
+	if out.Invalids > 0 {
+		return graphql.Null
+	}
+
+	if n := len(deferred.Defers); n > 0 {
+		atomic.AddInt32(&ec.Deferred, int32(min(n, math.MaxInt32)))
+		ec.ProcessDeferredGroup(deferred)
+	}
+
+	return out
+}
+
+var trialPairImplementors = []string{"TrialPair"}
+
+func (ec *executionContext) _TrialPair(ctx context.Context, sel ast.SelectionSet, obj *ent.TrialSample) graphql.Marshaler {
+	fields := graphql.CollectFields(ec.OperationContext, sel, trialPairImplementors)
+
+	out := graphql.NewFieldSet(fields)
+	deferred := graphql.DeferredGroup{}
+	for i, field := range fields {
+		switch field.Name {
+		case "__typename":
+			out.Values[i] = graphql.MarshalString("TrialPair")
+		case "request":
+			out.Values[i] = ec._TrialPair_request(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "current":
+			out.Values[i] = ec._TrialPair_current(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "candidate":
+			out.Values[i] = ec._TrialPair_candidate(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "reason":
+			out.Values[i] = ec._TrialPair_reason(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		default:
+			panic("unknown field " + strconv.Quote(field.Name))
+		}
+	}
+	out.Dispatch(ctx)
+	if out.Invalids > 0 {
+		return graphql.Null
+	}
+
+	if n := len(deferred.Defers); n > 0 {
+		atomic.AddInt32(&ec.Deferred, int32(min(n, math.MaxInt32)))
+		ec.ProcessDeferredGroup(deferred)
+	}
+
+	return out
+}
+
+var trialSettingsImplementors = []string{"TrialSettings"}
+
+func (ec *executionContext) _TrialSettings(ctx context.Context, sel ast.SelectionSet, obj *spec.Trial) graphql.Marshaler {
+	fields := graphql.CollectFields(ec.OperationContext, sel, trialSettingsImplementors)
+
+	out := graphql.NewFieldSet(fields)
+	deferred := graphql.DeferredGroup{}
+	for i, field := range fields {
+		switch field.Name {
+		case "__typename":
+			out.Values[i] = graphql.MarshalString("TrialSettings")
+		case "source":
+			out.Values[i] = ec._TrialSettings_source(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "fileId":
+			out.Values[i] = ec._TrialSettings_fileId(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
+				out.Invalids++
+			}
+		case "requests":
+			out.Values[i] = ec._TrialSettings_requests(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "timeoutSeconds":
+			out.Values[i] = ec._TrialSettings_timeoutSeconds(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "maxErrorRate":
+			out.Values[i] = ec._TrialSettings_maxErrorRate(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "maxLatencyRatio":
+			out.Values[i] = ec._TrialSettings_maxLatencyRatio(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "minAgreement":
+			out.Values[i] = ec._TrialSettings_minAgreement(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		default:
+			panic("unknown field " + strconv.Quote(field.Name))
+		}
+	}
+	out.Dispatch(ctx)
+	if out.Invalids > 0 {
+		return graphql.Null
+	}
+
+	if n := len(deferred.Defers); n > 0 {
+		atomic.AddInt32(&ec.Deferred, int32(min(n, math.MaxInt32)))
+		ec.ProcessDeferredGroup(deferred)
+	}
+
+	return out
 }
 
 var usagePointImplementors = []string{"UsagePoint"}
@@ -40147,6 +41526,24 @@ func (ec *executionContext) marshalNFloat2float64(ctx context.Context, sel ast.S
 	return graphql.WrapContextMarshaler(ctx, res)
 }
 
+func (ec *executionContext) unmarshalNFloat2ᚖfloat64(ctx context.Context, v any) (*float64, error) {
+	res, err := graphql.UnmarshalFloatContext(ctx, v)
+	return &res, graphql.ErrorOnPath(ctx, err)
+}
+
+func (ec *executionContext) marshalNFloat2ᚖfloat64(ctx context.Context, sel ast.SelectionSet, v *float64) graphql.Marshaler {
+	if v == nil {
+		graphql.AddInvalidNullError(ctx, "Float!")
+		return graphql.Null
+	}
+	_ = sel
+	res := graphql.MarshalFloatContext(*v)
+	if res == graphql.Null {
+		graphql.AddInvalidNullFromMarshaler(ctx, "Float!")
+	}
+	return graphql.WrapContextMarshaler(ctx, res)
+}
+
 func (ec *executionContext) unmarshalNHealthStatus2infergateᚋinternalᚋspecᚐHealthStatus(ctx context.Context, v any) (spec.HealthStatus, error) {
 	tmp, err := graphql.UnmarshalString(v)
 	res := spec.HealthStatus(tmp)
@@ -41463,6 +42860,48 @@ func (ec *executionContext) marshalNTrafficStatus2infergateᚋinternalᚋspecᚐ
 	res := graphql.MarshalString(string(v))
 	if res == graphql.Null {
 		graphql.AddInvalidNullFromMarshaler(ctx, "TrafficStatus!")
+	}
+	return res
+}
+
+func (ec *executionContext) marshalNTrialPair2ᚖinfergateᚋentᚐTrialSample(ctx context.Context, sel ast.SelectionSet, v *ent.TrialSample) graphql.Marshaler {
+	if v == nil {
+		graphql.AddInvalidNullError(ctx, "TrialPair!")
+		return graphql.Null
+	}
+	return ec._TrialPair(ctx, sel, v)
+}
+
+func (ec *executionContext) marshalNTrialSettings2infergateᚋinternalᚋspecᚐTrial(ctx context.Context, sel ast.SelectionSet, v spec.Trial) graphql.Marshaler {
+	return ec._TrialSettings(ctx, sel, &v)
+}
+
+func (ec *executionContext) unmarshalNTrialSource2infergateᚋinternalᚋspecᚐTrialSource(ctx context.Context, v any) (spec.TrialSource, error) {
+	tmp, err := graphql.UnmarshalString(v)
+	res := spec.TrialSource(tmp)
+	return res, graphql.ErrorOnPath(ctx, err)
+}
+
+func (ec *executionContext) marshalNTrialSource2infergateᚋinternalᚋspecᚐTrialSource(ctx context.Context, sel ast.SelectionSet, v spec.TrialSource) graphql.Marshaler {
+	_ = sel
+	res := graphql.MarshalString(string(v))
+	if res == graphql.Null {
+		graphql.AddInvalidNullFromMarshaler(ctx, "TrialSource!")
+	}
+	return res
+}
+
+func (ec *executionContext) unmarshalNTrialVerdict2infergateᚋinternalᚋspecᚐTrialVerdict(ctx context.Context, v any) (spec.TrialVerdict, error) {
+	tmp, err := graphql.UnmarshalString(v)
+	res := spec.TrialVerdict(tmp)
+	return res, graphql.ErrorOnPath(ctx, err)
+}
+
+func (ec *executionContext) marshalNTrialVerdict2infergateᚋinternalᚋspecᚐTrialVerdict(ctx context.Context, sel ast.SelectionSet, v spec.TrialVerdict) graphql.Marshaler {
+	_ = sel
+	res := graphql.MarshalString(string(v))
+	if res == graphql.Null {
+		graphql.AddInvalidNullFromMarshaler(ctx, "TrialVerdict!")
 	}
 	return res
 }
@@ -43301,6 +44740,13 @@ func (ec *executionContext) unmarshalOResourceSlotInput2ᚖinfergateᚋinternal�
 	return &res, graphql.ErrorOnPath(ctx, err)
 }
 
+func (ec *executionContext) marshalORevisionFigures2ᚖinfergateᚋgraphᚋmodelᚐRevisionFigures(ctx context.Context, sel ast.SelectionSet, v *model.RevisionFigures) graphql.Marshaler {
+	if v == nil {
+		return graphql.Null
+	}
+	return ec._RevisionFigures(ctx, sel, v)
+}
+
 func (ec *executionContext) unmarshalORevisionFilter2map(ctx context.Context, v any) (map[string]any, error) {
 	if v == nil {
 		return nil, nil
@@ -43630,6 +45076,47 @@ func (ec *executionContext) unmarshalOTrafficStatusFilter2map(ctx context.Contex
 	}
 	res, err := ec.unmarshalInputTrafficStatusFilter(ctx, v)
 	return res, graphql.ErrorOnPath(ctx, err)
+}
+
+func (ec *executionContext) marshalOTrial2ᚖinfergateᚋgraphᚋmodelᚐTrial(ctx context.Context, sel ast.SelectionSet, v *model.Trial) graphql.Marshaler {
+	if v == nil {
+		return graphql.Null
+	}
+	return ec._Trial(ctx, sel, v)
+}
+
+func (ec *executionContext) unmarshalOTrialInput2ᚖinfergateᚋinternalᚋspecᚐTrial(ctx context.Context, v any) (*spec.Trial, error) {
+	if v == nil {
+		return nil, nil
+	}
+	res, err := ec.unmarshalInputTrialInput(ctx, v)
+	return &res, graphql.ErrorOnPath(ctx, err)
+}
+
+func (ec *executionContext) marshalOTrialPair2ᚕᚖinfergateᚋentᚐTrialSampleᚄ(ctx context.Context, sel ast.SelectionSet, v []*ent.TrialSample) graphql.Marshaler {
+	if v == nil {
+		return graphql.Null
+	}
+	ret := marshalInTurn(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+		fc := graphql.GetFieldContext(ctx)
+		fc.Result = &v[i]
+		return ec.marshalNTrialPair2ᚖinfergateᚋentᚐTrialSample(ctx, sel, v[i])
+	})
+
+	for _, e := range ret {
+		if e == graphql.Null {
+			return graphql.Null
+		}
+	}
+
+	return ret
+}
+
+func (ec *executionContext) marshalOTrialSettings2ᚖinfergateᚋinternalᚋspecᚐTrial(ctx context.Context, sel ast.SelectionSet, v *spec.Trial) graphql.Marshaler {
+	if v == nil {
+		return graphql.Null
+	}
+	return ec._TrialSettings(ctx, sel, v)
 }
 
 func (ec *executionContext) unmarshalOUUIDFilter2map(ctx context.Context, v any) (map[string]any, error) {

@@ -10,7 +10,6 @@ import (
 
 	"infergate/ent"
 	"infergate/internal/fault"
-	"infergate/internal/rollout"
 	"infergate/internal/spec"
 )
 
@@ -84,20 +83,6 @@ func (s *ReplicaState) Count(r *ent.Replica) {
 	}
 }
 
-// Rollout is a deployment's latest rollout.
-type Rollout struct {
-	Record *rollout.Rollout
-	Of     *Deployment
-}
-
-func (r *Rollout) ID() uuid.UUID               { return r.Record.ID }
-func (r *Rollout) Phase() spec.RolloutPhase    { return r.Record.Phase }
-func (r *Rollout) Strategy() spec.StrategyType { return r.Record.Strategy }
-func (r *Rollout) TrafficRatio() float64       { return r.Record.TrafficRatio }
-func (r *Rollout) Message() *string            { return r.Of.Cohort.message(r.Record.Message) }
-func (r *Rollout) StartedAt() time.Time        { return r.Record.StartedAt }
-func (r *Rollout) EndedAt() *time.Time         { return r.Record.EndedAt }
-
 // Policy is a DeploymentPolicy, which is stored in its deployment's row.
 type Policy struct {
 	Deployment *Deployment
@@ -109,6 +94,7 @@ func (p *Policy) RollingUpdate() spec.RollingUpdate { return p.Deployment.Strate
 func (p *Policy) BlueGreen() *spec.BlueGreenConfig  { return p.Deployment.Strategy.BlueGreen }
 func (p *Policy) Canary() *spec.CanaryConfig        { return p.Deployment.Strategy.Canary }
 func (p *Policy) Guard() *spec.Guard                { return p.Deployment.Strategy.Guard }
+func (p *Policy) Trial() *spec.Trial                { return p.Deployment.Strategy.Trial }
 func (p *Policy) CreatedAt() time.Time              { return p.Deployment.CreatedAt }
 func (p *Policy) UpdatedAt() time.Time              { return p.Deployment.PolicyUpdatedAt }
 

@@ -123,17 +123,19 @@ func (s survey) describe(h *holding) *capacity.Deployment {
 	d := &capacity.Deployment{
 		ID: h.ID, Project: h.ProjectID, Group: store.GroupOf(h.Deployment), Priority: h.Scaling.DevicePriority(), AskedAt: h.State.AskedAt,
 		// One whose rollout waits for a person would keep those waiting who count on its devices.
-		Yields: s.canSleep(h) && (!update.Advancing() || update.WaitingSince.IsZero()), MinAwake: h.Scaling.MinAwake(),
+		Yields: s.canSleep(h) && (!update.Advancing() || update.WaitingSince.IsZero() && !update.OnTrial()), MinAwake: h.Scaling.MinAwake(),
 		Busy: !s.heard || a.Open() > 0, LastUsed: a.LastActive,
 	}
 	// A batch whose lines have just left must not evict either, before the deployment is found abandoned.
 	d.Evicts = a.Open() > a.Background || a.Background == 0 && s.now.Sub(a.LastBackground) > 2*callersGoneAfter
+	// Nor must a trial, unless callers wait for the current revision to start.
+	d.Evicts = d.Evicts && (!update.OnTrial() || a.Held > a.Background)
 	ending := h.Intent != spec.Run || h.State.Asleep && !update.Advancing()
 	// A rollout that has got no replica yet protects nothing, or two of them would wait for each other.
 	preparing := h.snapshot().Preparing() && h.has(h.State.Latest(), func(set rollout.Set) bool { return set.Wanted > 0 })
 	for _, m := range h.members() {
 		pod := s.podOf(d.Group, m.shape)
-		pod.Leaving = ending || m.leaving() || h.State.Asleep && m.row != nil && m.row.RevisionID != h.State.Latest()
+		pod.Leaving = ending || m.leaving() || h.State.Asleep && !update.Trying() && m.row != nil && m.row.RevisionID != h.State.Latest()
 		for i := range m.size {
 			if d.Pods = append(d.Pods, pod); i == 0 && m.row != nil && pod.Node == "" { // only the first pod's node is known
 				d.Pods[len(d.Pods)-1].Node = m.row.Node

@@ -13,6 +13,7 @@ import (
 
 	"entgo.io/ent/dialect/sql"
 	"github.com/google/uuid"
+	"golang.org/x/sync/semaphore"
 
 	"infergate/internal/access"
 	"infergate/internal/fault"
@@ -28,11 +29,13 @@ type Service struct {
 	storage *storage
 	// changed tells this instance's runner of a new or cancelled batch. Another's finds it by polling.
 	changed chan struct{}
+	// validating lets one job or trial read its file at a time, which takes a core and much memory.
+	validating *semaphore.Weighted
 }
 
 // New returns a service, which runs nothing without Lead.
 func New(deps Deps) *Service {
-	return &Service{deps: deps, storage: newStorage(deps), changed: make(chan struct{}, 1)}
+	return &Service{deps: deps, storage: newStorage(deps), changed: make(chan struct{}, 1), validating: semaphore.NewWeighted(1)}
 }
 
 // call is one request to the API.

@@ -10,13 +10,15 @@ import (
 	"time"
 
 	"infergate/ent"
+	"infergate/ent/deployment"
 	"infergate/ent/file"
 	"infergate/internal/gateway/refusal"
+	"infergate/internal/spec"
 	"infergate/internal/store"
 )
 
 const (
-	inputPurpose, outputPurpose = "batch", "batch_output"
+	inputPurpose, outputPurpose = spec.InputPurpose, "batch_output"
 	mostNameBytes               = 512
 	// byteWork is about the CPU time that a byte takes on its way to or from the database.
 	byteWork = 5 * time.Nanosecond
@@ -184,6 +186,12 @@ func (c *call) deleteFile(ctx context.Context) (any, error) {
 	row, err := c.findFile(ctx, c.storage.Read(), c.id)
 	if err != nil {
 		return nil, err
+	}
+	named, err := namedFiles(ctx, c.storage.Read(), deployment.ProjectID(row.ProjectID))
+	if err != nil {
+		return nil, err
+	} else if name := named[row.ID]; name != "" {
+		return nil, refusal.New(http.StatusConflict, "file_in_use", "The policy of the deployment %q has this file for its trial. Change that first.", name)
 	}
 	err = c.storage.write(ctx, ownerOfFile(row), func(db *ent.Client) error {
 		return db.File.Update().Where(file.ID(row.ID)).SetReady(false).SetExpiresAt(now()).Exec(ctx)

@@ -179,6 +179,9 @@ func (s *storage) sweep(ctx context.Context) error {
 	if err := s.DeleteInSteps(ctx, batch.Table, 100, "ended_at < $1"+orphaned, now().Add(-keptFor)); err != nil {
 		return err
 	}
+	if err := s.releaseFiles(ctx); err != nil {
+		return err
+	}
 	var ids []uuid.UUID
 	err := store.Scan(ctx, s.Read(), "SELECT id FROM files WHERE expires_at < $1"+orphaned, []any{now()}, func(rows store.Rows) error {
 		ids = append(ids, uuid.Nil)

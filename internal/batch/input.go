@@ -45,16 +45,21 @@ type input struct {
 	lines    []line
 	problems []spec.BatchProblem
 
-	endpoint     string
+	endpoint string
+	// ofTrial is true if the requests may be streams, and name any models.
+	ofTrial      bool
 	problemBytes int
 	// firstUse has the number of the line that has each custom_id.
 	firstUse map[string]int
 }
 
+// forTrial stands for an endpoint if the file is a trial's. Its first request then says which.
+const forTrial = ""
+
 // readInput returns the lines in the order in which to run them: those with a common prefix together, so that they
 // find it cached. Its error is the reader's.
 func readInput(file io.Reader, endpoint string) (*input, error) {
-	in := &input{endpoint: endpoint, firstUse: map[string]int{}}
+	in := &input{endpoint: endpoint, ofTrial: endpoint == forTrial, firstUse: map[string]int{}}
 	var offset, next int64
 	lines := bufio.NewScanner(file)
 	lines.Buffer(nil, int(mostLineBytes))
@@ -126,7 +131,8 @@ func (in *input) add(l line, text []byte, offset int64) {
 	if method := request.Raw("method"); method != nil && !strings.EqualFold(request.String("method"), "POST") {
 		in.refuse(l.number, "method", "invalid_method", "method must be POST.")
 	}
-	if url := request.String("url"); url != in.endpoint {
+	url := request.String("url")
+	if in.endpoint = cmp.Or(in.endpoint, url); url != in.endpoint {
 		in.refuse(l.number, "url", "mismatched_endpoint", "url is %q, but must be the batch's endpoint, %s.", refusal.Clip(url), in.endpoint)
 	}
 	body, raw := request.Object("body"), request.Raw("body")
@@ -134,7 +140,9 @@ func (in *input) add(l line, text []byte, offset int64) {
 		in.refuse(l.number, "body", "missing_required_parameter", "body must be the request, as a JSON object.")
 		return
 	}
-	in.checkBody(l.number, body)
+	if !in.ofTrial {
+		in.checkBody(l.number, body)
+	}
 	l.offset, l.length, l.prefix = offset+int64(bytes.Index(text, raw)), len(raw), hashPrefixes(body)
 	in.lines = append(in.lines, l)
 }

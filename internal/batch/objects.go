@@ -16,7 +16,7 @@ import (
 type object = map[string]any
 
 const (
-	filePrefix  = "file-"
+	filePrefix  = spec.FilePrefix
 	batchPrefix = "batch_"
 )
 
@@ -41,7 +41,7 @@ func ownerOfBatch(row *ent.Batch) share.Owner {
 func describeFile(row *ent.File) object {
 	return object{
 		"id": formatID(filePrefix, row.ID), "object": "file", "bytes": row.Bytes, "filename": row.Name, "purpose": row.Purpose,
-		"status": "processed", "created_at": row.CreatedAt.Unix(), "expires_at": row.ExpiresAt.Unix(),
+		"status": "processed", "created_at": row.CreatedAt.Unix(), "expires_at": expiryOf(row.ExpiresAt),
 	}
 }
 

@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/google/uuid"
-	"golang.org/x/sync/semaphore"
 
 	"infergate/ent"
 	"infergate/ent/batch"
@@ -28,9 +27,7 @@ const (
 type runner struct {
 	*Service
 	lanes lanes
-	// validating lets one job read its file at a time, which takes a core and much memory.
-	validating *semaphore.Weighted
-	all        sync.WaitGroup
+	all   sync.WaitGroup
 
 	mu   sync.Mutex
 	jobs map[uuid.UUID]runningJob
@@ -44,7 +41,7 @@ type runningJob struct {
 // Lead runs the batches, and removes what has expired, until ctx ends.
 func (s *Service) Lead(ctx context.Context) {
 	r := &runner{
-		Service: s, jobs: map[uuid.UUID]runningJob{}, validating: semaphore.NewWeighted(1),
+		Service: s, jobs: map[uuid.UUID]runningJob{},
 		lanes: lanes{byModel: map[uuid.UUID]*lane{}, users: map[*lane]int{}},
 	}
 	defer r.all.Wait()

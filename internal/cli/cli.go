@@ -40,7 +40,7 @@ func Commands() []*cobra.Command {
 	return []*cobra.Command{
 		deployCommand(), applyCommand(), planCommand(), getCommand(), describeCommand(), topCommand(), logsCommand(), chatCommand(),
 		scaleCommand(), stopCommand(), startCommand(), restartCommand(), deleteCommand(),
-		rolloutCommand(), envCommand(), modelCommand(), providerCommand(), shareCommand(), priceCommand(),
+		rolloutCommand(), policyCommand(), envCommand(), modelCommand(), providerCommand(), shareCommand(), priceCommand(),
 		projectCommand(), secretCommand(), tokenCommand(), keyCommand(), usageCommand(), batchCommand(), capturesCommand(),
 	}
 }

@@ -66,10 +66,32 @@ func rolloutCommand() *cobra.Command {
 	return group("rollout", "Follow, steer and undo rollouts",
 		command("status NAME", "Wait for the rollout under way; fail if it, or else the last one, failed", cobra.ExactArgs(1), rolloutStatus, withNameCompletion, withWait),
 		command("history NAME", "List a deployment's revisions", cobra.ExactArgs(1), rolloutHistory, withNameCompletion),
-		lifecycleCommand("promote", "Move a waiting blue/green or canary rollout on by one step", "promoteRollout", checkRollout),
+		command("compare NAME", "Show both revisions' figures in the latest rollout, and the answers that differed in its trial", cobra.ExactArgs(1), rolloutCompare, withNameCompletion),
+		promoteCommand(),
 		lifecycleCommand("abort", "Return to the current revision", "abortRollout", checkHealth),
 		undoCommand(),
 	)
+}
+
+func promoteCommand() *cobra.Command {
+	var step int
+	cmd := command("promote NAME", "Move a waiting rollout on by one step, or past its trial", cobra.ExactArgs(1), func(ctx context.Context, s *session, args []string) error {
+		id, err := s.deploymentID(ctx, args[0])
+		if err != nil {
+			return err
+		}
+		variables := object{"id": id}
+		if s.cmd.Flags().Changed("step") {
+			variables["step"] = step
+		}
+		payload, err := s.call(ctx, `mutation($id: ID!, $step: Int) { promoteRollout(input: {id: $id}, expectedStep: $step)`+changeFields+`}`, variables)
+		if err != nil {
+			return err
+		}
+		return s.follow(ctx, payload.Get("deployment"), checkRollout)
+	}, withNameCompletion, withWait)
+	cmd.Flags().IntVar(&step, "step", 0, "fail unless it waits at the step with this `number`, which is 0 for its trial")
+	return cmd
 }
 
 func rolloutStatus(ctx context.Context, s *session, args []string) error {
@@ -120,7 +142,7 @@ func rolloutHistory(ctx context.Context, s *session, args []string) error {
 
 func undoCommand() *cobra.Command {
 	var to string
-	cmd := command("undo NAME", "Roll out the revision that ran before the current one", cobra.ExactArgs(1), func(ctx context.Context, s *session, args []string) error {
+	cmd := command("undo NAME", "Return to the revision that ran before the current one, with no trial and no step to wait at", cobra.ExactArgs(1), func(ctx context.Context, s *session, args []string) error {
 		deployment, revisions, err := s.history(ctx, args[0])
 		if err != nil {
 			return err
@@ -130,7 +152,7 @@ func undoCommand() *cobra.Command {
 				return err
 			}
 		}
-		return s.change(ctx, "activateRevision", "ActivateRevisionInput", object{"deploymentId": deployment.Get("id").Str, "revisionId": to})
+		return s.change(ctx, "activateRevision", "ActivateRevisionInput", object{"deploymentId": deployment.Get("id").Str, "revisionId": to, "undo": true})
 	}, withNameCompletion, withWait)
 	cmd.Flags().StringVar(&to, "to", "", "`number` of the revision to return to")
 	return cmd

@@ -18,7 +18,7 @@ import (
 const progressFields = ` id name status statusMessage endpointUrl replicaCount prefillReplicaCount
 	replicaState { running pending failing deleting }
 	currentRevision { id revisionNumber } latestRevision { id revisionNumber }
-	rollout { id phase strategy trafficRatio message } policy { blueGreen { autoPromote } } `
+	rollout { id phase step stepCount strategy trafficRatio message } policy { blueGreen { autoPromote } } `
 
 const changeFields = ` { changed warnings { code message } deployment {` + progressFields + `} } `
 
@@ -115,7 +115,8 @@ func settled(d gjson.Result) bool {
 // awaitsCaller reports whether a rollout waits for a promotion that will not come by itself.
 func awaitsCaller(d gjson.Result) bool {
 	automatic := d.Get("rollout.strategy").Str == "BLUE_GREEN" && d.Get("policy.blueGreen.autoPromote").Bool()
-	return d.Get("rollout.phase").Str == "AWAITING_PROMOTION" && !automatic
+	atTrial := d.Get("rollout.step").Raw == "0"
+	return d.Get("rollout.phase").Str == "AWAITING_PROMOTION" && (atTrial || !automatic)
 }
 
 // checkRollout fails a change whose rollout failed, or which left replicas failing. A rollout that had failed

@@ -50,7 +50,14 @@ func (p *pass) decide(ctx context.Context, seen platform.Observation) (outcome, 
 
 	world := rollout.World{
 		Now: p.now, Refusals: map[uuid.UUID]string{latest: s.State.Trouble},
-		Drained: p.drained(), Reloaded: p.reloaded(), Evidence: p.evidence(), Ejected: p.ejected(),
+		Drained: p.drained(), Reloaded: p.reloaded(), Ejected: p.ejected(),
+	}
+	var err error
+	if world.Evidence, err = p.evidence(ctx); err != nil {
+		return outcome{}, err
+	}
+	if world.Samples, err = p.samples(ctx); err != nil {
+		return outcome{}, err
 	}
 	for _, r := range seen.Replicas {
 		// These quote a program's output, which may have any bytes.

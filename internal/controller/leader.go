@@ -52,10 +52,10 @@ type memory struct {
 	passing   sync.Mutex
 	revisions map[uuid.UUID]*ent.Revision
 	// drains has, for each draining replica, the number of a change by which it had left the gateway's catalog.
-	drains   map[uuid.UUID]int64
-	reloads  map[uuid.UUID]*reload
-	baseline baseline
-	trouble  trouble
+	drains  map[uuid.UUID]int64
+	reloads map[uuid.UUID]*reload
+	counts  counts
+	trouble trouble
 }
 
 func newLeader(deps Deps, lease Lease) *leader {

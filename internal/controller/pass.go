@@ -50,6 +50,9 @@ func (p *pass) run(ctx context.Context) (next time.Time, err error) {
 
 	after, err := p.decide(ctx, seen)
 	if err == nil {
+		err = p.storeEvidence(ctx, !after.State.Rollout.Advancing())
+	}
+	if err == nil {
 		err = p.record(ctx, after)
 	}
 	if err != nil {
@@ -71,8 +74,10 @@ func (p *pass) run(ctx context.Context) (next time.Time, err error) {
 	switch {
 	case after.State.Gone:
 		return time.Time{}, nil
-	case len(p.drains) > 0 || after.snapshot.Guarded() || slices.ContainsFunc(after.Replicas, rollout.Replica.Ejected):
+	case len(p.drains) > 0 || after.snapshot.Guarded() || after.State.Rollout.Trying() || slices.ContainsFunc(after.Replicas, rollout.Replica.Ejected):
 		next = p.now.Add(pollInterval)
+	case after.State.Rollout.Advancing() && after.State.Current != uuid.Nil && p.d.Intent == spec.Run:
+		next = p.now.Add(tallyEvery)
 	}
 	if !after.Next.IsZero() && after.Next.Before(next) {
 		next = after.Next

@@ -52,6 +52,9 @@ func (x *exchange) newAttempt() *attempt {
 	} else if p.deployment == nil {
 		a.allowed = mostAttempts
 	}
+	if x.req.Trial != nil {
+		a.allowed = 1
+	}
 	if x.deadline.IsZero() {
 		x.timeout = a.options.RequestTimeoutSeconds
 		x.deadline = a.sent.Add(time.Duration(x.timeout) * time.Second)

@@ -27,7 +27,7 @@ var errLimitRefused = errors.New("the added limit was refused")
 func (x *exchange) reserve(ctx context.Context) error {
 	req, payer := x.req, x.req.Credential.Payer(x.resource)
 	budgeted := admit.Budgeted(x.allowance.Limits, payer, x.g.config.ProjectBudget(payer))
-	if len(budgeted) == 0 || isIncidental(req) {
+	if len(budgeted) == 0 || isIncidental(req) || req.Trial != nil {
 		return nil
 	}
 	targets := []catalog.Target{x.model.Target}

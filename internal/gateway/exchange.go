@@ -120,6 +120,7 @@ func (x *exchange) makeAttempts(ctx context.Context, deliver delivery) error {
 		if err := place.call.Check(replica.Revision, replica.Address); err != nil {
 			return err
 		}
+		place.mirror()
 		previous := x.attempt
 		x.attempt = x.newAttempt()
 		err := x.attempt.run(ctx, deliver)

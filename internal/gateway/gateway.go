@@ -59,6 +59,9 @@ type Gateway struct {
 	Limiter  *admit.Limiter
 	// Batches, if set, serves /v1/files and /v1/batches. Its error is a refusal if it has written nothing.
 	Batches func(http.ResponseWriter, *http.Request, *access.Credential) error
+	// Mirror, if set, is shown each live request to a deployment whose trial wants copies. It must not wait or keep the body.
+	// renamed is true if the body's model is a name for the target.
+	Mirror func(target catalog.Target, req *Request, renamed bool)
 
 	config Config
 	memory *admit.Memory

@@ -46,6 +46,7 @@ type placement struct {
 	// failures counts the failed attempts here, and closed is true if no more is to follow.
 	failures int
 	closed   bool
+	mirrored bool
 	// failure is the last one here. doubtful has the errors that count against their replicas only if another replica answers the request.
 	failure  *failure
 	doubtful []*failure
@@ -78,6 +79,11 @@ func (x *exchange) newPlacement(target catalog.Target) *placement {
 // acquire leases the replicas that the request needs. After a failure it waits until the deadline at most, and if it
 // gets no replica, that failure is what the caller is told.
 func (p *placement) acquire(ctx context.Context, deadline time.Time) error {
+	if p.req.Trial != nil && !p.tryAcquire() {
+		return refusal.Temporary("server_busy", "No replica of the revision has a place to spare.")
+	} else if p.req.Trial != nil {
+		return nil
+	}
 	wait := ctx
 	if p.failure != nil {
 		var cancel context.CancelFunc
@@ -225,6 +231,17 @@ func (p *placement) awaitReplica(ctx context.Context) error {
 		e.Message += whyWaiting(p.req.Credential, d.Snapshot())
 	}
 	return err
+}
+
+// mirror offers a live request to its deployment's trial, once.
+func (p *placement) mirror() {
+	if p.deployment == nil || p.mirrored {
+		return
+	}
+	trial, live := p.deployment.Snapshot().Trial, p.req.Trial == nil && !p.req.Background && p.req.Revision == "" && p.req.Port == ""
+	if p.mirrored = trial != nil && trial.Settings.Source == spec.Mirror && live && p.g.Mirror != nil; p.mirrored {
+		p.g.Mirror(p.target, p.req, p.call.Renames)
+	}
 }
 
 // notReached keeps the next attempt from what could not be connected to. It does nothing for nil.

@@ -50,6 +50,10 @@ func (x *exchange) finish() {
 		// The count comes first, so that a drained replica's requests are all in the totals.
 		defer x.place.release(tokens)
 	}
+	if req.Trial != nil {
+		req.Trial.Measured(new(s))
+		return
+	}
 	x.g.Meter.Record(&s)
 
 	if c := x.out.capture; c != nil && s.Project != uuid.Nil {
@@ -129,11 +133,18 @@ func (x *exchange) measure(s *traffic.Sample) {
 		usage.Prompt, s.EstimatedTokens = x.req.Body.Tokens(), x.req.Body.Tokens()
 	}
 	s.PromptTokens, s.CachedTokens, s.CompletionTokens = usage.Prompt, usage.Cached, usage.Completion
+	if d := a.place.deployment; d != nil && d.Snapshot().RollsOut && s.Outcome == traffic.Answered && x.past.attempts == 0 && usage.Completion > 1 {
+		if x.out.stream() != nil {
+			s.TokenTime = (s.Busy - a.firstToken) / time.Duration(usage.Completion-1)
+		} else { // all of its tokens come at once
+			s.TokenTime = s.Busy / time.Duration(usage.Completion)
+		}
+	}
 }
 
 // beginCapture returns the capture of a request that is in the sample, or else nil.
 func beginCapture(req *Request, options *spec.Capture) *traffic.Capture {
-	if options == nil || rand.Float64() >= options.SampleRate {
+	if options == nil || req.Trial != nil || rand.Float64() >= options.SampleRate {
 		return nil
 	}
 	c := &traffic.Capture{

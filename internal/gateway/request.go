@@ -10,6 +10,7 @@ import (
 	"infergate/internal/gateway/balance"
 	"infergate/internal/gateway/dialect"
 	"infergate/internal/gateway/upstream"
+	"infergate/internal/traffic"
 )
 
 // Request is who asks, for which model, and what. Do does not change it, but releases its body once no further attempt could need it.
@@ -19,6 +20,8 @@ type Request struct {
 	Credential *access.Credential
 	// Background is true of a batch's line, for which nobody waits.
 	Background bool
+	// Trial is set if the request is one of a trial's.
+	Trial *Trial
 
 	// Deployment is the one that the request is addressed to. If it is Nil, the body's model says where to go.
 	Deployment uuid.UUID
@@ -37,6 +40,15 @@ type Request struct {
 	// upload is sent in place of the body, as it comes. unreadable says why a body could not be read.
 	upload     *upstream.Upload
 	unreadable error
+}
+
+// Trial is what a trial asks of the gateway. Such a request has one attempt, is refused rather than wait for a place,
+// and is not charged, counted or captured.
+type Trial struct {
+	// Revision is the number of the one that is to answer.
+	Revision int
+	// Measured is given what would have been counted.
+	Measured func(*traffic.Sample)
 }
 
 func (r *Request) byModel() bool { return r.Deployment == uuid.Nil }

@@ -77,7 +77,7 @@ func isIncidental(req *Request) bool {
 
 // wantedReplicas works out which of a deployment's replicas will do for a request.
 func wantedReplicas(req *Request, s *catalog.Snapshot, adapter string) balance.Want {
-	want := balance.Want{Adapter: adapter, Incidental: isIncidental(req)}
+	want := balance.Want{Adapter: adapter, Incidental: isIncidental(req) || req.Trial != nil, Spare: req.Trial != nil}
 	if req.Route.Generates && (s.Options.Routing == spec.PrefixAware || s.Split != nil) {
 		parts, opening := dialect.Prompt(req.Body.Object)
 		want.Prompt = balance.NewPrompt(adapter, parts[:], opening)
@@ -87,6 +87,9 @@ func wantedReplicas(req *Request, s *catalog.Snapshot, adapter string) balance.W
 
 // wantedRevision returns the number of the revision that a request asks for, or 0.
 func wantedRevision(req *Request, s *catalog.Snapshot) (int, error) {
+	if req.Trial != nil {
+		return req.Trial.Revision, nil
+	}
 	if req.Revision == "" {
 		return 0, nil
 	}

@@ -132,7 +132,7 @@ func (p *placement) obstacle(f *failure, allowed int) string {
 		return fmt.Sprintf("It has had its %d attempts (maxAttempts).", allowed)
 	case f.kind == errored && !p.hasReplica():
 		return "There is no other replica to try."
-	case f.kind == errored && (f.lease == nil || !f.lease.Trial()) && !p.deployment.Retries.Spend():
+	case f.kind == errored && (f.lease == nil || !f.lease.IsRecheck()) && !p.deployment.Retries.Spend():
 		return "It was not sent again, since so many requests fail."
 	}
 	return ""

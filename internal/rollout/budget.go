@@ -40,6 +40,9 @@ func part(fraction float64, of int) int {
 // Peak returns the most replicas that a rollout holds at once, old and new, where want are wanted.
 func Peak(strategy spec.Strategy, want int) int {
 	extra := min(want, budgetFor(strategy.Rolling, want).surge)
+	if strategy.Trial != nil {
+		extra = max(extra, part(0, want))
+	}
 	for _, step := range steps(strategy) {
 		extra = max(extra, part(step.Size, want))
 	}

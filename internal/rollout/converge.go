@@ -40,7 +40,7 @@ func (p *planner) converge() {
 		}
 		p.roll(stable)
 		p.roll(lane{
-			revision: r.To, prefill: prefill, want: part(r.Steps[r.Step].Size, p.want(r.To, prefill)),
+			revision: r.To, prefill: prefill, want: part(r.stage().Size, p.want(r.To, prefill)),
 			owns:       func(revision uuid.UUID) bool { return revision == r.To },
 			otherSurge: max(0, -p.room(stable, p.all.track(prefill).notOf(r.To), budget{})),
 		})

@@ -1,6 +1,7 @@
 package rollout
 
 import (
+	"cmp"
 	"fmt"
 	"time"
 
@@ -10,17 +11,18 @@ import (
 // guardHoldTimeout is how long the guard holds a rollout back while it waits for requests to judge it by.
 const guardHoldTimeout = 30 * time.Second
 
-// Evidence is what live requests have shown of a revision. It leaves out those that the caller got wrong
+// Evidence is what requests have shown of a revision. It leaves out those that the caller got wrong
 // or hung up on.
 type Evidence struct {
-	Requests, Errors int
-	// FirstToken is the 95th percentile of the time to the first token. It is zero if none was seen.
-	FirstToken time.Duration
+	Requests int `json:"requests,omitzero"`
+	Errors   int `json:"errors,omitzero"`
+	// Timing has the 95th percentiles.
+	Timing
 }
 
 // Guarded reports whether the rollout under way is judged by live requests.
 func (s Snapshot) Guarded() bool {
-	return s.Strategy.Guard != nil && s.State.Rollout.Advancing() && s.State.Current != uuid.Nil
+	return s.Strategy.Guard != nil && s.State.Rollout.Advancing() && !s.State.Rollout.OnTrial() && s.State.Current != uuid.Nil
 }
 
 // verdict returns what the guard has against the new revision, if anything.
@@ -37,14 +39,18 @@ func (p *planner) verdict() string {
 		return fmt.Sprintf("The guard saw %d of %d requests fail, a rate of %.3g where maxErrorRate is %g.",
 			after.Errors, after.Requests, rate, *guard.MaxErrorRate)
 	}
-	if guard.MaxLatencyRatio == nil || before.Requests < guard.MinRequests || before.FirstToken == 0 {
+	if before.Requests < guard.MinRequests {
 		return ""
 	}
-	if ratio := float64(after.FirstToken) / float64(before.FirstToken); ratio > *guard.MaxLatencyRatio {
-		return fmt.Sprintf("The guard saw a p95 time to first token of %s over %d requests, against %s before: %.3g times as long, where maxLatencyRatio is %g.",
-			after.FirstToken.Round(100*time.Microsecond), after.Requests, before.FirstToken.Round(100*time.Microsecond), ratio, *guard.MaxLatencyRatio)
+	slower := func(what, setting string, limit *float64, was, is time.Duration) string {
+		if ratio := float64(is) / float64(was); limit != nil && was > 0 && ratio > *limit {
+			return fmt.Sprintf("The guard saw a p95 %s of %s over %d requests, against %s before: %.3g times as long, where %s is %g.",
+				what, rounded(is), after.Requests, rounded(was), ratio, setting, *limit)
+		}
+		return ""
 	}
-	return ""
+	return cmp.Or(slower("time to first token", "maxLatencyRatio", guard.MaxLatencyRatio, before.FirstToken, after.FirstToken),
+		slower("time for each further token", "maxTokenTimeRatio", guard.MaxTokenTimeRatio, before.TokenTime, after.TokenTime))
 }
 
 // holdForGuard keeps the old replicas from when the new revision first answers until the guard has seen enough.
@@ -60,7 +66,7 @@ func (p *planner) holdForGuard() {
 	}
 	guard := p.Strategy.Guard
 	enough := p.Evidence[r.To].Requests >= guard.MinRequests &&
-		(guard.MaxLatencyRatio == nil || p.Evidence[r.From].Requests >= guard.MinRequests)
+		(guard.MaxLatencyRatio == nil && guard.MaxTokenTimeRatio == nil || p.Evidence[r.From].Requests >= guard.MinRequests)
 	if enough || p.passed(r.GuardHoldSince.Add(guardHoldTimeout)) {
 		r.GuardHoldOver, r.GuardHoldSince = true, time.Time{}
 	}

@@ -79,6 +79,8 @@ type World struct {
 	Reloaded map[uuid.UUID]error
 	// Evidence has, by revision, what requests have shown since the rollout began.
 	Evidence map[uuid.UUID]Evidence
+	// Samples has what the requests of a running trial have shown, oldest first.
+	Samples []Sample
 	// Ejected has the replicas that a gateway passes over.
 	Ejected map[uuid.UUID]Ejection
 	// Rationed is true if new replicas have to be asked for, since the deployment has a quota or takes turns.
@@ -135,6 +137,7 @@ func Plan(s Snapshot, w World) Decision {
 	p.noteEjections()
 	p.endGiveUp()
 	p.advanceRollout()
+	p.markUntried()
 	for _, set := range p.sets {
 		set.Asked = 0
 	}
@@ -209,6 +212,8 @@ func (s Snapshot) want(revision uuid.UUID, prefill bool) int {
 	switch {
 	case s.Asleep && s.State.Rollout.Advancing() && revision == s.State.Rollout.To:
 		return 1 // One replica has to start before the revision may replace a good one.
+	case s.Asleep && s.State.Rollout.Trying() && revision == s.State.Current:
+		return 1 // The trial needs its answers.
 	case s.Asleep:
 		return 0
 	case prefill:

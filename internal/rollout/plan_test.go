@@ -188,7 +188,7 @@ func TestBlueGreenSwitchesAllAtOnce(t *testing.T) {
 	w := running(t, 3, blueGreen)
 	blue, green := w.State.Current, w.deploy(aggregate)
 	w.pass()
-	_, err := w.State.Promote(w.now)
+	_, err := w.State.Promote(nil, w.now)
 	assert.Equal(t, fault.Conflict, fault.CodeOf(err))
 
 	w.settle()
@@ -246,8 +246,8 @@ func TestTheGuard(t *testing.T) {
 		cause string
 	}{
 		"errors":        {rollout.Evidence{Requests: 20, Errors: 5}, "5 of 20 requests fail"},
-		"latency":       {rollout.Evidence{Requests: 20, FirstToken: 300 * time.Millisecond}, "300ms over 20 requests, against 100ms"},
-		"at the limits": {rollout.Evidence{Requests: 20, Errors: 2, FirstToken: 200 * time.Millisecond}, ""},
+		"latency":       {rollout.Evidence{Requests: 20, Timing: rollout.Timing{FirstToken: 300 * time.Millisecond}}, "300ms over 20 requests, against 100ms"},
+		"at the limits": {rollout.Evidence{Requests: 20, Errors: 2, Timing: rollout.Timing{FirstToken: 200 * time.Millisecond}}, ""},
 		"too few":       {rollout.Evidence{Requests: 19, Errors: 19}, ""},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -258,7 +258,7 @@ func TestTheGuard(t *testing.T) {
 			w.settle()
 			require.Equal(t, []int{1, 1}, []int{w.healthy(old), w.healthy(next)}, "the old replica stays until the guard has judged")
 
-			w.evidence = map[uuid.UUID]rollout.Evidence{old: {Requests: 50, FirstToken: 100 * time.Millisecond}, next: c.after}
+			w.evidence = map[uuid.UUID]rollout.Evidence{old: {Requests: 50, Timing: rollout.Timing{FirstToken: 100 * time.Millisecond}}, next: c.after}
 			w.wait(time.Minute)
 			w.settle()
 			assert.Contains(t, w.State.Rollout.Message, c.cause)

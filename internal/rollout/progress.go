@@ -20,10 +20,13 @@ func (p *planner) advanceRollout() {
 		p.fail(verdict)
 		return
 	}
-	if p.Control != Managed || (p.Intent == spec.Run && p.Count == 0) {
+	if p.runTrial(); !r.Advancing() {
+		return
+	}
+	if !r.OnTrial() && (p.Control != Managed || (p.Intent == spec.Run && p.Count == 0)) {
 		r.Step = len(r.Steps) // There is nothing to run side by side.
 	}
-	for r.staged() && p.stepIsOver() {
+	for r.staged() && !r.OnTrial() && p.stepIsOver() {
 		p.addEvent("Promoted", "Revision %d has passed step %d of %d.", p.number(r.To), r.Step+1, len(r.Steps))
 		r.advance(p.Now)
 	}
@@ -45,7 +48,8 @@ func (p *planner) deadline() time.Time {
 // waits reports whether the rollout stands still for a reason that is not the new revision's fault.
 func (p *planner) waits() bool {
 	r := p.State.Rollout
-	return p.Intent != spec.Run || !r.WaitingSince.IsZero() || p.heldByGuard() || p.awaitsTurn() || p.all.notOf(r.To).has(Replica.Draining)
+	timedByTrial := r.Trying() && !r.Trial.Since.IsZero()
+	return p.Intent != spec.Run || !r.WaitingSince.IsZero() || timedByTrial || p.heldByGuard() || p.awaitsTurn() || p.all.notOf(r.To).has(Replica.Draining)
 }
 
 // stepIsOver keeps the rollout waiting while the replicas of its step are healthy, until the hold ends.
@@ -109,6 +113,9 @@ func (p *planner) finishRollout() {
 			p.addEvent("RolledBack", "Revision %d has taken over again from revision %d.", p.number(latest), p.number(r.To))
 		}
 	case alone && p.Intent == spec.Run && !r.staged() && p.reached(latest, 1) && !p.heldByGuard():
+		if p.State.Current != uuid.Nil {
+			p.State.Former = appendBounded(p.State.Former, p.State.Current)
+		}
 		p.State.Current, p.State.GivenUp = latest, nil
 		r.Phase, r.Message, r.EndedAt = spec.Succeeded, "", new(p.Now)
 		p.addEvent("RolledOut", "Revision %d has been rolled out.", p.number(latest))

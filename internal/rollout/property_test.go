@@ -35,6 +35,9 @@ func TestRandomRolloutsKeepTheirBoundsAndSettle(t *testing.T) {
 		case spec.Canary:
 			strategy.Canary = &spec.CanaryConfig{Steps: []spec.CanaryStep{{TrafficRatio: 0.1, HoldSeconds: new(2)}, {TrafficRatio: 0.5}}}
 		}
+		if rapid.Bool().Draw(t, "trial") {
+			strategy.Trial = &spec.Trial{Source: spec.Mirror, Requests: 1, TimeoutSeconds: 3}
+		}
 		shapes := rapid.SampledFrom([][]map[spec.ReplicaRole]rollout.Role{
 			{aggregate}, {aggregate}, {ordered}, {apart}, {aggregate, apart, ordered},
 		}).Draw(t, "shapes")
@@ -50,6 +53,10 @@ func TestRandomRolloutsKeepTheirBoundsAndSettle(t *testing.T) {
 			w.record(view)
 			t.Log(w)
 			checkBounds(t, before, w.last, surge, unavailable)
+			for _, r := range w.Replicas {
+				untried := r.Notes.Untried || w.State.Rollout.Untried() && r.Revision == w.State.Rollout.To
+				require.False(t, untried && r.TrafficRatio > 0, "%s gets requests before it has passed its trial", r.Name)
+			}
 		}
 		onPod := func(do func(*pod)) func(*rapid.T) {
 			return func(t *rapid.T) {
@@ -79,7 +86,8 @@ func TestRandomRolloutsKeepTheirBoundsAndSettle(t *testing.T) {
 			"time": func(t *rapid.T) {
 				w.now = w.now.Add(rapid.SampledFrom([]time.Duration{time.Second, time.Second, time.Minute, time.Hour}).Draw(t, "wait"))
 			},
-			"scale": func(t *rapid.T) { w.Count = rapid.IntRange(0, 6).Draw(t, "count") },
+			"a sample": func(t *rapid.T) { w.samples = []rollout.Sample{{Failed: rapid.Bool().Draw(t, "failed")}} },
+			"scale":    func(t *rapid.T) { w.Count = rapid.IntRange(0, 6).Draw(t, "count") },
 			"deploy": func(t *rapid.T) {
 				id := w.deploy(rapid.SampledFrom(shapes).Draw(t, "shape"))
 				w.crashing[id] = rapid.IntRange(0, 3).Draw(t, "broken") == 0
@@ -100,7 +108,7 @@ func TestRandomRolloutsKeepTheirBoundsAndSettle(t *testing.T) {
 				default:
 					w.Intent = spec.Run
 					w.wake()
-					w.State, _ = w.State.Promote(w.now)
+					w.State, _ = w.State.Promote(nil, w.now)
 				}
 			},
 		})
@@ -112,9 +120,9 @@ func TestRandomRolloutsKeepTheirBoundsAndSettle(t *testing.T) {
 			p.busy = false
 		}
 		clear(w.crashing)
-		for range 5 {
+		for range 6 {
 			w.settle()
-			w.State, _ = w.State.Retry().Promote(w.now)
+			w.State, _ = w.State.Retry().Promote(nil, w.now)
 		}
 		t.Log(w)
 		w.is(spec.Ready)
@@ -138,7 +146,7 @@ func checkBounds(t *rapid.T, before rollout.Snapshot, d rollout.Decision, surge,
 		return
 	}
 	r := d.State.Rollout
-	staged := r.Advancing() && r.Step < len(r.Steps)
+	staged := r.StepNumber() != nil
 	serving := d.State.Latest()
 	if staged {
 		serving = d.State.Current
@@ -164,7 +172,7 @@ func checkBounds(t *rapid.T, before rollout.Snapshot, d rollout.Decision, surge,
 				held[isNew(replica.Revision)]++
 			}
 			switch {
-			case isNew(replica.Revision):
+			case isNew(replica.Revision), replica.Notes.Untried: // it has answered no caller
 			case replica.Healthy():
 				healthy++
 			case !live && replica.Health == spec.Healthy && replica.Draining() && (i >= len(before.Replicas) || before.Replicas[i].Status != spec.Terminating):

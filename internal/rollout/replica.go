@@ -50,6 +50,8 @@ type Notes struct {
 	Diagnosis string `json:"diagnosis,omitzero"`
 	// Starting is true while Message tells only how far the start has come.
 	Starting bool `json:"starting,omitzero"`
+	// Untried is true while its revision has yet to get past its trial.
+	Untried bool `json:"untried,omitzero"`
 	// Workers has the addresses of its other pods that take requests, between spaces so that Notes can be compared.
 	Workers string `json:"workers,omitzero"`
 	// EjectedUntil is set while a gateway passes it over. It is when the replica is next tried.

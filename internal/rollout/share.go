@@ -72,6 +72,8 @@ func (p *planner) split() *Split {
 	switch r := p.State.Rollout; {
 	case !r.UnderWay():
 		return nil
+	case r.Untried():
+		return &Split{r.To, 0}
 	case r.staged() && !r.WaitingSince.IsZero():
 		return &Split{r.To, r.Steps[r.Step].Share}
 	case r.staged() && r.Step > 0:

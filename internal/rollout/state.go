@@ -30,6 +30,8 @@ type State struct {
 	GivenUp *GivenUp `json:"givenUp,omitzero"`
 	// RolledBack has the latest revisions that were rolled back, and not activated since.
 	RolledBack []uuid.UUID `json:"rolledBack,omitempty"`
+	// Former has the latest revisions that were current before this one.
+	Former []uuid.UUID `json:"former,omitempty"`
 
 	// RestartedAt and ReloadedAt are only compared for equality with a replica's copy, so that the
 	// instances' clocks need not agree.
@@ -61,6 +63,8 @@ type Rollout struct {
 	StartedAt    time.Time         `json:"startedAt"`
 	EndedAt      *time.Time        `json:"endedAt,omitzero"`
 
+	// Trial, if it has one, comes before the steps.
+	Trial *Trial `json:"trial,omitzero"`
 	// Steps are the stages at which both revisions run side by side. Once Step is past the last, the
 	// rest is a rolling update.
 	Steps []Step `json:"steps,omitempty"`
@@ -116,8 +120,12 @@ type GivenUp struct {
 	RetryAt time.Time `json:"retryAt,omitzero"`
 }
 
-// rolledBackKept bounds State.RolledBack.
-const rolledBackKept = 100
+// revisionsKept bounds State.RolledBack and State.Former.
+const revisionsKept = 100
+
+func appendBounded(revisions []uuid.UUID, more uuid.UUID) []uuid.UUID {
+	return slices.Concat(revisions[max(0, len(revisions)+1-revisionsKept):], []uuid.UUID{more})
+}
 
 // Advancing reports whether the rollout is on its way to its target. It may be nil.
 func (r *Rollout) Advancing() bool {
@@ -131,7 +139,26 @@ func (r *Rollout) UnderWay() bool {
 
 // staged reports whether the rollout keeps both revisions running for now.
 func (r *Rollout) staged() bool {
-	return r.Advancing() && r.Step < len(r.Steps)
+	return r.OnTrial() || r.Advancing() && r.Step < len(r.Steps)
+}
+
+// stage returns the step at which a staged rollout stands. That of a trial has one replica, and no share.
+func (r *Rollout) stage() Step {
+	if r.OnTrial() {
+		return Step{}
+	}
+	return r.Steps[r.Step]
+}
+
+// StepNumber counts steps from 1, and gives a trial 0. It is nil unless the rollout stands at either.
+func (r *Rollout) StepNumber() *int {
+	switch {
+	case r.OnTrial():
+		return new(0)
+	case r.staged():
+		return new(r.Step + 1)
+	}
+	return nil
 }
 
 // Latest returns the target of the rollout under way, or else the current revision. A first revision
@@ -166,6 +193,11 @@ func (s State) WasRolledBack(revision uuid.UUID) bool {
 	return slices.Contains(s.RolledBack, revision)
 }
 
+// WasCurrent reports whether a revision has been the current one, before the one that is.
+func (s State) WasCurrent(revision uuid.UUID) bool {
+	return slices.Contains(s.Former, revision) || s.Rollout != nil && s.Rollout.From == revision // the first release kept only the last
+}
+
 // ExpectsReplica reports whether a replica is on its way after a wake or a reload.
 func (s State) ExpectsReplica() bool {
 	return s.Returning && s.GivenUp == nil
@@ -189,6 +221,9 @@ func (s State) Activate(revision uuid.UUID, strategy spec.Strategy, id uuid.UUID
 	if s.Current != uuid.Nil {
 		s.Rollout.Steps = steps(strategy)
 	}
+	if s.Current != uuid.Nil && strategy.Trial != nil {
+		s.Rollout.Trial = &Trial{Settings: *strategy.Trial, Verdict: spec.TrialRunning}
+	}
 	return s, true
 }
 
@@ -208,23 +243,30 @@ func steps(strategy spec.Strategy) []Step {
 	return all
 }
 
-// Promote moves a waiting rollout on by one step.
-func (s State) Promote(now time.Time) (State, error) {
+// Promote moves a waiting rollout on by one step, or past its trial. expected, if set, is the StepNumber that it has to have.
+func (s State) Promote(expected *int, now time.Time) (State, error) {
 	switch r := s.Rollout; {
+	case expected != nil && r.staged() && *r.StepNumber() != *expected:
+		return s, fault.New(fault.Conflict, "expectedStep is %d, but the rollout is at step %d; read it again before you promote it", *expected, *r.StepNumber())
 	case !r.Advancing():
 		return s, fault.New(fault.Conflict, "there is no rollout to promote; activate a revision to begin one")
 	case !r.staged():
 		return s, fault.New(fault.Conflict, "this rollout has no step to wait at, and finishes by itself; abortRollout would undo it")
-	case r.WaitingSince.IsZero():
+	case r.Trying() && r.Trial.Since.IsZero(), !r.Trying() && r.WaitingSince.IsZero():
 		return s, fault.New(fault.Conflict, "the new replicas are not all healthy yet; promote the rollout once it is waiting")
 	}
 	s = s.clone()
+	s.Rollout.cutTrialShort("It was promoted before the trial had ended.")
 	s.Rollout.advance(now)
 	return s, nil
 }
 
 func (r *Rollout) advance(now time.Time) {
-	r.Step++
+	if r.OnTrial() {
+		r.Trial.Cleared = true
+	} else {
+		r.Step++
+	}
 	r.Phase, r.Message, r.WaitingSince, r.ProgressAt = spec.Progressing, "", time.Time{}, now
 }
 
@@ -246,9 +288,9 @@ func (s State) Abort(time.Time) (State, error) {
 
 func (s *State) rollBack(cause string) {
 	r := s.Rollout
+	r.cutTrialShort("The rollout ended before the trial did.")
 	r.Phase, r.Message, r.WaitingSince = spec.RollingBack, cause, time.Time{}
-	s.RolledBack = append(s.RolledBack, r.To)
-	s.RolledBack = s.RolledBack[max(0, len(s.RolledBack)-rolledBackKept):]
+	s.RolledBack = appendBounded(s.RolledBack, r.To)
 }
 
 // Restart has every replica replaced, within the rolling budgets.
@@ -291,7 +333,7 @@ func (s State) Resume() State {
 	s = s.clone()
 	s.Returning = true
 	// Requests must not wait on a revision that may never start, so the current one starts beside it.
-	if r := s.Rollout; r.Advancing() && s.Current != uuid.Nil && len(r.Steps) == 0 && r.Best == 0 {
+	if r := s.Rollout; r.Advancing() && s.Current != uuid.Nil && len(r.Steps) == 0 && r.Best == 0 && !r.OnTrial() {
 		r.Steps = []Step{{HoldSeconds: new(0)}}
 	}
 	return s
@@ -301,6 +343,9 @@ func (s State) Resume() State {
 func (s State) clone() State {
 	if s.Rollout != nil {
 		s.Rollout = new(*s.Rollout)
+	}
+	if s.Rollout != nil && s.Rollout.Trial != nil {
+		s.Rollout.Trial = new(*s.Rollout.Trial)
 	}
 	s.RolledBack = slices.Clone(s.RolledBack)
 	s.Sets = slices.Clone(s.Sets)

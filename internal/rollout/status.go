@@ -152,6 +152,9 @@ func (s Snapshot) adviceOnRoom(stuck Replica) string {
 		if !stuck.Notes.NoRoom || !r.live() || r.Notes.NoRoom || (r.Revision == stuck.Revision && !r.outdated(s.State)) {
 			continue
 		}
+		if s.State.Rollout.OnTrial() {
+			return "There is no room for the trial's replica beside the old ones. Free some, or promote the rollout without a trial."
+		}
 		if s.State.Rollout.staged() {
 			return "There is no room beside the old replicas, which serve on. Free some, or abort the rollout and " +
 				"use a rolling update with a maxUnavailable of 1 or more."

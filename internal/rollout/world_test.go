@@ -23,6 +23,7 @@ type world struct {
 	counts   []rollout.Workload
 	crashing map[uuid.UUID]bool
 	evidence map[uuid.UUID]rollout.Evidence
+	samples  []rollout.Sample
 	reloaded map[uuid.UUID]error
 	ejected  map[uuid.UUID]rollout.Ejection
 	// devices is how many pods fit at once, or 0 for any number.
@@ -83,6 +84,7 @@ func (w *world) deploy(roles map[spec.ReplicaRole]rollout.Role) uuid.UUID {
 	id := w.id()
 	w.Revisions[id] = rollout.Revision{Number: len(w.Revisions) + 1, Roles: roles}
 	w.State, _ = w.State.Activate(id, w.Strategy, w.id(), w.now)
+	w.samples = nil
 	return id
 }
 
@@ -95,7 +97,7 @@ func (w *world) sleep() { w.State, w.Asleep = w.stored().Sleep().State, true }
 func (w *world) wake() { w.State, w.Asleep = w.stored().Wake().State, false }
 
 func (w *world) view() rollout.World {
-	view := rollout.World{Now: w.now, Drained: map[uuid.UUID]bool{}, Evidence: w.evidence, Reloaded: w.reloaded, Ejected: w.ejected}
+	view := rollout.World{Now: w.now, Drained: map[uuid.UUID]bool{}, Evidence: w.evidence, Samples: w.samples, Reloaded: w.reloaded, Ejected: w.ejected}
 	for _, p := range w.pods {
 		view.Observed = append(view.Observed, p.ObservedReplica)
 		view.Drained[p.ID] = !p.busy && slices.ContainsFunc(w.Replicas, func(r rollout.Replica) bool { return r.ID == p.ID && r.Draining() })
@@ -257,7 +259,7 @@ func (w *world) share(revision uuid.UUID) (sum float64) {
 
 func (w *world) promote() {
 	var err error
-	w.State, err = w.State.Promote(w.now)
+	w.State, err = w.State.Promote(nil, w.now)
 	require.NoError(w.t, err)
 }
 

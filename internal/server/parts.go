@@ -39,6 +39,7 @@ import (
 	"infergate/internal/store"
 	"infergate/internal/traffic/budget"
 	"infergate/internal/traffic/usage"
+	"infergate/internal/trial"
 )
 
 // parts are the pieces of a server. They stop in the reverse of the order in which they started.
@@ -61,6 +62,7 @@ type parts struct {
 	peers     *cluster.Member
 	gateway   *gateway.Gateway
 	batches   *batch.Service
+	trials    *trial.Runner
 	allocator *allocator.Allocator
 	schema    graphql.ExecutableSchema
 }
@@ -117,6 +119,9 @@ func (p *parts) start(ctx context.Context) (err error) {
 		DiskFull: diskFull, Limits: c.Limits, Pace: p.pace, Log: p.log,
 	})
 	p.gateway.Batches = p.batches.Serve
+	p.trials = trial.New(trial.Deps{Store: p.store, Gateway: p.gateway, Catalog: models, Files: p.batches, DiskFull: diskFull, Log: p.log})
+	changes.Follow(p.trials.Follow)
+	p.gateway.Mirror = p.trials.Mirror
 	p.allocator = allocator.New(allocator.Deps{Store: p.store, Config: c, Platforms: p.platforms, Activity: p.peers.Activity, Log: p.log})
 	control := controller.New(controller.Deps{Store: p.store, Feed: changes, Gateways: p.peers, Platforms: p.platforms, Rations: p.allocator, Log: p.log})
 	services := service.Deps{
@@ -132,6 +137,7 @@ func (p *parts) start(ctx context.Context) (err error) {
 	}
 	p.run(recorder.Run)
 	p.run(ledger.Run)
+	p.run(p.trials.Run)
 	if c.StopReplicasOnExit {
 		p.stops = append(p.stops, p.stopReplicas)
 	}
@@ -159,7 +165,7 @@ func (p *parts) transports() map[string]http.RoundTripper {
 	return transports
 }
 
-// lead runs the controller, the scaler, the allocator, batches and the upkeep of usage during each term in which this instance is the leader.
+// lead runs the controller, the scaler, the allocator, batches, trials and the upkeep of usage during each term in which this instance is the leader.
 func (p *parts) lead(ctx context.Context, control *controller.Controller) {
 	scaling := scaler.Deps{Store: p.store, Gateways: p.peers, Config: p.config, Platforms: p.platforms, Log: p.log}
 	p.peers.Lead(ctx, func(ctx context.Context, lease *cluster.Leadership) {
@@ -169,6 +175,7 @@ func (p *parts) lead(ctx context.Context, control *controller.Controller) {
 		all.Go(func() { usage.Keep(ctx, p.store, p.log) })
 		all.Go(func() { p.allocator.Lead(ctx, lease) })
 		all.Go(func() { p.batches.Lead(ctx) })
+		all.Go(func() { p.trials.Lead(ctx) })
 		all.Wait()
 	})
 }

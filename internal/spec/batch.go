@@ -1,5 +1,16 @@
 package spec
 
+import "time"
+
+const (
+	// FilePrefix begins the ID of a file of /v1/files, and InputPurpose is the purpose of an upload.
+	FilePrefix   = "file-"
+	InputPurpose = "batch"
+)
+
+// Never is the expiry of a file that a policy names.
+var Never = time.Date(9000, time.January, 1, 0, 0, 0, 0, time.UTC)
+
 // BatchStatus is spelled as in OpenAI's API.
 type BatchStatus string
 

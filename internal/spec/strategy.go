@@ -10,6 +10,7 @@ type Strategy struct {
 	BlueGreen *BlueGreenConfig `json:"blueGreen,omitzero"`
 	Canary    *CanaryConfig    `json:"canary,omitzero"`
 	Guard     *Guard           `json:"guard,omitzero"`
+	Trial     *Trial           `json:"trial,omitzero"`
 }
 
 // RollingUpdate has the budgets within which replicas are replaced.
@@ -43,9 +44,10 @@ type CanaryStep struct {
 
 // Guard rolls a new revision back if too many of its requests fail, or if they are too slow.
 type Guard struct {
-	MaxErrorRate    *float64 `json:"maxErrorRate,omitzero"`
-	MaxLatencyRatio *float64 `json:"maxLatencyRatio,omitzero"`
-	MinRequests     int      `json:"minRequests"`
+	MaxErrorRate      *float64 `json:"maxErrorRate,omitzero"`
+	MaxLatencyRatio   *float64 `json:"maxLatencyRatio,omitzero"`
+	MaxTokenTimeRatio *float64 `json:"maxTokenTimeRatio,omitzero"`
+	MinRequests       int      `json:"minRequests"`
 }
 
 // Resolve checks the strategy and fills in the defaults.
@@ -74,7 +76,16 @@ func (s Strategy) Resolve() (Strategy, error) {
 	if s.Guard != nil {
 		s.Guard.check(&p)
 	}
+	if s.Trial != nil {
+		s.Trial = s.Trial.resolve(&p)
+	}
 	return s, p.Err()
+}
+
+// ForUndo returns the strategy without its trial and its waits, so that a revision takes over as soon as it is healthy.
+func (s Strategy) ForUndo() Strategy {
+	s.Trial, s.BlueGreen, s.Canary = nil, &BlueGreenConfig{AutoPromote: true}, &CanaryConfig{}
+	return s
 }
 
 func (r RollingUpdate) resolve(p *fault.Problems) RollingUpdate {
@@ -113,12 +124,17 @@ func (c CanaryConfig) check(p *fault.Problems) {
 }
 
 func (g Guard) check(p *fault.Problems) {
-	if g.MaxErrorRate == nil && g.MaxLatencyRatio == nil {
-		p.Add("guard", "has nothing to watch; give maxErrorRate, maxLatencyRatio or both")
+	if g.MaxErrorRate == nil && g.MaxLatencyRatio == nil && g.MaxTokenTimeRatio == nil {
+		p.Add("guard", "has nothing to watch; give maxErrorRate, maxLatencyRatio or maxTokenTimeRatio")
 	}
 	checkFraction(p, "guard.maxErrorRate", g.MaxErrorRate)
-	if g.MaxLatencyRatio != nil && !(*g.MaxLatencyRatio > 0) {
-		p.Add("guard.maxLatencyRatio", "is %v, but must be above 0, such as 1.5 for half as slow again", *g.MaxLatencyRatio)
-	}
+	checkRatio(p, "guard.maxLatencyRatio", g.MaxLatencyRatio)
+	checkRatio(p, "guard.maxTokenTimeRatio", g.MaxTokenTimeRatio)
 	checkRange(p, "guard.minRequests", &g.MinRequests, 1, unbounded)
+}
+
+func checkRatio(p *fault.Problems, at fault.Path, ratio *float64) {
+	if ratio != nil && !(*ratio > 0) {
+		p.Add(at, "is %v, but must be above 0, such as 1.5 for half as slow again", *ratio)
+	}
 }

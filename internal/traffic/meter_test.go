@@ -31,7 +31,7 @@ func TestMeterSumsBySourceAndByMinute(t *testing.T) {
 	assert.EqualValues(t, 3, minutes[Minute{account, noon.Unix()}].Requests)
 	assert.EqualValues(t, 1, minutes[Minute{account, noon.Unix() + 60}].Requests)
 	assert.Empty(t, m.Take())
-	assert.Equal(t, Totals{Requests: 4, Judged: 2, Failures: 1, Refusals: 1, PromptTokens: 8, FirstToken: Histogram{}, Queued: Histogram{}}, m.Totals()[account.Source])
+	assert.Equal(t, Totals{Requests: 4, Judged: 2, Failures: 1, Refusals: 1, PromptTokens: 8, FirstToken: Histogram{}, TokenTime: Histogram{}, Queued: Histogram{}}, m.Totals()[account.Source])
 	m.Prune(noon, func(Source) bool { return false })
 	assert.Empty(t, m.Totals())
 }

@@ -52,6 +52,8 @@ type Sample struct {
 	// Busy is how long a replica had the request, and FirstToken how long that replica took until the first token of a
 	// good answer, with the wait in the queue. Neither counts time spent held. FirstToken is 0 if there was none.
 	Busy, FirstToken time.Duration
+	// TokenTime is the mean time for each token after the first. It is measured only during a rollout.
+	TokenTime time.Duration
 	// Queued is how long it waited for a place. It is 0 if its deployment has no queue.
 	Queued time.Duration
 }

@@ -17,6 +17,7 @@ type Totals struct {
 	Busy             time.Duration `json:"busy,omitzero"`
 	FirstToken       Histogram     `json:"firstToken,omitempty"`
 	FirstTokenSum    time.Duration `json:"firstTokenSum,omitzero"`
+	TokenTime        Histogram     `json:"tokenTime,omitempty"`
 	Queued           Histogram     `json:"queued,omitempty"`
 	QueuedSum        time.Duration `json:"queuedSum,omitzero"`
 	// Retries and Resumptions count failed attempts after which the request went on. They are not among Requests.
@@ -50,6 +51,9 @@ func (t *Totals) count(s *Sample) {
 		t.FirstToken.Observe(s.FirstToken)
 		t.FirstTokenSum += s.FirstToken
 	}
+	if s.TokenTime > 0 {
+		t.TokenTime.Observe(s.TokenTime)
+	}
 	if s.Queued > 0 {
 		t.Queued.Observe(s.Queued)
 		t.QueuedSum += s.Queued
@@ -76,6 +80,7 @@ func (t Totals) plus(o Totals, sign int64) Totals {
 		Busy:             t.Busy + time.Duration(sign*int64(o.Busy)),
 		FirstToken:       t.FirstToken.plus(o.FirstToken, sign),
 		FirstTokenSum:    t.FirstTokenSum + time.Duration(sign*int64(o.FirstTokenSum)),
+		TokenTime:        t.TokenTime.plus(o.TokenTime, sign),
 		Queued:           t.Queued.plus(o.Queued, sign),
 		QueuedSum:        t.QueuedSum + time.Duration(sign*int64(o.QueuedSum)),
 		Retries:          t.Retries + sign*o.Retries,

@@ -1,9 +1,11 @@
 """Make a part for SmolLM2-135M with random weights. The last name of the path says which.
 
-Usage: fixtures.py DIR/{peft,lora.gguf,mmproj.gguf}
+Usage: fixtures.py DIR/{peft,lora.gguf,mmproj.gguf,damaged.gguf}
 """
 
 import json
+import os
+import shutil
 import sys
 from pathlib import Path
 
@@ -88,5 +90,13 @@ def mmproj(path):
     write(writer, tensors)
 
 
+def damaged(path):
+    """The model itself, with noise of its weights' own size in a tenth of its layers."""
+    shutil.copy(Path(os.environ["TOOLS"]) / "smollm2.gguf", path)
+    for tensor in gguf.GGUFReader(path, "r+").tensors:
+        if tensor.name in {f"blk.{layer}.ffn_down.weight" for layer in (5, 15, 25)}:
+            tensor.data[:] += random.normal(0, tensor.data.astype(np.float32).std(), tensor.data.shape)
+
+
 target = Path(sys.argv[1])
-{"peft": peft, "lora.gguf": lora, "mmproj.gguf": mmproj}[target.name](target)
+{"peft": peft, "lora.gguf": lora, "mmproj.gguf": mmproj, "damaged.gguf": damaged}[target.name](target)

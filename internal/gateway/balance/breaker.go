@@ -9,7 +9,7 @@ import (
 )
 
 const (
-	// A target is passed over for firstPause, and then twice as long each time that its trial fails.
+	// A target is passed over for firstPause, and then twice as long each time that its recheck fails.
 	firstPause   = 2 * time.Second
 	longestPause = 15 * time.Second
 	// longestRetryAfter bounds how long a provider can ask to be left alone.
@@ -38,7 +38,7 @@ type Fault struct {
 	RetryAfter time.Duration
 }
 
-// Allows reports whether a request should try the target. After a pause it says so to one request, as a trial.
+// Allows reports whether a request should try the target. After a pause it says so to one request, as a recheck.
 func (b *Breaker) Allows(caller uuid.UUID, now time.Time) bool {
 	b.mu.Lock()
 	defer b.mu.Unlock()
@@ -51,13 +51,13 @@ func (b *Breaker) Allows(caller uuid.UUID, now time.Time) bool {
 	case now.Before(h.until):
 		return false
 	}
-	h.failedTrials++ // until it succeeds
+	h.failedRechecks++ // until it succeeds
 	h.until = now.Add(b.pause())
 	return true
 }
 
 func (b *Breaker) pause() time.Duration {
-	return min(longestPause, firstPause<<min(b.health.failedTrials, 10))
+	return min(longestPause, firstPause<<min(b.health.failedRechecks, 10))
 }
 
 // Fail counts a request that the target has not answered.

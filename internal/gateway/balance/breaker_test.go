@@ -8,7 +8,7 @@ import (
 	"github.com/stretchr/testify/assert"
 )
 
-func TestAFailingTargetGetsOneTrialAfterEachPause(t *testing.T) {
+func TestAFailingTargetGetsOneRecheckAfterEachPause(t *testing.T) {
 	var b Breaker
 	start, ann, bob := time.Now(), id("a"), id("b")
 	for range failuresToSuspect {
@@ -17,15 +17,15 @@ func TestAFailingTargetGetsOneTrialAfterEachPause(t *testing.T) {
 	assert.Equal(t, []bool{false, true}, []bool{b.Allows(ann, start), b.Allows(bob, start)}, "her requests may be the cause")
 
 	b.Fail(Fault{Caller: bob}, start)
-	var trials []int
+	var rechecks []int
 	for second := range 50 {
 		if now := start.Add(time.Duration(second) * time.Second); b.Allows(bob, now) {
 			assert.False(t, b.Allows(ann, now))
-			trials = append(trials, second)
+			rechecks = append(rechecks, second)
 			b.Fail(Fault{Caller: bob}, now)
 		}
 	}
-	assert.Equal(t, []int{2, 6, 14, 29, 44}, trials)
+	assert.Equal(t, []int{2, 6, 14, 29, 44}, rechecks)
 	b.Succeed()
 	assert.True(t, b.Allows(ann, start))
 

@@ -27,7 +27,7 @@ const (
 
 // choose picks one of candidates, of which there must be some, and may reorder them.
 func choose(candidates []*backend, mode spec.RoutingMode, prompt *Prompt) *backend {
-	longestWait := func(a, b *backend) int { return a.lastChosen.Compare(b.lastChosen) }
+	longestWait := func(a, b *backend) int { return cmp.Compare(a.lastChosen, b.lastChosen) }
 	switch {
 	case mode == spec.RoundRobin:
 		return slices.MinFunc(candidates, longestWait)

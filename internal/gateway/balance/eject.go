@@ -13,11 +13,11 @@ import (
 const (
 	// failuresToSuspect is how many requests in a row have to fail before a replica is passed over.
 	failuresToSuspect = 3
-	// A replica is passed over for firstEjection, and then twice as long each time that its trial fails.
+	// A replica is passed over for firstEjection, and then twice as long each time that its recheck fails.
 	firstEjection   = 2 * time.Second
 	longestEjection = 2 * time.Minute
-	// trialsToSick is how many trials have to fail before the replica is to be replaced. They take 30 s or more.
-	trialsToSick = 4
+	// rechecksToSick is how many rechecks have to fail before the replica is to be replaced. They take 30 s or more.
+	rechecksToSick = 4
 	// shownUntried is how long an ejection is still reported after its time, while no request comes to try the replica.
 	shownUntried = 10 * time.Second
 )
@@ -25,7 +25,7 @@ const (
 // health is what this instance's requests have shown of a replica.
 //
 // A replica whose requests keep failing is a suspect, and is passed over while it has a working peer. When its time
-// is over it gets one request, its trial. It counts as ejected only once a peer has shown that the fault is its own.
+// is over it gets one request, its recheck. It counts as ejected only once a peer has shown that the fault is its own.
 type health struct {
 	// failures counts those in a row, the last of which was at failedAt, and for reason.
 	failures int
@@ -39,8 +39,8 @@ type health struct {
 
 	until           time.Time
 	ejected, frozen bool
-	onTrial         bool
-	failedTrials    int
+	rechecking      bool
+	failedRechecks  int
 }
 
 func (h *health) count(caller uuid.UUID, reason string, now time.Time) {
@@ -57,13 +57,13 @@ func (h *health) suspectFor(caller uuid.UUID) bool {
 	return h.suspect() && (h.frozen || h.several || h.caller == caller)
 }
 
-func (h *health) dueForTrial(now time.Time) bool {
-	return h.suspect() && !h.frozen && !h.onTrial && !now.Before(h.until)
+func (h *health) dueForRecheck(now time.Time) bool {
+	return h.suspect() && !h.frozen && !h.rechecking && !now.Before(h.until)
 }
 
-func (h *health) beginTrial(now time.Time) bool {
-	due := h.dueForTrial(now)
-	h.onTrial = h.onTrial || due
+func (h *health) beginRecheck(now time.Time) bool {
+	due := h.dueForRecheck(now)
+	h.rechecking = h.rechecking || due
 	return due
 }
 
@@ -78,10 +78,10 @@ func hasStandIn(suspect *backend, among []*backend) bool {
 	return slices.ContainsFunc(among, func(b *backend) bool { return b.standsIn(suspect) })
 }
 
-// withoutEjected drops the suspects that another candidate can stand in for, but for those that are due for a trial.
+// withoutEjected drops the suspects that another candidate can stand in for, but for those that are due for a recheck.
 func withoutEjected(candidates []*backend, now time.Time, want Want) []*backend {
 	for i := 0; i < len(candidates); i++ {
-		if b := candidates[i]; b.health.suspectFor(want.Caller) && (want.Incidental || !b.health.dueForTrial(now)) && hasStandIn(b, candidates) {
+		if b := candidates[i]; b.health.suspectFor(want.Caller) && (want.Incidental || !b.health.dueForRecheck(now)) && hasStandIn(b, candidates) {
 			candidates = slices.Delete(candidates, i, i+1)
 			i--
 		}
@@ -91,14 +91,14 @@ func withoutEjected(candidates []*backend, now time.Time, want Want) []*backend 
 
 // fail needs the pool's lock.
 func (p *Pool) fail(l *Lease, reason string, now time.Time) {
-	b, h, trial := l.backend, &l.backend.health, l.trial
+	b, h, recheck := l.backend, &l.backend.health, l.recheck
 	h.count(l.caller, reason, now)
-	if trial && h.ejected && hasStandIn(b, p.backends) {
-		h.failedTrials++
+	if recheck && h.ejected && hasStandIn(b, p.backends) {
+		h.failedRechecks++
 		defer p.notify()
 	}
-	if trial || h.failures == failuresToSuspect {
-		h.until = now.Add(min(longestEjection, firstEjection<<min(h.failedTrials, 10)))
+	if recheck || h.failures == failuresToSuspect {
+		h.until = now.Add(min(longestEjection, firstEjection<<min(h.failedRechecks, 10)))
 	}
 }
 
@@ -135,10 +135,10 @@ func (p *Pool) Ejections(deployment uuid.UUID, all map[uuid.UUID]traffic.Ejectio
 	for _, b := range p.backends {
 		h := &b.health
 		more = more || h.ejected
-		if !h.ejected || !hasStandIn(b, p.backends) || !h.onTrial && now.Sub(h.until) > shownUntried {
+		if !h.ejected || !hasStandIn(b, p.backends) || !h.rechecking && now.Sub(h.until) > shownUntried {
 			continue
 		}
-		e := traffic.Ejection{Deployment: deployment, Until: h.until, Sick: h.failedTrials >= trialsToSick}
+		e := traffic.Ejection{Deployment: deployment, Until: h.until, Sick: h.failedRechecks >= rechecksToSick}
 		e.Reason = fmt.Sprintf("its requests fail while those of other replicas succeed (the last: %s)", h.reason)
 		if h.frozen {
 			e.Reason = "it is frozen: it sends nothing, and answers no probe"

@@ -46,7 +46,7 @@ func TestAFailingReplicaIsTriedEverMoreRarelyUntilItRecovers(t *testing.T) {
 		assert.Equal(t, failuresToSuspect, strings.Count(serve(p, 20, "a"), "a"))
 		assert.Contains(t, ejections(p)[id("a")].Reason, "status 500")
 		assert.False(t, ejections(p)[id("a")].Sick)
-		assert.Equal(t, trialsToSick, strings.Count(serve(p, 400, "a"), "a"), "after 2, 4, 8 and 16 s")
+		assert.Equal(t, rechecksToSick, strings.Count(serve(p, 400, "a"), "a"), "after 2, 4, 8 and 16 s")
 		assert.True(t, ejections(p)[id("a")].Sick)
 
 		serve(p, 400, "")

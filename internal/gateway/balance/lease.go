@@ -20,9 +20,9 @@ type Lease struct {
 	backend                      *backend
 	caller                       uuid.UUID
 	placed, incidental, released bool
-	hasFallback                  bool
-	// trial is true if the request is the one with which a suspect replica is tried again.
-	trial bool
+	hasFallback, spare           bool
+	// recheck is true if the request is the one with which a suspect replica is tried again.
+	recheck bool
 }
 
 // Release ends the request. It does nothing for a nil lease, or a second time.
@@ -38,11 +38,11 @@ func (l *Lease) Release() {
 	if l.placed {
 		b.placed--
 	}
-	if l.trial {
-		b.health.onTrial = false
+	if l.recheck {
+		b.health.rechecking = false
 	}
 	delete(b.pulse.movable, l)
-	if l.Role != spec.RolePrefill {
+	if l.Role != spec.RolePrefill && !l.spare {
 		p.activity.Running--
 	}
 	p.activity.LastActive = now
@@ -52,8 +52,8 @@ func (l *Lease) Release() {
 	}
 }
 
-// Trial reports whether the pool chose a replica that it expects to fail, to see whether it still does.
-func (l *Lease) Trial() bool { return l.trial }
+// IsRecheck reports whether the pool chose a replica that it expects to fail, to see whether it still does.
+func (l *Lease) IsRecheck() bool { return l.recheck }
 
 // Heard says that the replica has sent something.
 func (l *Lease) Heard() {
@@ -99,8 +99,8 @@ func (l *Lease) Excuse() {
 	h := &l.backend.health
 	switch {
 	case l.incidental || h.frozen:
-	case l.trial:
-		h.failedTrials, h.until = max(0, h.failedTrials-1), time.Now()
+	case l.recheck:
+		h.failedRechecks, h.until = max(0, h.failedRechecks-1), time.Now()
 	case h.failures > 0:
 		h.failures--
 		h.ejected = h.ejected && h.suspect()

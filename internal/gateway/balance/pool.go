@@ -39,6 +39,7 @@ type Pool struct {
 	backends []*backend
 	leaving  []*backend // removed, with requests still running
 	activity traffic.Activity
+	choices  uint64     // requests that have been given a replica
 	draws    uint64     // requests that have been given a side of a split
 	scratch  []*backend // reused by each choice
 	// elsewhere counts the requests that run or are queued on other instances.
@@ -61,8 +62,9 @@ type backend struct {
 	// turns counts the requests that have been dealt to its pods in turn.
 	turns uint64
 	// recent counts its requests, with older ones fading.
-	recent     float64
-	lastChosen time.Time
+	recent float64
+	// lastChosen is its pool's count of choices when it was last chosen. Two requests can have the same time.
+	lastChosen uint64
 	refusedAt  time.Time
 	seen       prefixes
 	health     health
@@ -120,6 +122,9 @@ type Want struct {
 	// Incidental is true of a request that is no work for the model, such as a health check. It takes no place,
 	// and its outcome says nothing of the replica.
 	Incidental bool
+	// Spare is true of a trial's request, which is Incidental too. It goes only to a replica with a place that nobody
+	// uses, and is no part of the load that the deployment is scaled by.
+	Spare bool
 	// HasFallback is true if something other than this deployment could answer.
 	HasFallback bool
 	queue.Offer
@@ -148,24 +153,27 @@ func (p *Pool) Acquire(want Want) *Lease {
 	candidates = withoutEjected(candidates, now, want)
 	if p.settings.Places > 0 && want.takesPlace() {
 		candidates = p.withRoom(candidates, want)
+	} else if p.settings.Places > 0 && want.Spare {
+		candidates = slices.DeleteFunc(candidates, func(b *backend) bool { return b.running >= p.places() })
 	}
 	if len(candidates) == 0 {
 		return nil
 	}
 	b := choose(candidates, p.settings.Routing, want.Prompt)
 	b.running++
-	b.lastChosen = now
+	p.choices++
+	b.lastChosen = p.choices
 	if want.takesPlace() {
 		b.placed++
 	}
-	if !want.Prefill {
+	if !want.Prefill && !want.Spare {
 		p.activity.Running++
 	}
 	p.activity.LastActive = now
 	p.watch()
 	return &Lease{
 		Replica: b.replica, Address: b.choosePod(want.Prompt), pool: p, backend: b, caller: want.Caller, hasFallback: want.HasFallback,
-		placed: want.takesPlace(), incidental: want.Incidental, trial: !want.Incidental && b.health.beginTrial(now),
+		placed: want.takesPlace(), incidental: want.Incidental, spare: want.Spare, recheck: !want.Incidental && b.health.beginRecheck(now),
 	}
 }
 

@@ -51,10 +51,20 @@ type Snapshot struct {
 	Replicas []balance.Replica
 	// Split is nil if all replicas are alike, whatever their revisions.
 	Split *rollout.Split
+	// RollsOut is true while one revision takes over from another, and Trial is set while a trial wants requests.
+	RollsOut bool
+	Trial    *Trial
 	// Routers has the addresses of a component that takes requests in the replicas' stead, if there is one.
 	Routers []string
 
 	stale chan struct{}
+}
+
+// Trial compares a rollout's two revisions.
+type Trial struct {
+	Rollout, From, To uuid.UUID
+	StartedAt         time.Time
+	Settings          spec.Trial
 }
 
 // Snapshot returns the deployment as it is now. Its pool is at least as new.

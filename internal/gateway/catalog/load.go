@@ -157,6 +157,10 @@ func describe(row *ent.Deployment) *Snapshot {
 	for _, component := range row.ComponentStatuses {
 		d.Routers = append(d.Routers, component.Addresses...)
 	}
+	r := row.State.Rollout
+	if d.RollsOut = r.Advancing() && r.From != uuid.Nil; r.Trying() && row.Intent == spec.Run {
+		d.Trial = &Trial{Rollout: r.ID, From: r.From, To: r.To, StartedAt: r.StartedAt, Settings: r.Trial.Settings}
+	}
 	if row.Intent == spec.Run {
 		// Callers of a deployment that sleeps expect to wait for a start, whatever its cause.
 		starting := row.Status == spec.Deploying || row.Status == spec.Rescaling

@@ -55,6 +55,9 @@ func commit(ctx context.Context, w service.Writer, d *draft) (committed, error) 
 	if err := d.share().Commit(ctx, w); err != nil {
 		return c, fmt.Errorf("share the deployment: %w", err)
 	}
+	if err := keepTrialFile(ctx, w, d); err != nil {
+		return c, err
+	}
 	update := w.Tx.Deployment.UpdateOneID(row.ID).SetNillableResourceGroup(d.row.ResourceGroup).SetNamespace(d.row.Namespace)
 	d.settings.writeTo(update.Mutation())
 	if d.changed.strategy {
@@ -82,7 +85,7 @@ func commit(ctx context.Context, w service.Writer, d *draft) (committed, error) 
 		}
 	}
 	if next != nil {
-		state.State, _ = state.Activate(next.ID, d.settings.Strategy, uuid.New(), w.Tx.Now)
+		state.State, _ = state.Activate(next.ID, d.rolloutStrategy(), uuid.New(), w.Tx.Now)
 	}
 	if !d.isNew {
 		event = d.withRevision(event, len(changes) > 0)

@@ -48,6 +48,8 @@ type draft struct {
 	revision   *draftRevision
 	activate   bool
 	reactivate *ent.Revision
+	// undo is true if the caller wants no waits, and servedBefore if the revision, or one like it, was once the current one.
+	undo, servedBefore bool
 
 	problems fault.Problems
 	warnings []fault.Warning

@@ -18,8 +18,8 @@ func reviewExternal(d *draft) {
 	if group, ok := d.group(); ok && group.Local() {
 		p.Add("scaling.external", "needs Kubernetes, and the resource group %q is local; remove it, or choose another group", group.Name)
 	}
-	if s.Strategy.Type != spec.Rolling || s.Strategy.Guard != nil {
-		p.Add("defaultDeploymentStrategy", "must be ROLLING without a guard, as Kubernetes rolls an externally scaled workload itself")
+	if s.Strategy.Type != spec.Rolling || s.Strategy.Guard != nil || s.Strategy.Trial != nil {
+		p.Add("defaultDeploymentStrategy", "must be ROLLING without a guard or a trial, as Kubernetes rolls an externally scaled workload itself")
 	}
 	// Another topology has workloads of other names, so the scaler would lose its target, and old replicas would go
 	// before the new ones serve.

@@ -68,6 +68,7 @@ func reuseRevision(ctx context.Context, d *draft) error {
 		d.revision, d.activate = nil, false
 		return nil
 	}
+	d.servedBefore = slices.ContainsFunc(history, func(old *ent.Revision) bool { return state.WasCurrent(old.ID) && next.equals(old) })
 	for _, old := range history {
 		rolledBack := state.WasRolledBack(old.ID)
 		if !next.equals(old) || (old.ID != state.Current && !rolledBack) {

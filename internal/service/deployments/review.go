@@ -27,6 +27,7 @@ func review(ctx context.Context, d *draft) error {
 	reviewSource(d)
 	reviewComponents(d)
 	reviewRules(d)
+	reviewTrial(ctx, d)
 	reviewTurns(d)
 	reviewQuota(ctx, d)
 	if d.row.Intent == spec.Stop && (d.activate || d.countGiven.replicas) {

@@ -51,6 +51,7 @@ func (s *Service) AddRevision(ctx context.Context, in NewRevision) (*ent.Revisio
 type Activation struct {
 	DeploymentID string
 	RevisionID   string
+	Undo         bool
 }
 
 // ActivateRevision rolls out a stored revision.
@@ -65,7 +66,7 @@ func (s *Service) ActivateRevision(ctx context.Context, in Activation) (Outcome,
 			return nil, err
 		}
 		if state := d.row.State; revision.ID != state.Latest() || state.GivenUp != nil {
-			d.reactivate, d.activate = revision, true
+			d.reactivate, d.activate, d.undo, d.servedBefore = revision, true, in.Undo, state.WasCurrent(revision.ID)
 			d.problems.Merge("revisionId", r.checkReferences(ctx, revision))
 		}
 		return d, review(ctx, d)

@@ -15,14 +15,14 @@ import (
 	"infergate/internal/store/query"
 )
 
-// PromoteRollout moves a waiting rollout on by one step.
-func (s *Service) PromoteRollout(ctx context.Context, ref string) (Outcome, error) {
+// PromoteRollout moves a waiting rollout on by one step, if it is at the expected one.
+func (s *Service) PromoteRollout(ctx context.Context, ref string, expectedStep *int) (Outcome, error) {
 	return s.changeState(ctx, "id", ref, func(w service.Writer, row *ent.Deployment) (*ent.DeploymentUpdateOne, spec.Event, error) {
 		event := spec.Event{Reason: "Promoted", Message: "Promoted the rollout."}
 		if row.Source != nil {
 			return nil, event, errKServeOwns
 		}
-		state, err := row.State.Promote(w.Tx.Now)
+		state, err := row.State.Promote(expectedStep, w.Tx.Now)
 		if err == nil {
 			err = checkTakesTraffic(ctx, w.Reader, row.ID, state.Rollout.To)
 		}

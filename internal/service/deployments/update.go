@@ -102,12 +102,13 @@ type Policy struct {
 	BlueGreen     *spec.BlueGreenConfig
 	Canary        *spec.CanaryConfig
 	Guard         *spec.Guard
+	Trial         *spec.Trial
 }
 
 // UpsertPolicy sets how the deployment's next rollouts go.
 func (s *Service) UpsertPolicy(ctx context.Context, in Policy) (*ent.Deployment, error) {
 	c, err := s.edit(ctx, "deploymentId", in.DeploymentID, func(d *draft) {
-		d.settings.Strategy = spec.Strategy{Type: in.Strategy, Rolling: in.RollingUpdate, BlueGreen: in.BlueGreen, Canary: in.Canary, Guard: in.Guard}
+		d.settings.Strategy = spec.Strategy{Type: in.Strategy, Rolling: in.RollingUpdate, BlueGreen: in.BlueGreen, Canary: in.Canary, Guard: in.Guard, Trial: in.Trial}
 	})
 	return c.Deployment, renamePaths(err, "input.defaultDeploymentStrategy", "input")
 }

@@ -11,6 +11,7 @@ import (
 	"infergate/ent/capture"
 	"infergate/ent/devicespan"
 	"infergate/ent/spend"
+	"infergate/ent/trialsample"
 	"infergate/ent/usage"
 	"infergate/ent/usagesum"
 	"infergate/internal/store"
@@ -62,6 +63,7 @@ func expire(ctx context.Context, s *store.Store, now time.Time) error {
 	cutoff := time.Unix(floor(now.Add(-Retention).Unix(), daySpan), 0)
 	return errors.Join(
 		s.DeleteInSteps(ctx, capture.Table, capturesPerStep, "expires_at <= $1", now),
+		s.DeleteInSteps(ctx, trialsample.Table, capturesPerStep, "expires_at <= $1", now),
 		s.DeleteInSteps(ctx, usage.Table, rowsPerStep, "minute < $1", cutoff),
 		s.DeleteInSteps(ctx, usagesum.Table, rowsPerStep, "start < $1", cutoff.Unix()),
 		s.DeleteInSteps(ctx, spend.Table, rowsPerStep, "day < $1", cutoff),
@@ -77,6 +79,7 @@ func purge(ctx context.Context, s *store.Store) error {
 		// The minutes go first, or some could be summed after the sums have gone.
 		err = errors.Join(
 			s.DeleteInSteps(ctx, capture.Table, capturesPerStep, "deployment_id = $1", id),
+			s.DeleteInSteps(ctx, trialsample.Table, capturesPerStep, "deployment_id = $1", id),
 			s.DeleteInSteps(ctx, usage.Table, rowsPerStep, "payer_id = $1", id),
 			s.DeleteInSteps(ctx, usagesum.Table, rowsPerStep, "payer_id = $1", id),
 		)

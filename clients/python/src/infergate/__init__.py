@@ -18,6 +18,7 @@ from .errors import (
 )
 from .models import Target
 from .money import Budget, Price
+from .policy import Guard, Trial
 from .settings import (
     ApiKeyAuth,
     Auth,
@@ -51,6 +52,7 @@ __all__ = [
     "Env",
     "ExecHealthCheck",
     "ForbiddenError",
+    "Guard",
     "HttpHealthCheck",
     "InfergateError",
     "InternalError",
@@ -65,6 +67,7 @@ __all__ = [
     "Secret",
     "Target",
     "TokenAuth",
+    "Trial",
     "UnacknowledgedWarningsError",
     "UnauthenticatedError",
     "UnavailableError",

@@ -9,6 +9,7 @@ from typing import Any, Literal, TypedDict
 
 from .connection import Json
 from .money import Price
+from .policy import Guard, Trial
 from .settings import (
     Auth,
     AutoScaleConfig,
@@ -64,6 +65,11 @@ class Arguments(TypedDict, total=False):
     min_awake_seconds: int | None
     priority: Literal["HIGH", "NORMAL", "LOW"] | None
     release_strategy: ReleaseStrategy | None
+    # Blue/green and canary have these budgets too. False removes a guard or a trial.
+    max_surge: int | float | None
+    max_unavailable: int | float | None
+    guard: Guard | Literal[False] | None
+    trial: Trial | Literal[False] | None
     ports: float | Sequence[float] | None
     auth: Auth | None
     public: bool | None

@@ -5,40 +5,15 @@ import time
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-import requests
-
 from . import errors
-from .connection import Connection, Json
+from .connection import Json
+from .files import Files, RestClient
 
 _UNDER_WAY = ("validating", "in_progress", "cancelling")
-_ERRORS: dict[int, type[errors.InfergateError]] = {
-    400: errors.BadInputError,
-    401: errors.UnauthenticatedError,
-    404: errors.NotFoundError,
-    409: errors.ConflictError,
-    413: errors.LimitExceededError,
-    429: errors.LimitExceededError,
-}
 
 
-class Batches:
+class Batches(RestClient):
     """`Client.batches`: many requests, which run on capacity that would be idle."""
-
-    def __init__(self, client: Connection) -> None:
-        self._client = client
-
-    def _send(self, method: str, path: str, project: str | None = None, **kwargs: Any) -> requests.Response:
-        try:
-            response = self._client.request(
-                method, f"/v1/{path}", headers={"OpenAI-Project": project}, timeout=300, **kwargs
-            )
-        except requests.RequestException as error:
-            raise errors.UnavailableError(f"cannot reach {self._client.url}: {error}") from error
-        if not response.ok:
-            ours = response.headers.get("Content-Type") == "application/json"
-            message = response.json()["error"]["message"] if ours else f"the server answered {response.status_code}"
-            raise _ERRORS.get(response.status_code, errors.UnavailableError)(message)
-        return response
 
     def create(
         self,
@@ -48,15 +23,13 @@ class Batches:
         project: str | None = None,
     ) -> Json:
         """Starts a batch of requests, each given under the `custom_id` that its result will have."""
-        lines = ({"custom_id": id, "method": "POST", "url": endpoint, "body": body} for id, body in bodies.items())
-        content = "\n".join(json.dumps(line, ensure_ascii=False) for line in lines).encode()
-        form = {"files": {"file": ("requests.jsonl", content)}, "data": {"purpose": "batch"}}
-        file = self._send("POST", "files", project, **form).json()["id"]
+        files = Files(self._client)
+        file = files.upload(bodies, endpoint=endpoint, project=project)
         try:
             batch = {"input_file_id": file, "endpoint": endpoint, "completion_window": "24h"}
             return dict(self._send("POST", "batches", json=batch).json())
         finally:
-            self._send("DELETE", f"files/{file}")  # a batch keeps its file for as long as it needs it
+            files.delete(file)  # a batch keeps its file for as long as it needs it
 
     def get(self, id: str) -> Json:
         return dict(self._send("GET", f"batches/{id}").json())

@@ -9,6 +9,7 @@ from .batches import Batches
 from .connection import Connection, Json
 from .credentials import AccessTokens, ApiKeys
 from .deployment import Deployment
+from .files import Files
 from .models import Providers, VirtualModels
 from .projects import Projects
 
@@ -46,6 +47,10 @@ class Client(Connection):
     @property
     def batches(self) -> Batches:
         return Batches(self)
+
+    @property
+    def files(self) -> Files:
+        return Files(self)
 
     def usage_report(
         self,

@@ -109,6 +109,12 @@ class Connection:
             after = page["pageInfo"]["endCursor"]
 
 
+def camel_case(name: str) -> str:
+    """Returns the API's name for one of Python's."""
+    first, *rest = name.split("_")
+    return first + "".join(word.title() for word in rest)
+
+
 def _local_file(name: str) -> str:
     share = Path(os.environ.get("XDG_DATA_HOME") or os.path.expanduser("~/.local/share"))
     try:

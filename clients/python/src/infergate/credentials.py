@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime
 from typing import Any, Literal, TypedDict, Unpack
 
-from .connection import WARNINGS, Connection, Json
+from .connection import WARNINGS, Connection, Json, camel_case
 from .money import BUDGET, Budget
 
 _LIMITS = f"expiresAt createdAt requestsPerMinute tokensPerMinute maxConcurrency priority {BUDGET}"
@@ -34,8 +34,7 @@ def _to_input(given: Mapping[str, Any], allowed: type) -> Json:
     for name, value in given.items():
         if name not in allowed.__annotations__:
             raise TypeError(f"there is no argument {name!r}")
-        first, *rest = name.split("_")
-        input[first + "".join(word.title() for word in rest)] = value.to_input() if isinstance(value, Budget) else value
+        input[camel_case(name)] = value.to_input() if isinstance(value, Budget) else value
     return input
 
 

@@ -19,11 +19,12 @@ from . import arguments, captures
 from .arguments import Arguments, get
 from .connection import Connection, Json, Timeout
 from .errors import ConflictError, NotFoundError, RolloutError, UnavailableError
+from .policy import POLICY, to_policy
 from .properties import RULES, SCALING, TOKEN_NAME, TOKENS, Properties
 from .settings import Env, Secret, TokenAuth, metric_of
 
 _STATE = """name status statusMessage replicaCount replicaState { running }
-  rollout { id phase strategy message } policy { blueGreen { autoPromote } }"""
+  rollout { id phase step strategy message } policy { blueGreen { autoPromote } }"""
 _FAILED_PHASES = ("ROLLED_BACK", "FAILED")
 _POLL_SECONDS = 0.25
 # A wait outlasts a restart of the server.
@@ -130,7 +131,7 @@ class Deployment(Properties):
             "replicaCount": given.get("replicas"),
             "scaling": arguments.to_scaling(given, {}),
             "autoScalingRules": given["autoscale"].to_rules() if "autoscale" in given else None,
-            "defaultDeploymentStrategy": given["release_strategy"].to_input() if "release_strategy" in given else None,
+            "defaultDeploymentStrategy": to_policy(given, None),
             "options": given.get("options"),
             "price": arguments.to_price(given),
             "acknowledgedWarnings": given.get("acknowledged_warnings"),
@@ -146,7 +147,7 @@ class Deployment(Properties):
         """
         given = arguments.checked(settings)
         rules = given["autoscale"].to_rules() if "autoscale" in given else None
-        current = self._fetch(f"id latestRevision {{ id spec }} {SCALING} {RULES} {TOKENS}")
+        current = self._fetch(f"id latestRevision {{ id spec }} {POLICY} {SCALING} {RULES} {TOKENS}")
         # A revision does nothing until it is activated, so adding it first has it checked before any change.
         revision_id = self._add_revision(given, current)
         self._update_in_place(given, current)
@@ -183,8 +184,8 @@ class Deployment(Properties):
                 input[field] = given[name]
         if "price" in given:
             input["price"] = arguments.to_price(given)
-        if "release_strategy" in given:
-            input["defaultDeploymentStrategy"] = given["release_strategy"].to_input()
+        if policy := to_policy(given, current["policy"]):
+            input["defaultDeploymentStrategy"] = policy
         if (scaling := arguments.to_scaling(given, current["scaling"])) is not None:
             input["scaling"] = scaling
         if input:
@@ -221,8 +222,8 @@ class Deployment(Properties):
         if obsolete:
             self._client.mutate("bulkDeleteAccessTokens", "DeleteByIdsInput", {"ids": obsolete}, "deletedIds")
 
-    def _activate(self, revision: str) -> None:
-        input = {"deploymentId": self._require_id(), "revisionId": revision}
+    def _activate(self, revision: str, *, undo: bool = False) -> None:
+        input = {"deploymentId": self._require_id(), "revisionId": revision, "undo": undo}
         self._change("activateRevision", "ActivateRevisionInput", input)
 
     def stop(self, *, wait: bool = True) -> None:
@@ -238,13 +239,19 @@ class Deployment(Properties):
     def reload_weights(self) -> None:
         self._act("reloadWeights")
 
-    def promote(self) -> None:
-        """Moves a waiting blue/green or canary rollout on by one step."""
-        self._act("promoteRollout")
+    def promote(self, expected_step: int | None = None) -> None:
+        """Moves a rollout on by one step, or past its trial. Raises ConflictError unless it is at `expected_step`."""
+        query = """mutation($id: ID!, $step: Int) {
+          promoteRollout(input: {id: $id}, expectedStep: $step) { changed }
+        }"""
+        self._client.execute(query, {"id": self._require_id(), "step": expected_step})
 
     def rollback(self, revision: int | str | None = None) -> None:
-        """Rolls out a revision by its number or ID; if omitted, the one that ran before the latest."""
-        self._activate(self._previous_revision() if revision is None else str(revision))
+        """Returns to a revision by its number or ID; if omitted, to the one that ran before the latest.
+
+        It takes over as soon as it is healthy, with no trial and no step to promote.
+        """
+        self._activate(self._previous_revision() if revision is None else str(revision), undo=True)
 
     def _previous_revision(self) -> str:
         deployment = self._fetch("""
@@ -427,7 +434,8 @@ class Deployment(Properties):
 def _settled(state: Json) -> bool:
     if state["status"] == "DEPLOYING":
         automatic = get(state, "rollout.strategy") == "BLUE_GREEN" and get(state, "policy.blueGreen.autoPromote")
-        return get(state, "rollout.phase") == "AWAITING_PROMOTION" and not automatic
+        at_trial = get(state, "rollout.step") == 0
+        return get(state, "rollout.phase") == "AWAITING_PROMOTION" and (at_trial or not automatic)
     return state["status"] not in ("SCALING", "STOPPING", "DESTROYING")
 
 

@@ -9,6 +9,7 @@ from .arguments import command_of, get, service_of
 from .connection import Connection, Json
 from .errors import NotFoundError
 from .money import PRICE, Price, read_price
+from .policy import POLICY, ROLLOUT, Guard, Trial
 from .settings import (
     ApiKeyAuth,
     Auth,
@@ -179,13 +180,27 @@ class Properties:
     def release_strategy(self) -> ReleaseStrategy | None:
         if self._id is None:
             return None
-        selection = """policy {
-          strategy
-          rollingUpdate { maxSurge { count percent } maxUnavailable { count percent } }
-          blueGreen { autoPromote promoteDelaySeconds }
-          canary { steps { trafficRatio holdSeconds } }
-        }"""
-        return read_strategy(self._fetch(selection)["policy"])
+        return read_strategy(self._fetch(POLICY)["policy"])
+
+    @property
+    def guard(self) -> Guard | None:
+        return None if self._id is None else Guard.read(self._fetch(POLICY)["policy"]["guard"])
+
+    @property
+    def trial(self) -> Trial | None:
+        return None if self._id is None else Trial.read(self._fetch(POLICY)["policy"]["trial"])
+
+    @property
+    def rollout(self) -> Json | None:
+        """The latest rollout, with both revisions' figures and its trial's verdict, under the API's own names."""
+        return None if self._id is None else self._fetch(ROLLOUT)["rollout"]
+
+    @property
+    def disagreements(self) -> list[Json] | None:
+        """The requests that the latest trial's revisions answered differently, the worst first."""
+        selection = "rollout { trial { disagreements { reason request current candidate } } }"
+        pairs: list[Json] | None = get(self._id and self._fetch(selection), "rollout.trial.disagreements")
+        return pairs
 
     @property
     def release_id(self) -> str | None:

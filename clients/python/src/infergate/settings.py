@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from .connection import Json
+from .policy import to_budget
 
 
 @dataclass(frozen=True)
@@ -133,10 +134,7 @@ class RollingUpdateReleaseStrategy:
     max_unavailable: int | float = 0
 
     def to_input(self) -> Json:
-        def budget(amount: int | float) -> Json:
-            return {"count" if isinstance(amount, int) else "percent": amount}
-
-        budgets = {"maxSurge": budget(self.max_surge), "maxUnavailable": budget(self.max_unavailable)}
+        budgets = {"maxSurge": to_budget(self.max_surge), "maxUnavailable": to_budget(self.max_unavailable)}
         return {"type": "ROLLING", "rollingUpdate": budgets}
 
 
