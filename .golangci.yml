@@ -46,72 +46,74 @@ linters:
     depguard:
       rules:
         after-fault:
-          files: ["**/internal/{fault,rawjson}/**", "!$test"]
+          files: ["**/internal/{fault,rawjson,upkeep}/**", "!$test"]
           deny:
             - pkg: infergate/internal/spec
             - pkg: infergate/internal/share
             - pkg: infergate/internal/yamlfile
         after-spec:
-          files: ["**/internal/{fault,rawjson,spec,share,yamlfile}/**", "!$test"]
+          files: ["**/internal/{fault,rawjson,upkeep,spec,share,yamlfile}/**", "!$test"]
           deny:
             - pkg: infergate/internal/config
             - pkg: infergate/internal/definition
         after-config:
-          files: ["**/internal/{fault,rawjson,spec,share,yamlfile,config,definition}/**", "!$test"]
+          files: ["**/internal/{fault,rawjson,upkeep,spec,share,yamlfile,config,definition}/**", "!$test"]
           deny:
             - pkg: infergate/internal/engine
         after-engine:
-          files: ["**/internal/{fault,rawjson,spec,share,yamlfile,config,definition,engine}/**", "!$test"]
+          files: ["**/internal/{fault,rawjson,upkeep,spec,share,yamlfile,config,definition,engine}/**", "!$test"]
           deny:
             - pkg: infergate/internal/deployer
             - pkg: infergate/internal/rollout
             - pkg: infergate/internal/autoscale
             - pkg: infergate/internal/capacity
         after-deployer:
-          files: ["**/internal/{fault,rawjson,spec,share,yamlfile,config,definition,engine,deployer,rollout,autoscale,capacity}/**", "!$test"]
+          files: ["**/internal/{fault,rawjson,upkeep,spec,share,yamlfile,config,definition,engine,deployer,rollout,autoscale,capacity}/**", "!$test"]
           deny:
             - pkg: infergate/internal/platform
             - pkg: infergate/internal/deploystate
             - pkg: infergate/internal/fit
             - pkg: infergate/ent
         after-platform:
-          files: ["**/internal/{fault,rawjson,spec,share,yamlfile,config,definition,engine,deployer,rollout,autoscale,capacity,fit,platform,deploystate}/**", "**/ent/**", "!$test"]
+          files: ["**/internal/{fault,rawjson,upkeep,spec,share,yamlfile,config,definition,engine,deployer,rollout,autoscale,capacity,fit,platform,deploystate}/**", "**/ent/**", "!$test"]
           deny:
             - pkg: infergate/internal/store
         after-store:
-          files: ["**/internal/{fault,rawjson,spec,share,yamlfile,config,definition,engine,deployer,rollout,autoscale,capacity,fit,platform,deploystate,store}/**", "**/ent/**", "!$test"]
+          files: ["**/internal/{fault,rawjson,upkeep,spec,share,yamlfile,config,definition,engine,deployer,rollout,autoscale,capacity,fit,platform,deploystate,store}/**", "**/ent/**", "!$test"]
           deny:
             - pkg: infergate/internal/access
             - pkg: infergate/internal/feed
             - pkg: infergate/internal/traffic
+            - pkg: infergate/internal/notify
         after-access:
-          files: ["**/internal/{fault,rawjson,spec,share,yamlfile,config,definition,engine,deployer,rollout,autoscale,capacity,fit,platform,deploystate,store,access,feed,traffic}/**", "**/ent/**", "!$test"]
+          files: ["**/internal/{fault,rawjson,upkeep,spec,share,yamlfile,config,definition,engine,deployer,rollout,autoscale,capacity,fit,platform,deploystate,store,access,feed,traffic,notify}/**", "**/ent/**", "!$test"]
           deny:
             - pkg: infergate/internal/cluster
         after-cluster:
-          files: ["**/internal/{fault,rawjson,spec,share,yamlfile,config,definition,engine,deployer,rollout,autoscale,capacity,fit,platform,deploystate,store,access,feed,traffic,cluster}/**", "**/ent/**", "!$test"]
+          files: ["**/internal/{fault,rawjson,upkeep,spec,share,yamlfile,config,definition,engine,deployer,rollout,autoscale,capacity,fit,platform,deploystate,store,access,feed,traffic,notify,cluster}/**", "**/ent/**", "!$test"]
           deny:
             - pkg: infergate/internal/gateway
             - pkg: infergate/internal/service
             - pkg: infergate/internal/controller
             - pkg: infergate/internal/scaler
             - pkg: infergate/internal/allocator
+            - pkg: infergate/internal/monitor
         after-gateway:
-          files: ["**/internal/{fault,rawjson,spec,share,yamlfile,config,definition,engine,deployer,rollout,autoscale,capacity,fit,platform,deploystate,store,access,feed,traffic,cluster,gateway,service,controller,scaler,allocator}/**", "**/ent/**", "!$test"]
+          files: ["**/internal/{fault,rawjson,upkeep,spec,share,yamlfile,config,definition,engine,deployer,rollout,autoscale,capacity,fit,platform,deploystate,store,access,feed,traffic,notify,cluster,gateway,service,controller,scaler,allocator,monitor}/**", "**/ent/**", "!$test"]
           deny:
             - pkg: infergate/internal/batch
             - pkg: infergate/internal/trial
         after-batch:
-          files: ["**/internal/{fault,rawjson,spec,share,yamlfile,config,definition,engine,deployer,rollout,autoscale,capacity,fit,platform,deploystate,store,access,feed,traffic,cluster,gateway,service,controller,scaler,allocator,batch,trial}/**", "**/ent/**", "!$test"]
+          files: ["**/internal/{fault,rawjson,upkeep,spec,share,yamlfile,config,definition,engine,deployer,rollout,autoscale,capacity,fit,platform,deploystate,store,access,feed,traffic,notify,cluster,gateway,service,controller,scaler,allocator,monitor,batch,trial}/**", "**/ent/**", "!$test"]
           deny:
             - pkg: infergate/graph
         after-graph:
-          files: ["**/internal/{fault,rawjson,spec,share,yamlfile,config,definition,engine,deployer,rollout,autoscale,capacity,fit,platform,deploystate,store,access,feed,traffic,cluster,gateway,service,controller,scaler,allocator,batch,trial}/**", "**/{ent,graph}/**", "!$test"]
+          files: ["**/internal/{fault,rawjson,upkeep,spec,share,yamlfile,config,definition,engine,deployer,rollout,autoscale,capacity,fit,platform,deploystate,store,access,feed,traffic,notify,cluster,gateway,service,controller,scaler,allocator,monitor,batch,trial}/**", "**/{ent,graph}/**", "!$test"]
           deny:
             - pkg: infergate/internal/server
         # Only batches, trials, and the server that wires it, know the gateway. The control plane learns of requests from traffic.
         control-plane:
-          files: ["**/internal/{service,controller,scaler,allocator}/**", "**/graph/**", "!$test"]
+          files: ["**/internal/{service,controller,scaler,allocator,monitor}/**", "**/graph/**", "!$test"]
           deny:
             - pkg: infergate/internal/gateway
         gateway:
@@ -121,6 +123,7 @@ linters:
             - pkg: infergate/internal/controller
             - pkg: infergate/internal/scaler
             - pkg: infergate/internal/allocator
+            - pkg: infergate/internal/monitor
             - pkg: infergate/internal/cluster
             - pkg: infergate/internal/platform
         apart:
@@ -130,7 +133,7 @@ linters:
             - pkg: infergate/
           allow: [infergate/internal/fault, infergate/internal/yamlfile, infergate/internal/definition, infergate/internal/config]
         pure:
-          files: ["**/internal/{fault,rawjson,spec,share,yamlfile,definition,engine,deployer,rollout,autoscale,capacity,deploystate}/**", "**/internal/trial/agreement/**", "!$test"]
+          files: ["**/internal/{fault,rawjson,upkeep,spec,share,yamlfile,definition,engine,deployer,rollout,autoscale,capacity,deploystate}/**", "**/internal/trial/agreement/**", "!$test"]
           deny:
             - pkg: database/sql
             - pkg: net/http

@@ -43,6 +43,9 @@ models:
   Priority: {model: infergate/internal/spec.Priority}
   BudgetPeriod: {model: infergate/internal/spec.BudgetPeriod}
   UsageDimension: {model: infergate/internal/traffic/usage.Dimension}
+  RevisionStanding: {model: infergate/internal/rollout.Standing}
+  DocumentKind: {model: infergate/internal/service/documents.Kind}
+  FindingSeverity: {model: infergate/internal/fault.Severity}
   PlanAction: {model: infergate/internal/service/deployments.Action}
   ResourceGroupPlatform: {model: github.com/99designs/gqlgen/graphql.String}
 
@@ -154,6 +157,11 @@ models:
   VirtualModelInput: {model: infergate/internal/service/models.VirtualModel}
   ModelTargetInput: {model: infergate/internal/service/models.Target}
   ProviderInput: {model: infergate/internal/service/models.Provider}
+  ProjectInput: {model: infergate/internal/service/identity.Project}
+  LockProjectSecretInput: {model: infergate/internal/service/catalog.Lock}
+  WebhookInput: {model: infergate/internal/service/webhooks.Input}
+  DocumentInput: {model: infergate/internal/service/documents.Input}
+  AddToSetInput: {model: infergate/internal/service/documents.Addition}
   UpdateProjectInput: {model: infergate/graph/model.ProjectUpdate}
   UpdateDeploymentInput: {model: infergate/graph/model.DeploymentUpdate}
   UpdateAutoScalingRuleInput: {model: infergate/graph/model.RuleUpdate}
@@ -161,6 +169,7 @@ models:
   UpdateApiKeyInput: {model: infergate/graph/model.KeyUpdate}
   DeploymentIdInput: {model: infergate/graph/model.Ref}
   RestartReplicaInput: {model: infergate/graph/model.Ref}
+  WebhookIdInput: {model: infergate/graph/model.Ref}
   DeleteByIdInput: {model: infergate/graph/model.Ref}
   DeleteByIdsInput: {model: infergate/graph/model.Refs}
   SyncReplicaInput: {model: infergate/graph/model.Sync}
@@ -182,6 +191,8 @@ models:
   VirtualModelFilter: {model: "map[string]interface{}"}
   ProviderFilter: {model: "map[string]interface{}"}
   BatchFilter: {model: "map[string]interface{}"}
+  AuditEventFilter: {model: "map[string]interface{}"}
+  WebhookFilter: {model: "map[string]interface{}"}
   NameFilter: {model: "map[string]interface{}"}
   StringFilter: {model: "map[string]interface{}"}
   UUIDFilter: {model: "map[string]interface{}"}
@@ -197,6 +208,10 @@ models:
   VirtualModelOrder: {model: infergate/internal/store/query.Order}
   ProviderOrder: {model: infergate/internal/store/query.Order}
   BatchOrder: {model: infergate/internal/store/query.Order}
+  AuditEventOrder: {model: infergate/internal/store/query.Order}
+  WebhookOrder: {model: infergate/internal/store/query.Order}
+  AuditEventOrderField: {model: github.com/99designs/gqlgen/graphql.String}
+  WebhookOrderField: {model: github.com/99designs/gqlgen/graphql.String}
   DeploymentOrderField: {model: github.com/99designs/gqlgen/graphql.String}
   RevisionOrderField: {model: github.com/99designs/gqlgen/graphql.String}
   ReplicaOrderField: {model: github.com/99designs/gqlgen/graphql.String}
@@ -229,6 +244,10 @@ models:
   ResourceSlotEntry: {model: infergate/internal/deployer.Amount}
   Viewer: {model: infergate/internal/access.Caller, fields: {projects: {resolver: true}}}
   DeploymentPlan: {model: infergate/internal/service/deployments.Plan, fields: {memory: {resolver: true}}}
+  Finding: {model: infergate/internal/fault.Finding}
+  ExportedDocument: {model: infergate/internal/service/documents.Thing}
+  SetMember: {model: infergate/internal/service/documents.Thing}
+  WebhookDelivery: {model: infergate/ent.Delivery}
   MemoryEstimate: {model: infergate/internal/fit.Estimate}
   SlotUse: {model: infergate/internal/allocator.SlotUse}
   SlotHolder: {model: infergate/internal/allocator.Holder}

@@ -47,6 +47,12 @@ type Capture struct {
 	ResponseBody *[]byte `json:"response_body,omitempty"`
 	// Truncated holds the value of the "truncated" field.
 	Truncated bool `json:"truncated,omitempty"`
+	// RequestID holds the value of the "request_id" field.
+	RequestID *string `json:"request_id,omitempty"`
+	// Caller holds the value of the "caller" field.
+	Caller *string `json:"caller,omitempty"`
+	// Outcome holds the value of the "outcome" field.
+	Outcome *string `json:"outcome,omitempty"`
 	// ExpiresAt holds the value of the "expires_at" field.
 	ExpiresAt time.Time `json:"expires_at,omitempty"`
 	// Edges holds the relations/edges for other nodes in the graph.
@@ -90,7 +96,7 @@ func (*Capture) scanValues(columns []string) ([]any, error) {
 			values[i] = new(sql.NullFloat64)
 		case capture.FieldStatusCode, capture.FieldRequestBodySize, capture.FieldResponseBodySize:
 			values[i] = new(sql.NullInt64)
-		case capture.FieldMethod, capture.FieldPath:
+		case capture.FieldMethod, capture.FieldPath, capture.FieldRequestID, capture.FieldCaller, capture.FieldOutcome:
 			values[i] = new(sql.NullString)
 		case capture.FieldCreatedAt, capture.FieldExpiresAt:
 			values[i] = new(sql.NullTime)
@@ -203,6 +209,27 @@ func (_m *Capture) assignValues(columns []string, values []any) error {
 			} else if value.Valid {
 				_m.Truncated = value.Bool
 			}
+		case capture.FieldRequestID:
+			if value, ok := values[i].(*sql.NullString); !ok {
+				return fmt.Errorf("unexpected type %T for field request_id", values[i])
+			} else if value.Valid {
+				_m.RequestID = new(string)
+				*_m.RequestID = value.String
+			}
+		case capture.FieldCaller:
+			if value, ok := values[i].(*sql.NullString); !ok {
+				return fmt.Errorf("unexpected type %T for field caller", values[i])
+			} else if value.Valid {
+				_m.Caller = new(string)
+				*_m.Caller = value.String
+			}
+		case capture.FieldOutcome:
+			if value, ok := values[i].(*sql.NullString); !ok {
+				return fmt.Errorf("unexpected type %T for field outcome", values[i])
+			} else if value.Valid {
+				_m.Outcome = new(string)
+				*_m.Outcome = value.String
+			}
 		case capture.FieldExpiresAt:
 			if value, ok := values[i].(*sql.NullTime); !ok {
 				return fmt.Errorf("unexpected type %T for field expires_at", values[i])
@@ -299,6 +326,21 @@ func (_m *Capture) String() string {
 	builder.WriteString(", ")
 	builder.WriteString("truncated=")
 	builder.WriteString(fmt.Sprintf("%v", _m.Truncated))
+	builder.WriteString(", ")
+	if v := _m.RequestID; v != nil {
+		builder.WriteString("request_id=")
+		builder.WriteString(*v)
+	}
+	builder.WriteString(", ")
+	if v := _m.Caller; v != nil {
+		builder.WriteString("caller=")
+		builder.WriteString(*v)
+	}
+	builder.WriteString(", ")
+	if v := _m.Outcome; v != nil {
+		builder.WriteString("outcome=")
+		builder.WriteString(*v)
+	}
 	builder.WriteString(", ")
 	builder.WriteString("expires_at=")
 	builder.WriteString(_m.ExpiresAt.Format(time.ANSIC))

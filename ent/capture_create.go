@@ -122,6 +122,48 @@ func (_c *CaptureCreate) SetTruncated(v bool) *CaptureCreate {
 	return _c
 }
 
+// SetRequestID sets the "request_id" field.
+func (_c *CaptureCreate) SetRequestID(v string) *CaptureCreate {
+	_c.mutation.SetRequestID(v)
+	return _c
+}
+
+// SetNillableRequestID sets the "request_id" field if the given value is not nil.
+func (_c *CaptureCreate) SetNillableRequestID(v *string) *CaptureCreate {
+	if v != nil {
+		_c.SetRequestID(*v)
+	}
+	return _c
+}
+
+// SetCaller sets the "caller" field.
+func (_c *CaptureCreate) SetCaller(v string) *CaptureCreate {
+	_c.mutation.SetCaller(v)
+	return _c
+}
+
+// SetNillableCaller sets the "caller" field if the given value is not nil.
+func (_c *CaptureCreate) SetNillableCaller(v *string) *CaptureCreate {
+	if v != nil {
+		_c.SetCaller(*v)
+	}
+	return _c
+}
+
+// SetOutcome sets the "outcome" field.
+func (_c *CaptureCreate) SetOutcome(v string) *CaptureCreate {
+	_c.mutation.SetOutcome(v)
+	return _c
+}
+
+// SetNillableOutcome sets the "outcome" field if the given value is not nil.
+func (_c *CaptureCreate) SetNillableOutcome(v *string) *CaptureCreate {
+	if v != nil {
+		_c.SetOutcome(*v)
+	}
+	return _c
+}
+
 // SetExpiresAt sets the "expires_at" field.
 func (_c *CaptureCreate) SetExpiresAt(v time.Time) *CaptureCreate {
 	_c.mutation.SetExpiresAt(v)
@@ -312,6 +354,18 @@ func (_c *CaptureCreate) createSpec() (*Capture, *sqlgraph.CreateSpec) {
 	if value, ok := _c.mutation.Truncated(); ok {
 		_spec.SetField(capture.FieldTruncated, field.TypeBool, value)
 		_node.Truncated = value
+	}
+	if value, ok := _c.mutation.RequestID(); ok {
+		_spec.SetField(capture.FieldRequestID, field.TypeString, value)
+		_node.RequestID = &value
+	}
+	if value, ok := _c.mutation.Caller(); ok {
+		_spec.SetField(capture.FieldCaller, field.TypeString, value)
+		_node.Caller = &value
+	}
+	if value, ok := _c.mutation.Outcome(); ok {
+		_spec.SetField(capture.FieldOutcome, field.TypeString, value)
+		_node.Outcome = &value
 	}
 	if value, ok := _c.mutation.ExpiresAt(); ok {
 		_spec.SetField(capture.FieldExpiresAt, field.TypeTime, value)

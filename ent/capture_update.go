@@ -220,6 +220,66 @@ func (_u *CaptureUpdate) SetNillableTruncated(v *bool) *CaptureUpdate {
 	return _u
 }
 
+// SetRequestID sets the "request_id" field.
+func (_u *CaptureUpdate) SetRequestID(v string) *CaptureUpdate {
+	_u.mutation.SetRequestID(v)
+	return _u
+}
+
+// SetNillableRequestID sets the "request_id" field if the given value is not nil.
+func (_u *CaptureUpdate) SetNillableRequestID(v *string) *CaptureUpdate {
+	if v != nil {
+		_u.SetRequestID(*v)
+	}
+	return _u
+}
+
+// ClearRequestID clears the value of the "request_id" field.
+func (_u *CaptureUpdate) ClearRequestID() *CaptureUpdate {
+	_u.mutation.ClearRequestID()
+	return _u
+}
+
+// SetCaller sets the "caller" field.
+func (_u *CaptureUpdate) SetCaller(v string) *CaptureUpdate {
+	_u.mutation.SetCaller(v)
+	return _u
+}
+
+// SetNillableCaller sets the "caller" field if the given value is not nil.
+func (_u *CaptureUpdate) SetNillableCaller(v *string) *CaptureUpdate {
+	if v != nil {
+		_u.SetCaller(*v)
+	}
+	return _u
+}
+
+// ClearCaller clears the value of the "caller" field.
+func (_u *CaptureUpdate) ClearCaller() *CaptureUpdate {
+	_u.mutation.ClearCaller()
+	return _u
+}
+
+// SetOutcome sets the "outcome" field.
+func (_u *CaptureUpdate) SetOutcome(v string) *CaptureUpdate {
+	_u.mutation.SetOutcome(v)
+	return _u
+}
+
+// SetNillableOutcome sets the "outcome" field if the given value is not nil.
+func (_u *CaptureUpdate) SetNillableOutcome(v *string) *CaptureUpdate {
+	if v != nil {
+		_u.SetOutcome(*v)
+	}
+	return _u
+}
+
+// ClearOutcome clears the value of the "outcome" field.
+func (_u *CaptureUpdate) ClearOutcome() *CaptureUpdate {
+	_u.mutation.ClearOutcome()
+	return _u
+}
+
 // SetExpiresAt sets the "expires_at" field.
 func (_u *CaptureUpdate) SetExpiresAt(v time.Time) *CaptureUpdate {
 	_u.mutation.SetExpiresAt(v)
@@ -348,6 +408,24 @@ func (_u *CaptureUpdate) sqlSave(ctx context.Context) (_node int, err error) {
 	}
 	if value, ok := _u.mutation.Truncated(); ok {
 		_spec.SetField(capture.FieldTruncated, field.TypeBool, value)
+	}
+	if value, ok := _u.mutation.RequestID(); ok {
+		_spec.SetField(capture.FieldRequestID, field.TypeString, value)
+	}
+	if _u.mutation.RequestIDCleared() {
+		_spec.ClearField(capture.FieldRequestID, field.TypeString)
+	}
+	if value, ok := _u.mutation.Caller(); ok {
+		_spec.SetField(capture.FieldCaller, field.TypeString, value)
+	}
+	if _u.mutation.CallerCleared() {
+		_spec.ClearField(capture.FieldCaller, field.TypeString)
+	}
+	if value, ok := _u.mutation.Outcome(); ok {
+		_spec.SetField(capture.FieldOutcome, field.TypeString, value)
+	}
+	if _u.mutation.OutcomeCleared() {
+		_spec.ClearField(capture.FieldOutcome, field.TypeString)
 	}
 	if value, ok := _u.mutation.ExpiresAt(); ok {
 		_spec.SetField(capture.FieldExpiresAt, field.TypeTime, value)
@@ -564,6 +642,66 @@ func (_u *CaptureUpdateOne) SetNillableTruncated(v *bool) *CaptureUpdateOne {
 	return _u
 }
 
+// SetRequestID sets the "request_id" field.
+func (_u *CaptureUpdateOne) SetRequestID(v string) *CaptureUpdateOne {
+	_u.mutation.SetRequestID(v)
+	return _u
+}
+
+// SetNillableRequestID sets the "request_id" field if the given value is not nil.
+func (_u *CaptureUpdateOne) SetNillableRequestID(v *string) *CaptureUpdateOne {
+	if v != nil {
+		_u.SetRequestID(*v)
+	}
+	return _u
+}
+
+// ClearRequestID clears the value of the "request_id" field.
+func (_u *CaptureUpdateOne) ClearRequestID() *CaptureUpdateOne {
+	_u.mutation.ClearRequestID()
+	return _u
+}
+
+// SetCaller sets the "caller" field.
+func (_u *CaptureUpdateOne) SetCaller(v string) *CaptureUpdateOne {
+	_u.mutation.SetCaller(v)
+	return _u
+}
+
+// SetNillableCaller sets the "caller" field if the given value is not nil.
+func (_u *CaptureUpdateOne) SetNillableCaller(v *string) *CaptureUpdateOne {
+	if v != nil {
+		_u.SetCaller(*v)
+	}
+	return _u
+}
+
+// ClearCaller clears the value of the "caller" field.
+func (_u *CaptureUpdateOne) ClearCaller() *CaptureUpdateOne {
+	_u.mutation.ClearCaller()
+	return _u
+}
+
+// SetOutcome sets the "outcome" field.
+func (_u *CaptureUpdateOne) SetOutcome(v string) *CaptureUpdateOne {
+	_u.mutation.SetOutcome(v)
+	return _u
+}
+
+// SetNillableOutcome sets the "outcome" field if the given value is not nil.
+func (_u *CaptureUpdateOne) SetNillableOutcome(v *string) *CaptureUpdateOne {
+	if v != nil {
+		_u.SetOutcome(*v)
+	}
+	return _u
+}
+
+// ClearOutcome clears the value of the "outcome" field.
+func (_u *CaptureUpdateOne) ClearOutcome() *CaptureUpdateOne {
+	_u.mutation.ClearOutcome()
+	return _u
+}
+
 // SetExpiresAt sets the "expires_at" field.
 func (_u *CaptureUpdateOne) SetExpiresAt(v time.Time) *CaptureUpdateOne {
 	_u.mutation.SetExpiresAt(v)
@@ -722,6 +860,24 @@ func (_u *CaptureUpdateOne) sqlSave(ctx context.Context) (_node *Capture, err er
 	}
 	if value, ok := _u.mutation.Truncated(); ok {
 		_spec.SetField(capture.FieldTruncated, field.TypeBool, value)
+	}
+	if value, ok := _u.mutation.RequestID(); ok {
+		_spec.SetField(capture.FieldRequestID, field.TypeString, value)
+	}
+	if _u.mutation.RequestIDCleared() {
+		_spec.ClearField(capture.FieldRequestID, field.TypeString)
+	}
+	if value, ok := _u.mutation.Caller(); ok {
+		_spec.SetField(capture.FieldCaller, field.TypeString, value)
+	}
+	if _u.mutation.CallerCleared() {
+		_spec.ClearField(capture.FieldCaller, field.TypeString)
+	}
+	if value, ok := _u.mutation.Outcome(); ok {
+		_spec.SetField(capture.FieldOutcome, field.TypeString, value)
+	}
+	if _u.mutation.OutcomeCleared() {
+		_spec.ClearField(capture.FieldOutcome, field.TypeString)
 	}
 	if value, ok := _u.mutation.ExpiresAt(); ok {
 		_spec.SetField(capture.FieldExpiresAt, field.TypeTime, value)

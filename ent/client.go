@@ -12,8 +12,11 @@ import (
 	"infergate/ent/migrate"
 
 	"infergate/ent/accesstoken"
+	"infergate/ent/auditevent"
 	"infergate/ent/batch"
+	"infergate/ent/budgetnotice"
 	"infergate/ent/capture"
+	"infergate/ent/delivery"
 	"infergate/ent/deployment"
 	"infergate/ent/devicespan"
 	"infergate/ent/event"
@@ -36,12 +39,14 @@ import (
 	"infergate/ent/revisionref"
 	"infergate/ent/rule"
 	"infergate/ent/secret"
+	"infergate/ent/setmember"
 	"infergate/ent/spend"
 	"infergate/ent/tally"
 	"infergate/ent/trialsample"
 	"infergate/ent/usage"
 	"infergate/ent/usagesum"
 	"infergate/ent/virtualmodel"
+	"infergate/ent/webhook"
 
 	"entgo.io/ent"
 	"entgo.io/ent/dialect"
@@ -59,10 +64,16 @@ type Client struct {
 	Schema *migrate.Schema
 	// AccessToken is the client for interacting with the AccessToken builders.
 	AccessToken *AccessTokenClient
+	// AuditEvent is the client for interacting with the AuditEvent builders.
+	AuditEvent *AuditEventClient
 	// Batch is the client for interacting with the Batch builders.
 	Batch *BatchClient
+	// BudgetNotice is the client for interacting with the BudgetNotice builders.
+	BudgetNotice *BudgetNoticeClient
 	// Capture is the client for interacting with the Capture builders.
 	Capture *CaptureClient
+	// Delivery is the client for interacting with the Delivery builders.
+	Delivery *DeliveryClient
 	// Deployment is the client for interacting with the Deployment builders.
 	Deployment *DeploymentClient
 	// DeviceSpan is the client for interacting with the DeviceSpan builders.
@@ -107,6 +118,8 @@ type Client struct {
 	Rule *RuleClient
 	// Secret is the client for interacting with the Secret builders.
 	Secret *SecretClient
+	// SetMember is the client for interacting with the SetMember builders.
+	SetMember *SetMemberClient
 	// Spend is the client for interacting with the Spend builders.
 	Spend *SpendClient
 	// Tally is the client for interacting with the Tally builders.
@@ -119,6 +132,8 @@ type Client struct {
 	UsageSum *UsageSumClient
 	// VirtualModel is the client for interacting with the VirtualModel builders.
 	VirtualModel *VirtualModelClient
+	// Webhook is the client for interacting with the Webhook builders.
+	Webhook *WebhookClient
 }
 
 // NewClient creates a new client configured with the given options.
@@ -131,8 +146,11 @@ func NewClient(opts ...Option) *Client {
 func (c *Client) init() {
 	c.Schema = migrate.NewSchema(c.driver)
 	c.AccessToken = NewAccessTokenClient(c.config)
+	c.AuditEvent = NewAuditEventClient(c.config)
 	c.Batch = NewBatchClient(c.config)
+	c.BudgetNotice = NewBudgetNoticeClient(c.config)
 	c.Capture = NewCaptureClient(c.config)
+	c.Delivery = NewDeliveryClient(c.config)
 	c.Deployment = NewDeploymentClient(c.config)
 	c.DeviceSpan = NewDeviceSpanClient(c.config)
 	c.Event = NewEventClient(c.config)
@@ -155,12 +173,14 @@ func (c *Client) init() {
 	c.RevisionRef = NewRevisionRefClient(c.config)
 	c.Rule = NewRuleClient(c.config)
 	c.Secret = NewSecretClient(c.config)
+	c.SetMember = NewSetMemberClient(c.config)
 	c.Spend = NewSpendClient(c.config)
 	c.Tally = NewTallyClient(c.config)
 	c.TrialSample = NewTrialSampleClient(c.config)
 	c.Usage = NewUsageClient(c.config)
 	c.UsageSum = NewUsageSumClient(c.config)
 	c.VirtualModel = NewVirtualModelClient(c.config)
+	c.Webhook = NewWebhookClient(c.config)
 }
 
 type (
@@ -254,8 +274,11 @@ func (c *Client) Tx(ctx context.Context) (*Tx, error) {
 		ctx:          ctx,
 		config:       cfg,
 		AccessToken:  NewAccessTokenClient(cfg),
+		AuditEvent:   NewAuditEventClient(cfg),
 		Batch:        NewBatchClient(cfg),
+		BudgetNotice: NewBudgetNoticeClient(cfg),
 		Capture:      NewCaptureClient(cfg),
+		Delivery:     NewDeliveryClient(cfg),
 		Deployment:   NewDeploymentClient(cfg),
 		DeviceSpan:   NewDeviceSpanClient(cfg),
 		Event:        NewEventClient(cfg),
@@ -278,12 +301,14 @@ func (c *Client) Tx(ctx context.Context) (*Tx, error) {
 		RevisionRef:  NewRevisionRefClient(cfg),
 		Rule:         NewRuleClient(cfg),
 		Secret:       NewSecretClient(cfg),
+		SetMember:    NewSetMemberClient(cfg),
 		Spend:        NewSpendClient(cfg),
 		Tally:        NewTallyClient(cfg),
 		TrialSample:  NewTrialSampleClient(cfg),
 		Usage:        NewUsageClient(cfg),
 		UsageSum:     NewUsageSumClient(cfg),
 		VirtualModel: NewVirtualModelClient(cfg),
+		Webhook:      NewWebhookClient(cfg),
 	}, nil
 }
 
@@ -304,8 +329,11 @@ func (c *Client) BeginTx(ctx context.Context, opts *sql.TxOptions) (*Tx, error) 
 		ctx:          ctx,
 		config:       cfg,
 		AccessToken:  NewAccessTokenClient(cfg),
+		AuditEvent:   NewAuditEventClient(cfg),
 		Batch:        NewBatchClient(cfg),
+		BudgetNotice: NewBudgetNoticeClient(cfg),
 		Capture:      NewCaptureClient(cfg),
+		Delivery:     NewDeliveryClient(cfg),
 		Deployment:   NewDeploymentClient(cfg),
 		DeviceSpan:   NewDeviceSpanClient(cfg),
 		Event:        NewEventClient(cfg),
@@ -328,12 +356,14 @@ func (c *Client) BeginTx(ctx context.Context, opts *sql.TxOptions) (*Tx, error) 
 		RevisionRef:  NewRevisionRefClient(cfg),
 		Rule:         NewRuleClient(cfg),
 		Secret:       NewSecretClient(cfg),
+		SetMember:    NewSetMemberClient(cfg),
 		Spend:        NewSpendClient(cfg),
 		Tally:        NewTallyClient(cfg),
 		TrialSample:  NewTrialSampleClient(cfg),
 		Usage:        NewUsageClient(cfg),
 		UsageSum:     NewUsageSumClient(cfg),
 		VirtualModel: NewVirtualModelClient(cfg),
+		Webhook:      NewWebhookClient(cfg),
 	}, nil
 }
 
@@ -363,11 +393,12 @@ func (c *Client) Close() error {
 // In order to add hooks to a specific client, call: `client.Node.Use(...)`.
 func (c *Client) Use(hooks ...Hook) {
 	for _, n := range []interface{ Use(...Hook) }{
-		c.AccessToken, c.Batch, c.Capture, c.Deployment, c.DeviceSpan, c.Event, c.File,
-		c.Folder, c.FormerName, c.Image, c.Installation, c.Instance, c.Key, c.Lease,
-		c.LogEntry, c.Piece, c.Preset, c.Project, c.Provider, c.Purge, c.Replica,
-		c.Revision, c.RevisionRef, c.Rule, c.Secret, c.Spend, c.Tally, c.TrialSample,
-		c.Usage, c.UsageSum, c.VirtualModel,
+		c.AccessToken, c.AuditEvent, c.Batch, c.BudgetNotice, c.Capture, c.Delivery,
+		c.Deployment, c.DeviceSpan, c.Event, c.File, c.Folder, c.FormerName, c.Image,
+		c.Installation, c.Instance, c.Key, c.Lease, c.LogEntry, c.Piece, c.Preset,
+		c.Project, c.Provider, c.Purge, c.Replica, c.Revision, c.RevisionRef, c.Rule,
+		c.Secret, c.SetMember, c.Spend, c.Tally, c.TrialSample, c.Usage, c.UsageSum,
+		c.VirtualModel, c.Webhook,
 	} {
 		n.Use(hooks...)
 	}
@@ -377,11 +408,12 @@ func (c *Client) Use(hooks ...Hook) {
 // In order to add interceptors to a specific client, call: `client.Node.Intercept(...)`.
 func (c *Client) Intercept(interceptors ...Interceptor) {
 	for _, n := range []interface{ Intercept(...Interceptor) }{
-		c.AccessToken, c.Batch, c.Capture, c.Deployment, c.DeviceSpan, c.Event, c.File,
-		c.Folder, c.FormerName, c.Image, c.Installation, c.Instance, c.Key, c.Lease,
-		c.LogEntry, c.Piece, c.Preset, c.Project, c.Provider, c.Purge, c.Replica,
-		c.Revision, c.RevisionRef, c.Rule, c.Secret, c.Spend, c.Tally, c.TrialSample,
-		c.Usage, c.UsageSum, c.VirtualModel,
+		c.AccessToken, c.AuditEvent, c.Batch, c.BudgetNotice, c.Capture, c.Delivery,
+		c.Deployment, c.DeviceSpan, c.Event, c.File, c.Folder, c.FormerName, c.Image,
+		c.Installation, c.Instance, c.Key, c.Lease, c.LogEntry, c.Piece, c.Preset,
+		c.Project, c.Provider, c.Purge, c.Replica, c.Revision, c.RevisionRef, c.Rule,
+		c.Secret, c.SetMember, c.Spend, c.Tally, c.TrialSample, c.Usage, c.UsageSum,
+		c.VirtualModel, c.Webhook,
 	} {
 		n.Intercept(interceptors...)
 	}
@@ -392,10 +424,16 @@ func (c *Client) Mutate(ctx context.Context, m Mutation) (Value, error) {
 	switch m := m.(type) {
 	case *AccessTokenMutation:
 		return c.AccessToken.mutate(ctx, m)
+	case *AuditEventMutation:
+		return c.AuditEvent.mutate(ctx, m)
 	case *BatchMutation:
 		return c.Batch.mutate(ctx, m)
+	case *BudgetNoticeMutation:
+		return c.BudgetNotice.mutate(ctx, m)
 	case *CaptureMutation:
 		return c.Capture.mutate(ctx, m)
+	case *DeliveryMutation:
+		return c.Delivery.mutate(ctx, m)
 	case *DeploymentMutation:
 		return c.Deployment.mutate(ctx, m)
 	case *DeviceSpanMutation:
@@ -440,6 +478,8 @@ func (c *Client) Mutate(ctx context.Context, m Mutation) (Value, error) {
 		return c.Rule.mutate(ctx, m)
 	case *SecretMutation:
 		return c.Secret.mutate(ctx, m)
+	case *SetMemberMutation:
+		return c.SetMember.mutate(ctx, m)
 	case *SpendMutation:
 		return c.Spend.mutate(ctx, m)
 	case *TallyMutation:
@@ -452,6 +492,8 @@ func (c *Client) Mutate(ctx context.Context, m Mutation) (Value, error) {
 		return c.UsageSum.mutate(ctx, m)
 	case *VirtualModelMutation:
 		return c.VirtualModel.mutate(ctx, m)
+	case *WebhookMutation:
+		return c.Webhook.mutate(ctx, m)
 	default:
 		return nil, fmt.Errorf("ent: unknown mutation type %T", m)
 	}
@@ -606,6 +648,139 @@ func (c *AccessTokenClient) mutate(ctx context.Context, m *AccessTokenMutation) 
 	}
 }
 
+// AuditEventClient is a client for the AuditEvent schema.
+type AuditEventClient struct {
+	config
+}
+
+// NewAuditEventClient returns a client for the AuditEvent from the given config.
+func NewAuditEventClient(c config) *AuditEventClient {
+	return &AuditEventClient{config: c}
+}
+
+// Use adds a list of mutation hooks to the hooks stack.
+// A call to `Use(f, g, h)` equals to `auditevent.Hooks(f(g(h())))`.
+func (c *AuditEventClient) Use(hooks ...Hook) {
+	c.hooks.AuditEvent = append(c.hooks.AuditEvent, hooks...)
+}
+
+// Intercept adds a list of query interceptors to the interceptors stack.
+// A call to `Intercept(f, g, h)` equals to `auditevent.Intercept(f(g(h())))`.
+func (c *AuditEventClient) Intercept(interceptors ...Interceptor) {
+	c.inters.AuditEvent = append(c.inters.AuditEvent, interceptors...)
+}
+
+// Create returns a builder for creating a AuditEvent entity.
+func (c *AuditEventClient) Create() *AuditEventCreate {
+	mutation := newAuditEventMutation(c.config, OpCreate)
+	return &AuditEventCreate{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// CreateBulk returns a builder for creating a bulk of AuditEvent entities.
+func (c *AuditEventClient) CreateBulk(builders ...*AuditEventCreate) *AuditEventCreateBulk {
+	return &AuditEventCreateBulk{config: c.config, builders: builders}
+}
+
+// MapCreateBulk creates a bulk creation builder from the given slice. For each item in the slice, the function creates
+// a builder and applies setFunc on it.
+func (c *AuditEventClient) MapCreateBulk(slice any, setFunc func(*AuditEventCreate, int)) *AuditEventCreateBulk {
+	rv := reflect.ValueOf(slice)
+	if rv.Kind() != reflect.Slice {
+		return &AuditEventCreateBulk{err: fmt.Errorf("calling to AuditEventClient.MapCreateBulk with wrong type %T, need slice", slice)}
+	}
+	builders := make([]*AuditEventCreate, rv.Len())
+	for i := 0; i < rv.Len(); i++ {
+		builders[i] = c.Create()
+		setFunc(builders[i], i)
+	}
+	return &AuditEventCreateBulk{config: c.config, builders: builders}
+}
+
+// Update returns an update builder for AuditEvent.
+func (c *AuditEventClient) Update() *AuditEventUpdate {
+	mutation := newAuditEventMutation(c.config, OpUpdate)
+	return &AuditEventUpdate{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// UpdateOne returns an update builder for the given entity.
+func (c *AuditEventClient) UpdateOne(_m *AuditEvent) *AuditEventUpdateOne {
+	mutation := newAuditEventMutation(c.config, OpUpdateOne, withAuditEvent(_m))
+	return &AuditEventUpdateOne{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// UpdateOneID returns an update builder for the given id.
+func (c *AuditEventClient) UpdateOneID(id uuid.UUID) *AuditEventUpdateOne {
+	mutation := newAuditEventMutation(c.config, OpUpdateOne, withAuditEventID(id))
+	return &AuditEventUpdateOne{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// Delete returns a delete builder for AuditEvent.
+func (c *AuditEventClient) Delete() *AuditEventDelete {
+	mutation := newAuditEventMutation(c.config, OpDelete)
+	return &AuditEventDelete{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// DeleteOne returns a builder for deleting the given entity.
+func (c *AuditEventClient) DeleteOne(_m *AuditEvent) *AuditEventDeleteOne {
+	return c.DeleteOneID(_m.ID)
+}
+
+// DeleteOneID returns a builder for deleting the given entity by its id.
+func (c *AuditEventClient) DeleteOneID(id uuid.UUID) *AuditEventDeleteOne {
+	builder := c.Delete().Where(auditevent.ID(id))
+	builder.mutation.id = &id
+	builder.mutation.op = OpDeleteOne
+	return &AuditEventDeleteOne{builder}
+}
+
+// Query returns a query builder for AuditEvent.
+func (c *AuditEventClient) Query() *AuditEventQuery {
+	return &AuditEventQuery{
+		config: c.config,
+		ctx:    &QueryContext{Type: TypeAuditEvent},
+		inters: c.Interceptors(),
+	}
+}
+
+// Get returns a AuditEvent entity by its id.
+func (c *AuditEventClient) Get(ctx context.Context, id uuid.UUID) (*AuditEvent, error) {
+	return c.Query().Where(auditevent.ID(id)).Only(ctx)
+}
+
+// GetX is like Get, but panics if an error occurs.
+func (c *AuditEventClient) GetX(ctx context.Context, id uuid.UUID) *AuditEvent {
+	obj, err := c.Get(ctx, id)
+	if err != nil {
+		panic(err)
+	}
+	return obj
+}
+
+// Hooks returns the client hooks.
+func (c *AuditEventClient) Hooks() []Hook {
+	return c.hooks.AuditEvent
+}
+
+// Interceptors returns the client interceptors.
+func (c *AuditEventClient) Interceptors() []Interceptor {
+	return c.inters.AuditEvent
+}
+
+func (c *AuditEventClient) mutate(ctx context.Context, m *AuditEventMutation) (Value, error) {
+	switch m.Op() {
+	case OpCreate:
+		return (&AuditEventCreate{config: c.config, hooks: c.Hooks(), mutation: m}).Save(ctx)
+	case OpUpdate:
+		return (&AuditEventUpdate{config: c.config, hooks: c.Hooks(), mutation: m}).Save(ctx)
+	case OpUpdateOne:
+		return (&AuditEventUpdateOne{config: c.config, hooks: c.Hooks(), mutation: m}).Save(ctx)
+	case OpDelete, OpDeleteOne:
+		return (&AuditEventDelete{config: c.config, hooks: c.Hooks(), mutation: m}).Exec(ctx)
+	default:
+		return nil, fmt.Errorf("ent: unknown AuditEvent mutation op: %q", m.Op())
+	}
+}
+
 // BatchClient is a client for the Batch schema.
 type BatchClient struct {
 	config
@@ -736,6 +911,139 @@ func (c *BatchClient) mutate(ctx context.Context, m *BatchMutation) (Value, erro
 		return (&BatchDelete{config: c.config, hooks: c.Hooks(), mutation: m}).Exec(ctx)
 	default:
 		return nil, fmt.Errorf("ent: unknown Batch mutation op: %q", m.Op())
+	}
+}
+
+// BudgetNoticeClient is a client for the BudgetNotice schema.
+type BudgetNoticeClient struct {
+	config
+}
+
+// NewBudgetNoticeClient returns a client for the BudgetNotice from the given config.
+func NewBudgetNoticeClient(c config) *BudgetNoticeClient {
+	return &BudgetNoticeClient{config: c}
+}
+
+// Use adds a list of mutation hooks to the hooks stack.
+// A call to `Use(f, g, h)` equals to `budgetnotice.Hooks(f(g(h())))`.
+func (c *BudgetNoticeClient) Use(hooks ...Hook) {
+	c.hooks.BudgetNotice = append(c.hooks.BudgetNotice, hooks...)
+}
+
+// Intercept adds a list of query interceptors to the interceptors stack.
+// A call to `Intercept(f, g, h)` equals to `budgetnotice.Intercept(f(g(h())))`.
+func (c *BudgetNoticeClient) Intercept(interceptors ...Interceptor) {
+	c.inters.BudgetNotice = append(c.inters.BudgetNotice, interceptors...)
+}
+
+// Create returns a builder for creating a BudgetNotice entity.
+func (c *BudgetNoticeClient) Create() *BudgetNoticeCreate {
+	mutation := newBudgetNoticeMutation(c.config, OpCreate)
+	return &BudgetNoticeCreate{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// CreateBulk returns a builder for creating a bulk of BudgetNotice entities.
+func (c *BudgetNoticeClient) CreateBulk(builders ...*BudgetNoticeCreate) *BudgetNoticeCreateBulk {
+	return &BudgetNoticeCreateBulk{config: c.config, builders: builders}
+}
+
+// MapCreateBulk creates a bulk creation builder from the given slice. For each item in the slice, the function creates
+// a builder and applies setFunc on it.
+func (c *BudgetNoticeClient) MapCreateBulk(slice any, setFunc func(*BudgetNoticeCreate, int)) *BudgetNoticeCreateBulk {
+	rv := reflect.ValueOf(slice)
+	if rv.Kind() != reflect.Slice {
+		return &BudgetNoticeCreateBulk{err: fmt.Errorf("calling to BudgetNoticeClient.MapCreateBulk with wrong type %T, need slice", slice)}
+	}
+	builders := make([]*BudgetNoticeCreate, rv.Len())
+	for i := 0; i < rv.Len(); i++ {
+		builders[i] = c.Create()
+		setFunc(builders[i], i)
+	}
+	return &BudgetNoticeCreateBulk{config: c.config, builders: builders}
+}
+
+// Update returns an update builder for BudgetNotice.
+func (c *BudgetNoticeClient) Update() *BudgetNoticeUpdate {
+	mutation := newBudgetNoticeMutation(c.config, OpUpdate)
+	return &BudgetNoticeUpdate{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// UpdateOne returns an update builder for the given entity.
+func (c *BudgetNoticeClient) UpdateOne(_m *BudgetNotice) *BudgetNoticeUpdateOne {
+	mutation := newBudgetNoticeMutation(c.config, OpUpdateOne, withBudgetNotice(_m))
+	return &BudgetNoticeUpdateOne{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// UpdateOneID returns an update builder for the given id.
+func (c *BudgetNoticeClient) UpdateOneID(id uuid.UUID) *BudgetNoticeUpdateOne {
+	mutation := newBudgetNoticeMutation(c.config, OpUpdateOne, withBudgetNoticeID(id))
+	return &BudgetNoticeUpdateOne{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// Delete returns a delete builder for BudgetNotice.
+func (c *BudgetNoticeClient) Delete() *BudgetNoticeDelete {
+	mutation := newBudgetNoticeMutation(c.config, OpDelete)
+	return &BudgetNoticeDelete{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// DeleteOne returns a builder for deleting the given entity.
+func (c *BudgetNoticeClient) DeleteOne(_m *BudgetNotice) *BudgetNoticeDeleteOne {
+	return c.DeleteOneID(_m.ID)
+}
+
+// DeleteOneID returns a builder for deleting the given entity by its id.
+func (c *BudgetNoticeClient) DeleteOneID(id uuid.UUID) *BudgetNoticeDeleteOne {
+	builder := c.Delete().Where(budgetnotice.ID(id))
+	builder.mutation.id = &id
+	builder.mutation.op = OpDeleteOne
+	return &BudgetNoticeDeleteOne{builder}
+}
+
+// Query returns a query builder for BudgetNotice.
+func (c *BudgetNoticeClient) Query() *BudgetNoticeQuery {
+	return &BudgetNoticeQuery{
+		config: c.config,
+		ctx:    &QueryContext{Type: TypeBudgetNotice},
+		inters: c.Interceptors(),
+	}
+}
+
+// Get returns a BudgetNotice entity by its id.
+func (c *BudgetNoticeClient) Get(ctx context.Context, id uuid.UUID) (*BudgetNotice, error) {
+	return c.Query().Where(budgetnotice.ID(id)).Only(ctx)
+}
+
+// GetX is like Get, but panics if an error occurs.
+func (c *BudgetNoticeClient) GetX(ctx context.Context, id uuid.UUID) *BudgetNotice {
+	obj, err := c.Get(ctx, id)
+	if err != nil {
+		panic(err)
+	}
+	return obj
+}
+
+// Hooks returns the client hooks.
+func (c *BudgetNoticeClient) Hooks() []Hook {
+	return c.hooks.BudgetNotice
+}
+
+// Interceptors returns the client interceptors.
+func (c *BudgetNoticeClient) Interceptors() []Interceptor {
+	return c.inters.BudgetNotice
+}
+
+func (c *BudgetNoticeClient) mutate(ctx context.Context, m *BudgetNoticeMutation) (Value, error) {
+	switch m.Op() {
+	case OpCreate:
+		return (&BudgetNoticeCreate{config: c.config, hooks: c.Hooks(), mutation: m}).Save(ctx)
+	case OpUpdate:
+		return (&BudgetNoticeUpdate{config: c.config, hooks: c.Hooks(), mutation: m}).Save(ctx)
+	case OpUpdateOne:
+		return (&BudgetNoticeUpdateOne{config: c.config, hooks: c.Hooks(), mutation: m}).Save(ctx)
+	case OpDelete, OpDeleteOne:
+		return (&BudgetNoticeDelete{config: c.config, hooks: c.Hooks(), mutation: m}).Exec(ctx)
+	default:
+		return nil, fmt.Errorf("ent: unknown BudgetNotice mutation op: %q", m.Op())
 	}
 }
 
@@ -885,6 +1193,155 @@ func (c *CaptureClient) mutate(ctx context.Context, m *CaptureMutation) (Value, 
 		return (&CaptureDelete{config: c.config, hooks: c.Hooks(), mutation: m}).Exec(ctx)
 	default:
 		return nil, fmt.Errorf("ent: unknown Capture mutation op: %q", m.Op())
+	}
+}
+
+// DeliveryClient is a client for the Delivery schema.
+type DeliveryClient struct {
+	config
+}
+
+// NewDeliveryClient returns a client for the Delivery from the given config.
+func NewDeliveryClient(c config) *DeliveryClient {
+	return &DeliveryClient{config: c}
+}
+
+// Use adds a list of mutation hooks to the hooks stack.
+// A call to `Use(f, g, h)` equals to `delivery.Hooks(f(g(h())))`.
+func (c *DeliveryClient) Use(hooks ...Hook) {
+	c.hooks.Delivery = append(c.hooks.Delivery, hooks...)
+}
+
+// Intercept adds a list of query interceptors to the interceptors stack.
+// A call to `Intercept(f, g, h)` equals to `delivery.Intercept(f(g(h())))`.
+func (c *DeliveryClient) Intercept(interceptors ...Interceptor) {
+	c.inters.Delivery = append(c.inters.Delivery, interceptors...)
+}
+
+// Create returns a builder for creating a Delivery entity.
+func (c *DeliveryClient) Create() *DeliveryCreate {
+	mutation := newDeliveryMutation(c.config, OpCreate)
+	return &DeliveryCreate{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// CreateBulk returns a builder for creating a bulk of Delivery entities.
+func (c *DeliveryClient) CreateBulk(builders ...*DeliveryCreate) *DeliveryCreateBulk {
+	return &DeliveryCreateBulk{config: c.config, builders: builders}
+}
+
+// MapCreateBulk creates a bulk creation builder from the given slice. For each item in the slice, the function creates
+// a builder and applies setFunc on it.
+func (c *DeliveryClient) MapCreateBulk(slice any, setFunc func(*DeliveryCreate, int)) *DeliveryCreateBulk {
+	rv := reflect.ValueOf(slice)
+	if rv.Kind() != reflect.Slice {
+		return &DeliveryCreateBulk{err: fmt.Errorf("calling to DeliveryClient.MapCreateBulk with wrong type %T, need slice", slice)}
+	}
+	builders := make([]*DeliveryCreate, rv.Len())
+	for i := 0; i < rv.Len(); i++ {
+		builders[i] = c.Create()
+		setFunc(builders[i], i)
+	}
+	return &DeliveryCreateBulk{config: c.config, builders: builders}
+}
+
+// Update returns an update builder for Delivery.
+func (c *DeliveryClient) Update() *DeliveryUpdate {
+	mutation := newDeliveryMutation(c.config, OpUpdate)
+	return &DeliveryUpdate{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// UpdateOne returns an update builder for the given entity.
+func (c *DeliveryClient) UpdateOne(_m *Delivery) *DeliveryUpdateOne {
+	mutation := newDeliveryMutation(c.config, OpUpdateOne, withDelivery(_m))
+	return &DeliveryUpdateOne{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// UpdateOneID returns an update builder for the given id.
+func (c *DeliveryClient) UpdateOneID(id uuid.UUID) *DeliveryUpdateOne {
+	mutation := newDeliveryMutation(c.config, OpUpdateOne, withDeliveryID(id))
+	return &DeliveryUpdateOne{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// Delete returns a delete builder for Delivery.
+func (c *DeliveryClient) Delete() *DeliveryDelete {
+	mutation := newDeliveryMutation(c.config, OpDelete)
+	return &DeliveryDelete{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// DeleteOne returns a builder for deleting the given entity.
+func (c *DeliveryClient) DeleteOne(_m *Delivery) *DeliveryDeleteOne {
+	return c.DeleteOneID(_m.ID)
+}
+
+// DeleteOneID returns a builder for deleting the given entity by its id.
+func (c *DeliveryClient) DeleteOneID(id uuid.UUID) *DeliveryDeleteOne {
+	builder := c.Delete().Where(delivery.ID(id))
+	builder.mutation.id = &id
+	builder.mutation.op = OpDeleteOne
+	return &DeliveryDeleteOne{builder}
+}
+
+// Query returns a query builder for Delivery.
+func (c *DeliveryClient) Query() *DeliveryQuery {
+	return &DeliveryQuery{
+		config: c.config,
+		ctx:    &QueryContext{Type: TypeDelivery},
+		inters: c.Interceptors(),
+	}
+}
+
+// Get returns a Delivery entity by its id.
+func (c *DeliveryClient) Get(ctx context.Context, id uuid.UUID) (*Delivery, error) {
+	return c.Query().Where(delivery.ID(id)).Only(ctx)
+}
+
+// GetX is like Get, but panics if an error occurs.
+func (c *DeliveryClient) GetX(ctx context.Context, id uuid.UUID) *Delivery {
+	obj, err := c.Get(ctx, id)
+	if err != nil {
+		panic(err)
+	}
+	return obj
+}
+
+// QueryWebhook queries the webhook edge of a Delivery.
+func (c *DeliveryClient) QueryWebhook(_m *Delivery) *WebhookQuery {
+	query := (&WebhookClient{config: c.config}).Query()
+	query.path = func(context.Context) (fromV *sql.Selector, _ error) {
+		id := _m.ID
+		step := sqlgraph.NewStep(
+			sqlgraph.From(delivery.Table, delivery.FieldID, id),
+			sqlgraph.To(webhook.Table, webhook.FieldID),
+			sqlgraph.Edge(sqlgraph.M2O, false, delivery.WebhookTable, delivery.WebhookColumn),
+		)
+		fromV = sqlgraph.Neighbors(_m.driver.Dialect(), step)
+		return fromV, nil
+	}
+	return query
+}
+
+// Hooks returns the client hooks.
+func (c *DeliveryClient) Hooks() []Hook {
+	return c.hooks.Delivery
+}
+
+// Interceptors returns the client interceptors.
+func (c *DeliveryClient) Interceptors() []Interceptor {
+	return c.inters.Delivery
+}
+
+func (c *DeliveryClient) mutate(ctx context.Context, m *DeliveryMutation) (Value, error) {
+	switch m.Op() {
+	case OpCreate:
+		return (&DeliveryCreate{config: c.config, hooks: c.Hooks(), mutation: m}).Save(ctx)
+	case OpUpdate:
+		return (&DeliveryUpdate{config: c.config, hooks: c.Hooks(), mutation: m}).Save(ctx)
+	case OpUpdateOne:
+		return (&DeliveryUpdateOne{config: c.config, hooks: c.Hooks(), mutation: m}).Save(ctx)
+	case OpDelete, OpDeleteOne:
+		return (&DeliveryDelete{config: c.config, hooks: c.Hooks(), mutation: m}).Exec(ctx)
+	default:
+		return nil, fmt.Errorf("ent: unknown Delivery mutation op: %q", m.Op())
 	}
 }
 
@@ -4022,6 +4479,139 @@ func (c *SecretClient) mutate(ctx context.Context, m *SecretMutation) (Value, er
 	}
 }
 
+// SetMemberClient is a client for the SetMember schema.
+type SetMemberClient struct {
+	config
+}
+
+// NewSetMemberClient returns a client for the SetMember from the given config.
+func NewSetMemberClient(c config) *SetMemberClient {
+	return &SetMemberClient{config: c}
+}
+
+// Use adds a list of mutation hooks to the hooks stack.
+// A call to `Use(f, g, h)` equals to `setmember.Hooks(f(g(h())))`.
+func (c *SetMemberClient) Use(hooks ...Hook) {
+	c.hooks.SetMember = append(c.hooks.SetMember, hooks...)
+}
+
+// Intercept adds a list of query interceptors to the interceptors stack.
+// A call to `Intercept(f, g, h)` equals to `setmember.Intercept(f(g(h())))`.
+func (c *SetMemberClient) Intercept(interceptors ...Interceptor) {
+	c.inters.SetMember = append(c.inters.SetMember, interceptors...)
+}
+
+// Create returns a builder for creating a SetMember entity.
+func (c *SetMemberClient) Create() *SetMemberCreate {
+	mutation := newSetMemberMutation(c.config, OpCreate)
+	return &SetMemberCreate{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// CreateBulk returns a builder for creating a bulk of SetMember entities.
+func (c *SetMemberClient) CreateBulk(builders ...*SetMemberCreate) *SetMemberCreateBulk {
+	return &SetMemberCreateBulk{config: c.config, builders: builders}
+}
+
+// MapCreateBulk creates a bulk creation builder from the given slice. For each item in the slice, the function creates
+// a builder and applies setFunc on it.
+func (c *SetMemberClient) MapCreateBulk(slice any, setFunc func(*SetMemberCreate, int)) *SetMemberCreateBulk {
+	rv := reflect.ValueOf(slice)
+	if rv.Kind() != reflect.Slice {
+		return &SetMemberCreateBulk{err: fmt.Errorf("calling to SetMemberClient.MapCreateBulk with wrong type %T, need slice", slice)}
+	}
+	builders := make([]*SetMemberCreate, rv.Len())
+	for i := 0; i < rv.Len(); i++ {
+		builders[i] = c.Create()
+		setFunc(builders[i], i)
+	}
+	return &SetMemberCreateBulk{config: c.config, builders: builders}
+}
+
+// Update returns an update builder for SetMember.
+func (c *SetMemberClient) Update() *SetMemberUpdate {
+	mutation := newSetMemberMutation(c.config, OpUpdate)
+	return &SetMemberUpdate{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// UpdateOne returns an update builder for the given entity.
+func (c *SetMemberClient) UpdateOne(_m *SetMember) *SetMemberUpdateOne {
+	mutation := newSetMemberMutation(c.config, OpUpdateOne, withSetMember(_m))
+	return &SetMemberUpdateOne{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// UpdateOneID returns an update builder for the given id.
+func (c *SetMemberClient) UpdateOneID(id uuid.UUID) *SetMemberUpdateOne {
+	mutation := newSetMemberMutation(c.config, OpUpdateOne, withSetMemberID(id))
+	return &SetMemberUpdateOne{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// Delete returns a delete builder for SetMember.
+func (c *SetMemberClient) Delete() *SetMemberDelete {
+	mutation := newSetMemberMutation(c.config, OpDelete)
+	return &SetMemberDelete{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// DeleteOne returns a builder for deleting the given entity.
+func (c *SetMemberClient) DeleteOne(_m *SetMember) *SetMemberDeleteOne {
+	return c.DeleteOneID(_m.ID)
+}
+
+// DeleteOneID returns a builder for deleting the given entity by its id.
+func (c *SetMemberClient) DeleteOneID(id uuid.UUID) *SetMemberDeleteOne {
+	builder := c.Delete().Where(setmember.ID(id))
+	builder.mutation.id = &id
+	builder.mutation.op = OpDeleteOne
+	return &SetMemberDeleteOne{builder}
+}
+
+// Query returns a query builder for SetMember.
+func (c *SetMemberClient) Query() *SetMemberQuery {
+	return &SetMemberQuery{
+		config: c.config,
+		ctx:    &QueryContext{Type: TypeSetMember},
+		inters: c.Interceptors(),
+	}
+}
+
+// Get returns a SetMember entity by its id.
+func (c *SetMemberClient) Get(ctx context.Context, id uuid.UUID) (*SetMember, error) {
+	return c.Query().Where(setmember.ID(id)).Only(ctx)
+}
+
+// GetX is like Get, but panics if an error occurs.
+func (c *SetMemberClient) GetX(ctx context.Context, id uuid.UUID) *SetMember {
+	obj, err := c.Get(ctx, id)
+	if err != nil {
+		panic(err)
+	}
+	return obj
+}
+
+// Hooks returns the client hooks.
+func (c *SetMemberClient) Hooks() []Hook {
+	return c.hooks.SetMember
+}
+
+// Interceptors returns the client interceptors.
+func (c *SetMemberClient) Interceptors() []Interceptor {
+	return c.inters.SetMember
+}
+
+func (c *SetMemberClient) mutate(ctx context.Context, m *SetMemberMutation) (Value, error) {
+	switch m.Op() {
+	case OpCreate:
+		return (&SetMemberCreate{config: c.config, hooks: c.Hooks(), mutation: m}).Save(ctx)
+	case OpUpdate:
+		return (&SetMemberUpdate{config: c.config, hooks: c.Hooks(), mutation: m}).Save(ctx)
+	case OpUpdateOne:
+		return (&SetMemberUpdateOne{config: c.config, hooks: c.Hooks(), mutation: m}).Save(ctx)
+	case OpDelete, OpDeleteOne:
+		return (&SetMemberDelete{config: c.config, hooks: c.Hooks(), mutation: m}).Exec(ctx)
+	default:
+		return nil, fmt.Errorf("ent: unknown SetMember mutation op: %q", m.Op())
+	}
+}
+
 // SpendClient is a client for the Spend schema.
 type SpendClient struct {
 	config
@@ -4868,19 +5458,170 @@ func (c *VirtualModelClient) mutate(ctx context.Context, m *VirtualModelMutation
 	}
 }
 
+// WebhookClient is a client for the Webhook schema.
+type WebhookClient struct {
+	config
+}
+
+// NewWebhookClient returns a client for the Webhook from the given config.
+func NewWebhookClient(c config) *WebhookClient {
+	return &WebhookClient{config: c}
+}
+
+// Use adds a list of mutation hooks to the hooks stack.
+// A call to `Use(f, g, h)` equals to `webhook.Hooks(f(g(h())))`.
+func (c *WebhookClient) Use(hooks ...Hook) {
+	c.hooks.Webhook = append(c.hooks.Webhook, hooks...)
+}
+
+// Intercept adds a list of query interceptors to the interceptors stack.
+// A call to `Intercept(f, g, h)` equals to `webhook.Intercept(f(g(h())))`.
+func (c *WebhookClient) Intercept(interceptors ...Interceptor) {
+	c.inters.Webhook = append(c.inters.Webhook, interceptors...)
+}
+
+// Create returns a builder for creating a Webhook entity.
+func (c *WebhookClient) Create() *WebhookCreate {
+	mutation := newWebhookMutation(c.config, OpCreate)
+	return &WebhookCreate{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// CreateBulk returns a builder for creating a bulk of Webhook entities.
+func (c *WebhookClient) CreateBulk(builders ...*WebhookCreate) *WebhookCreateBulk {
+	return &WebhookCreateBulk{config: c.config, builders: builders}
+}
+
+// MapCreateBulk creates a bulk creation builder from the given slice. For each item in the slice, the function creates
+// a builder and applies setFunc on it.
+func (c *WebhookClient) MapCreateBulk(slice any, setFunc func(*WebhookCreate, int)) *WebhookCreateBulk {
+	rv := reflect.ValueOf(slice)
+	if rv.Kind() != reflect.Slice {
+		return &WebhookCreateBulk{err: fmt.Errorf("calling to WebhookClient.MapCreateBulk with wrong type %T, need slice", slice)}
+	}
+	builders := make([]*WebhookCreate, rv.Len())
+	for i := 0; i < rv.Len(); i++ {
+		builders[i] = c.Create()
+		setFunc(builders[i], i)
+	}
+	return &WebhookCreateBulk{config: c.config, builders: builders}
+}
+
+// Update returns an update builder for Webhook.
+func (c *WebhookClient) Update() *WebhookUpdate {
+	mutation := newWebhookMutation(c.config, OpUpdate)
+	return &WebhookUpdate{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// UpdateOne returns an update builder for the given entity.
+func (c *WebhookClient) UpdateOne(_m *Webhook) *WebhookUpdateOne {
+	mutation := newWebhookMutation(c.config, OpUpdateOne, withWebhook(_m))
+	return &WebhookUpdateOne{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// UpdateOneID returns an update builder for the given id.
+func (c *WebhookClient) UpdateOneID(id uuid.UUID) *WebhookUpdateOne {
+	mutation := newWebhookMutation(c.config, OpUpdateOne, withWebhookID(id))
+	return &WebhookUpdateOne{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// Delete returns a delete builder for Webhook.
+func (c *WebhookClient) Delete() *WebhookDelete {
+	mutation := newWebhookMutation(c.config, OpDelete)
+	return &WebhookDelete{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// DeleteOne returns a builder for deleting the given entity.
+func (c *WebhookClient) DeleteOne(_m *Webhook) *WebhookDeleteOne {
+	return c.DeleteOneID(_m.ID)
+}
+
+// DeleteOneID returns a builder for deleting the given entity by its id.
+func (c *WebhookClient) DeleteOneID(id uuid.UUID) *WebhookDeleteOne {
+	builder := c.Delete().Where(webhook.ID(id))
+	builder.mutation.id = &id
+	builder.mutation.op = OpDeleteOne
+	return &WebhookDeleteOne{builder}
+}
+
+// Query returns a query builder for Webhook.
+func (c *WebhookClient) Query() *WebhookQuery {
+	return &WebhookQuery{
+		config: c.config,
+		ctx:    &QueryContext{Type: TypeWebhook},
+		inters: c.Interceptors(),
+	}
+}
+
+// Get returns a Webhook entity by its id.
+func (c *WebhookClient) Get(ctx context.Context, id uuid.UUID) (*Webhook, error) {
+	return c.Query().Where(webhook.ID(id)).Only(ctx)
+}
+
+// GetX is like Get, but panics if an error occurs.
+func (c *WebhookClient) GetX(ctx context.Context, id uuid.UUID) *Webhook {
+	obj, err := c.Get(ctx, id)
+	if err != nil {
+		panic(err)
+	}
+	return obj
+}
+
+// QueryProject queries the project edge of a Webhook.
+func (c *WebhookClient) QueryProject(_m *Webhook) *ProjectQuery {
+	query := (&ProjectClient{config: c.config}).Query()
+	query.path = func(context.Context) (fromV *sql.Selector, _ error) {
+		id := _m.ID
+		step := sqlgraph.NewStep(
+			sqlgraph.From(webhook.Table, webhook.FieldID, id),
+			sqlgraph.To(project.Table, project.FieldID),
+			sqlgraph.Edge(sqlgraph.M2O, false, webhook.ProjectTable, webhook.ProjectColumn),
+		)
+		fromV = sqlgraph.Neighbors(_m.driver.Dialect(), step)
+		return fromV, nil
+	}
+	return query
+}
+
+// Hooks returns the client hooks.
+func (c *WebhookClient) Hooks() []Hook {
+	return c.hooks.Webhook
+}
+
+// Interceptors returns the client interceptors.
+func (c *WebhookClient) Interceptors() []Interceptor {
+	return c.inters.Webhook
+}
+
+func (c *WebhookClient) mutate(ctx context.Context, m *WebhookMutation) (Value, error) {
+	switch m.Op() {
+	case OpCreate:
+		return (&WebhookCreate{config: c.config, hooks: c.Hooks(), mutation: m}).Save(ctx)
+	case OpUpdate:
+		return (&WebhookUpdate{config: c.config, hooks: c.Hooks(), mutation: m}).Save(ctx)
+	case OpUpdateOne:
+		return (&WebhookUpdateOne{config: c.config, hooks: c.Hooks(), mutation: m}).Save(ctx)
+	case OpDelete, OpDeleteOne:
+		return (&WebhookDelete{config: c.config, hooks: c.Hooks(), mutation: m}).Exec(ctx)
+	default:
+		return nil, fmt.Errorf("ent: unknown Webhook mutation op: %q", m.Op())
+	}
+}
+
 // hooks and interceptors per client, for fast access.
 type (
 	hooks struct {
-		AccessToken, Batch, Capture, Deployment, DeviceSpan, Event, File, Folder,
-		FormerName, Image, Installation, Instance, Key, Lease, LogEntry, Piece, Preset,
-		Project, Provider, Purge, Replica, Revision, RevisionRef, Rule, Secret, Spend,
-		Tally, TrialSample, Usage, UsageSum, VirtualModel []ent.Hook
+		AccessToken, AuditEvent, Batch, BudgetNotice, Capture, Delivery, Deployment,
+		DeviceSpan, Event, File, Folder, FormerName, Image, Installation, Instance,
+		Key, Lease, LogEntry, Piece, Preset, Project, Provider, Purge, Replica,
+		Revision, RevisionRef, Rule, Secret, SetMember, Spend, Tally, TrialSample,
+		Usage, UsageSum, VirtualModel, Webhook []ent.Hook
 	}
 	inters struct {
-		AccessToken, Batch, Capture, Deployment, DeviceSpan, Event, File, Folder,
-		FormerName, Image, Installation, Instance, Key, Lease, LogEntry, Piece, Preset,
-		Project, Provider, Purge, Replica, Revision, RevisionRef, Rule, Secret, Spend,
-		Tally, TrialSample, Usage, UsageSum, VirtualModel []ent.Interceptor
+		AccessToken, AuditEvent, Batch, BudgetNotice, Capture, Delivery, Deployment,
+		DeviceSpan, Event, File, Folder, FormerName, Image, Installation, Instance,
+		Key, Lease, LogEntry, Piece, Preset, Project, Provider, Purge, Replica,
+		Revision, RevisionRef, Rule, Secret, SetMember, Spend, Tally, TrialSample,
+		Usage, UsageSum, VirtualModel, Webhook []ent.Interceptor
 	}
 )
 

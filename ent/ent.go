@@ -7,8 +7,11 @@ import (
 	"errors"
 	"fmt"
 	"infergate/ent/accesstoken"
+	"infergate/ent/auditevent"
 	"infergate/ent/batch"
+	"infergate/ent/budgetnotice"
 	"infergate/ent/capture"
+	"infergate/ent/delivery"
 	"infergate/ent/deployment"
 	"infergate/ent/devicespan"
 	"infergate/ent/event"
@@ -31,12 +34,14 @@ import (
 	"infergate/ent/revisionref"
 	"infergate/ent/rule"
 	"infergate/ent/secret"
+	"infergate/ent/setmember"
 	"infergate/ent/spend"
 	"infergate/ent/tally"
 	"infergate/ent/trialsample"
 	"infergate/ent/usage"
 	"infergate/ent/usagesum"
 	"infergate/ent/virtualmodel"
+	"infergate/ent/webhook"
 	"reflect"
 	"sync"
 
@@ -104,8 +109,11 @@ func checkColumn(t, c string) error {
 	initCheck.Do(func() {
 		columnCheck = sql.NewColumnCheck(map[string]func(string) bool{
 			accesstoken.Table:  accesstoken.ValidColumn,
+			auditevent.Table:   auditevent.ValidColumn,
 			batch.Table:        batch.ValidColumn,
+			budgetnotice.Table: budgetnotice.ValidColumn,
 			capture.Table:      capture.ValidColumn,
+			delivery.Table:     delivery.ValidColumn,
 			deployment.Table:   deployment.ValidColumn,
 			devicespan.Table:   devicespan.ValidColumn,
 			event.Table:        event.ValidColumn,
@@ -128,12 +136,14 @@ func checkColumn(t, c string) error {
 			revisionref.Table:  revisionref.ValidColumn,
 			rule.Table:         rule.ValidColumn,
 			secret.Table:       secret.ValidColumn,
+			setmember.Table:    setmember.ValidColumn,
 			spend.Table:        spend.ValidColumn,
 			tally.Table:        tally.ValidColumn,
 			trialsample.Table:  trialsample.ValidColumn,
 			usage.Table:        usage.ValidColumn,
 			usagesum.Table:     usagesum.ValidColumn,
 			virtualmodel.Table: virtualmodel.ValidColumn,
+			webhook.Table:      webhook.ValidColumn,
 		})
 	})
 	return columnCheck(t, c)

@@ -3,6 +3,7 @@
 package ent
 
 import (
+	"encoding/json"
 	"fmt"
 	"infergate/ent/installation"
 	"strings"
@@ -22,8 +23,10 @@ type Installation struct {
 	// That of the last one to change a key or a project.
 	AccessChange int64 `json:"access_change,omitempty"`
 	// Something sealed, by which an instance knows that it has the right encryption key.
-	KeyCheck     []byte `json:"key_check,omitempty"`
-	selectValues sql.SelectValues
+	KeyCheck []byte `json:"key_check,omitempty"`
+	// RetiringKeyChecks holds the value of the "retiring_key_checks" field.
+	RetiringKeyChecks [][]uint8 `json:"retiring_key_checks,omitempty"`
+	selectValues      sql.SelectValues
 }
 
 // scanValues returns the types for scanning values from sql.Rows.
@@ -31,7 +34,7 @@ func (*Installation) scanValues(columns []string) ([]any, error) {
 	values := make([]any, len(columns))
 	for i := range columns {
 		switch columns[i] {
-		case installation.FieldKeyCheck:
+		case installation.FieldKeyCheck, installation.FieldRetiringKeyChecks:
 			values[i] = new([]byte)
 		case installation.FieldChange, installation.FieldAccessChange:
 			values[i] = new(sql.NullInt64)
@@ -75,6 +78,14 @@ func (_m *Installation) assignValues(columns []string, values []any) error {
 				return fmt.Errorf("unexpected type %T for field key_check", values[i])
 			} else if value != nil {
 				_m.KeyCheck = *value
+			}
+		case installation.FieldRetiringKeyChecks:
+			if value, ok := values[i].(*[]byte); !ok {
+				return fmt.Errorf("unexpected type %T for field retiring_key_checks", values[i])
+			} else if value != nil && len(*value) > 0 {
+				if err := json.Unmarshal(*value, &_m.RetiringKeyChecks); err != nil {
+					return fmt.Errorf("unmarshal field retiring_key_checks: %w", err)
+				}
 			}
 		default:
 			_m.selectValues.Set(columns[i], values[i])
@@ -120,6 +131,9 @@ func (_m *Installation) String() string {
 	builder.WriteString(", ")
 	builder.WriteString("key_check=")
 	builder.WriteString(fmt.Sprintf("%v", _m.KeyCheck))
+	builder.WriteString(", ")
+	builder.WriteString("retiring_key_checks=")
+	builder.WriteString(fmt.Sprintf("%v", _m.RetiringKeyChecks))
 	builder.WriteByte(')')
 	return builder.String()
 }

@@ -54,6 +54,12 @@ func (_c *InstallationCreate) SetKeyCheck(v []byte) *InstallationCreate {
 	return _c
 }
 
+// SetRetiringKeyChecks sets the "retiring_key_checks" field.
+func (_c *InstallationCreate) SetRetiringKeyChecks(v [][]uint8) *InstallationCreate {
+	_c.mutation.SetRetiringKeyChecks(v)
+	return _c
+}
+
 // SetID sets the "id" field.
 func (_c *InstallationCreate) SetID(v uuid.UUID) *InstallationCreate {
 	_c.mutation.SetID(v)
@@ -174,6 +180,10 @@ func (_c *InstallationCreate) createSpec() (*Installation, *sqlgraph.CreateSpec)
 	if value, ok := _c.mutation.KeyCheck(); ok {
 		_spec.SetField(installation.FieldKeyCheck, field.TypeBytes, value)
 		_node.KeyCheck = value
+	}
+	if value, ok := _c.mutation.RetiringKeyChecks(); ok {
+		_spec.SetField(installation.FieldRetiringKeyChecks, field.TypeJSON, value)
+		_node.RetiringKeyChecks = value
 	}
 	return _node, _spec
 }

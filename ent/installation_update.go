@@ -11,6 +11,7 @@ import (
 
 	"entgo.io/ent/dialect/sql"
 	"entgo.io/ent/dialect/sql/sqlgraph"
+	"entgo.io/ent/dialect/sql/sqljson"
 	"entgo.io/ent/schema/field"
 )
 
@@ -76,6 +77,24 @@ func (_u *InstallationUpdate) SetKeyCheck(v []byte) *InstallationUpdate {
 	return _u
 }
 
+// SetRetiringKeyChecks sets the "retiring_key_checks" field.
+func (_u *InstallationUpdate) SetRetiringKeyChecks(v [][]uint8) *InstallationUpdate {
+	_u.mutation.SetRetiringKeyChecks(v)
+	return _u
+}
+
+// AppendRetiringKeyChecks appends value to the "retiring_key_checks" field.
+func (_u *InstallationUpdate) AppendRetiringKeyChecks(v [][]uint8) *InstallationUpdate {
+	_u.mutation.AppendRetiringKeyChecks(v)
+	return _u
+}
+
+// ClearRetiringKeyChecks clears the value of the "retiring_key_checks" field.
+func (_u *InstallationUpdate) ClearRetiringKeyChecks() *InstallationUpdate {
+	_u.mutation.ClearRetiringKeyChecks()
+	return _u
+}
+
 // Mutation returns the InstallationMutation object of the builder.
 func (_u *InstallationUpdate) Mutation() *InstallationMutation {
 	return _u.mutation
@@ -137,6 +156,17 @@ func (_u *InstallationUpdate) sqlSave(ctx context.Context) (_node int, err error
 	}
 	if value, ok := _u.mutation.KeyCheck(); ok {
 		_spec.SetField(installation.FieldKeyCheck, field.TypeBytes, value)
+	}
+	if value, ok := _u.mutation.RetiringKeyChecks(); ok {
+		_spec.SetField(installation.FieldRetiringKeyChecks, field.TypeJSON, value)
+	}
+	if value, ok := _u.mutation.AppendedRetiringKeyChecks(); ok {
+		_spec.AddModifier(func(u *sql.UpdateBuilder) {
+			sqljson.Append(u, installation.FieldRetiringKeyChecks, value)
+		})
+	}
+	if _u.mutation.RetiringKeyChecksCleared() {
+		_spec.ClearField(installation.FieldRetiringKeyChecks, field.TypeJSON)
 	}
 	_spec.AddModifiers(_u.modifiers...)
 	if _node, err = sqlgraph.UpdateNodes(ctx, _u.driver, _spec); err != nil {
@@ -205,6 +235,24 @@ func (_u *InstallationUpdateOne) AddAccessChange(v int64) *InstallationUpdateOne
 // SetKeyCheck sets the "key_check" field.
 func (_u *InstallationUpdateOne) SetKeyCheck(v []byte) *InstallationUpdateOne {
 	_u.mutation.SetKeyCheck(v)
+	return _u
+}
+
+// SetRetiringKeyChecks sets the "retiring_key_checks" field.
+func (_u *InstallationUpdateOne) SetRetiringKeyChecks(v [][]uint8) *InstallationUpdateOne {
+	_u.mutation.SetRetiringKeyChecks(v)
+	return _u
+}
+
+// AppendRetiringKeyChecks appends value to the "retiring_key_checks" field.
+func (_u *InstallationUpdateOne) AppendRetiringKeyChecks(v [][]uint8) *InstallationUpdateOne {
+	_u.mutation.AppendRetiringKeyChecks(v)
+	return _u
+}
+
+// ClearRetiringKeyChecks clears the value of the "retiring_key_checks" field.
+func (_u *InstallationUpdateOne) ClearRetiringKeyChecks() *InstallationUpdateOne {
+	_u.mutation.ClearRetiringKeyChecks()
 	return _u
 }
 
@@ -299,6 +347,17 @@ func (_u *InstallationUpdateOne) sqlSave(ctx context.Context) (_node *Installati
 	}
 	if value, ok := _u.mutation.KeyCheck(); ok {
 		_spec.SetField(installation.FieldKeyCheck, field.TypeBytes, value)
+	}
+	if value, ok := _u.mutation.RetiringKeyChecks(); ok {
+		_spec.SetField(installation.FieldRetiringKeyChecks, field.TypeJSON, value)
+	}
+	if value, ok := _u.mutation.AppendedRetiringKeyChecks(); ok {
+		_spec.AddModifier(func(u *sql.UpdateBuilder) {
+			sqljson.Append(u, installation.FieldRetiringKeyChecks, value)
+		})
+	}
+	if _u.mutation.RetiringKeyChecksCleared() {
+		_spec.ClearField(installation.FieldRetiringKeyChecks, field.TypeJSON)
 	}
 	_spec.AddModifiers(_u.modifiers...)
 	_node = &Installation{config: _u.config}

@@ -51,6 +51,12 @@ type Key struct {
 	Models []uuid.UUID `json:"models,omitempty"`
 	// CreatedBy holds the value of the "created_by" field.
 	CreatedBy *string `json:"created_by,omitempty"`
+	// PlanOnly holds the value of the "plan_only" field.
+	PlanOnly bool `json:"plan_only,omitempty"`
+	// LastUsedAt holds the value of the "last_used_at" field.
+	LastUsedAt *time.Time `json:"last_used_at,omitempty"`
+	// The text of replicas' key, once the encryption key that it was derived from has been rotated.
+	Sealed []byte `json:"-"`
 	// Edges holds the relations/edges for other nodes in the graph.
 	// The values are being populated by the KeyQuery when eager-loading is set.
 	Edges        KeyEdges `json:"edges"`
@@ -82,13 +88,15 @@ func (*Key) scanValues(columns []string) ([]any, error) {
 	values := make([]any, len(columns))
 	for i := range columns {
 		switch columns[i] {
-		case key.FieldBudget, key.FieldModels:
+		case key.FieldBudget, key.FieldModels, key.FieldSealed:
 			values[i] = new([]byte)
+		case key.FieldPlanOnly:
+			values[i] = new(sql.NullBool)
 		case key.FieldRequestsPerMinute, key.FieldTokensPerMinute, key.FieldMaxConcurrency:
 			values[i] = new(sql.NullInt64)
 		case key.FieldPriority, key.FieldUserName, key.FieldPrefix, key.FieldHash, key.FieldRole, key.FieldCreatedBy:
 			values[i] = new(sql.NullString)
-		case key.FieldCreatedAt, key.FieldExpiresAt:
+		case key.FieldCreatedAt, key.FieldExpiresAt, key.FieldLastUsedAt:
 			values[i] = new(sql.NullTime)
 		case key.FieldID, key.FieldMakerID, key.FieldProjectID:
 			values[i] = new(uuid.UUID)
@@ -212,6 +220,25 @@ func (_m *Key) assignValues(columns []string, values []any) error {
 				_m.CreatedBy = new(string)
 				*_m.CreatedBy = value.String
 			}
+		case key.FieldPlanOnly:
+			if value, ok := values[i].(*sql.NullBool); !ok {
+				return fmt.Errorf("unexpected type %T for field plan_only", values[i])
+			} else if value.Valid {
+				_m.PlanOnly = value.Bool
+			}
+		case key.FieldLastUsedAt:
+			if value, ok := values[i].(*sql.NullTime); !ok {
+				return fmt.Errorf("unexpected type %T for field last_used_at", values[i])
+			} else if value.Valid {
+				_m.LastUsedAt = new(time.Time)
+				*_m.LastUsedAt = value.Time
+			}
+		case key.FieldSealed:
+			if value, ok := values[i].(*[]byte); !ok {
+				return fmt.Errorf("unexpected type %T for field sealed", values[i])
+			} else if value != nil {
+				_m.Sealed = *value
+			}
 		default:
 			_m.selectValues.Set(columns[i], values[i])
 		}
@@ -306,6 +333,16 @@ func (_m *Key) String() string {
 		builder.WriteString("created_by=")
 		builder.WriteString(*v)
 	}
+	builder.WriteString(", ")
+	builder.WriteString("plan_only=")
+	builder.WriteString(fmt.Sprintf("%v", _m.PlanOnly))
+	builder.WriteString(", ")
+	if v := _m.LastUsedAt; v != nil {
+		builder.WriteString("last_used_at=")
+		builder.WriteString(v.Format(time.ANSIC))
+	}
+	builder.WriteString(", ")
+	builder.WriteString("sealed=<sensitive>")
 	builder.WriteByte(')')
 	return builder.String()
 }

@@ -177,6 +177,40 @@ func (_c *KeyCreate) SetNillableCreatedBy(v *string) *KeyCreate {
 	return _c
 }
 
+// SetPlanOnly sets the "plan_only" field.
+func (_c *KeyCreate) SetPlanOnly(v bool) *KeyCreate {
+	_c.mutation.SetPlanOnly(v)
+	return _c
+}
+
+// SetNillablePlanOnly sets the "plan_only" field if the given value is not nil.
+func (_c *KeyCreate) SetNillablePlanOnly(v *bool) *KeyCreate {
+	if v != nil {
+		_c.SetPlanOnly(*v)
+	}
+	return _c
+}
+
+// SetLastUsedAt sets the "last_used_at" field.
+func (_c *KeyCreate) SetLastUsedAt(v time.Time) *KeyCreate {
+	_c.mutation.SetLastUsedAt(v)
+	return _c
+}
+
+// SetNillableLastUsedAt sets the "last_used_at" field if the given value is not nil.
+func (_c *KeyCreate) SetNillableLastUsedAt(v *time.Time) *KeyCreate {
+	if v != nil {
+		_c.SetLastUsedAt(*v)
+	}
+	return _c
+}
+
+// SetSealed sets the "sealed" field.
+func (_c *KeyCreate) SetSealed(v []byte) *KeyCreate {
+	_c.mutation.SetSealed(v)
+	return _c
+}
+
 // SetID sets the "id" field.
 func (_c *KeyCreate) SetID(v uuid.UUID) *KeyCreate {
 	_c.mutation.SetID(v)
@@ -235,6 +269,10 @@ func (_c *KeyCreate) defaults() {
 		v := key.DefaultPriority
 		_c.mutation.SetPriority(v)
 	}
+	if _, ok := _c.mutation.PlanOnly(); !ok {
+		v := key.DefaultPlanOnly
+		_c.mutation.SetPlanOnly(v)
+	}
 	if _, ok := _c.mutation.ID(); !ok {
 		v := key.DefaultID()
 		_c.mutation.SetID(v)
@@ -265,6 +303,9 @@ func (_c *KeyCreate) check() error {
 	}
 	if _, ok := _c.mutation.Role(); !ok {
 		return &ValidationError{Name: "role", err: errors.New(`ent: missing required field "Key.role"`)}
+	}
+	if _, ok := _c.mutation.PlanOnly(); !ok {
+		return &ValidationError{Name: "plan_only", err: errors.New(`ent: missing required field "Key.plan_only"`)}
 	}
 	return nil
 }
@@ -356,6 +397,18 @@ func (_c *KeyCreate) createSpec() (*Key, *sqlgraph.CreateSpec) {
 	if value, ok := _c.mutation.CreatedBy(); ok {
 		_spec.SetField(key.FieldCreatedBy, field.TypeString, value)
 		_node.CreatedBy = &value
+	}
+	if value, ok := _c.mutation.PlanOnly(); ok {
+		_spec.SetField(key.FieldPlanOnly, field.TypeBool, value)
+		_node.PlanOnly = value
+	}
+	if value, ok := _c.mutation.LastUsedAt(); ok {
+		_spec.SetField(key.FieldLastUsedAt, field.TypeTime, value)
+		_node.LastUsedAt = &value
+	}
+	if value, ok := _c.mutation.Sealed(); ok {
+		_spec.SetField(key.FieldSealed, field.TypeBytes, value)
+		_node.Sealed = value
 	}
 	if nodes := _c.mutation.ProjectIDs(); len(nodes) > 0 {
 		edge := &sqlgraph.EdgeSpec{

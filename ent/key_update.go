@@ -274,6 +274,52 @@ func (_u *KeyUpdate) ClearCreatedBy() *KeyUpdate {
 	return _u
 }
 
+// SetPlanOnly sets the "plan_only" field.
+func (_u *KeyUpdate) SetPlanOnly(v bool) *KeyUpdate {
+	_u.mutation.SetPlanOnly(v)
+	return _u
+}
+
+// SetNillablePlanOnly sets the "plan_only" field if the given value is not nil.
+func (_u *KeyUpdate) SetNillablePlanOnly(v *bool) *KeyUpdate {
+	if v != nil {
+		_u.SetPlanOnly(*v)
+	}
+	return _u
+}
+
+// SetLastUsedAt sets the "last_used_at" field.
+func (_u *KeyUpdate) SetLastUsedAt(v time.Time) *KeyUpdate {
+	_u.mutation.SetLastUsedAt(v)
+	return _u
+}
+
+// SetNillableLastUsedAt sets the "last_used_at" field if the given value is not nil.
+func (_u *KeyUpdate) SetNillableLastUsedAt(v *time.Time) *KeyUpdate {
+	if v != nil {
+		_u.SetLastUsedAt(*v)
+	}
+	return _u
+}
+
+// ClearLastUsedAt clears the value of the "last_used_at" field.
+func (_u *KeyUpdate) ClearLastUsedAt() *KeyUpdate {
+	_u.mutation.ClearLastUsedAt()
+	return _u
+}
+
+// SetSealed sets the "sealed" field.
+func (_u *KeyUpdate) SetSealed(v []byte) *KeyUpdate {
+	_u.mutation.SetSealed(v)
+	return _u
+}
+
+// ClearSealed clears the value of the "sealed" field.
+func (_u *KeyUpdate) ClearSealed() *KeyUpdate {
+	_u.mutation.ClearSealed()
+	return _u
+}
+
 // SetProject sets the "project" edge to the Project entity.
 func (_u *KeyUpdate) SetProject(v *Project) *KeyUpdate {
 	return _u.SetProjectID(v.ID)
@@ -405,6 +451,21 @@ func (_u *KeyUpdate) sqlSave(ctx context.Context) (_node int, err error) {
 	}
 	if _u.mutation.CreatedByCleared() {
 		_spec.ClearField(key.FieldCreatedBy, field.TypeString)
+	}
+	if value, ok := _u.mutation.PlanOnly(); ok {
+		_spec.SetField(key.FieldPlanOnly, field.TypeBool, value)
+	}
+	if value, ok := _u.mutation.LastUsedAt(); ok {
+		_spec.SetField(key.FieldLastUsedAt, field.TypeTime, value)
+	}
+	if _u.mutation.LastUsedAtCleared() {
+		_spec.ClearField(key.FieldLastUsedAt, field.TypeTime)
+	}
+	if value, ok := _u.mutation.Sealed(); ok {
+		_spec.SetField(key.FieldSealed, field.TypeBytes, value)
+	}
+	if _u.mutation.SealedCleared() {
+		_spec.ClearField(key.FieldSealed, field.TypeBytes)
 	}
 	if _u.mutation.ProjectCleared() {
 		edge := &sqlgraph.EdgeSpec{
@@ -698,6 +759,52 @@ func (_u *KeyUpdateOne) ClearCreatedBy() *KeyUpdateOne {
 	return _u
 }
 
+// SetPlanOnly sets the "plan_only" field.
+func (_u *KeyUpdateOne) SetPlanOnly(v bool) *KeyUpdateOne {
+	_u.mutation.SetPlanOnly(v)
+	return _u
+}
+
+// SetNillablePlanOnly sets the "plan_only" field if the given value is not nil.
+func (_u *KeyUpdateOne) SetNillablePlanOnly(v *bool) *KeyUpdateOne {
+	if v != nil {
+		_u.SetPlanOnly(*v)
+	}
+	return _u
+}
+
+// SetLastUsedAt sets the "last_used_at" field.
+func (_u *KeyUpdateOne) SetLastUsedAt(v time.Time) *KeyUpdateOne {
+	_u.mutation.SetLastUsedAt(v)
+	return _u
+}
+
+// SetNillableLastUsedAt sets the "last_used_at" field if the given value is not nil.
+func (_u *KeyUpdateOne) SetNillableLastUsedAt(v *time.Time) *KeyUpdateOne {
+	if v != nil {
+		_u.SetLastUsedAt(*v)
+	}
+	return _u
+}
+
+// ClearLastUsedAt clears the value of the "last_used_at" field.
+func (_u *KeyUpdateOne) ClearLastUsedAt() *KeyUpdateOne {
+	_u.mutation.ClearLastUsedAt()
+	return _u
+}
+
+// SetSealed sets the "sealed" field.
+func (_u *KeyUpdateOne) SetSealed(v []byte) *KeyUpdateOne {
+	_u.mutation.SetSealed(v)
+	return _u
+}
+
+// ClearSealed clears the value of the "sealed" field.
+func (_u *KeyUpdateOne) ClearSealed() *KeyUpdateOne {
+	_u.mutation.ClearSealed()
+	return _u
+}
+
 // SetProject sets the "project" edge to the Project entity.
 func (_u *KeyUpdateOne) SetProject(v *Project) *KeyUpdateOne {
 	return _u.SetProjectID(v.ID)
@@ -859,6 +966,21 @@ func (_u *KeyUpdateOne) sqlSave(ctx context.Context) (_node *Key, err error) {
 	}
 	if _u.mutation.CreatedByCleared() {
 		_spec.ClearField(key.FieldCreatedBy, field.TypeString)
+	}
+	if value, ok := _u.mutation.PlanOnly(); ok {
+		_spec.SetField(key.FieldPlanOnly, field.TypeBool, value)
+	}
+	if value, ok := _u.mutation.LastUsedAt(); ok {
+		_spec.SetField(key.FieldLastUsedAt, field.TypeTime, value)
+	}
+	if _u.mutation.LastUsedAtCleared() {
+		_spec.ClearField(key.FieldLastUsedAt, field.TypeTime)
+	}
+	if value, ok := _u.mutation.Sealed(); ok {
+		_spec.SetField(key.FieldSealed, field.TypeBytes, value)
+	}
+	if _u.mutation.SealedCleared() {
+		_spec.ClearField(key.FieldSealed, field.TypeBytes)
 	}
 	if _u.mutation.ProjectCleared() {
 		edge := &sqlgraph.EdgeSpec{

@@ -4,8 +4,11 @@ package ent
 
 import (
 	"infergate/ent/accesstoken"
+	"infergate/ent/auditevent"
 	"infergate/ent/batch"
+	"infergate/ent/budgetnotice"
 	"infergate/ent/capture"
+	"infergate/ent/delivery"
 	"infergate/ent/deployment"
 	"infergate/ent/devicespan"
 	"infergate/ent/event"
@@ -25,11 +28,13 @@ import (
 	"infergate/ent/rule"
 	"infergate/ent/schema"
 	"infergate/ent/secret"
+	"infergate/ent/setmember"
 	"infergate/ent/spend"
 	"infergate/ent/tally"
 	"infergate/ent/trialsample"
 	"infergate/ent/usage"
 	"infergate/ent/virtualmodel"
+	"infergate/ent/webhook"
 	"infergate/internal/spec"
 
 	"github.com/google/uuid"
@@ -54,6 +59,19 @@ func init() {
 	accesstokenDescID := accesstokenMixinFields0[0].Descriptor()
 	// accesstoken.DefaultID holds the default value on creation for the id field.
 	accesstoken.DefaultID = accesstokenDescID.Default.(func() uuid.UUID)
+	auditeventMixin := schema.AuditEvent{}.Mixin()
+	auditeventMixinFields0 := auditeventMixin[0].Fields()
+	_ = auditeventMixinFields0
+	auditeventFields := schema.AuditEvent{}.Fields()
+	_ = auditeventFields
+	// auditeventDescCount is the schema descriptor for count field.
+	auditeventDescCount := auditeventFields[7].Descriptor()
+	// auditevent.DefaultCount holds the default value on creation for the count field.
+	auditevent.DefaultCount = auditeventDescCount.Default.(int)
+	// auditeventDescID is the schema descriptor for id field.
+	auditeventDescID := auditeventMixinFields0[0].Descriptor()
+	// auditevent.DefaultID holds the default value on creation for the id field.
+	auditevent.DefaultID = auditeventDescID.Default.(func() uuid.UUID)
 	batchMixin := schema.Batch{}.Mixin()
 	batchMixinFields0 := batchMixin[0].Fields()
 	_ = batchMixinFields0
@@ -91,6 +109,12 @@ func init() {
 	batchDescID := batchMixinFields0[0].Descriptor()
 	// batch.DefaultID holds the default value on creation for the id field.
 	batch.DefaultID = batchDescID.Default.(func() uuid.UUID)
+	budgetnoticeFields := schema.BudgetNotice{}.Fields()
+	_ = budgetnoticeFields
+	// budgetnoticeDescID is the schema descriptor for id field.
+	budgetnoticeDescID := budgetnoticeFields[0].Descriptor()
+	// budgetnotice.DefaultID holds the default value on creation for the id field.
+	budgetnotice.DefaultID = budgetnoticeDescID.Default.(func() uuid.UUID)
 	captureMixin := schema.Capture{}.Mixin()
 	captureMixinFields0 := captureMixin[0].Fields()
 	_ = captureMixinFields0
@@ -100,6 +124,19 @@ func init() {
 	captureDescID := captureMixinFields0[0].Descriptor()
 	// capture.DefaultID holds the default value on creation for the id field.
 	capture.DefaultID = captureDescID.Default.(func() uuid.UUID)
+	deliveryMixin := schema.Delivery{}.Mixin()
+	deliveryMixinFields0 := deliveryMixin[0].Fields()
+	_ = deliveryMixinFields0
+	deliveryFields := schema.Delivery{}.Fields()
+	_ = deliveryFields
+	// deliveryDescAttempts is the schema descriptor for attempts field.
+	deliveryDescAttempts := deliveryFields[3].Descriptor()
+	// delivery.DefaultAttempts holds the default value on creation for the attempts field.
+	delivery.DefaultAttempts = deliveryDescAttempts.Default.(int)
+	// deliveryDescID is the schema descriptor for id field.
+	deliveryDescID := deliveryMixinFields0[0].Descriptor()
+	// delivery.DefaultID holds the default value on creation for the id field.
+	delivery.DefaultID = deliveryDescID.Default.(func() uuid.UUID)
 	deploymentMixin := schema.Deployment{}.Mixin()
 	deploymentMixinFields0 := deploymentMixin[0].Fields()
 	_ = deploymentMixinFields0
@@ -212,6 +249,10 @@ func init() {
 	keyDescPriority := keyMixinFields1[3].Descriptor()
 	// key.DefaultPriority holds the default value on creation for the priority field.
 	key.DefaultPriority = spec.Priority(keyDescPriority.Default.(string))
+	// keyDescPlanOnly is the schema descriptor for plan_only field.
+	keyDescPlanOnly := keyFields[8].Descriptor()
+	// key.DefaultPlanOnly holds the default value on creation for the plan_only field.
+	key.DefaultPlanOnly = keyDescPlanOnly.Default.(bool)
 	// keyDescID is the schema descriptor for id field.
 	keyDescID := keyMixinFields0[0].Descriptor()
 	// key.DefaultID holds the default value on creation for the id field.
@@ -317,10 +358,20 @@ func init() {
 	_ = secretMixinFields0
 	secretFields := schema.Secret{}.Fields()
 	_ = secretFields
+	// secretDescLocked is the schema descriptor for locked field.
+	secretDescLocked := secretFields[3].Descriptor()
+	// secret.DefaultLocked holds the default value on creation for the locked field.
+	secret.DefaultLocked = secretDescLocked.Default.(bool)
 	// secretDescID is the schema descriptor for id field.
 	secretDescID := secretMixinFields0[0].Descriptor()
 	// secret.DefaultID holds the default value on creation for the id field.
 	secret.DefaultID = secretDescID.Default.(func() uuid.UUID)
+	setmemberFields := schema.SetMember{}.Fields()
+	_ = setmemberFields
+	// setmemberDescID is the schema descriptor for id field.
+	setmemberDescID := setmemberFields[0].Descriptor()
+	// setmember.DefaultID holds the default value on creation for the id field.
+	setmember.DefaultID = setmemberDescID.Default.(func() uuid.UUID)
 	spendFields := schema.Spend{}.Fields()
 	_ = spendFields
 	// spendDescID is the schema descriptor for id field.
@@ -393,4 +444,13 @@ func init() {
 	virtualmodelDescID := virtualmodelMixinFields0[0].Descriptor()
 	// virtualmodel.DefaultID holds the default value on creation for the id field.
 	virtualmodel.DefaultID = virtualmodelDescID.Default.(func() uuid.UUID)
+	webhookMixin := schema.Webhook{}.Mixin()
+	webhookMixinFields0 := webhookMixin[0].Fields()
+	_ = webhookMixinFields0
+	webhookFields := schema.Webhook{}.Fields()
+	_ = webhookFields
+	// webhookDescID is the schema descriptor for id field.
+	webhookDescID := webhookMixinFields0[0].Descriptor()
+	// webhook.DefaultID holds the default value on creation for the id field.
+	webhook.DefaultID = webhookDescID.Default.(func() uuid.UUID)
 }

@@ -52,6 +52,20 @@ func (_c *SecretCreate) SetUpdatedAt(v time.Time) *SecretCreate {
 	return _c
 }
 
+// SetLocked sets the "locked" field.
+func (_c *SecretCreate) SetLocked(v bool) *SecretCreate {
+	_c.mutation.SetLocked(v)
+	return _c
+}
+
+// SetNillableLocked sets the "locked" field if the given value is not nil.
+func (_c *SecretCreate) SetNillableLocked(v *bool) *SecretCreate {
+	if v != nil {
+		_c.SetLocked(*v)
+	}
+	return _c
+}
+
 // SetID sets the "id" field.
 func (_c *SecretCreate) SetID(v uuid.UUID) *SecretCreate {
 	_c.mutation.SetID(v)
@@ -106,6 +120,10 @@ func (_c *SecretCreate) ExecX(ctx context.Context) {
 
 // defaults sets the default values of the builder before save.
 func (_c *SecretCreate) defaults() {
+	if _, ok := _c.mutation.Locked(); !ok {
+		v := secret.DefaultLocked
+		_c.mutation.SetLocked(v)
+	}
 	if _, ok := _c.mutation.ID(); !ok {
 		v := secret.DefaultID()
 		_c.mutation.SetID(v)
@@ -128,6 +146,9 @@ func (_c *SecretCreate) check() error {
 	}
 	if _, ok := _c.mutation.UpdatedAt(); !ok {
 		return &ValidationError{Name: "updated_at", err: errors.New(`ent: missing required field "Secret.updated_at"`)}
+	}
+	if _, ok := _c.mutation.Locked(); !ok {
+		return &ValidationError{Name: "locked", err: errors.New(`ent: missing required field "Secret.locked"`)}
 	}
 	if len(_c.mutation.ProjectIDs()) == 0 {
 		return &ValidationError{Name: "project", err: errors.New(`ent: missing required edge "Secret.project"`)}
@@ -182,6 +203,10 @@ func (_c *SecretCreate) createSpec() (*Secret, *sqlgraph.CreateSpec) {
 	if value, ok := _c.mutation.UpdatedAt(); ok {
 		_spec.SetField(secret.FieldUpdatedAt, field.TypeTime, value)
 		_node.UpdatedAt = value
+	}
+	if value, ok := _c.mutation.Locked(); ok {
+		_spec.SetField(secret.FieldLocked, field.TypeBool, value)
+		_node.Locked = value
 	}
 	if nodes := _c.mutation.ProjectIDs(); len(nodes) > 0 {
 		edge := &sqlgraph.EdgeSpec{

@@ -63,6 +63,20 @@ func (_u *SecretUpdate) SetNillableUpdatedAt(v *time.Time) *SecretUpdate {
 	return _u
 }
 
+// SetLocked sets the "locked" field.
+func (_u *SecretUpdate) SetLocked(v bool) *SecretUpdate {
+	_u.mutation.SetLocked(v)
+	return _u
+}
+
+// SetNillableLocked sets the "locked" field if the given value is not nil.
+func (_u *SecretUpdate) SetNillableLocked(v *bool) *SecretUpdate {
+	if v != nil {
+		_u.SetLocked(*v)
+	}
+	return _u
+}
+
 // Mutation returns the SecretMutation object of the builder.
 func (_u *SecretUpdate) Mutation() *SecretMutation {
 	return _u.mutation
@@ -130,6 +144,9 @@ func (_u *SecretUpdate) sqlSave(ctx context.Context) (_node int, err error) {
 	if value, ok := _u.mutation.UpdatedAt(); ok {
 		_spec.SetField(secret.FieldUpdatedAt, field.TypeTime, value)
 	}
+	if value, ok := _u.mutation.Locked(); ok {
+		_spec.SetField(secret.FieldLocked, field.TypeBool, value)
+	}
 	_spec.AddModifiers(_u.modifiers...)
 	if _node, err = sqlgraph.UpdateNodes(ctx, _u.driver, _spec); err != nil {
 		if _, ok := err.(*sqlgraph.NotFoundError); ok {
@@ -182,6 +199,20 @@ func (_u *SecretUpdateOne) SetUpdatedAt(v time.Time) *SecretUpdateOne {
 func (_u *SecretUpdateOne) SetNillableUpdatedAt(v *time.Time) *SecretUpdateOne {
 	if v != nil {
 		_u.SetUpdatedAt(*v)
+	}
+	return _u
+}
+
+// SetLocked sets the "locked" field.
+func (_u *SecretUpdateOne) SetLocked(v bool) *SecretUpdateOne {
+	_u.mutation.SetLocked(v)
+	return _u
+}
+
+// SetNillableLocked sets the "locked" field if the given value is not nil.
+func (_u *SecretUpdateOne) SetNillableLocked(v *bool) *SecretUpdateOne {
+	if v != nil {
+		_u.SetLocked(*v)
 	}
 	return _u
 }
@@ -282,6 +313,9 @@ func (_u *SecretUpdateOne) sqlSave(ctx context.Context) (_node *Secret, err erro
 	}
 	if value, ok := _u.mutation.UpdatedAt(); ok {
 		_spec.SetField(secret.FieldUpdatedAt, field.TypeTime, value)
+	}
+	if value, ok := _u.mutation.Locked(); ok {
+		_spec.SetField(secret.FieldLocked, field.TypeBool, value)
 	}
 	_spec.AddModifiers(_u.modifiers...)
 	_node = &Secret{config: _u.config}

@@ -16,10 +16,16 @@ type Tx struct {
 	config
 	// AccessToken is the client for interacting with the AccessToken builders.
 	AccessToken *AccessTokenClient
+	// AuditEvent is the client for interacting with the AuditEvent builders.
+	AuditEvent *AuditEventClient
 	// Batch is the client for interacting with the Batch builders.
 	Batch *BatchClient
+	// BudgetNotice is the client for interacting with the BudgetNotice builders.
+	BudgetNotice *BudgetNoticeClient
 	// Capture is the client for interacting with the Capture builders.
 	Capture *CaptureClient
+	// Delivery is the client for interacting with the Delivery builders.
+	Delivery *DeliveryClient
 	// Deployment is the client for interacting with the Deployment builders.
 	Deployment *DeploymentClient
 	// DeviceSpan is the client for interacting with the DeviceSpan builders.
@@ -64,6 +70,8 @@ type Tx struct {
 	Rule *RuleClient
 	// Secret is the client for interacting with the Secret builders.
 	Secret *SecretClient
+	// SetMember is the client for interacting with the SetMember builders.
+	SetMember *SetMemberClient
 	// Spend is the client for interacting with the Spend builders.
 	Spend *SpendClient
 	// Tally is the client for interacting with the Tally builders.
@@ -76,6 +84,8 @@ type Tx struct {
 	UsageSum *UsageSumClient
 	// VirtualModel is the client for interacting with the VirtualModel builders.
 	VirtualModel *VirtualModelClient
+	// Webhook is the client for interacting with the Webhook builders.
+	Webhook *WebhookClient
 
 	// lazily loaded.
 	client     *Client
@@ -208,8 +218,11 @@ func (tx *Tx) Client() *Client {
 
 func (tx *Tx) init() {
 	tx.AccessToken = NewAccessTokenClient(tx.config)
+	tx.AuditEvent = NewAuditEventClient(tx.config)
 	tx.Batch = NewBatchClient(tx.config)
+	tx.BudgetNotice = NewBudgetNoticeClient(tx.config)
 	tx.Capture = NewCaptureClient(tx.config)
+	tx.Delivery = NewDeliveryClient(tx.config)
 	tx.Deployment = NewDeploymentClient(tx.config)
 	tx.DeviceSpan = NewDeviceSpanClient(tx.config)
 	tx.Event = NewEventClient(tx.config)
@@ -232,12 +245,14 @@ func (tx *Tx) init() {
 	tx.RevisionRef = NewRevisionRefClient(tx.config)
 	tx.Rule = NewRuleClient(tx.config)
 	tx.Secret = NewSecretClient(tx.config)
+	tx.SetMember = NewSetMemberClient(tx.config)
 	tx.Spend = NewSpendClient(tx.config)
 	tx.Tally = NewTallyClient(tx.config)
 	tx.TrialSample = NewTrialSampleClient(tx.config)
 	tx.Usage = NewUsageClient(tx.config)
 	tx.UsageSum = NewUsageSumClient(tx.config)
 	tx.VirtualModel = NewVirtualModelClient(tx.config)
+	tx.Webhook = NewWebhookClient(tx.config)
 }
 
 // txDriver wraps the given dialect.Tx with a nop dialect.Driver implementation.

@@ -16,6 +16,9 @@ import (
 type planFields struct{ *resolver }
 
 func (planFields) Memory(_ context.Context, plan *deployments.Plan) (*fit.Estimate, error) {
+	if plan.Memory == nil {
+		return nil, nil
+	}
 	return plan.Memory(), nil
 }
 

@@ -68,8 +68,8 @@ func (q queryResolver) RevisionPresets(ctx context.Context, filter map[string]an
 }
 
 func (m mutationResolver) UpsertRevisionPreset(ctx context.Context, input catalog.Preset) (*model.RevisionPresetPayload, error) {
-	row, err := m.catalog.UpsertPreset(ctx, input)
-	return &model.RevisionPresetPayload{Preset: presetKind.singleNode(ctx, m.resolver, row)}, err
+	a, err := m.catalog.UpsertPreset(ctx, input)
+	return &model.RevisionPresetPayload{Preset: presetKind.singleNode(ctx, m.resolver, a.Row), Changed: a.Changed, Warnings: a.Warnings}, err
 }
 
 func (m mutationResolver) DeleteRevisionPreset(ctx context.Context, input model.Ref) (*model.DeletedPayload, error) {
@@ -89,8 +89,13 @@ func (q queryResolver) Vfolders(ctx context.Context, filter map[string]any,
 }
 
 func (m mutationResolver) CreateVFolder(ctx context.Context, input catalog.NewFolder) (*model.VFolderPayload, error) {
-	row, err := m.catalog.CreateFolder(ctx, input)
-	return &model.VFolderPayload{VFolder: folderKind.singleNode(ctx, m.resolver, row)}, err
+	a, err := m.catalog.CreateFolder(ctx, input)
+	return &model.VFolderPayload{VFolder: folderKind.singleNode(ctx, m.resolver, a.Row), Changed: a.Changed}, err
+}
+
+func (m mutationResolver) ApplyVFolder(ctx context.Context, input catalog.NewFolder) (*model.VFolderPayload, error) {
+	a, err := m.catalog.ApplyFolder(ctx, input)
+	return &model.VFolderPayload{VFolder: folderKind.singleNode(ctx, m.resolver, a.Row), Changed: a.Changed}, err
 }
 
 func (m mutationResolver) DeleteVFolder(ctx context.Context, input model.Ref) (*model.DeletedPayload, error) {
@@ -121,6 +126,11 @@ func (f secretFields) UsedBy(ctx context.Context, s *model.Secret) ([]*model.Dep
 
 func (m mutationResolver) SetProjectSecret(ctx context.Context, input catalog.Secret) (*model.ProjectSecretPayload, error) {
 	row, err := m.catalog.SetSecret(ctx, input)
+	return &model.ProjectSecretPayload{Secret: secretKind.singleNode(ctx, m.resolver, row)}, err
+}
+
+func (m mutationResolver) LockProjectSecret(ctx context.Context, input catalog.Lock) (*model.ProjectSecretPayload, error) {
+	row, err := m.catalog.LockSecret(ctx, input)
 	return &model.ProjectSecretPayload{Secret: secretKind.singleNode(ctx, m.resolver, row)}, err
 }
 

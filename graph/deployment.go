@@ -45,7 +45,7 @@ func (f deploymentFields) ReplicaState(ctx context.Context, d *model.Deployment)
 // payload returns a function that turns a service's result into a mutation's answer.
 func (m mutationResolver) payload(ctx context.Context) func(deployments.Outcome, error) (*model.DeploymentPayload, error) {
 	return func(o deployments.Outcome, err error) (*model.DeploymentPayload, error) {
-		return &model.DeploymentPayload{Deployment: deploymentKind.singleNode(ctx, m.resolver, o.Deployment), Changed: o.Changed, Warnings: o.Warnings}, err
+		return &model.DeploymentPayload{Deployment: deploymentKind.singleNode(ctx, m.resolver, o.Deployment), Changed: o.Changed, Changes: o.Changes, Warnings: o.Warnings}, err
 	}
 }
 

@@ -42,6 +42,14 @@ func (m mutationResolver) CreateProject(ctx context.Context, input identity.NewP
 	return &model.ProjectPayload{Project: projectKind.singleNode(ctx, m.resolver, row)}, err
 }
 
+func (m mutationResolver) ApplyProject(ctx context.Context, input identity.Project) (*model.ProjectPayload, error) {
+	a, err := m.identity.ApplyProject(ctx, input)
+	if err != nil {
+		return nil, err
+	}
+	return &model.ProjectPayload{Project: projectKind.singleNode(ctx, m.resolver, a.Row), Warnings: m.unpriced(ctx, a.Row.Budget, a.Row.ID, nil)}, nil
+}
+
 func (m mutationResolver) UpdateProject(ctx context.Context, input model.ProjectUpdate) (*model.ProjectPayload, error) {
 	row, err := m.identity.UpdateProject(ctx, input.Request())
 	if err != nil {

@@ -82,6 +82,12 @@ var (
 	batchKind = kindOf(query.Batches, func(row *ent.Batch, c *model.Cohort[ent.Batch]) *model.Batch {
 		return &model.Batch{Batch: row, Cohort: c}
 	})
+	auditKind = kindOf(query.AuditEvents, func(row *ent.AuditEvent, _ *model.Cohort[ent.AuditEvent]) *model.AuditEvent {
+		return &model.AuditEvent{AuditEvent: row}
+	})
+	webhookKind = kindOf(query.Webhooks, func(row *ent.Webhook, c *model.Cohort[ent.Webhook]) *model.Webhook {
+		return &model.Webhook{Webhook: row, Cohort: c}
+	})
 	keyKind = kindOf(query.Keys, func(row *ent.Key, c *model.Cohort[ent.Key]) *model.Key {
 		return &model.Key{Key: row, Cohort: c}
 	})

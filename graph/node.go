@@ -27,7 +27,7 @@ func (k kind[T, N]) byID(ctx context.Context, r *resolver, ids []uuid.UUID) (map
 // nodeKinds has every kind of node but the engines, the likeliest first.
 var nodeKinds = []finder{
 	deploymentKind, revisionKind, replicaKind, ruleKind, tokenKind, eventKind, policyKind, presetKind, imageKind, folderKind, secretKind,
-	projectKind, keyKind, virtualModelKind, providerKind, batchKind, captureKind,
+	projectKind, keyKind, virtualModelKind, providerKind, batchKind, webhookKind, captureKind, auditKind,
 }
 
 func (q queryResolver) Node(ctx context.Context, ref string) (model.Node, error) {

@@ -10,6 +10,7 @@ import (
 	"infergate/graph/model"
 	"infergate/internal/deployer"
 	"infergate/internal/fault"
+	"infergate/internal/rollout"
 	"infergate/internal/service/deployments"
 	"infergate/internal/spec"
 	"infergate/internal/store/query"
@@ -53,6 +54,16 @@ func (f revisionFields) Image(ctx context.Context, r *model.Revision) (*model.Im
 
 func (f revisionFields) ModelVfolder(ctx context.Context, r *model.Revision) (*model.Folder, error) {
 	return linked(ctx, f.resolver, folderKind, r.Cohort, r.Revision, func(r *ent.Revision) uuid.UUID { return r.ModelFolderID })
+}
+
+func (f revisionFields) Standing(ctx context.Context, r *model.Revision) (rollout.Standing, error) {
+	states, err := model.Once(r.Cohort, "states", func() (map[uuid.UUID]*model.Deployment, error) {
+		return deploymentKind.get(ctx, f.resolver, distinctIDs(r.Cohort.Rows, revisionOwner))
+	})
+	if d := states[r.DeploymentID]; d != nil {
+		return d.State.StandingOf(r.ID), nil
+	}
+	return rollout.Unused, err
 }
 
 func (f revisionFields) Manifests(ctx context.Context, r *model.Revision) (*string, error) {

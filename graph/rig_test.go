@@ -140,7 +140,11 @@ func (r *rig) write(do func(tx *store.Tx)) {
 // dump returns every row of every table.
 func (r *rig) dump() (all []string) {
 	for _, table := range migrate.Tables {
-		rows, err := r.store.Read().QueryContext(r.t.Context(), "SELECT * FROM "+table.Name+" ORDER BY id")
+		query := "SELECT * FROM " + table.Name
+		if table == migrate.AuditEventsTable {
+			query += " WHERE NOT forbidden" // a refusal is meant to leave that record
+		}
+		rows, err := r.store.Read().QueryContext(r.t.Context(), query+" ORDER BY id")
 		require.NoError(r.t, err)
 		for rows.Next() {
 			cells := make([]any, len(table.Columns))

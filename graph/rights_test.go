@@ -24,6 +24,7 @@ func TestNoFieldLeaksOrLetsAStrangerWrite(t *testing.T) {
 		w := newWorld(r)
 		viewer, stranger := r.as("VIEWER", "red"), r.as("MEMBER", "blue")
 		callers := []*rig{r.as("CALLER", "red"), r.as("CALLER", "blue")}
+		planner := r.As(r.mutate("createApiKey", `{userName: "pipeline", role: ADMIN, planOnly: true}`, "key").Get("key").Str)
 		queries := w.operations("query", schema.Query)
 
 		// The walk proves something only if it finds the marks where they may be seen.
@@ -55,6 +56,9 @@ func TestNoFieldLeaksOrLetsAStrangerWrite(t *testing.T) {
 			if strings.HasPrefix(operation, "mutation") && assert.NotEmpty(t, response.Errors, operation) {
 				assert.Equal(t, "FORBIDDEN", response.Errors[0].Code, operation)
 			}
+
+			response = planner.Do(operation)
+			assert.NotContains(t, shown(response), markValue, "a planOnly key's %s", name)
 
 			// Without a project's ID these act in the stranger's own, as they may.
 			if strings.Contains(operation, `"`+`"`) && strings.HasPrefix(operation, "mutation") {

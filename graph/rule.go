@@ -31,13 +31,13 @@ func (f ruleFields) Deployment(ctx context.Context, r *model.Rule) (*model.Deplo
 }
 
 func (m mutationResolver) CreateAutoScalingRule(ctx context.Context, input deployments.NewRule) (*model.AutoScalingRulePayload, error) {
-	row, err := m.deployments.CreateRule(ctx, input)
-	return &model.AutoScalingRulePayload{Rule: ruleKind.singleNode(ctx, m.resolver, row)}, err
+	a, err := m.deployments.CreateRule(ctx, input)
+	return &model.AutoScalingRulePayload{Rule: ruleKind.singleNode(ctx, m.resolver, a.Row), Warnings: a.Warnings}, err
 }
 
 func (m mutationResolver) UpdateAutoScalingRule(ctx context.Context, input model.RuleUpdate) (*model.AutoScalingRulePayload, error) {
-	row, err := m.deployments.UpdateRule(ctx, input.Request())
-	return &model.AutoScalingRulePayload{Rule: ruleKind.singleNode(ctx, m.resolver, row)}, err
+	a, err := m.deployments.UpdateRule(ctx, input.Request())
+	return &model.AutoScalingRulePayload{Rule: ruleKind.singleNode(ctx, m.resolver, a.Row), Warnings: a.Warnings}, err
 }
 
 func (m mutationResolver) DeleteAutoScalingRule(ctx context.Context, input model.Ref) (*model.DeletedPayload, error) {

@@ -16,9 +16,11 @@ import (
 	"infergate/internal/service"
 	"infergate/internal/service/catalog"
 	"infergate/internal/service/deployments"
+	"infergate/internal/service/documents"
 	"infergate/internal/service/identity"
 	"infergate/internal/service/logs"
 	"infergate/internal/service/models"
+	"infergate/internal/service/webhooks"
 	"infergate/internal/share"
 	"infergate/internal/spec"
 	"infergate/internal/store/query"
@@ -40,14 +42,14 @@ type Deps struct {
 func NewSchema(deps Deps) graphql.ExecutableSchema {
 	r := &resolver{
 		Deps: deps, deployments: deployments.New(deps.Deps), catalog: catalog.New(deps.Deps), identity: identity.New(deps.Deps), logs: logs.New(deps.Deps),
-		models:     models.New(deps.Deps),
+		models: models.New(deps.Deps), webhooks: webhooks.New(deps.Deps), documents: documents.New(deps.Deps),
 		watchers:   &watchers{store: deps.Store, byTopic: map[uuid.UUID]map[*backlog]bool{}},
 		logStreams: config.Pool(deps.Config.Limits, "log-streams", deps.Config.Limits.LogStreams),
 	}
 	if deps.Feed != nil {
 		deps.Feed.Follow(r.watchers.follow)
 	}
-	return generated.NewExecutableSchema(generated.Config{Resolvers: root{r}})
+	return audited{generated.NewExecutableSchema(generated.Config{Resolvers: root{r}}), deps.Store}
 }
 
 // resolver is what all resolvers share.
@@ -58,6 +60,8 @@ type resolver struct {
 	identity    *identity.Service
 	logs        *logs.Service
 	models      *models.Service
+	webhooks    *webhooks.Service
+	documents   *documents.Service
 	watchers    *watchers
 	logStreams  *share.Pool
 }
@@ -96,5 +100,6 @@ func (r root) ApiKey() generated.ApiKeyResolver                   { return keyFi
 func (r root) NetworkAccess() generated.NetworkAccessResolver     { return networkFields(r) }
 func (r root) VirtualModel() generated.VirtualModelResolver       { return virtualModelFields(r) }
 func (r root) Provider() generated.ProviderResolver               { return providerFields(r) }
+func (r root) Webhook() generated.WebhookResolver                 { return webhookFields(r) }
 func (r root) Batch() generated.BatchResolver                     { return batchFields(r) }
 func (r root) DeploymentPlan() generated.DeploymentPlanResolver   { return planFields(r) }

@@ -1,7 +1,9 @@
 package graph
 
 import (
+	"cmp"
 	"context"
+	"strconv"
 	"time"
 
 	"github.com/google/uuid"
@@ -19,7 +21,7 @@ import (
 func (f deploymentFields) RequestCaptures(ctx context.Context, d *model.Deployment, filter map[string]any,
 	first *int, after *string, last *int, before *string, limit, offset *int,
 ) (*model.CaptureConnection, error) {
-	if err := access.From(ctx).Require(spec.Member, "read captures"); err != nil {
+	if err := access.From(ctx).RequireValues("read captures"); err != nil {
 		return nil, err
 	}
 	return captureKind.listOf(ctx, f.resolver, d, listArgs{filter: filter, paging: paging(first, after, last, before, limit, offset)})
@@ -29,6 +31,12 @@ func (f deploymentFields) Usage(ctx context.Context, d *model.Deployment, from t
 	accessTokenID, apiKeyID, revisionID *string,
 ) ([]*usage.Point, error) {
 	var p fault.Problems
+	if number, err := strconv.Atoi(*cmp.Or(revisionID, new(""))); err == nil {
+		id, err := query.RevisionNumbered(ctx, f.view(ctx), d.ID, number)
+		if revisionID = new(id.String()); err != nil {
+			return nil, fault.Under("revisionId", err)
+		}
+	}
 	return f.usage(ctx, &p, to, stepSeconds, usage.Query{
 		ProjectID: d.ProjectID, DeploymentID: d.ID, From: from, DeviceHourPrice: f.deviceHourPrice(d.ResourceGroup),
 		AccessTokenID: idOf(&p, "accessTokenId", accessTokenID), APIKeyID: idOf(&p, "apiKeyId", apiKeyID), RevisionID: idOf(&p, "revisionId", revisionID),

@@ -9,7 +9,6 @@ import (
 	"infergate/ent"
 	"infergate/graph/model"
 	"infergate/internal/access"
-	"infergate/internal/spec"
 	"infergate/internal/store/query"
 	"infergate/internal/traffic"
 )
@@ -17,7 +16,7 @@ import (
 type trialFields struct{ *resolver }
 
 func (f trialFields) Disagreements(ctx context.Context, t *model.Trial) ([]*ent.TrialSample, error) {
-	if err := access.From(ctx).Require(spec.Member, "read a trial's requests"); err != nil {
+	if err := access.From(ctx).RequireValues("read a trial's requests"); err != nil {
 		return nil, err
 	}
 	return query.Disagreements(ctx, f.view(ctx), t.Of.ID())

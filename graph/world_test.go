@@ -9,6 +9,7 @@ import (
 
 	"github.com/vektah/gqlparser/v2/ast"
 
+	"infergate/ent/auditevent"
 	"infergate/graph"
 	"infergate/internal/spec"
 	"infergate/internal/store"
@@ -55,6 +56,7 @@ func newWorld(r *rig) world {
 	create("AccessToken", "createAccessToken", `{modelDeploymentId: "`+id+`", name: "NAME", expiresAt: "2999-01-01", token: "0123456789-SECRET"}`, "accessToken")
 	r.mutate("setProjectSecret", `{projectId: "red", name: "provider", value: "`+markSecret+`"}`, "secret { id }")
 	create("Provider", "applyProvider", `{projectId: "red", name: "NAME", baseUrl: "http://127.0.0.1:1/NAME", apiKeySecret: "provider"}`, "provider")
+	create("Webhook", "applyWebhook", `{projectId: "red", name: "NAME", url: "http://127.0.0.1:1/SECRET"}`, "webhook")
 	// That blue may call them must let it read nothing of them.
 	r.as("MEMBER", "blue")
 	create("VirtualModel", "applyVirtualModel",
@@ -75,6 +77,7 @@ func newWorld(r *rig) world {
 		w.ids["Batch"] = tx.Batch.Create().SetProjectID(d.ProjectID).SetMakerID(d.ID).SetCreatedAt(tx.Now).SetExpiresAt(tx.Now).SetKeepSeconds(1).
 			SetVoucher([]byte(`{"hash": "` + markSecret + `"}`)).SetEndpoint("/").SetMetadata(nil).SetInputID(d.ID).SetOutputID(d.ID).SetErrorsID(d.ID).
 			SetStatus("failed").SetModel(markProject).SetProblems([]spec.BatchProblem{{Message: markValue}}).SaveX(ctx).ID.String()
+		w.ids["AuditEvent"] = tx.AuditEvent.Query().Where(auditevent.Action("createDeployment")).OnlyIDX(ctx).String()
 		w.ids["ModelRevision"], w.ids["DeploymentPolicy"] = d.LatestRevisionID.String(), d.PolicyID.String()
 		w.ids["ContainerImage"], w.ids["DeploymentEvent"] = tx.Image.Query().OnlyIDX(ctx).String(), tx.Event.Query().FirstIDX(ctx).String()
 	})
@@ -92,7 +95,7 @@ func literal(t *ast.Type, id string) string {
 	case ast.InputObject:
 		var fields []string
 		for _, field := range definition.Fields {
-			if (field.Type.NonNull && field.DefaultValue == nil) || field.Name == "projectId" {
+			if (field.Type.NonNull && field.DefaultValue == nil) || field.Name == "projectId" || (definition.Name == "DocumentInput" && field.Name == "virtualModel") {
 				fields = append(fields, field.Name+": "+literal(field.Type, id))
 			}
 		}

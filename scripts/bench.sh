@@ -15,7 +15,7 @@ test/testbed/cluster.sh install
 set -a
 INFERGATE_TEST_ALL=1
 INFERGATE_TEST_NEW_NODE=$TOOLS/node/bin/node
-INFERGATE_TEST_NGINX=$(find_nginx)
+INFERGATE_TEST_NGINX=$(find_debian nginx /usr/sbin/nginx)
 # The benchmarks start their own clusters there. The trap is for one that is interrupted.
 TESTBED_STATE=$TOOLS/cluster-$$
 set +a

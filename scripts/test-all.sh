@@ -16,7 +16,8 @@ set -a
 INFERGATE_TEST_ALL=1
 INFERGATE_TEST_PYTHON=$TOOLS/python/bin/python
 INFERGATE_TEST_NODE=$(command -v node)
-INFERGATE_TEST_NGINX=$(find_nginx)
+INFERGATE_TEST_NGINX=$(find_debian nginx /usr/sbin/nginx)
+INFERGATE_TEST_PROMTOOL=$(find_debian prometheus /usr/bin/promtool)
 INFERGATE_TEST_PROMETHEUS=$TOOLS/prometheus/bin/prometheus
 set +a
 trap stop_postgres EXIT

@@ -123,15 +123,16 @@ find_postgres() {
   echo "$TOOLS/postgres/bin"
 }
 
-# Prints the path of nginx. Debian's package is only unpacked, as installing it would start a server.
-find_nginx() {
-  command -v nginx && return
-  if [[ ! -x $TOOLS/nginx/usr/sbin/nginx ]]; then
-    command -v apt-get >/dev/null || die "The tests need nginx on PATH."
-    mkdir -p "$TOOLS/nginx"
-    (cd "$TOOLS/nginx" && apt-get download nginx && dpkg --extract nginx_*.deb .) >&2
+# find_debian PACKAGE PATH: prints where a program is. The package is only unpacked, as installing it would start a server.
+find_debian() {
+  local program=${2##*/} dir=$TOOLS/${2##*/}
+  command -v "$program" && return
+  if [[ ! -x $dir$2 ]]; then
+    command -v apt-get >/dev/null || die "The tests need $program on PATH."
+    mkdir -p "$dir"
+    (cd "$dir" && apt-get download "$1" && dpkg --extract "$1"_*.deb .) >&2
   fi
-  echo "$TOOLS/nginx/usr/sbin/nginx"
+  echo "$dir$2"
 }
 
 # The directory of the PostgreSQL that start_postgres made, whatever the environment has under that name.

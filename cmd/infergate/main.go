@@ -3,6 +3,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"os/signal"
@@ -23,6 +24,9 @@ var version string
 func main() {
 	if err := run(); err != nil {
 		fmt.Fprintln(os.Stderr, cli.Explain(err))
+		if errors.Is(err, cli.ErrDrift) {
+			os.Exit(2)
+		}
 		os.Exit(1)
 	}
 }

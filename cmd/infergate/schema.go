@@ -10,11 +10,12 @@ import (
 
 	"infergate"
 	"infergate/graph"
+	"infergate/internal/cli"
 	"infergate/internal/config"
 )
 
 func schemaCommand() *cobra.Command {
-	var subgraph bool
+	var subgraph, jsonSchema bool
 	settings := pflag.NewFlagSet("", pflag.ContinueOnError)
 	config.AddFlags(settings)
 	cmd := &cobra.Command{
@@ -26,6 +27,13 @@ func schemaCommand() *cobra.Command {
 				return errors.New("--config changes only the schema of --subgraph")
 			}
 			sdl := infergate.Schema
+			if jsonSchema {
+				schema, err := cli.JSONSchema(sdl)
+				if err != nil {
+					return err
+				}
+				sdl = string(schema) + "\n"
+			}
 			if subgraph {
 				c, err := config.Load(settings, os.Getenv)
 				if err != nil {
@@ -40,6 +48,8 @@ func schemaCommand() *cobra.Command {
 		},
 	}
 	cmd.Flags().BoolVar(&subgraph, "subgraph", false, "as an Apollo Federation subgraph, with the federation settings of --config")
+	cmd.Flags().BoolVar(&jsonSchema, "json-schema", false, "print a JSON Schema of the files that apply reads, for editors")
+	cmd.MarkFlagsMutuallyExclusive("subgraph", "json-schema")
 	cmd.Flags().AddFlag(settings.Lookup("config"))
 	return cmd
 }

@@ -41,6 +41,12 @@ const (
 	FieldResponseBody = "response_body"
 	// FieldTruncated holds the string denoting the truncated field in the database.
 	FieldTruncated = "truncated"
+	// FieldRequestID holds the string denoting the request_id field in the database.
+	FieldRequestID = "request_id"
+	// FieldCaller holds the string denoting the caller field in the database.
+	FieldCaller = "caller"
+	// FieldOutcome holds the string denoting the outcome field in the database.
+	FieldOutcome = "outcome"
 	// FieldExpiresAt holds the string denoting the expires_at field in the database.
 	FieldExpiresAt = "expires_at"
 	// EdgeDeployment holds the string denoting the deployment edge name in mutations.
@@ -73,6 +79,9 @@ var Columns = []string{
 	FieldRequestBody,
 	FieldResponseBody,
 	FieldTruncated,
+	FieldRequestID,
+	FieldCaller,
+	FieldOutcome,
 	FieldExpiresAt,
 }
 
@@ -157,6 +166,21 @@ func ByResponseBodySize(opts ...sql.OrderTermOption) OrderOption {
 // ByTruncated orders the results by the truncated field.
 func ByTruncated(opts ...sql.OrderTermOption) OrderOption {
 	return sql.OrderByField(FieldTruncated, opts...).ToFunc()
+}
+
+// ByRequestID orders the results by the request_id field.
+func ByRequestID(opts ...sql.OrderTermOption) OrderOption {
+	return sql.OrderByField(FieldRequestID, opts...).ToFunc()
+}
+
+// ByCaller orders the results by the caller field.
+func ByCaller(opts ...sql.OrderTermOption) OrderOption {
+	return sql.OrderByField(FieldCaller, opts...).ToFunc()
+}
+
+// ByOutcome orders the results by the outcome field.
+func ByOutcome(opts ...sql.OrderTermOption) OrderOption {
+	return sql.OrderByField(FieldOutcome, opts...).ToFunc()
 }
 
 // ByExpiresAt orders the results by the expires_at field.

@@ -18,6 +18,8 @@ const (
 	FieldAccessChange = "access_change"
 	// FieldKeyCheck holds the string denoting the key_check field in the database.
 	FieldKeyCheck = "key_check"
+	// FieldRetiringKeyChecks holds the string denoting the retiring_key_checks field in the database.
+	FieldRetiringKeyChecks = "retiring_key_checks"
 	// Table holds the table name of the installation in the database.
 	Table = "installations"
 )
@@ -28,6 +30,7 @@ var Columns = []string{
 	FieldChange,
 	FieldAccessChange,
 	FieldKeyCheck,
+	FieldRetiringKeyChecks,
 }
 
 // ValidColumn reports if the column name is valid (part of the table columns).

@@ -189,6 +189,16 @@ func KeyCheckLTE(v []byte) predicate.Installation {
 	return predicate.Installation(sql.FieldLTE(FieldKeyCheck, v))
 }
 
+// RetiringKeyChecksIsNil applies the IsNil predicate on the "retiring_key_checks" field.
+func RetiringKeyChecksIsNil() predicate.Installation {
+	return predicate.Installation(sql.FieldIsNull(FieldRetiringKeyChecks))
+}
+
+// RetiringKeyChecksNotNil applies the NotNil predicate on the "retiring_key_checks" field.
+func RetiringKeyChecksNotNil() predicate.Installation {
+	return predicate.Installation(sql.FieldNotNull(FieldRetiringKeyChecks))
+}
+
 // And groups predicates with the AND operator between them.
 func And(predicates ...predicate.Installation) predicate.Installation {
 	return predicate.Installation(sql.AndPredicates(predicates...))

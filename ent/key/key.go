@@ -45,6 +45,12 @@ const (
 	FieldModels = "models"
 	// FieldCreatedBy holds the string denoting the created_by field in the database.
 	FieldCreatedBy = "created_by"
+	// FieldPlanOnly holds the string denoting the plan_only field in the database.
+	FieldPlanOnly = "plan_only"
+	// FieldLastUsedAt holds the string denoting the last_used_at field in the database.
+	FieldLastUsedAt = "last_used_at"
+	// FieldSealed holds the string denoting the sealed field in the database.
+	FieldSealed = "sealed"
 	// EdgeProject holds the string denoting the project edge name in mutations.
 	EdgeProject = "project"
 	// Table holds the table name of the key in the database.
@@ -76,6 +82,9 @@ var Columns = []string{
 	FieldExpiresAt,
 	FieldModels,
 	FieldCreatedBy,
+	FieldPlanOnly,
+	FieldLastUsedAt,
+	FieldSealed,
 }
 
 // ValidColumn reports if the column name is valid (part of the table columns).
@@ -91,6 +100,8 @@ func ValidColumn(column string) bool {
 var (
 	// DefaultPriority holds the default value on creation for the "priority" field.
 	DefaultPriority spec.Priority
+	// DefaultPlanOnly holds the default value on creation for the "plan_only" field.
+	DefaultPlanOnly bool
 	// DefaultID holds the default value on creation for the "id" field.
 	DefaultID func() uuid.UUID
 )
@@ -166,6 +177,16 @@ func ByExpiresAt(opts ...sql.OrderTermOption) OrderOption {
 // ByCreatedBy orders the results by the created_by field.
 func ByCreatedBy(opts ...sql.OrderTermOption) OrderOption {
 	return sql.OrderByField(FieldCreatedBy, opts...).ToFunc()
+}
+
+// ByPlanOnly orders the results by the plan_only field.
+func ByPlanOnly(opts ...sql.OrderTermOption) OrderOption {
+	return sql.OrderByField(FieldPlanOnly, opts...).ToFunc()
+}
+
+// ByLastUsedAt orders the results by the last_used_at field.
+func ByLastUsedAt(opts ...sql.OrderTermOption) OrderOption {
+	return sql.OrderByField(FieldLastUsedAt, opts...).ToFunc()
 }
 
 // ByProjectField orders the results by project field.

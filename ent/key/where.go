@@ -124,6 +124,21 @@ func CreatedBy(v string) predicate.Key {
 	return predicate.Key(sql.FieldEQ(FieldCreatedBy, v))
 }
 
+// PlanOnly applies equality check predicate on the "plan_only" field. It's identical to PlanOnlyEQ.
+func PlanOnly(v bool) predicate.Key {
+	return predicate.Key(sql.FieldEQ(FieldPlanOnly, v))
+}
+
+// LastUsedAt applies equality check predicate on the "last_used_at" field. It's identical to LastUsedAtEQ.
+func LastUsedAt(v time.Time) predicate.Key {
+	return predicate.Key(sql.FieldEQ(FieldLastUsedAt, v))
+}
+
+// Sealed applies equality check predicate on the "sealed" field. It's identical to SealedEQ.
+func Sealed(v []byte) predicate.Key {
+	return predicate.Key(sql.FieldEQ(FieldSealed, v))
+}
+
 // CreatedAtEQ applies the EQ predicate on the "created_at" field.
 func CreatedAtEQ(v time.Time) predicate.Key {
 	return predicate.Key(sql.FieldEQ(FieldCreatedAt, v))
@@ -900,6 +915,116 @@ func CreatedByEqualFold(v string) predicate.Key {
 // CreatedByContainsFold applies the ContainsFold predicate on the "created_by" field.
 func CreatedByContainsFold(v string) predicate.Key {
 	return predicate.Key(sql.FieldContainsFold(FieldCreatedBy, v))
+}
+
+// PlanOnlyEQ applies the EQ predicate on the "plan_only" field.
+func PlanOnlyEQ(v bool) predicate.Key {
+	return predicate.Key(sql.FieldEQ(FieldPlanOnly, v))
+}
+
+// PlanOnlyNEQ applies the NEQ predicate on the "plan_only" field.
+func PlanOnlyNEQ(v bool) predicate.Key {
+	return predicate.Key(sql.FieldNEQ(FieldPlanOnly, v))
+}
+
+// LastUsedAtEQ applies the EQ predicate on the "last_used_at" field.
+func LastUsedAtEQ(v time.Time) predicate.Key {
+	return predicate.Key(sql.FieldEQ(FieldLastUsedAt, v))
+}
+
+// LastUsedAtNEQ applies the NEQ predicate on the "last_used_at" field.
+func LastUsedAtNEQ(v time.Time) predicate.Key {
+	return predicate.Key(sql.FieldNEQ(FieldLastUsedAt, v))
+}
+
+// LastUsedAtIn applies the In predicate on the "last_used_at" field.
+func LastUsedAtIn(vs ...time.Time) predicate.Key {
+	return predicate.Key(sql.FieldIn(FieldLastUsedAt, vs...))
+}
+
+// LastUsedAtNotIn applies the NotIn predicate on the "last_used_at" field.
+func LastUsedAtNotIn(vs ...time.Time) predicate.Key {
+	return predicate.Key(sql.FieldNotIn(FieldLastUsedAt, vs...))
+}
+
+// LastUsedAtGT applies the GT predicate on the "last_used_at" field.
+func LastUsedAtGT(v time.Time) predicate.Key {
+	return predicate.Key(sql.FieldGT(FieldLastUsedAt, v))
+}
+
+// LastUsedAtGTE applies the GTE predicate on the "last_used_at" field.
+func LastUsedAtGTE(v time.Time) predicate.Key {
+	return predicate.Key(sql.FieldGTE(FieldLastUsedAt, v))
+}
+
+// LastUsedAtLT applies the LT predicate on the "last_used_at" field.
+func LastUsedAtLT(v time.Time) predicate.Key {
+	return predicate.Key(sql.FieldLT(FieldLastUsedAt, v))
+}
+
+// LastUsedAtLTE applies the LTE predicate on the "last_used_at" field.
+func LastUsedAtLTE(v time.Time) predicate.Key {
+	return predicate.Key(sql.FieldLTE(FieldLastUsedAt, v))
+}
+
+// LastUsedAtIsNil applies the IsNil predicate on the "last_used_at" field.
+func LastUsedAtIsNil() predicate.Key {
+	return predicate.Key(sql.FieldIsNull(FieldLastUsedAt))
+}
+
+// LastUsedAtNotNil applies the NotNil predicate on the "last_used_at" field.
+func LastUsedAtNotNil() predicate.Key {
+	return predicate.Key(sql.FieldNotNull(FieldLastUsedAt))
+}
+
+// SealedEQ applies the EQ predicate on the "sealed" field.
+func SealedEQ(v []byte) predicate.Key {
+	return predicate.Key(sql.FieldEQ(FieldSealed, v))
+}
+
+// SealedNEQ applies the NEQ predicate on the "sealed" field.
+func SealedNEQ(v []byte) predicate.Key {
+	return predicate.Key(sql.FieldNEQ(FieldSealed, v))
+}
+
+// SealedIn applies the In predicate on the "sealed" field.
+func SealedIn(vs ...[]byte) predicate.Key {
+	return predicate.Key(sql.FieldIn(FieldSealed, vs...))
+}
+
+// SealedNotIn applies the NotIn predicate on the "sealed" field.
+func SealedNotIn(vs ...[]byte) predicate.Key {
+	return predicate.Key(sql.FieldNotIn(FieldSealed, vs...))
+}
+
+// SealedGT applies the GT predicate on the "sealed" field.
+func SealedGT(v []byte) predicate.Key {
+	return predicate.Key(sql.FieldGT(FieldSealed, v))
+}
+
+// SealedGTE applies the GTE predicate on the "sealed" field.
+func SealedGTE(v []byte) predicate.Key {
+	return predicate.Key(sql.FieldGTE(FieldSealed, v))
+}
+
+// SealedLT applies the LT predicate on the "sealed" field.
+func SealedLT(v []byte) predicate.Key {
+	return predicate.Key(sql.FieldLT(FieldSealed, v))
+}
+
+// SealedLTE applies the LTE predicate on the "sealed" field.
+func SealedLTE(v []byte) predicate.Key {
+	return predicate.Key(sql.FieldLTE(FieldSealed, v))
+}
+
+// SealedIsNil applies the IsNil predicate on the "sealed" field.
+func SealedIsNil() predicate.Key {
+	return predicate.Key(sql.FieldIsNull(FieldSealed))
+}
+
+// SealedNotNil applies the NotNil predicate on the "sealed" field.
+func SealedNotNil() predicate.Key {
+	return predicate.Key(sql.FieldNotNull(FieldSealed))
 }
 
 // HasProject applies the HasEdge predicate on the "project" edge.

@@ -52,6 +52,37 @@ var (
 			},
 		},
 	}
+	// AuditEventsColumns holds the columns for the "audit_events" table.
+	AuditEventsColumns = []*schema.Column{
+		{Name: "id", Type: field.TypeUUID},
+		{Name: "created_at", Type: field.TypeTime},
+		{Name: "actor", Type: field.TypeString, Size: 2147483647},
+		{Name: "credential_id", Type: field.TypeUUID},
+		{Name: "project_id", Type: field.TypeUUID, Nullable: true},
+		{Name: "forbidden", Type: field.TypeBool},
+		{Name: "action", Type: field.TypeString, Size: 2147483647},
+		{Name: "subject", Type: field.TypeString, Nullable: true, Size: 2147483647},
+		{Name: "changes", Type: field.TypeJSON, SchemaType: map[string]string{"postgres": "json"}},
+		{Name: "count", Type: field.TypeInt, Default: 1},
+	}
+	// AuditEventsTable holds the schema information for the "audit_events" table.
+	AuditEventsTable = &schema.Table{
+		Name:       "audit_events",
+		Columns:    AuditEventsColumns,
+		PrimaryKey: []*schema.Column{AuditEventsColumns[0]},
+		Indexes: []*schema.Index{
+			{
+				Name:    "auditevent_created_at_id",
+				Unique:  false,
+				Columns: []*schema.Column{AuditEventsColumns[1], AuditEventsColumns[0]},
+			},
+			{
+				Name:    "auditevent_credential_id_created_at",
+				Unique:  false,
+				Columns: []*schema.Column{AuditEventsColumns[3], AuditEventsColumns[1]},
+			},
+		},
+	}
 	// BatchesColumns holds the columns for the "batches" table.
 	BatchesColumns = []*schema.Column{
 		{Name: "id", Type: field.TypeUUID},
@@ -98,6 +129,17 @@ var (
 			},
 		},
 	}
+	// BudgetNoticesColumns holds the columns for the "budget_notices" table.
+	BudgetNoticesColumns = []*schema.Column{
+		{Name: "id", Type: field.TypeUUID},
+		{Name: "expires_at", Type: field.TypeTime},
+	}
+	// BudgetNoticesTable holds the schema information for the "budget_notices" table.
+	BudgetNoticesTable = &schema.Table{
+		Name:       "budget_notices",
+		Columns:    BudgetNoticesColumns,
+		PrimaryKey: []*schema.Column{BudgetNoticesColumns[0]},
+	}
 	// CapturesColumns holds the columns for the "captures" table.
 	CapturesColumns = []*schema.Column{
 		{Name: "id", Type: field.TypeUUID},
@@ -114,6 +156,9 @@ var (
 		{Name: "request_body", Type: field.TypeBytes, Nullable: true},
 		{Name: "response_body", Type: field.TypeBytes, Nullable: true},
 		{Name: "truncated", Type: field.TypeBool},
+		{Name: "request_id", Type: field.TypeString, Nullable: true, Size: 2147483647},
+		{Name: "caller", Type: field.TypeString, Nullable: true, Size: 2147483647},
+		{Name: "outcome", Type: field.TypeString, Nullable: true, Size: 2147483647},
 		{Name: "expires_at", Type: field.TypeTime},
 		{Name: "deployment_id", Type: field.TypeUUID},
 	}
@@ -125,7 +170,7 @@ var (
 		ForeignKeys: []*schema.ForeignKey{
 			{
 				Symbol:     "captures_deployments_deployment",
-				Columns:    []*schema.Column{CapturesColumns[15]},
+				Columns:    []*schema.Column{CapturesColumns[18]},
 				RefColumns: []*schema.Column{DeploymentsColumns[0]},
 				OnDelete:   schema.Cascade,
 			},
@@ -134,12 +179,55 @@ var (
 			{
 				Name:    "capture_deployment_id_created_at_id",
 				Unique:  false,
-				Columns: []*schema.Column{CapturesColumns[15], CapturesColumns[1], CapturesColumns[0]},
+				Columns: []*schema.Column{CapturesColumns[18], CapturesColumns[1], CapturesColumns[0]},
 			},
 			{
 				Name:    "capture_expires_at",
 				Unique:  false,
+				Columns: []*schema.Column{CapturesColumns[17]},
+			},
+			{
+				Name:    "capture_request_id",
+				Unique:  false,
 				Columns: []*schema.Column{CapturesColumns[14]},
+			},
+		},
+	}
+	// DeliveriesColumns holds the columns for the "deliveries" table.
+	DeliveriesColumns = []*schema.Column{
+		{Name: "id", Type: field.TypeUUID},
+		{Name: "created_at", Type: field.TypeTime},
+		{Name: "event", Type: field.TypeString, Size: 2147483647},
+		{Name: "body", Type: field.TypeString, Size: 2147483647},
+		{Name: "attempts", Type: field.TypeInt, Default: 0},
+		{Name: "next_attempt_at", Type: field.TypeTime, Nullable: true},
+		{Name: "delivered_at", Type: field.TypeTime, Nullable: true},
+		{Name: "problem", Type: field.TypeString, Nullable: true, Size: 2147483647},
+		{Name: "webhook_id", Type: field.TypeUUID},
+	}
+	// DeliveriesTable holds the schema information for the "deliveries" table.
+	DeliveriesTable = &schema.Table{
+		Name:       "deliveries",
+		Columns:    DeliveriesColumns,
+		PrimaryKey: []*schema.Column{DeliveriesColumns[0]},
+		ForeignKeys: []*schema.ForeignKey{
+			{
+				Symbol:     "deliveries_webhooks_webhook",
+				Columns:    []*schema.Column{DeliveriesColumns[8]},
+				RefColumns: []*schema.Column{WebhooksColumns[0]},
+				OnDelete:   schema.Cascade,
+			},
+		},
+		Indexes: []*schema.Index{
+			{
+				Name:    "delivery_webhook_id_id",
+				Unique:  false,
+				Columns: []*schema.Column{DeliveriesColumns[8], DeliveriesColumns[0]},
+			},
+			{
+				Name:    "delivery_next_attempt_at",
+				Unique:  false,
+				Columns: []*schema.Column{DeliveriesColumns[5]},
 			},
 		},
 	}
@@ -438,6 +526,7 @@ var (
 		{Name: "change", Type: field.TypeInt64, Default: 0},
 		{Name: "access_change", Type: field.TypeInt64, Default: 0},
 		{Name: "key_check", Type: field.TypeBytes},
+		{Name: "retiring_key_checks", Type: field.TypeJSON, Nullable: true, SchemaType: map[string]string{"postgres": "json"}},
 	}
 	// InstallationsTable holds the schema information for the "installations" table.
 	InstallationsTable = &schema.Table{
@@ -474,6 +563,9 @@ var (
 		{Name: "expires_at", Type: field.TypeTime, Nullable: true},
 		{Name: "models", Type: field.TypeJSON, Nullable: true, SchemaType: map[string]string{"postgres": "json"}},
 		{Name: "created_by", Type: field.TypeString, Nullable: true, Size: 2147483647},
+		{Name: "plan_only", Type: field.TypeBool, Default: false},
+		{Name: "last_used_at", Type: field.TypeTime, Nullable: true},
+		{Name: "sealed", Type: field.TypeBytes, Nullable: true},
 		{Name: "project_id", Type: field.TypeUUID, Nullable: true},
 	}
 	// KeysTable holds the schema information for the "keys" table.
@@ -484,7 +576,7 @@ var (
 		ForeignKeys: []*schema.ForeignKey{
 			{
 				Symbol:     "keys_projects_project",
-				Columns:    []*schema.Column{KeysColumns[15]},
+				Columns:    []*schema.Column{KeysColumns[18]},
 				RefColumns: []*schema.Column{ProjectsColumns[0]},
 				OnDelete:   schema.Cascade,
 			},
@@ -493,7 +585,7 @@ var (
 			{
 				Name:    "key_project_id_user_name",
 				Unique:  false,
-				Columns: []*schema.Column{KeysColumns[15], KeysColumns[8]},
+				Columns: []*schema.Column{KeysColumns[18], KeysColumns[8]},
 			},
 			{
 				Name:    "key_maker_id",
@@ -808,6 +900,7 @@ var (
 		{Name: "name", Type: field.TypeString, Size: 2147483647},
 		{Name: "sealed", Type: field.TypeBytes},
 		{Name: "updated_at", Type: field.TypeTime},
+		{Name: "locked", Type: field.TypeBool, Default: false},
 		{Name: "project_id", Type: field.TypeUUID},
 	}
 	// SecretsTable holds the schema information for the "secrets" table.
@@ -818,7 +911,7 @@ var (
 		ForeignKeys: []*schema.ForeignKey{
 			{
 				Symbol:     "secrets_projects_project",
-				Columns:    []*schema.Column{SecretsColumns[5]},
+				Columns:    []*schema.Column{SecretsColumns[6]},
 				RefColumns: []*schema.Column{ProjectsColumns[0]},
 				OnDelete:   schema.Cascade,
 			},
@@ -827,7 +920,26 @@ var (
 			{
 				Name:    "secret_project_id_name",
 				Unique:  true,
-				Columns: []*schema.Column{SecretsColumns[5], SecretsColumns[2]},
+				Columns: []*schema.Column{SecretsColumns[6], SecretsColumns[2]},
+			},
+		},
+	}
+	// SetMembersColumns holds the columns for the "set_members" table.
+	SetMembersColumns = []*schema.Column{
+		{Name: "id", Type: field.TypeUUID},
+		{Name: "set_name", Type: field.TypeString, Size: 2147483647},
+		{Name: "owner_id", Type: field.TypeUUID},
+	}
+	// SetMembersTable holds the schema information for the "set_members" table.
+	SetMembersTable = &schema.Table{
+		Name:       "set_members",
+		Columns:    SetMembersColumns,
+		PrimaryKey: []*schema.Column{SetMembersColumns[0]},
+		Indexes: []*schema.Index{
+			{
+				Name:    "setmember_owner_id_set_name",
+				Unique:  false,
+				Columns: []*schema.Column{SetMembersColumns[2], SetMembersColumns[1]},
 			},
 		},
 	}
@@ -1064,11 +1176,39 @@ var (
 			},
 		},
 	}
+	// WebhooksColumns holds the columns for the "webhooks" table.
+	WebhooksColumns = []*schema.Column{
+		{Name: "id", Type: field.TypeUUID},
+		{Name: "created_at", Type: field.TypeTime},
+		{Name: "name", Type: field.TypeString, Unique: true, Size: 2147483647},
+		{Name: "events", Type: field.TypeJSON, Nullable: true, SchemaType: map[string]string{"postgres": "json"}},
+		{Name: "host", Type: field.TypeString, Size: 2147483647},
+		{Name: "url_secret", Type: field.TypeString, Nullable: true, Size: 2147483647},
+		{Name: "sealed", Type: field.TypeBytes},
+		{Name: "project_id", Type: field.TypeUUID, Nullable: true},
+	}
+	// WebhooksTable holds the schema information for the "webhooks" table.
+	WebhooksTable = &schema.Table{
+		Name:       "webhooks",
+		Columns:    WebhooksColumns,
+		PrimaryKey: []*schema.Column{WebhooksColumns[0]},
+		ForeignKeys: []*schema.ForeignKey{
+			{
+				Symbol:     "webhooks_projects_project",
+				Columns:    []*schema.Column{WebhooksColumns[7]},
+				RefColumns: []*schema.Column{ProjectsColumns[0]},
+				OnDelete:   schema.Cascade,
+			},
+		},
+	}
 	// Tables holds all the tables in the schema.
 	Tables = []*schema.Table{
 		AccessTokensTable,
+		AuditEventsTable,
 		BatchesTable,
+		BudgetNoticesTable,
 		CapturesTable,
+		DeliveriesTable,
 		DeploymentsTable,
 		DeviceSpansTable,
 		EventsTable,
@@ -1091,18 +1231,21 @@ var (
 		RevisionRefsTable,
 		RulesTable,
 		SecretsTable,
+		SetMembersTable,
 		SpendsTable,
 		TalliesTable,
 		TrialSamplesTable,
 		UsagesTable,
 		UsageSumsTable,
 		VirtualModelsTable,
+		WebhooksTable,
 	}
 )
 
 func init() {
 	AccessTokensTable.ForeignKeys[0].RefTable = DeploymentsTable
 	CapturesTable.ForeignKeys[0].RefTable = DeploymentsTable
+	DeliveriesTable.ForeignKeys[0].RefTable = WebhooksTable
 	DeploymentsTable.ForeignKeys[0].RefTable = ProjectsTable
 	DeviceSpansTable.ForeignKeys[0].RefTable = DeploymentsTable
 	EventsTable.ForeignKeys[0].RefTable = DeploymentsTable
@@ -1119,4 +1262,5 @@ func init() {
 	TalliesTable.ForeignKeys[0].RefTable = DeploymentsTable
 	TrialSamplesTable.ForeignKeys[0].RefTable = DeploymentsTable
 	VirtualModelsTable.ForeignKeys[0].RefTable = ProjectsTable
+	WebhooksTable.ForeignKeys[0].RefTable = ProjectsTable
 }

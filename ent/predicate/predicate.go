@@ -9,11 +9,20 @@ import (
 // AccessToken is the predicate function for accesstoken builders.
 type AccessToken func(*sql.Selector)
 
+// AuditEvent is the predicate function for auditevent builders.
+type AuditEvent func(*sql.Selector)
+
 // Batch is the predicate function for batch builders.
 type Batch func(*sql.Selector)
 
+// BudgetNotice is the predicate function for budgetnotice builders.
+type BudgetNotice func(*sql.Selector)
+
 // Capture is the predicate function for capture builders.
 type Capture func(*sql.Selector)
+
+// Delivery is the predicate function for delivery builders.
+type Delivery func(*sql.Selector)
 
 // Deployment is the predicate function for deployment builders.
 type Deployment func(*sql.Selector)
@@ -81,6 +90,9 @@ type Rule func(*sql.Selector)
 // Secret is the predicate function for secret builders.
 type Secret func(*sql.Selector)
 
+// SetMember is the predicate function for setmember builders.
+type SetMember func(*sql.Selector)
+
 // Spend is the predicate function for spend builders.
 type Spend func(*sql.Selector)
 
@@ -98,3 +110,6 @@ type UsageSum func(*sql.Selector)
 
 // VirtualModel is the predicate function for virtualmodel builders.
 type VirtualModel func(*sql.Selector)
+
+// Webhook is the predicate function for webhook builders.
+type Webhook func(*sql.Selector)

@@ -58,7 +58,7 @@ func (Secret) Mixin() []ent.Mixin { return []ent.Mixin{node{}, ofProject{}} }
 
 // Fields of the Secret.
 func (Secret) Fields() []ent.Field {
-	return []ent.Field{field.Text("name"), field.Bytes("sealed").Sensitive(), field.Time("updated_at")}
+	return []ent.Field{field.Text("name"), field.Bytes("sealed").Sensitive(), field.Time("updated_at"), field.Bool("locked").Default(false)}
 }
 
 // Indexes of the Secret.

@@ -40,6 +40,9 @@ func (Key) Fields() []ent.Field {
 		field.Time("expires_at").Optional().Nillable(),
 		optionalDocument("models", []uuid.UUID{}),
 		field.Text("created_by").Optional().Nillable(),
+		field.Bool("plan_only").Default(false),
+		field.Time("last_used_at").Optional().Nillable(),
+		field.Bytes("sealed").Optional().Sensitive().Comment("The text of replicas' key, once the encryption key that it was derived from has been rotated."),
 	}
 }
 

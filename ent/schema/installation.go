@@ -8,7 +8,8 @@ import (
 	"github.com/google/uuid"
 )
 
-// Installation has one row, which every write locks.
+// Installation has one row, which every write locks. Its retiring key checks are those of earlier encryption keys that some
+// secrets may still need.
 type Installation struct{ ent.Schema }
 
 // Fields of the Installation.
@@ -18,6 +19,7 @@ func (Installation) Fields() []ent.Field {
 		field.Int64("change").Default(0).Comment("The number of the last transaction."),
 		field.Int64("access_change").Default(0).Comment("That of the last one to change a key or a project."),
 		field.Bytes("key_check").Comment("Something sealed, by which an instance knows that it has the right encryption key."),
+		optionalDocument("retiring_key_checks", [][]byte{}),
 	}
 }
 

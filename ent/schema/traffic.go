@@ -162,11 +162,14 @@ func (Capture) Fields() []ent.Field {
 		field.Bytes("request_body").Optional().Nillable(),
 		field.Bytes("response_body").Optional().Nillable(),
 		field.Bool("truncated"),
+		field.Text("request_id").Optional().Nillable(),
+		field.Text("caller").Optional().Nillable(),
+		field.Text("outcome").Optional().Nillable(),
 		field.Time("expires_at"),
 	}
 }
 
 // Indexes of the Capture.
 func (Capture) Indexes() []ent.Index {
-	return []ent.Index{index.Fields("deployment_id", "created_at", "id"), index.Fields("expires_at")}
+	return []ent.Index{index.Fields("deployment_id", "created_at", "id"), index.Fields("expires_at"), index.Fields("request_id")}
 }

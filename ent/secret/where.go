@@ -81,6 +81,11 @@ func UpdatedAt(v time.Time) predicate.Secret {
 	return predicate.Secret(sql.FieldEQ(FieldUpdatedAt, v))
 }
 
+// Locked applies equality check predicate on the "locked" field. It's identical to LockedEQ.
+func Locked(v bool) predicate.Secret {
+	return predicate.Secret(sql.FieldEQ(FieldLocked, v))
+}
+
 // CreatedAtEQ applies the EQ predicate on the "created_at" field.
 func CreatedAtEQ(v time.Time) predicate.Secret {
 	return predicate.Secret(sql.FieldEQ(FieldCreatedAt, v))
@@ -284,6 +289,16 @@ func UpdatedAtLT(v time.Time) predicate.Secret {
 // UpdatedAtLTE applies the LTE predicate on the "updated_at" field.
 func UpdatedAtLTE(v time.Time) predicate.Secret {
 	return predicate.Secret(sql.FieldLTE(FieldUpdatedAt, v))
+}
+
+// LockedEQ applies the EQ predicate on the "locked" field.
+func LockedEQ(v bool) predicate.Secret {
+	return predicate.Secret(sql.FieldEQ(FieldLocked, v))
+}
+
+// LockedNEQ applies the NEQ predicate on the "locked" field.
+func LockedNEQ(v bool) predicate.Secret {
+	return predicate.Secret(sql.FieldNEQ(FieldLocked, v))
 }
 
 // HasProject applies the HasEdge predicate on the "project" edge.

@@ -5,6 +5,7 @@ import (
 	"infergate/internal/allocator"
 	"infergate/internal/deployer"
 	"infergate/internal/engine"
+	"infergate/internal/fault"
 )
 
 // RuntimeVariant is an engine.
@@ -63,7 +64,14 @@ type Secret struct {
 
 // The payloads of mutations.
 type (
-	RevisionPresetPayload struct{ Preset *Preset }
-	VFolderPayload        struct{ VFolder *Folder }
-	ProjectSecretPayload  struct{ Secret *Secret }
+	RevisionPresetPayload struct {
+		Preset   *Preset
+		Changed  bool
+		Warnings []fault.Warning
+	}
+	VFolderPayload struct {
+		VFolder *Folder
+		Changed bool
+	}
+	ProjectSecretPayload struct{ Secret *Secret }
 )

@@ -7,7 +7,6 @@ import (
 	"sync"
 
 	"infergate/internal/access"
-	"infergate/internal/spec"
 )
 
 // Node is an object with an ID.
@@ -38,7 +37,7 @@ func Once[T, V any](c *Cohort[T], key any, load func() (V, error)) (V, error) {
 }
 
 // SeesValues reports whether the caller may see logs and the values of variables.
-func (a Audience) SeesValues() bool { return a.Caller.Is(spec.Member) }
+func (a Audience) SeesValues() bool { return a.Caller.SeesValues() }
 
 // message returns a status message, or nil if there is none. What follows its first line is from a replica's log.
 func (a Audience) message(text string) *string {

@@ -80,6 +80,10 @@ type (
 	ProviderEdge           = Edge[Provider]
 	BatchConnection        = Connection[Batch]
 	BatchEdge              = Edge[Batch]
+	AuditEventConnection   = Connection[AuditEvent]
+	AuditEventEdge         = Edge[AuditEvent]
+	WebhookConnection      = Connection[Webhook]
+	WebhookEdge            = Edge[Webhook]
 	CaptureConnection      = Connection[Capture]
 	CaptureEdge            = Edge[Capture]
 )

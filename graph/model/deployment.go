@@ -116,6 +116,7 @@ type (
 	DeploymentPayload struct {
 		Deployment *Deployment
 		Changed    bool
+		Changes    []spec.Change
 		Warnings   []fault.Warning
 	}
 	DeploymentPolicyPayload struct{ Policy *Policy }

@@ -4,6 +4,7 @@ import (
 	"github.com/shopspring/decimal"
 
 	"infergate/ent"
+	"infergate/internal/fault"
 )
 
 // Rule is an AutoScalingRule.
@@ -13,7 +14,10 @@ type Rule struct {
 }
 
 // AutoScalingRulePayload is what a rule's mutations return.
-type AutoScalingRulePayload struct{ Rule *Rule }
+type AutoScalingRulePayload struct {
+	Rule     *Rule
+	Warnings []fault.Warning
+}
 
 func (r *Rule) MinThreshold() *decimal.Decimal { return r.Spec.MinThreshold }
 func (r *Rule) MaxThreshold() *decimal.Decimal { return r.Spec.MaxThreshold }

@@ -36,6 +36,7 @@ type Authenticator struct {
 	CatchUp func(context.Context)
 	// OIDC, if set, checks a bearer that has the form of an identity provider's token.
 	OIDC func(ctx context.Context, token string) (Caller, error)
+	Uses Uses
 }
 
 // Authenticate returns whose API key or identity provider's token this is.
@@ -66,7 +67,11 @@ func (a *Authenticator) holderOf(hash string) (Caller, error) {
 	case key.ExpiresAt != nil && !time.Now().Before(*key.ExpiresAt):
 		return Caller{}, fault.New(fault.Unauthorized, "the key expired at %s; ask an ADMIN for a new one", key.ExpiresAt.UTC().Format(time.RFC3339))
 	}
-	caller := Caller{UserID: UserID(key.UserName), Name: key.UserName, Role: key.Role, KeyID: key.ID, Limits: limitsOfKey(key), Models: key.Models, hash: hash}
+	a.Uses.note(key.ID)
+	caller := Caller{
+		UserID: UserID(key.UserName), Name: key.UserName, Role: key.Role, KeyID: key.ID,
+		Limits: limitsOfKey(key), PlanOnly: key.PlanOnly, Models: key.Models, hash: hash,
+	}
 	if key.ProjectID != uuid.Nil {
 		caller.Projects = []uuid.UUID{key.ProjectID}
 	}
@@ -103,7 +108,9 @@ func (a *Authenticator) Identify(ctx context.Context, bearer string, now time.Ti
 	ctx, cancel := context.WithTimeout(ctx, checkTimeout)
 	defer cancel()
 	caller, err := a.Authenticate(ctx, bearer)
-	if err == nil {
+	if caller.PlanOnly {
+		return &Credential{Problem: "A planOnly key calls no model. Use another key, or an access token.", Lapsed: true}
+	} else if err == nil {
 		return &Credential{Caller: caller, directory: a.Directory}
 	}
 	code := fault.CodeOf(err)

@@ -33,6 +33,8 @@ type Caller struct {
 	Projects []uuid.UUID
 	// Limits are those of the API key.
 	Limits Limits
+	// PlanOnly is true of a key that changes nothing, and is shown no variable's value.
+	PlanOnly bool
 	// Models, unless it is nil, lists the only deployments and virtual models that a CALLER key opens.
 	Models []uuid.UUID
 
@@ -64,12 +66,23 @@ func From(ctx context.Context) Caller {
 
 // Scope returns what the caller may see.
 func (c Caller) Scope() query.Scope {
-	return query.Scope{Role: c.Role, Projects: c.Projects}
+	return query.Scope{Role: c.Role, Projects: c.Projects, PlanOnly: c.PlanOnly}
 }
 
 // In reports whether the caller may read a project's deployments.
 func (c Caller) In(project uuid.UUID) bool {
 	return c.Role == spec.Admin || (c.Is(spec.Viewer) && slices.Contains(c.Projects, project))
+}
+
+// SeesValues reports whether the caller may see the values of variables, and a replica's last lines.
+func (c Caller) SeesValues() bool { return c.Is(spec.Member) && !c.PlanOnly }
+
+// RequireValues refuses a caller who may not see what can have values or prompts in it.
+func (c Caller) RequireValues(action string) error {
+	if c.PlanOnly {
+		return fault.New(fault.Forbidden, "a planOnly key cannot %s; use a MEMBER's key", action)
+	}
+	return c.Require(spec.Member, action)
 }
 
 // Is reports whether the caller has a role, or a higher one.

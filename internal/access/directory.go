@@ -192,10 +192,16 @@ func (d *Directory) ProjectID(name string) (uuid.UUID, bool) {
 }
 
 // HasProject reports whether a project has this ID.
-func (d *Directory) HasProject(id uuid.UUID) bool {
+func (d *Directory) HasProject(id uuid.UUID) bool { return d.ProjectName(id) != "" }
+
+// ProjectName returns that of the project with this ID, or "" if there is none.
+func (d *Directory) ProjectName(id uuid.UUID) string {
 	d.mu.RLock()
 	defer d.mu.RUnlock()
-	return id != uuid.Nil && d.index.projects[d.index.filedUnder[id]] == id
+	if name := d.index.filedUnder[id]; id != uuid.Nil && d.index.projects[name] == id {
+		return name
+	}
+	return ""
 }
 
 // ProjectBudget returns a project's budget, or nil.

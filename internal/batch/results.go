@@ -3,12 +3,16 @@ package batch
 import (
 	"context"
 	"errors"
+	"fmt"
 	"time"
+
+	"github.com/google/uuid"
 
 	"infergate/ent"
 	"infergate/ent/batch"
 	"infergate/ent/file"
 	"infergate/ent/piece"
+	"infergate/internal/notify"
 	"infergate/internal/spec"
 )
 
@@ -100,6 +104,20 @@ func (s *storage) end(ctx context.Context, row *ent.Batch, status spec.BatchStat
 		return errors.Join(err,
 			db.File.Update().Where(results).SetReady(true).SetExpiresAt(ended.Add(time.Duration(row.KeepSeconds)*time.Second)).Exec(ctx),
 			db.Batch.Update().Where(batch.ID(row.ID)).SetStatus(status).SetEndedAt(ended).SetProblems(problems).Exec(ctx),
-			db.Batch.Update().Where(batch.ID(row.ID), batch.CancellingAtNotNil()).SetStatus(spec.BatchCancelled).Exec(ctx))
+			db.Batch.Update().Where(batch.ID(row.ID), batch.CancellingAtNotNil()).SetStatus(spec.BatchCancelled).Exec(ctx),
+			notifyEnd(ctx, db, row.ID))
+	})
+}
+
+func notifyEnd(ctx context.Context, db *ent.Client, id uuid.UUID) error {
+	row, err := db.Batch.Get(ctx, id)
+	if err != nil {
+		return err
+	}
+	name := formatID(batchPrefix, id)
+	return notify.Enqueue(ctx, db, notify.Notice{
+		Event: notify.BatchEnded, Project: row.ProjectID,
+		Text: fmt.Sprintf("The batch %s has ended as %s, with %d of its %d requests answered.", name, row.Status, row.Completed, row.Total),
+		Data: map[string]any{"batchId": name, "projectId": row.ProjectID, "status": row.Status, "total": row.Total, "completed": row.Completed, "failed": row.Failed},
 	})
 }

@@ -26,12 +26,12 @@ const (
 
 var captureColumns = []string{
 	"request_id", "received_at", "status_code", "method", "path", "latency_ms", "resource_id", "captured", "request_body_size",
-	"response_body_size", "request_body", "response_body", "raw_content", "content_missing", "content_error",
+	"response_body_size", "request_body", "response_body", "raw_content", "content_missing", "content_error", "x_request_id", "caller", "outcome",
 }
 
 // export writes a deployment's captured requests to three files.
 type export struct {
-	start, end, dir             string
+	start, end, dir, requestID  string
 	paths                       []string
 	statuses                    []int
 	allPaths, strict, overwrite bool
@@ -49,6 +49,7 @@ func capturesCommand() *cobra.Command {
 	flags.StringSliceVar(&e.paths, "path", []string{"/v1/chat/completions"}, "only requests to these `paths`")
 	flags.BoolVar(&e.allPaths, "all-paths", false, "requests to any path")
 	flags.IntSliceVar(&e.statuses, "status", nil, "only answers with these status `codes`")
+	flags.StringVar(&e.requestID, "request-id", "", "only the request with this X-Request-Id `ID`, to any path")
 	flags.BoolVar(&e.strict, "strict", false, "fail if a body was cut short when it was captured")
 	flags.BoolVar(&e.overwrite, "overwrite", false, "replace the files of an earlier export")
 	cmd.MarkFlagsMutuallyExclusive("path", "all-paths")
@@ -59,7 +60,7 @@ func capturesCommand() *cobra.Command {
 // manifest are always whole and belong to it.
 func (e *export) run(ctx context.Context, s *session, args []string) (err error) {
 	e.start, e.end = relativeTime(e.start, -1), relativeTime(e.end, -1)
-	if e.allPaths {
+	if e.allPaths = e.allPaths || e.requestID != "" && !s.cmd.Flags().Changed("path"); e.allPaths {
 		e.paths = nil
 	} else if len(e.paths) == 0 {
 		return errors.New("--path is empty; --all-paths exports every path")
@@ -143,14 +144,14 @@ func (e *export) writeRows(ctx context.Context, s *session, id, dir string) erro
 
 // eachCapture goes from the oldest to the newest, a page at a time.
 func (e *export) eachCapture(ctx context.Context, s *session, id string, each func(gjson.Result) error) error {
-	variables := object{"id": id, "start": e.start, "end": e.end, "paths": e.paths, "statuses": e.statuses, "size": capturePage}
+	variables := object{"id": id, "start": e.start, "end": e.end, "paths": e.paths, "statuses": e.statuses, "request": optional(e.requestID), "size": capturePage}
 	for {
-		deployment, err := s.call(ctx, `query($id: ID!, $start: DateTime!, $end: DateTime!, $paths: [String!], $statuses: [Int!], $size: Int, $before: String) {
+		deployment, err := s.call(ctx, `query($id: ID!, $start: DateTime!, $end: DateTime!, $paths: [String!], $statuses: [Int!], $request: String, $size: Int, $before: String) {
 			deployment(id: $id) {
 				requestCaptures(last: $size, before: $before, filter: {
-					receivedAt: {before: $end}, NOT: {receivedAt: {before: $start}}, path: {in: $paths}, statusCode: {in: $statuses}
+					receivedAt: {before: $end}, NOT: {receivedAt: {before: $start}}, path: {in: $paths}, statusCode: {in: $statuses}, requestId: {equals: $request}
 				}) {
-					nodes { id receivedAt statusCode method path latencyMs replicaId requestBodySize responseBodySize requestBody responseBody truncated }
+					nodes { id receivedAt statusCode method path latencyMs replicaId requestBodySize responseBodySize requestBody responseBody truncated requestId caller outcome }
 					pageInfo { hasPreviousPage startCursor }
 				}
 			}
@@ -183,6 +184,7 @@ func (e *export) record(capture gjson.Result) (object, error) {
 		"request_body_size": number("requestBodySize"), "response_body_size": number("responseBodySize"),
 		"request_body": bodyValue(request), "response_body": bodyValue(response),
 		"raw_content": nil, "content_missing": false, "content_error": nil,
+		"x_request_id": capture.Get("requestId").Value(), "caller": capture.Get("caller").Value(), "outcome": capture.Get("outcome").Value(),
 	}
 	e.rows++
 	if captured {
@@ -200,14 +202,8 @@ func (e *export) record(capture gjson.Result) (object, error) {
 
 // bodyValue is a body's JSON object or list, or else its text, as for an event stream.
 func bodyValue(body gjson.Result) any {
-	var value any
-	decoder := json.NewDecoder(strings.NewReader(body.Str))
-	decoder.UseNumber()
-	if json.Valid([]byte(body.Str)) && decoder.Decode(&value) == nil {
-		switch value.(type) {
-		case object, []any:
-			return value
-		}
+	if inner := gjson.Parse(body.Str); json.Valid([]byte(body.Str)) && (inner.IsObject() || inner.IsArray()) {
+		return decodeJSON(inner)
 	}
 	return body.Value()
 }
@@ -224,14 +220,6 @@ func cell(value any) string {
 		return value
 	}
 	return compactJSON(value)
-}
-
-func compactJSON(value any) string {
-	var text strings.Builder
-	encoder := json.NewEncoder(&text)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(value) // it was decoded from JSON
-	return strings.TrimSuffix(text.String(), "\n")
 }
 
 func (e *export) manifest(deployment gjson.Result) object {

@@ -38,10 +38,11 @@ type options struct {
 // Commands returns the commands that call a server.
 func Commands() []*cobra.Command {
 	return []*cobra.Command{
-		deployCommand(), applyCommand(), planCommand(), getCommand(), describeCommand(), topCommand(), logsCommand(), chatCommand(),
+		deployCommand(), applyCommand(), planCommand(), exportCommand(), getCommand(), describeCommand(), topCommand(), logsCommand(), chatCommand(),
 		scaleCommand(), stopCommand(), startCommand(), restartCommand(), deleteCommand(),
-		rolloutCommand(), policyCommand(), envCommand(), modelCommand(), providerCommand(), shareCommand(), priceCommand(),
+		rolloutCommand(), policyCommand(), ruleCommand(), envCommand(), presetCommand(), folderCommand(), modelCommand(), providerCommand(), shareCommand(), priceCommand(),
 		projectCommand(), secretCommand(), tokenCommand(), keyCommand(), usageCommand(), batchCommand(), capturesCommand(),
+		webhookCommand(), auditCommand(), doctorCommand(),
 	}
 }
 

@@ -13,6 +13,7 @@ import (
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
+	"github.com/tidwall/gjson"
 )
 
 // enum is the type of a flag whose value the API takes in upper case.
@@ -101,22 +102,34 @@ func (f *deployFlags) deploy(ctx context.Context, s *session, args []string) err
 	if err != nil {
 		return err
 	}
-	m := manifest{input: input}
+	m := manifest{kind: deploymentKind, input: input}
 	if f.dryRun {
-		return plan(ctx, s, []manifest{m}, false)
+		return new(planFlags).plan(ctx, s, documentSet{manifests: []manifest{m}})
 	}
 	if err := s.addSharedFlags(m); err != nil {
 		return err
 	}
-	payload, err := s.mutate(ctx, "applyDeployment", "CreateDeploymentInput", input)
+	payload, err := s.send(ctx, "applyDeployment", "CreateDeploymentInput", input, appliedFields(deploymentKind)+changeListFields)
 	if err != nil {
 		return err
 	}
+	s.sayChanges(m, payload.Get("changes"))
 	if err := s.follow(ctx, payload.Get("deployment"), checkRollout); err != nil {
 		return err
 	}
 	s.say("OpenAI clients reach it at %s/v1 as the model %q. Try: infergate chat %s", s.base, m.name(), shellQuote(m.name()))
 	return nil
+}
+
+// sayChanges shows what deploy did to a deployment that existed, since it resets whatever its flags do not say.
+func (s *session) sayChanges(m manifest, changes gjson.Result) {
+	if isNew := changes.Get(`#(path=="metadata.name")`).Exists(); isNew || len(changes.Array()) == 0 {
+		return
+	}
+	s.say("%s existed, and is now as these flags say:", m.name())
+	for _, change := range changes.Array() {
+		s.say("  %s", changeLine(change))
+	}
 }
 
 func (f *deployFlags) input(s *session, args []string) (object, error) {
@@ -155,7 +168,7 @@ func (f *deployFlags) input(s *session, args []string) (object, error) {
 			child(input, keys[:len(keys)-1]...)[keys[len(keys)-1]] = flagValue(flags, flag.name, flag.zero)
 		}
 	}
-	if (manifest{input: input}).name() == "" {
+	if (manifest{kind: deploymentKind, input: input}).name() == "" {
 		return nil, errors.New("say what to deploy: a MODEL, or --name with --image or --definition; `infergate deploy --engine simulator` needs neither")
 	}
 

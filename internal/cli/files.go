@@ -8,7 +8,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"go.yaml.in/yaml/v3"
 
@@ -17,12 +16,8 @@ import (
 	"infergate/internal/yamlfile"
 )
 
-// readManifests reads at least one deployment from files, or fails with the problems of all the files.
-func (s *session) readManifests(ctx context.Context, names []string) ([]manifest, error) {
-	files, err := expandDirectories(names)
-	if err != nil {
-		return nil, err
-	}
+// readManifests reads the documents of files, or fails with the problems of all the files.
+func (s *session) readManifests(ctx context.Context, files []string) ([]manifest, error) {
 	types, err := s.inputTypes(ctx)
 	if err != nil {
 		return nil, err
@@ -45,49 +40,24 @@ func (s *session) readManifests(ctx context.Context, names []string) ([]manifest
 	if err := errors.Join(errs...); err != nil {
 		return nil, err
 	}
-	if len(manifests) == 0 {
-		return nil, fmt.Errorf("there is no deployment in %s", strings.Join(names, ", "))
-	}
 	return manifests, checkDistinct(manifests)
-}
-
-// expandDirectories replaces each directory by its YAML and JSON files.
-func expandDirectories(names []string) ([]string, error) {
-	var files []string
-	for _, name := range names {
-		if info, err := os.Stat(name); err != nil || !info.IsDir() {
-			files = append(files, name)
-			continue
-		}
-		entries, err := os.ReadDir(name)
-		if err != nil {
-			return nil, err
-		}
-		for _, entry := range entries {
-			base := strings.ToLower(entry.Name())
-			if slices.Contains([]string{".yaml", ".yml", ".json"}, filepath.Ext(base)) && !entry.IsDir() &&
-				!strings.HasPrefix(base, ".") && !strings.HasPrefix(base, "model-definition.") {
-				files = append(files, filepath.Join(name, entry.Name()))
-			}
-		}
-	}
-	return files, nil
 }
 
 func checkDistinct(manifests []manifest) error {
 	var errs []error
-	first := map[[2]any]manifest{}
+	first := map[[3]string]manifest{}
 	for _, m := range manifests {
-		key := [2]any{child(m.input, "metadata")["projectId"], m.name()}
+		_, at := m.identity()
+		key := [3]string{m.kind.name, m.project(), m.name()}
 		if earlier, seen := first[key]; seen {
-			errs = append(errs, m.locate(fault.At(fault.BadInput, "metadata.name", "is %q, as at %s", m.name(), earlier.sources["metadata.name"])))
+			errs = append(errs, m.locate(fault.At(fault.BadInput, at.Field("name"), "is %q, as at %s", m.name(), earlier.sources[at.Field("name")])))
 		}
 		first[key] = m
 	}
 	return errors.Join(errs...)
 }
 
-// parseManifests reads YAML documents or JSON values, each a deployment or a list of them.
+// parseManifests reads YAML documents or JSON values, each a document or a list of them.
 func parseManifests(types inputTypes, file string, data []byte) ([]manifest, error) {
 	documents, err := parseDocuments(data)
 	if err != nil {
@@ -104,22 +74,54 @@ func parseManifests(types inputTypes, file string, data []byte) ([]manifest, err
 			if yamlfile.IsNull(node) {
 				continue
 			}
-			c := newConverter(types, file)
-			c.locate("", node.Line)
-			input, _ := c.convert(node, typeRef{Name: "CreateDeploymentInput"}, "").(object)
-			m := manifest{input, c.sources}
-			if c.problems.Err() == nil && m.name() == "" {
-				c.problems.Add("metadata.name", "is missing; it is what tells a file's deployment from a new one")
-			}
-			if revision, ok := input["initialRevision"].(object); ok {
-				if model, ok := revision["model"].(string); ok {
-					revision["model"] = localPath(model, filepath.Dir(file))
-				}
-			}
-			manifests, errs = append(manifests, m), append(errs, m.locate(c.problems.Err()))
+			m, err := parseManifest(types, file, node)
+			manifests, errs = append(manifests, m), append(errs, err)
 		}
 	}
 	return manifests, errors.Join(errs...)
+}
+
+func parseManifest(types inputTypes, file string, node *yaml.Node) (manifest, error) {
+	c := newConverter(types, file)
+	c.locate("", node.Line)
+	m := manifest{kind: c.kindOf(node), sources: c.sources}
+	if m.kind == nil {
+		return m, m.locate(c.problems.Err())
+	}
+	fields := slices.Concat(types[m.kind.inputType].InputFields, []inputField{{Name: "kind", Type: typeRef{Name: "String"}}})
+	m.input = c.object(c.walker.Follow(node), fields, "")
+	delete(m.input, "kind")
+	if _, at := m.identity(); c.problems.Err() == nil && m.name() == "" {
+		c.problems.Add(at.Field("name"), "is missing; it is what tells a file's %s from a new one", m.kind.noun)
+	}
+	for _, key := range []string{"initialRevision", "revision"} {
+		revision, _ := m.input[key].(object)
+		if model, ok := revision["model"].(string); ok {
+			revision["model"] = localPath(model, filepath.Dir(file))
+		}
+	}
+	return m, m.locate(c.problems.Err())
+}
+
+// kindOf returns nil, and notes the problem, if a document's kind is unknown.
+func (c *converter) kindOf(node *yaml.Node) *kind {
+	if node = c.walker.Follow(node); node == nil {
+		c.problems.Add("", "is empty")
+		return nil
+	}
+	if node.Kind != yaml.MappingNode {
+		return deploymentKind
+	}
+	for _, entry := range c.walker.Entries(node) {
+		if value := c.walker.Follow(entry.Value); entry.Key == "kind" && value != nil {
+			k, err := kindNamed(value.Value)
+			if c.locate("kind", entry.Line); err != nil {
+				c.problems.Add("kind", "%s", err)
+			}
+			return k
+		}
+	}
+	return deploymentKind
 }
 
 // parseDocuments returns the top-level values of a file. Standard input has no name to tell JSON from YAML by.

@@ -6,7 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strings"
 
+	"github.com/tidwall/gjson"
 	"go.yaml.in/yaml/v3"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -48,3 +50,22 @@ func parseJSON(data []byte) ([]*yaml.Node, error) {
 		}
 	}
 }
+
+// decodeJSON keeps the digits of numbers.
+func decodeJSON(valid gjson.Result) (value any) {
+	decoder := json.NewDecoder(strings.NewReader(valid.Raw))
+	decoder.UseNumber()
+	_ = decoder.Decode(&value)
+	return value
+}
+
+func compactJSON(value any) string {
+	var text strings.Builder
+	encoder := json.NewEncoder(&text)
+	encoder.SetEscapeHTML(false)
+	_ = encoder.Encode(value) // it was decoded from JSON
+	return strings.TrimSuffix(text.String(), "\n")
+}
+
+// readableJSON writes < and its like as they are, where the server has escaped them.
+func readableJSON(value gjson.Result) string { return compactJSON(decodeJSON(value)) }

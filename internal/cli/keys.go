@@ -9,13 +9,14 @@ import (
 	"github.com/spf13/cobra"
 )
 
-const keyFields = ` id userName prefix role models project { name } expiresAt createdAt ` + limitFields
+const keyFields = ` id userName prefix role models project { name } planOnly expiresAt createdAt createdBy lastUsedAt ` + limitFields
 
 func keyCommand() *cobra.Command {
 	create := command("create USER", "Print a new API key", cobra.ExactArgs(1), createKey, withModels, withLimits, withExpiry(""),
 		withExample(`  infergate key create ann -p search --role member --priority low
   infergate key create checkout -p shop --role caller --models chat --budget 200`))
 	create.Flags().String("role", "", "admin, member, viewer, or caller for one that only calls models")
+	create.Flags().Bool("plan-only", false, "for a pipeline: it reads and plans as its role would, and changes nothing")
 	_ = create.MarkFlagRequired("role")
 	return group("key", "Manage API keys",
 		create,
@@ -41,7 +42,8 @@ func (s *session) addModels(input object) object {
 
 func createKey(ctx context.Context, s *session, args []string) error {
 	role := strings.ToUpper(s.flag("role"))
-	input, err := s.limits(s.addModels(object{"userName": args[0], "role": role, "projectId": optional(s.project)}))
+	planOnly, _ := s.cmd.Flags().GetBool("plan-only")
+	input, err := s.limits(s.addModels(object{"userName": args[0], "role": role, "projectId": optional(s.project), "planOnly": planOnly}))
 	if err != nil {
 		return err
 	}
@@ -58,9 +60,9 @@ func listKeys(ctx context.Context, s *session, _ []string) error {
 		apiKeys(projectId: $project, first: 200, after: $after) { nodes {`+keyFields+`}`+pageInfo+`}
 	}`, object{"project": optional(s.project)})
 	if err == nil {
-		s.printRows(keys, "There are no API keys.",
-			withLimitColumns(field("ID", "id"), field("USER", "userName"), field("ROLE", "role"), field("PROJECT", "project.name"), field("PREFIX", "prefix"),
-				field("MODELS", "models"))...)
+		columns := withLimitColumns(field("ID", "id"), field("USER", "userName"), field("ROLE", "role"), field("PROJECT", "project.name"), field("PREFIX", "prefix"),
+			field("MODELS", "models"))
+		s.printRows(keys, "There are no API keys.", append(columns, field("PLAN ONLY", "planOnly"), field("MADE BY", "createdBy"), age("LAST USED", "lastUsedAt"))...)
 	}
 	return err
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"strconv"
+	"strings"
 
 	"github.com/spf13/cobra"
 	"github.com/tidwall/gjson"
@@ -115,25 +116,19 @@ func (s *session) history(ctx context.Context, name string) (gjson.Result, []gjs
 	}
 	revisions, err := s.list(ctx, `query($id: ID!, $after: String) {
 		revisions(filter: {deploymentId: $id}, orderBy: {field: REVISION_NUMBER}, first: 200, after: $after) {
-			nodes { id revisionNumber name model modelVersion runtimeVariant { name } image { reference } createdBy createdAt }`+pageInfo+`
+			nodes { id revisionNumber standing name model modelVersion runtimeVariant { name } image { reference } createdBy createdAt }`+pageInfo+`
 		}
 	}`, object{"id": deployment.Get("id").Str})
 	return deployment, revisions, err
 }
 
 func rolloutHistory(ctx context.Context, s *session, args []string) error {
-	deployment, revisions, err := s.history(ctx, args[0])
+	_, revisions, err := s.history(ctx, args[0])
 	if err != nil {
 		return err
 	}
 	state := column{"STATE", func(revision gjson.Result) string {
-		switch revision.Get("id").Str {
-		case deployment.Get("currentRevision.id").Str:
-			return "current"
-		case deployment.Get("latestRevision.id").Str:
-			return "rolling out"
-		}
-		return ""
+		return strings.ReplaceAll(strings.ToLower(revision.Get("standing").Str), "_", " ")
 	}}
 	s.printRows(revisions, "The deployment has no revision.", field("REVISION", "revisionNumber"), state,
 		field("MODEL", "model"), field("ENGINE", "runtimeVariant.name"), field("BY", "createdBy"), age("AGE", "createdAt"))

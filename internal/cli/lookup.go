@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
+	"fmt"
 
 	"github.com/google/uuid"
 	"github.com/tidwall/gjson"
@@ -63,7 +64,7 @@ func optional(text string) any {
 	return text
 }
 
-// listNamed lists the virtual models or providers of --project, or of all projects. With a name, it lists only those of that name.
+// listNamed lists the virtual models, providers or webhooks of --project, or of all projects. With a name, it lists only those of that name.
 func (s *session) listNamed(ctx context.Context, typeName, root, name, selection string) ([]gjson.Result, error) {
 	filter, err := s.projectFilter(ctx)
 	if err != nil {
@@ -86,10 +87,35 @@ func deleteNamed(noun, typeName, root string) action {
 			}
 			ref = found[0].Get("id").Str
 		}
-		payload, err := s.send(ctx, "delete"+typeName, "DeleteByIdInput", object{"id": ref}, "deletedIds")
-		if err == nil {
-			s.printResult(payload, "Deleted: %s", args[0])
-		}
-		return err
+		return s.deleteByID(ctx, "delete"+typeName, ref, args[0])
 	}
+}
+
+// deleteByName returns the action that deletes something whose name or ID is unique in the installation.
+func deleteByName(mutation string) action {
+	return func(ctx context.Context, s *session, args []string) error {
+		return s.deleteByID(ctx, mutation, args[0], args[0])
+	}
+}
+
+func (s *session) deleteByID(ctx context.Context, mutation, id, name string) error {
+	payload, err := s.send(ctx, mutation, "DeleteByIdInput", object{"id": id}, "deletedIds")
+	if err == nil {
+		s.printResult(payload, "Deleted: %s", name)
+	}
+	return err
+}
+
+// idInProject finds a name or an ID in a list of the things of --project. Without that flag, the server finds it.
+func (s *session) idInProject(ctx context.Context, noun, ref string, list func(context.Context) ([]gjson.Result, error)) (string, error) {
+	if s.project == "" {
+		return ref, nil
+	}
+	things, err := list(ctx)
+	for _, t := range things {
+		if t.Get("name").Str == ref || t.Get("id").Str == ref {
+			return t.Get("id").Str, nil
+		}
+	}
+	return "", cmp.Or(err, fmt.Errorf("the project %s has no %s %q", s.project, noun, ref))
 }

@@ -60,7 +60,7 @@ func policyCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return s.printDocument(d.Get("policy"))
+			return s.printPolicy(d.Get("policy"))
 		}, withNameCompletion), set)
 }
 
@@ -69,7 +69,7 @@ func setPolicy(ctx context.Context, s *session, args []string) error {
 	if err != nil {
 		return err
 	}
-	policy := withoutNulls(d.Get("policy"))
+	policy, _ := withoutNullFields(d.Get("policy")).Value().(object)
 	if err := s.editPolicy(policy); err != nil {
 		return err
 	}
@@ -81,20 +81,14 @@ func setPolicy(ctx context.Context, s *session, args []string) error {
 	if err != nil {
 		return err
 	}
-	return s.printDocument(payload.Get("deployment.policy"))
+	return s.printPolicy(payload.Get("deployment.policy"))
 }
 
-// withoutNulls turns an object that was read into an input.
-func withoutNulls(value gjson.Result) object {
-	o := object{}
-	for key, field := range value.ForEach {
-		if field.IsObject() {
-			o[key.Str] = withoutNulls(field)
-		} else if field.Type != gjson.Null {
-			o[key.Str] = field.Value()
-		}
+func (s *session) printPolicy(policy gjson.Result) error {
+	if !s.wantsJSON() {
+		policy = withoutNullFields(policy)
 	}
-	return o
+	return s.printDocument(policy)
 }
 
 func (s *session) editPolicy(policy object) error {

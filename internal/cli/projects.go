@@ -18,7 +18,7 @@ func projectCommand() *cobra.Command {
 		command("list", "List projects", cobra.NoArgs, listProjects),
 		command("update NAME", "Change a project's budget or quota", cobra.ExactArgs(1), updateProject, withBudget, withQuota,
 			withExample("  infergate project update search --budget 500 --period month\n  infergate project update search --quota cuda.device=4,mem=256g")),
-		command("delete NAME", "Delete an empty project, with its history", cobra.ExactArgs(1), deleteProject),
+		command("delete NAME", "Delete an empty project, with its history", cobra.ExactArgs(1), deleteByName("deleteProject")),
 	)
 }
 
@@ -69,14 +69,6 @@ func updateProject(ctx context.Context, s *session, args []string) error {
 	payload, err := s.send(ctx, "updateProject", "UpdateProjectInput", input, `project {`+projectFields+`}`+warningFields)
 	if project := payload.Get("project"); err == nil {
 		s.printResult(project, "The budget of %s: %s\nIts quota: %s", project.Get("name"), cmp.Or(budgetColumn.cell(project), none), cmp.Or(quotaColumn.cell(project), none))
-	}
-	return err
-}
-
-func deleteProject(ctx context.Context, s *session, args []string) error {
-	payload, err := s.send(ctx, "deleteProject", "DeleteByIdInput", object{"id": args[0]}, "deletedIds")
-	if err == nil {
-		s.printResult(payload, "Deleted: %s", args[0])
 	}
 	return err
 }

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -16,17 +15,21 @@ import (
 )
 
 func secretCommand() *cobra.Command {
+	set := command("set NAME", "Set a secret to what is typed or piped in", cobra.ExactArgs(1), setSecret,
+		withExample(`  printenv HF_TOKEN | infergate secret set hf-token`))
+	set.Flags().Bool("lock", false, "let only an ADMIN change it from now on")
 	return group("secret", "Manage a project's secrets",
 		command("list", "List secrets, without their values", cobra.NoArgs, listSecrets),
-		command("set NAME", "Set a secret to what is typed or piped in", cobra.ExactArgs(1), setSecret,
-			withExample(`  printenv HF_TOKEN | infergate secret set hf-token`)),
+		set,
+		command("lock NAME", "Let only an ADMIN change a secret", cobra.ExactArgs(1), lockSecret(true, "locked")),
+		command("unlock NAME", "Let MEMBERs change a secret again", cobra.ExactArgs(1), lockSecret(false, "unlocked")),
 		command("delete NAME", "Delete a secret that nothing uses", cobra.ExactArgs(1), deleteSecret),
 	)
 }
 
 func (s *session) secrets(ctx context.Context) ([]gjson.Result, error) {
 	return s.list(ctx, `query($project: ID, $after: String) {
-		projectSecrets(projectId: $project, first: 200, after: $after) { nodes { id name projectId updatedAt usedBy { name } }`+pageInfo+`}
+		projectSecrets(projectId: $project, first: 200, after: $after) { nodes { id name projectId locked updatedAt usedBy { name } }`+pageInfo+`}
 	}`, object{"project": optional(s.project)})
 }
 
@@ -34,7 +37,7 @@ func listSecrets(ctx context.Context, s *session, _ []string) error {
 	secrets, err := s.secrets(ctx)
 	if err == nil {
 		users := column{"USED BY", func(secret gjson.Result) string { return strings.Join(texts(secret.Get("usedBy.#.name")), ", ") }}
-		s.printRows(secrets, "There are no secrets.", field("NAME", "name"), age("AGE", "updatedAt"), users)
+		s.printRows(secrets, "There are no secrets.", field("NAME", "name"), age("AGE", "updatedAt"), users, field("LOCKED", "locked"))
 	}
 	return err
 }
@@ -45,8 +48,11 @@ func setSecret(ctx context.Context, s *session, args []string) error {
 	if err != nil {
 		return err
 	}
-	payload, err := s.call(ctx, `mutation($input: SetProjectSecretInput!) { setProjectSecret(input: $input) { secret { id name usedBy { name } } } }`,
-		object{"input": object{"projectId": optional(s.project), "name": args[0], "value": value}})
+	input := object{"projectId": optional(s.project), "name": args[0], "value": value}
+	if s.cmd.Flags().Changed("lock") {
+		input["locked"], _ = s.cmd.Flags().GetBool("lock")
+	}
+	payload, err := s.send(ctx, "setProjectSecret", "SetProjectSecretInput", input, "secret { id name locked usedBy { name } }")
 	if err != nil {
 		return err
 	}
@@ -85,18 +91,24 @@ func (s *session) readSecret(ctx context.Context) (string, error) {
 	return value, nil
 }
 
-func deleteSecret(ctx context.Context, s *session, args []string) error {
-	id := args[0]
-	if s.project != "" {
-		secrets, err := s.secrets(ctx)
+func lockSecret(locked bool, word string) action {
+	return func(ctx context.Context, s *session, args []string) error {
+		id, err := s.idInProject(ctx, "secret", args[0], s.secrets)
 		if err != nil {
 			return err
 		}
-		i := slices.IndexFunc(secrets, func(secret gjson.Result) bool { return secret.Get("name").Str == id || secret.Get("id").Str == id })
-		if i < 0 {
-			return fmt.Errorf("the project %s has no secret %q", s.project, id)
+		payload, err := s.send(ctx, "lockProjectSecret", "LockProjectSecretInput", object{"id": id, "locked": locked}, "secret { id name locked }")
+		if err == nil {
+			s.printResult(payload.Get("secret"), "The secret %s is %s.", args[0], word)
 		}
-		id = secrets[i].Get("id").Str
+		return err
+	}
+}
+
+func deleteSecret(ctx context.Context, s *session, args []string) error {
+	id, err := s.idInProject(ctx, "secret", args[0], s.secrets)
+	if err != nil {
+		return err
 	}
 	payload, err := s.call(ctx, `mutation($id: ID!) { deleteProjectSecret(input: {id: $id}) { deletedIds } }`, object{"id": id})
 	if err == nil {

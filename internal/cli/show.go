@@ -71,10 +71,10 @@ func describeCommand() *cobra.Command {
 func describe(ctx context.Context, s *session, args []string) error {
 	d, err := s.deployment(ctx, args[0], listFields+` urls resourceGroup createdBy
 		networkAccess { openToPublic sharedWith { name } } `+priceFields+` policy { strategy } scaling { minReplicas maxReplicas idleSeconds }
-		rollout { phase trafficRatio message } components { name wanted ready message }
+		rollout { phase trafficRatio message endedAt from { revisionNumber } to { revisionNumber } } components { name wanted ready message }
 		latestRevision { modelVersion image { reference } resourceSlots { resourceType quantity } }
 		replicas(first: 500) { nodes { id name role status healthStatus trafficStatus statusMessage restartCount createdAt revision { revisionNumber } } }
-		autoScalingRules(first: 100) { nodes { id metricSource metricName minThreshold maxThreshold target currentValue statusMessage } }
+		autoScalingRules(first: 100) { nodes {`+ruleFields+`} }
 		events(first: 10) { nodes { reason message warning actor count createdAt } }`)
 	if err != nil {
 		return err
@@ -100,7 +100,7 @@ func describe(ctx context.Context, s *session, args []string) error {
 		{"Status", text("status")}, {"Message", text("statusMessage")}, {"URLs", text("urls")}, {"Access", access},
 		{"Shared with", text("networkAccess.sharedWith.#.name")}, {"Price", priceText(d)},
 		{"Replicas", replicaCounts(d) + " running"}, {"Minimum", text("scaling.minReplicas")}, {"Maximum", text("scaling.maxReplicas")},
-		{"Idle seconds", text("scaling.idleSeconds")}, {"Revision", text("latestRevision.revisionNumber")},
+		{"Idle seconds", text("scaling.idleSeconds")}, {"Revision", servingRevisions(d)},
 		{"Model", text("latestRevision.model", "latestRevision.modelVersion")}, {"Engine", text("latestRevision.runtimeVariant.name")},
 		{"Image", text("latestRevision.image.reference")}, {"Group", text("resourceGroup")}, {"Resources", slots(d.Get("latestRevision.resourceSlots"))},
 		{"Rollout", text("policy.strategy", "rollout.phase", "rollout.message")}, {"Created", text("createdAt") + " by " + text("createdBy")},
@@ -119,12 +119,21 @@ func describe(ctx context.Context, s *session, args []string) error {
 	section(d.Get("replicas.nodes").Array(), field("REPLICA", "name"), field("REVISION", "revision.revisionNumber"), field("ROLE", "role"),
 		field("STATUS", "status"), field("HEALTH", "healthStatus"), field("RESTARTS", "restartCount"), age("AGE", "createdAt"), field("MESSAGE", "statusMessage"))
 	section(d.Get("components").Array(), field("COMPONENT", "name"), field("READY", "ready"), field("WANTED", "wanted"), field("MESSAGE", "message"))
-	section(d.Get("autoScalingRules.nodes").Array(), field("RULE", "metricName"), field("SOURCE", "metricSource"), field("MIN", "minThreshold"),
-		field("MAX", "maxThreshold"), field("TARGET", "target"), field("NOW", "currentValue"), field("MESSAGE", "statusMessage"))
+	section(d.Get("autoScalingRules.nodes").Array(), ruleColumns...)
 	latest := d.Get("events.nodes").Array()
 	slices.Reverse(latest)
 	section(latest, field("EVENT", "reason"), age("AGE", "createdAt"), field("BY", "actor"), field("TIMES", "count"), field("MESSAGE", "message"))
 	return nil
+}
+
+// servingRevisions names both sides while a rollout is under way.
+func servingRevisions(d gjson.Result) string {
+	r := d.Get("rollout")
+	if !r.Get("from").IsObject() || r.Get("endedAt").Type != gjson.Null || r.Get("from").Raw == r.Get("to").Raw {
+		return d.Get("latestRevision.revisionNumber").String()
+	}
+	share := 100 * r.Get("trafficRatio").Float()
+	return fmt.Sprintf("%s with %.0f%% of requests, and %s, which is rolling out, with %.0f%%", r.Get("from.revisionNumber"), 100-share, r.Get("to.revisionNumber"), share)
 }
 
 // slots writes amounts of resources, with memory in GiB.

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"bytes"
+	"strings"
 
 	"github.com/tidwall/gjson"
 	"go.yaml.in/yaml/v3"
@@ -20,6 +21,26 @@ func (s *session) printDocument(value gjson.Result) error {
 	return err
 }
 
+// withoutNullFields keeps the order of the others.
+func withoutNullFields(value gjson.Result) gjson.Result {
+	var parts []string
+	switch {
+	case value.IsObject():
+		for key, field := range value.ForEach {
+			if field.Type != gjson.Null {
+				parts = append(parts, key.Raw+":"+withoutNullFields(field).Raw)
+			}
+		}
+		return gjson.Parse("{" + strings.Join(parts, ",") + "}")
+	case value.IsArray():
+		for _, item := range value.Array() {
+			parts = append(parts, withoutNullFields(item).Raw)
+		}
+		return gjson.Parse("[" + strings.Join(parts, ",") + "]")
+	}
+	return value
+}
+
 // toYAML keeps the order of fields and the digits of numbers.
 func toYAML(value gjson.Result) ([]byte, error) {
 	var text bytes.Buffer
@@ -35,9 +56,7 @@ func yamlNode(value gjson.Result) *yaml.Node {
 	case value.IsObject():
 		node = &yaml.Node{Kind: yaml.MappingNode}
 		for key, field := range value.ForEach {
-			if field.Type != gjson.Null {
-				node.Content = append(node.Content, yamlNode(key), yamlNode(field))
-			}
+			node.Content = append(node.Content, yamlNode(key), yamlNode(field))
 		}
 	case value.IsArray():
 		node = &yaml.Node{Kind: yaml.SequenceNode}

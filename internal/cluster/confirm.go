@@ -43,3 +43,19 @@ func (m *Member) Confirm(ctx context.Context, change int64) error {
 		}
 	}
 }
+
+// AllHaveKey reports whether every instance has the same encryption key as this one.
+func (m *Member) AllHaveKey(ctx context.Context) (bool, error) {
+	if !m.Store.Shared() {
+		return true, nil
+	}
+	beats, _, err := m.Store.Heartbeats(ctx)
+	// Right after an outage of the database, every heartbeat is old.
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return err == nil && m.steady() && !slices.ContainsFunc(beats, func(beat store.Heartbeat) bool {
+		var r report
+		_ = json.Unmarshal(beat.Report, &r) // one that cannot be read has no key
+		return beat.Age < goneAfter && r.Key != m.Store.KeyFingerprint()
+	}), err
+}

@@ -36,6 +36,8 @@ type report struct {
 	// Open counts the requests under way of each credential that has a maxConcurrency.
 	Open    map[uuid.UUID]int              `json:"open,omitempty"`
 	Ejected map[uuid.UUID]traffic.Ejection `json:"ejected,omitempty"`
+	// Key is the fingerprint of its encryption key.
+	Key string `json:"key,omitzero"`
 }
 
 type sourceTotals struct {
@@ -81,6 +83,7 @@ func (m *Member) beat(ctx context.Context, urgent bool) error {
 	ctx, cancel := context.WithTimeout(ctx, queryTimeout)
 	defer cancel()
 	r := report{Run: m.run, Routes: m.Catalog.Report(), Spent: m.Limiter.Spent(), Open: m.Limiter.Open(), Ejected: m.Catalog.Ejections()}
+	r.Key = m.Store.KeyFingerprint()
 	maps.DeleteFunc(r.Routes.Deployments, func(_ uuid.UUID, a traffic.Activity) bool {
 		return a.Open() == 0 && time.Since(a.LastActive) > quietAfter
 	})

@@ -39,14 +39,17 @@ type Config struct {
 	ShutdownTimeout    time.Duration `yaml:"shutdown-timeout"`
 	LogLevel           string        `yaml:"log-level"`
 	LogFormat          string        `yaml:"log-format"`
+	// AccessLog is a file, StandardOutput, or empty for none.
+	AccessLog string `yaml:"access-log"`
 
 	Limits     Limits     `yaml:"limits"`
 	OIDC       *OIDC      `yaml:"oidc"`
 	Federation Federation `yaml:"federation"`
 
 	// The keys come from variables alone, since flags and configuration files are widely readable.
-	AdminKey      string `yaml:"-"`
-	EncryptionKey string `yaml:"-"`
+	AdminKey              string `yaml:"-"`
+	EncryptionKey         string `yaml:"-"`
+	PreviousEncryptionKey string `yaml:"-"`
 }
 
 // OIDC lets callers present the tokens of an identity provider instead of API keys.
@@ -95,6 +98,9 @@ func Default() Config {
 		}},
 	}
 }
+
+// StandardOutput is the access-log that is no file.
+const StandardOutput = "-"
 
 // HubOff is the hub-url of an installation that asks no hub.
 const HubOff = "off"

@@ -82,6 +82,11 @@ type Limits struct {
 	Batches   int   `yaml:"batches"`
 	// MetricDeployments is how many deployments have all their series in /metrics.
 	MetricDeployments int `yaml:"metric-deployments"`
+	// MetricSeries bounds those of infergate_inference_requests_total.
+	MetricSeries int `yaml:"metric-series"`
+	// AuditDays is how long audit events are kept, and AuditEvents how many of each credential.
+	AuditDays   int `yaml:"audit-days"`
+	AuditEvents int `yaml:"audit-events"`
 }
 
 // DefaultLimits returns the limits of a server whose configuration sets none.
@@ -132,6 +137,9 @@ func DefaultLimits() Limits {
 		Files:                10_000,
 		Batches:              10_000,
 		MetricDeployments:    500,
+		MetricSeries:         5_000,
+		AuditDays:            400,
+		AuditEvents:          1_000_000,
 	}
 }
 

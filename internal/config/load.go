@@ -37,6 +37,7 @@ func (c *Config) flags() *pflag.FlagSet {
 	text(&c.HubURL, "hub-url", "`URL` of the Hugging Face Hub, from which plans estimate a model's memory, or off")
 	text(&c.LogLevel, "log-level", "debug, info, warn or error")
 	text(&c.LogFormat, "log-format", "text or json")
+	text(&c.AccessLog, "access-log", "`file` to add a line of JSON to for each inference request, or - for standard output")
 	f.BoolVar(&c.InCluster, "in-cluster", c.InCluster, "run the group \"default\" on the cluster that this pod is in")
 	f.BoolVar(&c.StopReplicasOnExit, "stop-replicas-on-exit", c.StopReplicasOnExit, "stop local replicas with the server")
 	f.DurationVar(&c.ShutdownDelay, "shutdown-delay", c.ShutdownDelay, "how long to take new requests after /readyz begins to fail")
@@ -78,6 +79,7 @@ func Load(flags *pflag.FlagSet, getenv func(string) string) (Config, error) {
 	})
 	c.AdminKey = strings.TrimSpace(getenv(variable("admin-key")))
 	c.EncryptionKey = strings.TrimSpace(getenv(variable("encryption-key")))
+	c.PreviousEncryptionKey = strings.TrimSpace(getenv(variable("previous-encryption-key")))
 
 	c.normalize()
 	c.validate(&problems)
@@ -118,6 +120,9 @@ func (c *Config) normalize() {
 // resolvePaths makes the paths of files absolute, taking relative ones to start at dir.
 func (c *Config) resolvePaths(dir string) {
 	paths := []*string{&c.DataDir, &c.TLSCert, &c.TLSKey, &c.Kubeconfig}
+	if c.AccessLog != StandardOutput {
+		paths = append(paths, &c.AccessLog)
+	}
 	for i := range c.Groups {
 		paths = append(paths, &c.Groups[i].Kubeconfig)
 	}

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/google/uuid"
+	"github.com/prometheus/client_golang/prometheus"
 	"golang.org/x/sync/errgroup"
 
 	"infergate/ent"
@@ -63,12 +64,13 @@ type Deps struct {
 // Controller runs on every instance, and acts on the one that leads.
 type Controller struct {
 	Deps
-	leader atomic.Pointer[leader]
+	leader    atomic.Pointer[leader]
+	passTimes *prometheus.HistogramVec
 }
 
 // New returns a controller that follows the feed.
 func New(deps Deps) *Controller {
-	c := &Controller{Deps: deps}
+	c := &Controller{Deps: deps, passTimes: newPassTimes()}
 	deps.Feed.Follow(func(_ context.Context, changes store.Changes) error {
 		for _, id := range changes.Deployments {
 			c.enqueue(id)
@@ -95,7 +97,7 @@ func (c *Controller) RunPlatforms(ctx context.Context) error {
 
 // Lead reconciles the deployments until ctx ends, which it must when the lease does.
 func (c *Controller) Lead(ctx context.Context, lease Lease) {
-	l := newLeader(c.Deps, lease)
+	l := newLeader(c, lease)
 	c.leader.Store(l)
 	defer c.leader.Store(nil)
 	l.run(ctx)

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/google/uuid"
+	"github.com/prometheus/client_golang/prometheus"
 	"k8s.io/client-go/util/workqueue"
 
 	"infergate/ent"
@@ -30,7 +31,8 @@ const (
 // leader is the controller during one term. What it remembers ends with the term.
 type leader struct {
 	Deps
-	lease Lease
+	lease     Lease
+	passTimes *prometheus.HistogramVec
 	// queues has one for each resource group, so that a group that is down delays no other.
 	queues map[string]workqueue.TypedRateLimitingInterface[uuid.UUID]
 	tasks  sync.WaitGroup
@@ -58,12 +60,12 @@ type memory struct {
 	trouble trouble
 }
 
-func newLeader(deps Deps, lease Lease) *leader {
+func newLeader(c *Controller, lease Lease) *leader {
 	l := &leader{
-		Deps: deps, lease: lease, memories: map[uuid.UUID]*memory{}, draining: map[uuid.UUID]bool{},
+		Deps: c.Deps, lease: lease, passTimes: c.passTimes, memories: map[uuid.UUID]*memory{}, draining: map[uuid.UUID]bool{},
 		queues: map[string]workqueue.TypedRateLimitingInterface[uuid.UUID]{unplaced: newQueue()},
 	}
-	for name := range deps.Platforms {
+	for name := range c.Platforms {
 		l.queues[name] = newQueue()
 	}
 	return l
@@ -193,7 +195,9 @@ func (l *leader) reconcile(ctx context.Context, queue string, id uuid.UUID) (nex
 		l.queueOf(id).AddAfter(id, time.Millisecond)
 		return time.Time{}, nil
 	}
+	began := time.Now()
 	next, err = p.runRecovering(ctx)
+	l.countPass(began, err)
 
 	l.mu.Lock()
 	defer l.mu.Unlock()

@@ -10,6 +10,7 @@ import (
 	"infergate/ent"
 	"infergate/ent/deployment"
 	"infergate/ent/replica"
+	"infergate/internal/notify"
 	"infergate/internal/rollout"
 	"infergate/internal/spec"
 	"infergate/internal/store"
@@ -20,6 +21,7 @@ import (
 func (p *pass) record(ctx context.Context, o outcome) error {
 	status, message := o.snapshot.Status()
 	message = store.Text(message)
+	o.stored.Alarm = nextAlarm(o.stored.Alarm, status)
 	var changed []rollout.Replica
 	for i, r := range o.Replicas {
 		if i >= len(p.before.Replicas) || r != p.before.Replicas[i] {
@@ -65,6 +67,9 @@ func (p *pass) record(ctx context.Context, o outcome) error {
 			if err := tx.Record(ctx, p.d, e); err != nil {
 				return fmt.Errorf("record an event: %w", err)
 			}
+		}
+		if err := notify.Enqueue(ctx, tx.Client, notices(p.d, o, status, message)...); err != nil {
+			return err
 		}
 		if o.State.Gone || o.State.Current != p.d.State.Current {
 			if err := closeFailures(ctx, tx, p.d.ID); err != nil {

@@ -7,6 +7,7 @@ package deploystate
 import (
 	"infergate/internal/autoscale"
 	"infergate/internal/rollout"
+	"infergate/internal/spec"
 )
 
 // State is what Infergate remembers of a deployment, beside what callers have set.
@@ -19,6 +20,9 @@ type State struct {
 	Called bool `json:"called,omitzero"`
 	// Raised is set while a schedule holds the count above what it was.
 	Raised *autoscale.Raised `json:"raised,omitzero"`
+
+	// Alarm is FAILED or DEGRADED from when webhooks are told of that, until the deployment has recovered or stopped.
+	Alarm spec.DeploymentStatus `json:"alarm,omitzero"`
 
 	// SourceStopped is true while the KServe service that the deployment follows is stopped.
 	SourceStopped bool `json:"sourceStopped,omitzero"`

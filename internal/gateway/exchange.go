@@ -12,15 +12,17 @@ import (
 	"infergate/internal/gateway/catalog"
 	"infergate/internal/gateway/dialect"
 	"infergate/internal/gateway/refusal"
+	"infergate/internal/gateway/telemetry"
 	"infergate/internal/gateway/upstream"
 	"infergate/internal/share"
 )
 
 // exchange is one request, from its admission to the end of its answer.
 type exchange struct {
-	g   *Gateway
-	req *Request
-	out output
+	g     *Gateway
+	req   *Request
+	out   output
+	trace *telemetry.Request
 
 	// model is what was asked for. resource says who may call that, and is nil until the request has passed the access check.
 	model     catalog.Model
@@ -53,6 +55,9 @@ type delivery func(ctx context.Context, a *attempt, res *http.Response, out *out
 
 func (g *Gateway) serve(ctx context.Context, req *Request, sink Sink, deliver delivery) error {
 	x := &exchange{g: g, req: req, out: output{sink: sink}}
+	if req.Trial == nil {
+		x.trace = g.config.Telemetry.Begin(req.Header, req.Received)
+	}
 	defer x.finish()
 	err := x.admit(ctx)
 	if err == nil {
@@ -123,7 +128,7 @@ func (x *exchange) makeAttempts(ctx context.Context, deliver delivery) error {
 		place.mirror()
 		previous := x.attempt
 		x.attempt = x.newAttempt()
-		err := x.attempt.run(ctx, deliver)
+		err := x.runAttempt(ctx, deliver)
 		if unreached, ok := errors.AsType[*upstream.Unreached](err); ok || errors.Is(err, errLimitRefused) { // that was no attempt
 			if x.attempt, x.out.attempts = previous, x.past.attempts; previous == nil {
 				x.deadline = time.Time{}

@@ -20,6 +20,7 @@ import (
 	"infergate/internal/config"
 	"infergate/internal/gateway/admit"
 	"infergate/internal/gateway/catalog"
+	"infergate/internal/gateway/telemetry"
 	"infergate/internal/share"
 	"infergate/internal/spec"
 	"infergate/internal/traffic"
@@ -42,6 +43,10 @@ type Config struct {
 	// Ledger has what budgets have spent, and ProjectBudget returns a project's budget, or nil.
 	Ledger        *budget.Ledger
 	ProjectBudget func(project uuid.UUID) *spec.Budget
+	// ProjectName returns "" for a project that does not exist.
+	ProjectName func(project uuid.UUID) string
+	// Telemetry is nil if single requests are not followed.
+	Telemetry *telemetry.Telemetry
 	// OwnHosts are the server's own names, which no deployment can take.
 	OwnHosts []string
 	Limits   config.Limits
@@ -66,6 +71,7 @@ type Gateway struct {
 	config Config
 	memory *admit.Memory
 	holder admit.Holder
+	split  splitCounts
 }
 
 // New returns a gateway.

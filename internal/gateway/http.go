@@ -128,7 +128,12 @@ func (h *handler) refuse(err error) error {
 		h.req.Body.Release()
 	}
 	refused, _ := errors.AsType[*refusal.Error](err)
-	return (&output{sink: &h.sink}).refuse(&h.req, refused)
+	out := &output{sink: &h.sink}
+	err = out.refuse(&h.req, refused)
+	if trace := h.g.config.Telemetry.Begin(h.r.Header, h.req.Received); trace != nil {
+		trace.End(h.g.summarize(&h.req, out))
+	}
+	return err
 }
 
 func (h *handler) identify(ctx context.Context) {

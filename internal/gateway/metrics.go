@@ -44,7 +44,7 @@ func describe(name, help string, labels ...string) *prometheus.Desc {
 func (g *Gateway) Describe(out chan<- *prometheus.Desc) {
 	for _, desc := range []*prometheus.Desc{
 		requestsDesc, tokensDesc, estimatedDesc, busyDesc, firstDesc, runningDesc, heldDesc, queuedDesc, queueTimeDesc,
-		retriesDesc, resumedDesc, ejectedDesc, ejectionsDesc, targetDesc, droppedDesc, bufferedDesc,
+		retriesDesc, resumedDesc, ejectedDesc, ejectionsDesc, targetDesc, splitDesc, droppedDesc, bufferedDesc,
 	} {
 		out <- desc
 	}
@@ -55,6 +55,7 @@ func (g *Gateway) Collect(out chan<- prometheus.Metric) {
 	out <- prometheus.MustNewConstMetric(droppedDesc, prometheus.CounterValue, float64(g.Captures.Dropped()))
 	out <- prometheus.MustNewConstMetric(bufferedDesc, prometheus.GaugeValue, float64(g.memory.Used()))
 	g.collectTargets(out)
+	g.collectSplit(out)
 
 	totals, activity := map[uuid.UUID]traffic.Totals{}, g.config.Catalog.Report().Deployments
 	for id := range activity {

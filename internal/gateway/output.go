@@ -34,6 +34,8 @@ type output struct {
 	// status is 0 until the answer begins. whole is true once all of it has been given, and cut if it broke off.
 	status     int
 	whole, cut bool
+	// refusalCode is set if the gateway has refused the request, or broken its answer off.
+	refusalCode string
 }
 
 func (o *output) begin(head Head) {
@@ -94,7 +96,7 @@ func (o *output) breakOff(req *Request, e *refusal.Error) error {
 }
 
 func (o *output) refuse(req *Request, e *refusal.Error) error {
-	if o.begun() {
+	if o.refusalCode = e.Code; o.begun() {
 		return o.breakOff(req, e)
 	}
 	o.renamer = nil

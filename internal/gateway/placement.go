@@ -12,6 +12,7 @@ import (
 	"infergate/internal/gateway/balance"
 	"infergate/internal/gateway/catalog"
 	"infergate/internal/gateway/refusal"
+	"infergate/internal/gateway/telemetry"
 	"infergate/internal/gateway/upstream"
 	"infergate/internal/rawjson"
 	"infergate/internal/share"
@@ -23,6 +24,7 @@ import (
 type placement struct {
 	g      *Gateway
 	req    *Request
+	trace  *telemetry.Request
 	target catalog.Target
 	// deployment is the target's, and nil for a provider. breaker is nil unless the target is a virtual model's.
 	deployment *catalog.Deployment
@@ -54,7 +56,7 @@ type placement struct {
 
 func (x *exchange) newPlacement(target catalog.Target) *placement {
 	req := x.req
-	p := &placement{g: x.g, req: req, target: target, deployment: target.Deployment, owner: x.owner, priority: x.allowance.Priority}
+	p := &placement{g: x.g, req: req, trace: x.trace, target: target, deployment: target.Deployment, owner: x.owner, priority: x.allowance.Priority}
 	p.call = upstream.Call{
 		Route: req.Route, Port: req.Port, Query: req.Query, Header: req.Header, Body: req.Body, Upload: req.upload,
 		Adapter: target.Adapter, Renames: true, Memory: x.memory.Grow,
@@ -164,6 +166,7 @@ func (p *placement) takePlace(ctx context.Context) error {
 		return nil
 	}
 	err := p.awaitPlace(ctx, d.Snapshot())
+	p.trace.Waited("queue", began)
 	if d.Queue.Withdraw(p.ticket) {
 		return nil
 	}
@@ -217,6 +220,7 @@ func (p *placement) awaitReplica(ctx context.Context) error {
 	if err := p.call.Check(s.Latest, ""); err != nil {
 		return err // what would be refused wakes nothing
 	}
+	defer p.trace.Waited("replica", time.Now())
 	waited := false
 	err := p.g.holder.Hold(ctx, d, since, expects, func() bool {
 		if waited {

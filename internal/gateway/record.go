@@ -14,7 +14,7 @@ import (
 	"infergate/internal/traffic"
 )
 
-// statusHungUp is nginx's code for a client that left before it had an answer. Only captures show it.
+// statusHungUp is nginx's code for a client that left before it had an answer. Only captures, logs and metrics show it.
 const statusHungUp = 499
 
 // finish gives back all that the exchange holds, and counts it if it passed the access check.
@@ -29,6 +29,7 @@ func (x *exchange) finish() {
 		}
 	}()
 	if x.resource == nil {
+		x.report(nil)
 		return
 	}
 	s := traffic.Sample{Ended: time.Now(), Outcome: outcome(&x.out), Unadmitted: !x.admitted}
@@ -55,12 +56,19 @@ func (x *exchange) finish() {
 		return
 	}
 	x.g.Meter.Record(&s)
+	x.report(&s)
+	status := cmp.Or(x.out.status, statusHungUp)
+	if s.Project != uuid.Nil {
+		key := splitKey{payer: s.Payer, deployment: s.Deployment, status: status}
+		if a != nil {
+			key.revision = a.upstream.Replica().Revision.Number
+		}
+		x.g.split.add(key, x.g.config.Limits.MetricSeries)
+	}
 
 	if c := x.out.capture; c != nil && s.Project != uuid.Nil {
-		c.Source, c.Project, c.Status, c.Latency = s.Source, s.Project, x.out.status, s.Ended.Sub(req.Received)
-		if c.Status == 0 {
-			c.Status = statusHungUp
-		}
+		c.Source, c.Project, c.Status, c.Latency = s.Source, s.Project, status, s.Ended.Sub(req.Received)
+		c.RequestID, c.Caller, c.Outcome = strings.Clone(req.ID), s.Credential, s.Outcome
 		if a != nil {
 			c.Replica = a.upstream.Replica().ID
 		}

@@ -75,6 +75,7 @@ func newRig(t *testing.T, engines ...http.Handler) *rig {
 	r.apply()
 	r.Gateway = New(Config{
 		Catalog: r.catalog, Identify: r.identify, Sync: r.sync, OwnHosts: []string{"gateway.test"}, Limits: config.DefaultLimits(), Log: slog.New(slog.DiscardHandler),
+		ProjectName:   func(uuid.UUID) string { return "project" },
 		ProjectBudget: func(uuid.UUID) *spec.Budget { return nil },
 		OpenRequests:  &share.Pool{Name: "limits.open-requests", Size: 1000, Percent: 75},
 		Wake:          func(context.Context, uuid.UUID) error { r.wakes.Add(1); return nil },

@@ -15,6 +15,7 @@ import (
 	"github.com/google/uuid"
 
 	"infergate/internal/deployer"
+	"infergate/internal/fault"
 	"infergate/internal/rollout"
 	"infergate/internal/spec"
 )
@@ -48,6 +49,11 @@ type Platform interface {
 	// Transport carries requests for http://<a replica's address>/… to that replica. A request that reached
 	// no engine fails with a *net.OpError whose Op is "dial".
 	Transport() http.RoundTripper
+}
+
+// Examiner is a platform that can check what it needs. It works without Run.
+type Examiner interface {
+	Examine(ctx context.Context) []fault.Finding
 }
 
 // Observation is what a deployment has on a platform.

@@ -222,6 +222,11 @@ func (s Snapshot) want(revision uuid.UUID, prefill bool) int {
 	return s.Count
 }
 
+// Wanted returns how many replicas the deployment should have once it has settled, prefill ones too.
+func (s Snapshot) Wanted() int {
+	return s.want(s.State.Latest(), false) + s.want(s.State.Latest(), true)
+}
+
 // A track is the prefill replicas (true), or those that answer requests (false). The latter are planned first,
 // since how many prefill replicas must stay follows from them.
 var tracks = [...]bool{false, true}

@@ -14,7 +14,7 @@ import (
 	"infergate/internal/config"
 )
 
-const encryptionKeyFile = "encryption.key"
+const encryptionKeyFile, previousKeyFile = "encryption.key", "previous-encryption.key"
 
 // dataDir is a data directory that this process has to itself.
 type dataDir struct {
@@ -49,6 +49,11 @@ func (d *dataDir) Close() error {
 func (d *dataDir) loadKeys(c *config.Config) (err error) {
 	if c.AdminKey == "" {
 		if c.AdminKey, err = d.key(config.AdminKeyFile, access.NewKey()); err != nil {
+			return err
+		}
+	}
+	if _, missing := os.Stat(filepath.Join(d.path, previousKeyFile)); c.PreviousEncryptionKey == "" && missing == nil {
+		if c.PreviousEncryptionKey, err = d.key(previousKeyFile, ""); err != nil {
 			return err
 		}
 	}

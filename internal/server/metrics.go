@@ -14,7 +14,7 @@ func (p *parts) metrics(version string) *prometheus.Registry {
 	registry.MustRegister(
 		collectors.NewGoCollector(),
 		collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}),
-		p.gateway,
+		p.gateway, p.monitor,
 		prometheus.NewGaugeFunc(prometheus.GaugeOpts{
 			Name: "infergate_build_info", Help: "Always 1.", ConstLabels: prometheus.Labels{"version": version},
 		}, func() float64 { return 1 }),
@@ -28,6 +28,12 @@ func (p *parts) metrics(version string) *prometheus.Registry {
 			Name: "infergate_sql_statements_total", Help: "SQL statements sent.",
 		}, func() float64 { return float64(p.store.Statements()) }),
 	)
+	registry.MustRegister(p.control.Metrics()...)
+	if p.accessLog != nil {
+		registry.MustRegister(prometheus.NewCounterFunc(prometheus.CounterOpts{
+			Name: "infergate_access_log_dropped_total", Help: "Lines of the access log that were lost, as its file did not keep up.",
+		}, func() float64 { return float64(p.accessLog.Dropped()) }))
+	}
 	return registry
 }
 

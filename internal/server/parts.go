@@ -29,7 +29,9 @@ import (
 	"infergate/internal/fit"
 	"infergate/internal/gateway"
 	"infergate/internal/gateway/catalog"
+	"infergate/internal/gateway/telemetry"
 	"infergate/internal/gateway/upstream/direct"
+	"infergate/internal/monitor"
 	"infergate/internal/platform"
 	"infergate/internal/platform/kube"
 	"infergate/internal/platform/local"
@@ -40,6 +42,7 @@ import (
 	"infergate/internal/traffic/budget"
 	"infergate/internal/traffic/usage"
 	"infergate/internal/trial"
+	"infergate/internal/upkeep"
 )
 
 // parts are the pieces of a server. They stop in the reverse of the order in which they started.
@@ -64,6 +67,10 @@ type parts struct {
 	batches   *batch.Service
 	trials    *trial.Runner
 	allocator *allocator.Allocator
+	control   *controller.Controller
+	monitor   *monitor.Monitor
+	// accessLog is nil if there is none.
+	accessLog *telemetry.AccessLog
 	schema    graphql.ExecutableSchema
 }
 
@@ -78,7 +85,8 @@ func (p *parts) start(ctx context.Context) (err error) {
 	p.writes, p.open = newWriteMetrics(), config.Pool(c.Limits, "open-requests", c.Limits.OpenRequests)
 	p.pace = &share.Pace{Cores: float64(runtime.GOMAXPROCS(0)*c.Limits.CPUPercent) / 100}
 	database := store.Options{
-		URL: c.Database, Dir: c.DataDir, EncryptionKey: c.EncryptionKey, Limits: c.Limits, Pace: p.pace, ObserveWrite: p.writes.observe,
+		URL: c.Database, Dir: c.DataDir, EncryptionKey: c.EncryptionKey, PreviousEncryptionKey: c.PreviousEncryptionKey,
+		Limits: c.Limits, Pace: p.pace, ObserveWrite: p.writes.observe,
 	}
 	if p.store, err = store.Open(ctx, database); err != nil {
 		return err
@@ -95,9 +103,14 @@ func (p *parts) start(ctx context.Context) (err error) {
 	models := catalog.New()
 	changes.Follow(catalog.NewLoader(p.store, models, p.transports()).Follow)
 	ledger := budget.NewLedger(p.store, p.log)
+	followed, err := p.startTelemetry(ctx)
+	if err != nil {
+		return err
+	}
 	p.gateway = gateway.New(gateway.Config{
 		Catalog: models, Identify: p.keys.Identify, Sync: changes.TryCatchUp, OwnHosts: ownHosts(c), Limits: c.Limits, Log: p.log,
 		OpenRequests: p.open, Pace: p.pace, Ledger: ledger, ProjectBudget: p.keys.Directory.ProjectBudget,
+		ProjectName: p.keys.Directory.ProjectName, Telemetry: followed,
 		Wake: func(ctx context.Context, deployment uuid.UUID) error { return scaler.Wake(ctx, p.store, deployment) },
 	})
 	diskFull := func() bool { return !p.store.Shared() && p.disk.full.Load() }
@@ -123,7 +136,8 @@ func (p *parts) start(ctx context.Context) (err error) {
 	changes.Follow(p.trials.Follow)
 	p.gateway.Mirror = p.trials.Mirror
 	p.allocator = allocator.New(allocator.Deps{Store: p.store, Config: c, Platforms: p.platforms, Activity: p.peers.Activity, Log: p.log})
-	control := controller.New(controller.Deps{Store: p.store, Feed: changes, Gateways: p.peers, Platforms: p.platforms, Rations: p.allocator, Log: p.log})
+	p.monitor = monitor.New(monitor.Deps{Store: p.store, Config: c, AllHaveKey: p.peers.AllHaveKey, Log: p.log})
+	p.control = controller.New(controller.Deps{Store: p.store, Feed: changes, Gateways: p.peers, Platforms: p.platforms, Rations: p.allocator, Log: p.log})
 	services := service.Deps{
 		Store: p.store, Config: c, Platforms: p.platforms, CatchUp: changes.CatchUp, Confirm: p.peers.Confirm, TokenCount: p.keys.Directory.TokenCount,
 		Models: fit.NewReader(c.HubURL),
@@ -137,12 +151,13 @@ func (p *parts) start(ctx context.Context) (err error) {
 	}
 	p.run(recorder.Run)
 	p.run(ledger.Run)
+	p.run(p.storeKeyUses)
 	p.run(p.trials.Run)
 	if c.StopReplicasOnExit {
 		p.stops = append(p.stops, p.stopReplicas)
 	}
-	p.runOrFail(control.RunPlatforms)
-	p.run(func(ctx context.Context) { p.lead(ctx, control) })
+	p.runOrFail(p.control.RunPlatforms)
+	p.run(p.lead)
 	return nil
 }
 
@@ -156,6 +171,13 @@ func (p *parts) newAuthenticator(changes *feed.Feed) *access.Authenticator {
 	return keys
 }
 
+// usesEvery is how soon a key's first use shows.
+const usesEvery = 2 * time.Second
+
+func (p *parts) storeKeyUses(ctx context.Context) {
+	upkeep.Repeat(ctx, usesEvery, p.log, "the last use of API keys cannot be stored", func(ctx context.Context) error { return p.keys.Uses.Store(ctx, p.store) })
+}
+
 // transports returns what reaches the replicas of each resource group.
 func (p *parts) transports() map[string]http.RoundTripper {
 	transports := map[string]http.RoundTripper{}
@@ -165,17 +187,18 @@ func (p *parts) transports() map[string]http.RoundTripper {
 	return transports
 }
 
-// lead runs the controller, the scaler, the allocator, batches, trials and the upkeep of usage during each term in which this instance is the leader.
-func (p *parts) lead(ctx context.Context, control *controller.Controller) {
+// lead runs the controller, the scaler, the allocator, batches, trials, the monitor and the upkeep of usage during each term in which this instance is the leader.
+func (p *parts) lead(ctx context.Context) {
 	scaling := scaler.Deps{Store: p.store, Gateways: p.peers, Config: p.config, Platforms: p.platforms, Log: p.log}
 	p.peers.Lead(ctx, func(ctx context.Context, lease *cluster.Leadership) {
 		var all sync.WaitGroup
-		all.Go(func() { control.Lead(ctx, lease) })
+		all.Go(func() { p.control.Lead(ctx, lease) })
 		all.Go(func() { scaler.Lead(ctx, scaling, lease) })
 		all.Go(func() { usage.Keep(ctx, p.store, p.log) })
 		all.Go(func() { p.allocator.Lead(ctx, lease) })
 		all.Go(func() { p.batches.Lead(ctx) })
 		all.Go(func() { p.trials.Lead(ctx) })
+		all.Go(func() { p.monitor.Lead(ctx, lease) })
 		all.Wait()
 	})
 }

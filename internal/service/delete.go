@@ -45,6 +45,7 @@ func DeleteAll[T any](ctx context.Context, deps Deps, right Right, table *query.
 			return nil, err
 		}
 		for _, row := range rows {
+			w.Audit(row)
 			if err := remove(w, row); err != nil {
 				return nil, err
 			}

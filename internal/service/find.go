@@ -3,6 +3,8 @@ package service
 import (
 	"context"
 
+	"github.com/google/uuid"
+
 	"infergate/ent"
 	"infergate/internal/fault"
 	"infergate/internal/spec"
@@ -38,4 +40,13 @@ func (r Reader) LiveDeployment(ctx context.Context, at fault.Path, ref string) (
 		return nil, fault.At(fault.Conflict, at, "is the deployment %q, which was deleted; create a new one", row.Name)
 	}
 	return row, err
+}
+
+// ProjectName returns that of a project which the caller sees, for a document.
+func (r Reader) ProjectName(ctx context.Context, id uuid.UUID) (*string, error) {
+	row, err := query.Projects.Find(ctx, r.View, id.String())
+	if err != nil {
+		return nil, err
+	}
+	return &row.Name, nil
 }

@@ -77,7 +77,8 @@ func (r Reader) WithClient(client *ent.Client) Reader {
 // Read returns a reader for the context's caller, who has to have the right.
 func Read(ctx context.Context, deps Deps, right Right) (Reader, error) {
 	caller := access.From(ctx)
-	r := Reader{Deps: deps, Caller: caller, View: query.NewView(deps.Store, caller.Scope()), DB: deps.Store.Read()}
+	planned, _ := ctx.Value(plannedKey{}).([]query.Planned)
+	r := Reader{Deps: deps, Caller: caller, View: query.NewView(deps.Store, caller.Scope()).WithPlanned(planned), DB: deps.Store.Read()}
 	return r, r.Require(right)
 }
 
@@ -86,6 +87,7 @@ type Writer struct {
 	Reader
 	Tx      *store.Tx
 	revoked *bool
+	audit   *auditNote
 }
 
 // MarkRevocation says that the write takes access away, and so may be reported as done only once it is in force.
@@ -93,6 +95,9 @@ func (w Writer) MarkRevocation() { *w.revoked = true }
 
 // Record adds an event in the caller's name to a deployment's history.
 func (w Writer) Record(ctx context.Context, row *ent.Deployment, reason, format string, args ...any) error {
+	if len(w.audit.subjects) == 0 {
+		w.Audit(row)
+	}
 	return w.Tx.Record(ctx, row, store.Event{Reason: reason, Message: fmt.Sprintf(format, args...), Actor: w.Caller.Name})
 }
 
@@ -103,12 +108,18 @@ func Write[T any](ctx context.Context, deps Deps, right Right, do func(Writer) (
 	if err != nil {
 		return result, err
 	}
+	if r.Caller.PlanOnly {
+		return result, fault.New(fault.Forbidden, "your key is planOnly, so it cannot %s; use another key", right.action)
+	}
 	var change int64
 	var revoked bool
 	err = r.Store.Write(ctx, func(tx *store.Tx) (err error) {
 		change = tx.Change
-		result, err = do(Writer{r.WithClient(tx.Client), tx, &revoked})
-		return err
+		w := Writer{r.WithClient(tx.Client), tx, &revoked, &auditNote{}}
+		if result, err = do(w); err != nil {
+			return err
+		}
+		return w.writeAudit(ctx)
 	})
 	if err != nil {
 		var none T

@@ -46,8 +46,9 @@ type Network struct {
 
 // BasicAuth is a login as a caller gives it. What is stored is a Login.
 type BasicAuth struct {
-	Username string `json:"username"`
-	Password string `json:"password"`
+	Username       string  `json:"username"`
+	Password       string  `json:"password,omitzero"`
+	PasswordSecret *string `json:"passwordSecret,omitzero"`
 }
 
 // Component asks for a managed component, or a group of them, beside the engines.
@@ -106,7 +107,7 @@ func (b BasicAuth) Validate() error {
 		p.Add("username", "must not be empty, or hold a colon or a control character")
 	}
 	if b.Password == "" || hasControl(b.Password) {
-		p.Add("password", "must not be empty, or hold a control character")
+		p.Add("password", "must not be empty, or hold a control character; give it, or name a secret that has it in passwordSecret")
 	}
 	return p.Err()
 }

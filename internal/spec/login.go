@@ -10,13 +10,15 @@ type Login struct {
 	Username string `json:"username"`
 	Salt     []byte `json:"salt"`
 	Hash     []byte `json:"hash"`
+	// PasswordSecret names the secret from which the password was taken, if any.
+	PasswordSecret *string `json:"passwordSecret,omitzero"`
 }
 
 // Login returns what is stored of b.
 func (b BasicAuth) Login(salt []byte) Login {
 	mac := hmac.New(sha256.New, salt)
 	mac.Write([]byte(b.Username + ":" + b.Password))
-	return Login{Username: b.Username, Salt: salt, Hash: mac.Sum(nil)}
+	return Login{Username: b.Username, Salt: salt, Hash: mac.Sum(nil), PasswordSecret: b.PasswordSecret}
 }
 
 // Admits reports whether b is this login.

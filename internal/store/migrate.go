@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io/fs"
 	"time"
@@ -72,20 +71,18 @@ func (s *Store) migrate(ctx context.Context) error {
 }
 
 func (s *Store) bootstrap(ctx context.Context, client *ent.Client) error {
-	const check = "key check"
 	installation, err := client.Installation.Query().Only(ctx)
 	if ent.IsNotFound(err) {
 		err = client.Project.Create().SetName(DefaultName).SetDomainName(DefaultName).SetCreatedAt(time.Now()).Exec(ctx)
 		if err == nil {
-			installation, err = client.Installation.Create().SetKeyCheck(s.vault.seal(check, check)).Save(ctx)
+			installation, err = client.Installation.Create().SetKeyCheck(s.keys[0].seal(keyCheck, keyCheck)).Save(ctx)
 		}
 	}
 	if err != nil {
 		return fmt.Errorf("read the installation: %w", err)
 	}
-	if _, err := s.vault.open(installation.KeyCheck, check); err != nil {
-		return errors.New("this database was set up with another encryption key; " +
-			"set INFERGATE_ENCRYPTION_KEY to that one, which a first start keeps in its data directory")
+	if err := s.checkKeys(installation); err != nil {
+		return err
 	}
 	s.installation = installation.ID
 	s.defaultProject, err = client.Project.Query().Where(project.Name(DefaultName)).OnlyID(ctx)

@@ -28,8 +28,8 @@ type Options struct {
 	// URL is that of a PostgreSQL database. If it is empty, SQLite is kept in Dir.
 	URL string
 	Dir string
-	// EncryptionKey seals the projects' secrets.
-	EncryptionKey string
+	// EncryptionKey seals the projects' secrets. PreviousEncryptionKey, if set, is one that it is to replace.
+	EncryptionKey, PreviousEncryptionKey string
 	// Limits are the defaults if they are zero.
 	Limits config.Limits
 	// Pace is charged for callers' queries and writes.
@@ -46,7 +46,7 @@ type Store struct {
 	sockets *sockets
 	callers callerLimits
 	client  *ent.Client
-	vault   vault
+	keys    keyring
 
 	installation   uuid.UUID
 	defaultProject uuid.UUID
@@ -63,7 +63,7 @@ func Open(ctx context.Context, o Options) (*Store, error) {
 	s := &Store{queue: newWriteQueue(), observeWrite: o.ObserveWrite, committed: make(chan struct{}, 1)}
 	s.callers = callerLimits{limits.Turns(limits.ProjectConnections), time.Duration(limits.QuerySeconds) * time.Second, o.Pace}
 	var err error
-	if s.vault, err = newVault(o.EncryptionKey); err != nil {
+	if s.keys, err = newKeyring(o.EncryptionKey, o.PreviousEncryptionKey); err != nil {
 		return nil, err
 	}
 	if o.URL == "" {

@@ -14,6 +14,13 @@ import (
 
 // track has the transaction notice the writes that callers' rights depend on, so that no writer can forget to.
 func (tx *Tx) track() {
+	tx.Use(func(next ent.Mutator) ent.Mutator {
+		return ent.MutateFunc(func(ctx context.Context, m ent.Mutation) (ent.Value, error) {
+			result, err := next.Mutate(ctx, m)
+			tx.wrote = tx.wrote || result != 0 // a statement for many rows returns how many it has found
+			return result, err
+		})
+	})
 	tx.AccessToken.Use(tx.trackRows)
 	tx.Key.Use(tx.trackRows)
 	tx.Project.Use(tx.trackRows)

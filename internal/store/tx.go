@@ -31,6 +31,7 @@ type Tx struct {
 	rows []uuid.UUID
 	// keysChanged is for instances of the first release, which then read all keys and projects again.
 	keysChanged bool
+	wrote       bool
 }
 
 // Write runs write in a transaction, and commits it unless write fails. Others wait meanwhile, so write must
@@ -102,6 +103,9 @@ func (tx *Tx) Touch(deployment uuid.UUID) {
 		tx.touched = append(tx.touched, deployment)
 	}
 }
+
+// Wrote reports whether it has created, changed or deleted a row of any model.
+func (tx *Tx) Wrote() bool { return tx.wrote }
 
 func (tx *Tx) changed() bool { return len(tx.rows) > 0 || len(tx.touched) > 0 }
 

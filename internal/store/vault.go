@@ -10,17 +10,19 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/google/uuid"
 
-	"infergate/ent"
-	"infergate/ent/key"
-	"infergate/ent/secret"
-	"infergate/internal/deployer"
+	"infergate/ent/installation"
+	"infergate/internal/fault"
 )
 
-// vault holds what is derived from the encryption key.
+// keyCheck is both the value and the label of what is sealed to tell which key a database uses.
+const keyCheck = "key check"
+
+var errOtherKey = errors.New("it was sealed with another encryption key")
+
+// vault holds what is derived from one encryption key.
 type vault struct {
 	cipher  cipher.AEAD
 	signing []byte
@@ -47,91 +49,62 @@ func (v vault) seal(value, label string) []byte {
 	return v.cipher.Seal(nil, nil, []byte(value), []byte(label))
 }
 
-func (v vault) open(sealed []byte, label string) (string, error) {
-	value, err := v.cipher.Open(nil, nil, sealed, []byte(label))
-	return string(value), err
+func (v vault) opens(sealed []byte, label string) bool {
+	_, _, err := keyring{v}.open(sealed, label)
+	return err == nil
 }
 
-func secretLabel(project uuid.UUID, name string) string {
-	return project.String() + "/" + name
+func (v vault) sign(id uuid.UUID) string {
+	mac := hmac.New(sha256.New, v.signing)
+	mac.Write(id[:])
+	return hex.EncodeToString(mac.Sum(nil))
 }
 
-// Seal encrypts the value of a project's secret.
-func (s *Store) Seal(project uuid.UUID, name, value string) []byte {
-	return s.vault.seal(value, secretLabel(project, name))
-}
+// keyring has the encryption key, and then the previous one if there is one.
+type keyring []vault
 
-// Unseal decrypts a project's secret.
-func (s *Store) Unseal(secret *ent.Secret) (string, error) {
-	value, err := s.vault.open(secret.Sealed, secretLabel(secret.ProjectID, secret.Name))
-	if err != nil {
-		return "", fmt.Errorf("decrypt the secret %q: %w", secret.Name, err)
+func newKeyring(key, previous string) (keyring, error) {
+	v, err := newVault(key)
+	if err != nil || previous == "" {
+		return keyring{v}, err
 	}
-	return value, nil
+	old, err := newVault(previous)
+	return keyring{v, old}, err
+}
+
+// open also returns the vault that has sealed the value.
+func (k keyring) open(sealed []byte, label string) (string, vault, error) {
+	for _, v := range k {
+		if value, err := v.cipher.Open(nil, nil, sealed, []byte(label)); err == nil {
+			return string(value), v, nil
+		}
+	}
+	return "", vault{}, errOtherKey
+}
+
+// vault returns the one to seal with. That is the previous key's until a rotation begins, since some instances may have no other.
+func (tx *Tx) vault(ctx context.Context) (vault, error) {
+	row, err := tx.Installation.Query().Select(installation.FieldKeyCheck).Only(ctx)
+	if err != nil {
+		return vault{}, fmt.Errorf("read the key check: %w", err)
+	}
+	_, v, err := tx.store.keys.open(row.KeyCheck, keyCheck)
+	if err != nil {
+		return vault{}, fault.New(fault.Unavailable, "the encryption key has been rotated, and this instance lacks the new one; restart it with that")
+	}
+	return v, nil
+}
+
+func (tx *Tx) seal(ctx context.Context, value, label string) ([]byte, error) {
+	v, err := tx.vault(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return v.seal(value, label), nil
 }
 
 // Hash returns what is stored of an access token or an API key. They are long, so a fast hash will do.
 func Hash(credential string) string {
 	sum := sha256.Sum256([]byte(credential))
 	return hex.EncodeToString(sum[:])
-}
-
-// Credential returns the text of the replicas' API key with this ID. It is derived, so that only its hash is stored.
-func (s *Store) Credential(id uuid.UUID) string {
-	mac := hmac.New(sha256.New, s.vault.signing)
-	mac.Write(id[:])
-	return "igk_" + hex.EncodeToString(mac.Sum(nil))
-}
-
-// ReplicasUserPrefix begins the user name of the replicas' API key. The deployment's prefix follows it.
-const ReplicasUserPrefix = "replicas of "
-
-// ReplicasUser returns the user of the API key that a deployment's replicas get.
-func ReplicasUser(d *ent.Deployment) string { return ReplicasUserPrefix + d.Prefix }
-
-// ReplicasKey returns the API key that a deployment's replicas get, or nil if there is none.
-func (s *Store) ReplicasKey(ctx context.Context, client *ent.Client, d *ent.Deployment) (*ent.Key, error) {
-	named, err := client.Key.Query().Where(key.ProjectID(d.ProjectID), key.UserName(ReplicasUser(d))).All(ctx)
-	if err != nil {
-		return nil, fmt.Errorf("read the replicas' key: %w", err)
-	}
-	for _, row := range named {
-		if row.Hash == Hash(s.Credential(row.ID)) {
-			return row, nil
-		}
-	}
-	return nil, nil
-}
-
-// SecretValues returns what the templates of a deployment's revisions refer to, as deployer.Desired.Secrets.
-func (s *Store) SecretValues(ctx context.Context, d *ent.Deployment, revisions []*ent.Revision) (map[string]string, error) {
-	values := map[string]string{}
-	var names []string
-	for _, r := range revisions {
-		names = append(names, r.Secrets...)
-	}
-	if slices.ContainsFunc(revisions, func(r *ent.Revision) bool { return r.Credentials }) {
-		row, err := s.ReplicasKey(ctx, s.client, d)
-		if err != nil {
-			return nil, err
-		}
-		// A deleted deployment has none, while its replicas drain.
-		values[deployer.CredentialKey] = ""
-		if row != nil {
-			values[deployer.CredentialKey] = s.Credential(row.ID)
-		}
-	}
-	if len(names) == 0 {
-		return values, nil
-	}
-	secrets, err := s.client.Secret.Query().Where(secret.ProjectID(d.ProjectID), secret.NameIn(names...)).All(ctx)
-	if err != nil {
-		return nil, fmt.Errorf("read secrets: %w", err)
-	}
-	for _, row := range secrets {
-		if values[deployer.SecretKey(row.Name)], err = s.Unseal(row); err != nil {
-			return nil, err
-		}
-	}
-	return values, nil
 }

@@ -24,6 +24,8 @@ type Capture struct {
 	Source
 	Project, Replica      uuid.UUID
 	ReceivedAt, ExpiresAt time.Time
+	RequestID, Caller     string
+	Outcome               Outcome
 	Method, Path          string
 	Status                int
 	Latency               time.Duration

@@ -20,6 +20,8 @@ const (
 	Abandoned
 )
 
+func (o Outcome) String() string { return [...]string{"answered", "refused", "failed", "abandoned"}[o] }
+
 // Source is what answered a request. Revision is zero if the request reached no replica. A provider's ID
 // stands in for a deployment's.
 type Source struct {

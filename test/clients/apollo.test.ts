@@ -69,6 +69,26 @@ test("pages, mutates and subscribes, and the cache follows by ID", async () => {
   assert.deepEqual(cached(), ["a", "b mutated", "c", "d", "e pushed"]);
 });
 
+test("pages by offset, and through nodes", async () => {
+  type Names = { deployments: { nodes: { name: string }[]; pageInfo: { endCursor: string } } };
+  const names = (page?: Names | null) => page?.deployments.nodes.map(({ name }) => name).join("");
+  const byOffset: TypedDocumentNode<Names, { offset: number }> = gql`
+    query ($offset: Int) { deployments(limit: 2, offset: $offset, orderBy: { field: NAME, direction: ASC }) { nodes { id name } } }
+  `;
+  assert.equal(names((await client.query({ query: byOffset, variables: { offset: 0 } })).data), "ab");
+  assert.equal(names((await client.query({ query: byOffset, variables: { offset: 2 } })).data), "cd");
+
+  const byCursor: TypedDocumentNode<Names, { after?: string }> = gql`
+    query ($after: String) {
+      deployments(first: 2, after: $after, orderBy: { field: NAME, direction: DESC }) { nodes { id name } pageInfo { endCursor } }
+    }
+  `;
+  const pages = client.watchQuery({ query: byCursor });
+  const variables = { after: (await pages.refetch()).data!.deployments.pageInfo.endCursor };
+  await Promise.all([pages.fetchMore({ variables }), pages.fetchMore({ variables })]);
+  assert.equal(names(client.readQuery({ query: byCursor })), "edcb");
+});
+
 test("errors arrive with their codes and fields", async () => {
   const mutation = gql`mutation { createDeployment(input: { metadata: { name: "\\u0000" } }) { changed } }`;
   await assert.rejects(client.mutate({ mutation }), (error) => {

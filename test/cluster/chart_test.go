@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"github.com/tidwall/gjson"
+	"sigs.k8s.io/yaml"
 
 	"infergate/test/harness"
 )
@@ -100,4 +101,28 @@ func TestTheChartNeedsPostgresForSeveralInstances(t *testing.T) {
 	output, err = s.helm(`{replicas: 2, database: {existingSecret: db}, tlsSecret: tls, metricsPort: 9090, rbac: {kserveNamespaces: [` + s.namespace + `]}}`)
 	require.NoError(t, err, output)
 	assert.Contains(t, s.get("deployments", "infergate").Raw, "INFERGATE_DATABASE")
+}
+
+func TestTheChartRendersMonitoring(t *testing.T) {
+	newSite(t).needsTestbed()
+	render := func(values string) (string, error) {
+		output, err := exec.Command("helm", "template", "a", filepath.Join(harness.Root(), "deploy/helm/infergate"), "--show-only", "templates/monitoring.yaml",
+			"--set", "monitoring.serviceMonitor=true,monitoring.alerts=true,monitoring.dashboard=true,"+values).CombinedOutput()
+		return string(output), err
+	}
+	output, err := render("metricsPort=9090,monitoring.labels.release=stack")
+	require.NoError(t, err, output)
+	objects := map[string]gjson.Result{}
+	for _, document := range strings.Split(output, "---\n")[1:] {
+		text, err := yaml.YAMLToJSON([]byte(document))
+		require.NoError(t, err)
+		objects[gjson.GetBytes(text, "kind").Str] = gjson.ParseBytes(text)
+		assert.Equal(t, "stack", gjson.GetBytes(text, "metadata.labels.release").Str)
+	}
+	assert.Subset(t, objects["Service"].Get("metadata.labels").Value(), objects["ServiceMonitor"].Get("spec.selector.matchLabels").Value())
+	assert.Contains(t, objects["PrometheusRule"].Get("spec.groups.0.rules.0.annotations.summary").Str, "{{ $labels.deployment }}")
+	assert.NotEmpty(t, objects["ConfigMap"].Get(`data.infergate\.json.@fromstr.panels`).Array())
+
+	output, _ = render("metricsPort=0")
+	assert.Contains(t, output, "set metricsPort")
 }

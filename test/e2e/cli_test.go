@@ -28,9 +28,14 @@ type terminal struct {
 	stdin  string
 }
 
-func newTerminal(t *testing.T) terminal {
-	s := harness.Start(t)
-	return terminal{t: t, server: s, dir: t.TempDir(), env: []string{"INFERGATE_DATA_DIR=" + s.DataDir}}
+func newTerminal(t *testing.T) terminal { return terminalAt(t, harness.Start(t)) }
+
+func terminalAt(t *testing.T, s *harness.Server) terminal {
+	term := terminal{t: t, server: s, dir: t.TempDir(), env: []string{"INFERGATE_DATA_DIR=" + s.DataDir}}
+	if s.Database != "" { // whose key may come from a variable, and be in no file
+		term.env = append(term.env, "INFERGATE_ADMIN_KEY="+s.Key)
+	}
+	return term
 }
 
 func (term terminal) command(args ...string) *exec.Cmd {

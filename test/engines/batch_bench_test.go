@@ -5,8 +5,6 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"os"
-	"os/exec"
-	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -71,8 +69,7 @@ func liveP95(b *testing.B, s *harness.Server, rate float64) float64 {
 func BenchmarkBatch(b *testing.B) {
 	harness.Need(b, "INFERGATE_TEST_ENGINES")
 	s := harness.Start(b, harness.Env(fmt.Sprintf("PATH=%s:%s", tool("llama", "bin"), os.Getenv("PATH"))))
-	model := filepath.Join(b.TempDir(), "q8.gguf") // three times as fast on a CPU
-	require.NoError(b, exec.Command(tool("llama", "bin", "llama-quantize"), chatGGUF(), model, "Q8_0").Run())
+	model := quantised(b, chatGGUF())
 	s.Deploy("chat", object{"initialRevision": object{"model": model, "modelRuntimeConfig": object{"extraArgs": []string{"-np", "4", "-c", "2048"}}}})
 	best := 0.0
 	for _, width := range []int{1, 2, 4, 8} {

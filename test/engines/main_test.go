@@ -53,6 +53,13 @@ func tool(elements ...string) string {
 
 func chatGGUF() string { return tool("smollm2.gguf") }
 
+// quantised returns a copy of a model that is over three times as fast on a CPU.
+func quantised(t testing.TB, model string) string {
+	copied := filepath.Join(t.TempDir(), "q8.gguf")
+	require.NoError(t, exec.Command(tool("llama", "bin", "llama-quantize"), model, copied, "Q8_0").Run())
+	return copied
+}
+
 // site is a server that has an engine on its PATH.
 type site struct {
 	*harness.Server

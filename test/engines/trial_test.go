@@ -1,12 +1,15 @@
 package engines
 
 import (
+	"context"
 	"flag"
 	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -29,11 +32,11 @@ func trialPrompts() (prompts []string) {
 
 // onTrial deploys the model on llama.cpp, with a policy that has every default but its file.
 func onTrial(t *testing.T, temperature float64) (s site, try func(revision string, args ...any) gjson.Result) {
-	s, prompts := serve(t, "llama"), trialPrompts()
+	s, prompts := serve(t, "llama", "OPENBLAS_NUM_THREADS=1"), trialPrompts()
 	// With one thread each, the two revisions share two cores without spinning against each other.
-	id := s.deploy("chat", `{model: %q, modelRuntimeConfig: {maxModelLen: 256, inferenceRuntimeConfig: {parallel: 4, threads: 1}}}`, chatGGUF())
+	id := s.deploy("chat", `{model: %q, modelRuntimeConfig: {maxModelLen: 512, inferenceRuntimeConfig: {parallel: 4, threads: 1}}}`, quantised(t, chatGGUF()))
 	s.SetPolicy(id, s.TrialOnFile(harness.BatchFile(len(prompts), func(i int) object {
-		return chat("chat", object{"messages": []object{{"role": "user", "content": prompts[i]}}, "temperature": temperature, "max_tokens": 24})
+		return chat("chat", object{"messages": []object{{"role": "user", "content": prompts[i]}}, "temperature": temperature, "max_tokens": 16})
 	})))
 	return s, func(revision string, args ...any) gjson.Result {
 		input := object{"deploymentId": id, "baseRevisionId": "1", "revision": parseYAML(t, revision, args...), "options": object{"autoActivate": true}}
@@ -44,6 +47,19 @@ func onTrial(t *testing.T, temperature float64) (s site, try func(revision strin
 		s.AwaitStatus(id, "READY")
 		return rollout.Get("trial")
 	}
+}
+
+// askEverySecond sends live requests until stop is called. Each has to be answered.
+func askEverySecond(s site) (stop func()) {
+	ctx, cancel := context.WithCancel(s.t.Context())
+	var caller sync.WaitGroup
+	caller.Go(func() {
+		for tick := time.Tick(time.Second); ctx.Err() == nil; <-tick {
+			_, err := s.Chat(s.t.Context(), harness.Prompt{Model: "chat", MaxTokens: 1})
+			assert.NoError(s.t, err)
+		}
+	})
+	return func() { cancel(); caller.Wait() }
 }
 
 // failsItsTrial also checks that no live request reached the revision.
@@ -57,18 +73,17 @@ func failsItsTrial(s site, trial gjson.Result, says string) {
 
 func TestATrialFailsRevisionsThatAreHealthyAndWrong(t *testing.T) {
 	longTest(t)
-	// The template is that of another family of models.
+	// This template loses the question, so the answers are fluent and beside the point.
 	template := filepath.Join(t.TempDir(), "template.jinja")
-	require.NoError(t, os.WriteFile(template, []byte(`{% for m in messages %}[INST] {{ m.content }} [/INST]{% endfor %}`), 0o600))
-	damaged := fixture(t, "damaged.gguf")
+	require.NoError(t, os.WriteFile(template, []byte("{% for m in messages %}<|im_start|>{{ m.role }}\n{{ m.text }}<|im_end|>\n{% endfor %}<|im_start|>assistant\n"), 0o600))
+	damaged := quantised(t, fixture(t, "damaged.gguf"))
 	for _, temperature := range []float64{0, 0.8} {
 		t.Run(fmt.Sprint(temperature), func(t *testing.T) {
 			s, try := onTrial(t, temperature)
-			load := s.StartLoad("chat", 1, 1)
+			defer askEverySecond(s)()
 			failsItsTrial(s, try(`{modelRuntimeConfig: {extraArgs: [--chat-template-file, %q]}}`, template), "minAgreement")
 			failsItsTrial(s, try(`{model: %q}`, damaged), "minAgreement")
-			failsItsTrial(s, try(`{modelRuntimeConfig: {inferenceRuntimeConfig: {threads: 64}}}`), "time for each further token")
-			load.Finish()
+			failsItsTrial(s, try(`{model: %q}`, chatGGUF()), "time for each further token")
 		})
 	}
 }

@@ -20,6 +20,8 @@ type Prompt struct {
 	MaxTokens int
 	// Base comes before /v1/chat/completions, as a deployment's endpointUrl does.
 	Base string
+	// RequestID is sent as X-Request-Id.
+	RequestID string
 }
 
 // Answer is what a chat request got, so far.
@@ -51,12 +53,16 @@ func (c *Client) Chat(ctx context.Context, prompt Prompt) (Answer, error) {
 // OpenChat returns once the answer's first event has come, so a replica is at work on it. Call Finish,
 // or end ctx to hang up. The stream is never nil: after a refusal it has the status and the body.
 func (c *Client) OpenChat(ctx context.Context, prompt Prompt) (*Stream, error) {
+	var headers []string
+	if prompt.RequestID != "" {
+		headers = []string{"X-Request-Id", prompt.RequestID}
+	}
 	response, err := c.Send(ctx, http.MethodPost, prompt.Base+"/v1/chat/completions", Object{
 		"model":      prompt.Model,
 		"messages":   []Object{{"role": "user", "content": cmp.Or(prompt.Text, "Hello")}},
 		"max_tokens": cmp.Or(prompt.MaxTokens, 4),
 		"stream":     true,
-	})
+	}, headers...)
 	if err != nil {
 		return &Stream{}, err
 	}

@@ -15,7 +15,8 @@ import (
 )
 
 // Prometheus starts the real server, has it scrape a page of metrics twice a second, and returns its URL.
-func Prometheus(t testing.TB, page func() string) string {
+// It takes one file of rules at most.
+func Prometheus(t testing.TB, page func() string, ruleFiles ...string) string {
 	t.Helper()
 	program := Need(t, "INFERGATE_TEST_PROMETHEUS")
 	exporter := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
@@ -30,7 +31,8 @@ func Prometheus(t testing.TB, page func() string) string {
 
 	config := filepath.Join(dir, "prometheus.yml")
 	require.NoError(t, os.WriteFile(config, fmt.Appendf(nil,
-		"scrape_configs: [{job_name: test, scrape_interval: 500ms, static_configs: [{targets: [%q]}]}]", exporter.Listener.Addr()), 0o600))
+		"global: {evaluation_interval: 500ms}\nrule_files: %q\nscrape_configs: [{job_name: test, scrape_interval: 500ms, static_configs: [{targets: [%q]}]}]",
+		ruleFiles, exporter.Listener.Addr()), 0o600))
 	cmd := exec.CommandContext(t.Context(), program, "--config.file", config, "--storage.tsdb.path", dir, "--web.listen-address", address)
 	endWithParent(cmd)
 	require.NoError(t, cmd.Start())

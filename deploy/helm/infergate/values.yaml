@@ -22,7 +22,8 @@ persistence:
 keys:
   # A Secret with the keys "admin-key" and "encryption-key", each of 32 characters or more. Without it the
   # chart makes one, and keeps it through upgrades and after an uninstall. Tools that render the chart
-  # with no cluster at hand, as Argo CD does, need this set.
+  # with no cluster at hand, as Argo CD does, need this set. To change the encryption key, add the old
+  # one to the Secret as "previous-encryption-key".
   existingSecret: ""
 
 # The URL by which callers reach the server. The Service's if empty.
@@ -62,6 +63,15 @@ service:
 
 # A port that serves /metrics without a key. 0 turns it off.
 metricsPort: 0
+
+monitoring:
+  # These two need the Prometheus Operator, and the first needs metricsPort.
+  serviceMonitor: false
+  alerts: false
+  # A ConfigMap that Grafana's sidecar loads.
+  dashboard: false
+  # Labels by which your Prometheus selects them, such as release: kube-prometheus-stack.
+  labels: {}
 
 # A kubernetes.io/tls Secret, to serve HTTPS with no ingress in front.
 tlsSecret: ""

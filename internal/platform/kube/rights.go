@@ -5,6 +5,8 @@ import (
 	"strings"
 	"time"
 
+	"infergate/internal/fault"
+
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 )
@@ -79,4 +81,19 @@ func (p *Platform) missingRights(ctx context.Context, namespace string) ([]strin
 		}
 	}
 	return missing, nil
+}
+
+// Examine implements [platform.Examiner]. It checks the rights in each of the group's namespaces.
+func (p *Platform) Examine(ctx context.Context) (findings []fault.Finding) {
+	for _, namespace := range p.namespaces() {
+		switch missing, err := p.missingRights(ctx, namespace); {
+		case err != nil:
+			return append(findings, fault.Found(fault.Failure, "cluster", "It does not answer (%v). Check the group's kubeconfig, and the network.", err))
+		case len(missing) > 0:
+			findings = append(findings, fault.Found(fault.Failure, "rights", "In the namespace %s, add these to Infergate's Role: %s.", namespace, strings.Join(missing, "; ")))
+		default:
+			findings = append(findings, fault.Found(fault.Fine, "rights", "It has all that it needs in the namespace %s.", namespace))
+		}
+	}
+	return findings
 }

@@ -21,38 +21,54 @@ const maxDescriptionBytes = 8 << 10
 
 // Preset creates or replaces the preset of its name.
 type Preset struct {
-	Name        string
-	Description *string
-	Revision    spec.Revision
+	Name        string        `json:"name"`
+	Description *string       `json:"description,omitzero"`
+	Revision    spec.Revision `json:"revision"`
+}
+
+// PresetDocument returns a stored preset as an input.
+func PresetDocument(_ context.Context, _ service.Reader, row *ent.Preset) (Preset, error) {
+	return Preset{row.Name, row.Description, row.Spec}, nil
+}
+
+// PlanPreset works out an upsert, and writes nothing.
+func (s *Service) PlanPreset(ctx context.Context, in Preset) (service.Preview, error) {
+	return service.Plan(ctx, s.deps, managePresets, in, previewPreset)
 }
 
 // UpsertPreset stores a preset. Revisions that were made from it stay as they are.
-func (s *Service) UpsertPreset(ctx context.Context, in Preset) (*ent.Preset, error) {
-	return service.Write(ctx, s.deps, managePresets, func(w service.Writer) (*ent.Preset, error) {
-		var p fault.Problems
-		name, err := spec.CleanName(in.Name)
-		p.Merge("name", err)
-		if in.Description != nil && len(*in.Description) > maxDescriptionBytes {
-			p.Add("description", "has %d bytes, but must have at most %d", len(*in.Description), maxDescriptionBytes)
+func (s *Service) UpsertPreset(ctx context.Context, in Preset) (service.Applied[ent.Preset], error) {
+	return service.Apply(ctx, s.deps, managePresets, in, previewPreset, func(w service.Writer, row *ent.Preset, isNew bool) (*ent.Preset, error) {
+		if isNew {
+			return w.Tx.Preset.Create().SetID(row.ID).SetName(row.Name).SetNillableDescription(row.Description).SetSpec(row.Spec).SetCreatedAt(w.Tx.Now).Save(ctx)
 		}
-		layer, err := checkPreset(ctx, w.Reader, in.Revision)
-		p.Merge("revision", err)
-		if p.Err() != nil {
-			return nil, p.Err()
-		}
-		old, err := w.Tx.Preset.Query().Where(preset.Name(name)).Only(ctx)
-		switch {
-		case ent.IsNotFound(err):
-			return w.Tx.Preset.Create().SetName(name).SetNillableDescription(in.Description).SetSpec(layer).SetCreatedAt(w.Tx.Now).Save(ctx)
-		case err != nil:
-			return nil, fmt.Errorf("read the preset: %w", err)
-		}
-		update := old.Update().SetSpec(layer)
-		if in.Description == nil {
-			update.ClearDescription()
-		}
-		return update.SetNillableDescription(in.Description).Save(ctx)
+		update := w.Tx.Preset.UpdateOneID(row.ID).SetSpec(row.Spec)
+		service.SetOrClear(row.Description, update.Mutation().SetDescription, update.Mutation().ClearDescription)
+		return update.Save(ctx)
 	})
+}
+
+func previewPreset(ctx context.Context, r service.Reader, in Preset) (preview service.Preview, _ error) {
+	var p fault.Problems
+	name, err := spec.CleanName(in.Name)
+	p.Merge("name", err)
+	if in.Description != nil && len(*in.Description) > maxDescriptionBytes {
+		p.Add("description", "has %d bytes, but must have at most %d", len(*in.Description), maxDescriptionBytes)
+	}
+	layer, err := checkPreset(ctx, r, in.Revision)
+	if p.Merge("revision", err); p.Err() != nil {
+		return preview, p.Err()
+	}
+	row := &ent.Preset{ID: uuid.Must(uuid.NewV7()), Name: name, Description: in.Description, Spec: layer}
+	switch old, err := r.DB.Preset.Query().Where(preset.Name(name)).Only(ctx); {
+	case err == nil:
+		row.ID, row.CreatedAt, preview.Before = old.ID, old.CreatedAt, Preset{name, old.Description, old.Spec}
+	case !ent.IsNotFound(err):
+		return preview, fmt.Errorf("read the preset: %w", err)
+	}
+	copied, _ := spec.Merge(layer) // building fills in defaults
+	preview.Planned, preview.After, preview.Warnings = query.Planned{Name: name, Row: row}, Preset{name, in.Description, layer}, presetWarnings(r, copied)
+	return preview, nil
 }
 
 // checkPreset checks a preset by itself. Its folders and secrets are looked up later, in each project that uses it.

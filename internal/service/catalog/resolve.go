@@ -55,17 +55,8 @@ func ResolveFolders(ctx context.Context, r service.Reader, project uuid.UUID, re
 func CheckSecrets(ctx context.Context, r service.Reader, project uuid.UUID, merged, input spec.Revision) error {
 	var p fault.Problems
 	check := func(at fault.Path, name *string) {
-		if name == nil {
-			return
-		}
-		found, err := r.DB.Secret.Query().Where(secret.ProjectID(project), secret.Name(*name)).Exist(ctx)
-		p.Merge("", err)
-		if err == nil && !found {
-			p.Merge(at, fault.New(fault.NotFound, "is %q, but the project has no secret of that name; set it with setProjectSecret", *name))
-		}
-		providers, err := models.SecretUsers(ctx, r, project, *name)
-		if p.Merge("", err); len(providers) > 0 {
-			p.Merge(at, fault.New(fault.Forbidden, "is %q, which has the key of the provider %q, and no replica may read that; set another secret", *name, providers[0].Name))
+		if name != nil {
+			p.Merge(at, checkSecret(ctx, r, project, *name))
 		}
 	}
 	runtime := func(at fault.Path, all, given spec.Runtime) {
@@ -84,4 +75,18 @@ func CheckSecrets(ctx context.Context, r service.Reader, project uuid.UUID, merg
 		runtime("prefill.modelRuntimeConfig", merged.Prefill.Runtime, given.Runtime)
 	}
 	return p.Err()
+}
+
+func checkSecret(ctx context.Context, r service.Reader, project uuid.UUID, name string) error {
+	found, err := r.DB.Secret.Query().Where(secret.ProjectID(project), secret.Name(name)).Exist(ctx)
+	if err == nil && !found {
+		return fault.New(fault.NotFound, "is %q, but the project has no secret of that name; set it with setProjectSecret", name)
+	} else if err != nil {
+		return err
+	}
+	providers, err := models.SecretUsers(ctx, r, project, name)
+	if len(providers) > 0 {
+		return fault.New(fault.Forbidden, "is %q, which has the key of the provider %q, and no replica may read that; set another secret", name, providers[0].Name)
+	}
+	return err
 }

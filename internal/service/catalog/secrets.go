@@ -19,13 +19,17 @@ import (
 	"infergate/internal/store/query"
 )
 
-var manageSecrets = service.MemberRight("manage secrets")
+var (
+	manageSecrets       = service.MemberRight("manage secrets")
+	manageLockedSecrets = service.AdminRight("lock a secret, or change one that is locked")
+)
 
 // Secret sets a project's secret.
 type Secret struct {
 	ProjectID *string
 	Name      string
 	Value     string
+	Locked    *bool
 }
 
 // maxSecretBytes keeps a value within what the kernel allows for one variable.
@@ -48,21 +52,36 @@ func (s *Service) SetSecret(ctx context.Context, in Secret) (*ent.Secret, error)
 		if err := passToProviders(ctx, w, project.ID, name, in.Value); err != nil {
 			return nil, err
 		}
-		sealed := w.Store.Seal(project.ID, name, in.Value)
-		old, err := w.Tx.Secret.Query().Where(secret.ProjectID(project.ID), secret.Name(name)).Only(ctx)
-		switch {
-		case ent.IsNotFound(err):
-			return w.Tx.Secret.Create().SetProjectID(project.ID).SetName(name).SetSealed(sealed).SetCreatedAt(w.Tx.Now).SetUpdatedAt(w.Tx.Now).Save(ctx)
-		case err != nil:
-			return nil, fmt.Errorf("read the secret: %w", err)
-		}
-		return old.Update().SetSealed(sealed).SetUpdatedAt(w.Tx.Now).Save(ctx)
+		return saveSecret(ctx, w, &ent.Secret{ProjectID: project.ID, Name: name}, in)
 	})
 	if err != nil {
 		return nil, err
 	}
 	// This goes on if the caller hangs up, which also closes the budget of the caller's answer.
 	return row, s.tellUsers(share.WithBudget(context.WithoutCancel(ctx), nil), row)
+}
+
+func saveSecret(ctx context.Context, w service.Writer, row *ent.Secret, in Secret) (*ent.Secret, error) {
+	old, err := w.Tx.Secret.Query().Where(secret.ProjectID(row.ProjectID), secret.Name(row.Name)).Only(ctx)
+	if ent.MaskNotFound(err) != nil {
+		return nil, fmt.Errorf("read the secret: %w", err)
+	}
+	wasLocked := old != nil && old.Locked
+	locked := *cmp.Or(in.Locked, &wasLocked)
+	if err := w.Require(manageLockedSecrets); err != nil && (locked || wasLocked) {
+		return nil, err
+	}
+	sealed, err := w.Tx.SealSecret(ctx, row.ProjectID, row.Name, in.Value)
+	if err != nil {
+		return nil, err
+	}
+	if w.Audit(row, spec.Change{Path: "value", To: spec.Hidden}); locked != wasLocked {
+		w.Audit(row, spec.Change{Path: "locked", From: wasLocked, To: locked})
+	}
+	if old == nil {
+		return w.Tx.Secret.Create().SetProjectID(row.ProjectID).SetName(row.Name).SetSealed(sealed).SetLocked(locked).SetCreatedAt(w.Tx.Now).SetUpdatedAt(w.Tx.Now).Save(ctx)
+	}
+	return old.Update().SetSealed(sealed).SetLocked(locked).SetUpdatedAt(w.Tx.Now).Save(ctx)
 }
 
 var manageProviderSecrets = service.AdminRight("set or delete a provider's secret")
@@ -107,9 +126,30 @@ func (s *Service) tellUsers(ctx context.Context, row *ent.Secret) error {
 	return nil
 }
 
+// Lock says whether only an ADMIN can change a secret.
+type Lock struct {
+	ID     string
+	Locked bool
+}
+
+// LockSecret locks or unlocks a secret, and leaves its value.
+func (s *Service) LockSecret(ctx context.Context, in Lock) (*ent.Secret, error) {
+	return service.Write(ctx, s.deps, manageLockedSecrets, func(w service.Writer) (*ent.Secret, error) {
+		row, err := service.Find(ctx, w.View, query.Secrets, "id", in.ID)
+		if err != nil || row.Locked == in.Locked {
+			return row, err
+		}
+		w.Audit(row, spec.Change{Path: "locked", From: row.Locked, To: in.Locked})
+		return w.Tx.Secret.UpdateOne(row).SetLocked(in.Locked).Save(ctx)
+	})
+}
+
 // DeleteSecret deletes a secret that no deployment uses.
 func (s *Service) DeleteSecret(ctx context.Context, ref string) ([]uuid.UUID, error) {
 	return service.DeleteAll(ctx, s.deps, manageSecrets, query.Secrets, service.One(ref), func(w service.Writer, row *ent.Secret) error {
+		if err := w.Require(manageLockedSecrets); err != nil && row.Locked {
+			return err
+		}
 		if providers, err := models.SecretUsers(ctx, w.Reader, row.ProjectID, row.Name); err != nil {
 			return err
 		} else if len(providers) > 0 {
@@ -125,4 +165,16 @@ func (s *Service) DeleteSecret(ctx context.Context, ref string) ([]uuid.UUID, er
 		}
 		return w.Tx.Secret.DeleteOne(row).Exec(ctx)
 	})
+}
+
+// SecretValue returns that of a secret which a MEMBER could read through a replica too.
+func SecretValue(ctx context.Context, r service.Reader, project uuid.UUID, name string) (string, error) {
+	if err := checkSecret(ctx, r, project, name); err != nil {
+		return "", err
+	}
+	row, err := r.DB.Secret.Query().Where(secret.ProjectID(project), secret.Name(name)).Only(ctx)
+	if err != nil {
+		return "", fmt.Errorf("read the secret: %w", err)
+	}
+	return r.Store.Unseal(row)
 }

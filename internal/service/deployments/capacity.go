@@ -15,6 +15,7 @@ import (
 	"infergate/internal/rollout"
 	"infergate/internal/service"
 	"infergate/internal/spec"
+	"infergate/internal/store/query"
 )
 
 // longestMemberStay is the most minAwakeSeconds that a MEMBER may set.
@@ -51,7 +52,7 @@ func reviewQuota(ctx context.Context, d *draft) {
 	if next == nil || next == d.latest && !d.changed.counts || d.problems.Err() != nil {
 		return
 	}
-	project, err := d.DB.Project.Get(ctx, d.row.ProjectID)
+	project, err := query.Projects.Find(ctx, d.View, d.row.ProjectID.String())
 	if d.problems.Merge("", err); err != nil || project.Quota == nil {
 		return
 	}

@@ -30,6 +30,8 @@ func commit(ctx context.Context, w service.Writer, d *draft) (committed, error) 
 	if len(changes) == 0 && d.revision == nil && d.reactivate == nil && !d.sleep && !d.wake {
 		return c, nil
 	}
+	c.Changes = d.allChanges()
+	w.Audit(d.row, c.Changes...)
 	var err error
 	row, event := d.row, spec.Event{Reason: "Updated", Message: "Changed " + describe(changes) + "."}
 	switch {

@@ -3,7 +3,6 @@ package deployments
 import (
 	"context"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/google/uuid"
@@ -37,7 +36,7 @@ func (r reader) draftFromInput(ctx context.Context, in spec.Deployment, apply bo
 	s, p := &d.settings, &d.problems
 	s.Metadata.Tags = in.Metadata.Tags
 	s.Network.Public, s.Network.Host, s.Network.Ports = in.Network.Public, in.Network.Host, in.Network.Ports
-	d.setLogin(in.Network.BasicAuth)
+	d.setLogin(ctx, in.Network.BasicAuth)
 	d.setSharedWith(ctx, in.Network.SharedWith)
 	if in.Price != nil {
 		d.setPrice(in.Price)
@@ -112,10 +111,7 @@ func (r reader) startDraft(ctx context.Context, meta spec.Metadata, apply bool) 
 
 // setDeclaredCounts takes the input's counts, except those that rules, schedules or an external scaler set.
 func (d *draft) setDeclaredCounts(in spec.Deployment) {
-	automatic := func(prefill bool) bool {
-		ruled := slices.ContainsFunc(in.Rules, func(r spec.Rule) bool { return r.Prefill == prefill })
-		return !d.isNew && (ruled || in.Scaling.External || (!prefill && len(in.Scaling.Schedules) > 0))
-	}
+	automatic := func(prefill bool) bool { return !d.isNew && countIsAutomatic(in, prefill) }
 	keep := func(field string, given, kept *int) *int {
 		if given != nil && *given < 0 {
 			return given

@@ -9,6 +9,7 @@ import (
 	"infergate/ent"
 	"infergate/internal/fault"
 	"infergate/internal/service"
+	"infergate/internal/spec"
 )
 
 // Service changes deployments.
@@ -23,5 +24,7 @@ var changeDeployments = service.MemberRight("change deployments")
 type Outcome struct {
 	Deployment *ent.Deployment
 	Changed    bool
-	Warnings   []fault.Warning
+	// Changes lists what it did to the settings, the rules and the revision that is to run.
+	Changes  []spec.Change
+	Warnings []fault.Warning
 }

@@ -106,6 +106,29 @@ func (d *draft) target() *spec.Revision {
 	return nil
 }
 
+// next returns the revision that the draft adds or rolls out, or else the latest.
+func (d *draft) next() *ent.Revision {
+	switch {
+	case d.reactivate != nil:
+		return d.reactivate
+	case d.revision != nil:
+		return d.revision.asRow()
+	}
+	return d.latest
+}
+
+// allChanges lists them by their paths in CreateDeploymentInput.
+func (d *draft) allChanges() []spec.Change {
+	var before, after spec.Deployment
+	if d.latest != nil {
+		before.Revision = &d.latest.Spec
+	}
+	if next := d.next(); next != nil {
+		after.Revision = &next.Spec
+	}
+	return slices.Concat(d.changes, d.ruleChanges(), spec.Diff(before, after))
+}
+
 // group returns the resource group that the deployment is in or is to be in. It has none until its first revision.
 func (d *draft) group() (config.Group, bool) {
 	if d.row.ResourceGroup == nil {

@@ -62,10 +62,10 @@ func reuseRevision(ctx context.Context, d *draft) error {
 			d.warn("RENDERING_CHANGED", false, "Revision %d is as asked, but would be rendered differently now, as defaults or the "+
 				"resource group have changed. addRevision picks that up.", d.latest.Number)
 		}
-		if state.GivenUp != nil {
-			d.warn("REVISION_GIVEN_UP", false, "Revision %d is as asked, but failed to start. syncReplicas tries it again.", d.latest.Number)
+		if d.revision, d.activate = nil, false; state.GivenUp != nil {
+			d.warn("REVISION_GIVEN_UP", false, "Revision %d is as asked, but failed to start. Applying it tries it again.", d.latest.Number)
+			d.reactivate, d.activate = d.latest, true
 		}
-		d.revision, d.activate = nil, false
 		return nil
 	}
 	d.servedBefore = slices.ContainsFunc(history, func(old *ent.Revision) bool { return state.WasCurrent(old.ID) && next.equals(old) })

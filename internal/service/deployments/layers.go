@@ -109,6 +109,11 @@ func buildRevision(ctx context.Context, d *draft, l layers) (*draftRevision, err
 	if err == nil {
 		p.Merge("", checkAdminApproved(ctx, d, l, *in, built))
 	}
+	if err == nil && catalog.AdminsOnly(built.Spec, in.Group) {
+		unlocked, err := catalog.WarnUnlocked(ctx, d.Reader, d.row.ProjectID, built.Secrets)
+		p.Merge("", err)
+		d.warnings = append(d.warnings, unlocked...)
+	}
 	return &draftRevision{Built: built, input: *in, number: in.Number}, p.Err()
 }
 

@@ -8,13 +8,17 @@ import (
 	"github.com/shopspring/decimal"
 
 	"infergate/ent"
+	"infergate/internal/access"
 	"infergate/internal/deployer"
 	"infergate/internal/fault"
 	"infergate/internal/fit"
 	"infergate/internal/rollout"
 	"infergate/internal/service"
 	"infergate/internal/spec"
+	"infergate/internal/store/query"
 )
+
+var planDeployments = service.MemberRight("plan a deployment")
 
 // Action is what applying an input would do.
 type Action string
@@ -34,34 +38,20 @@ type Plan struct {
 	PeakResources []deployer.Amount
 	Manifests     string
 	Warnings      []fault.Warning
-	// Memory returns nil if the model's description cannot be read. It may take 2 seconds.
+	// Memory returns nil if the model's description cannot be read. It may take 2 seconds. Only a deployment's plan has it.
 	Memory func() *fit.Estimate
 }
 
 // Plan works out an apply, and writes nothing.
 func (s *Service) Plan(ctx context.Context, in spec.Deployment) (Plan, error) {
-	d, err := s.dryRun(ctx, service.MemberRight("plan a deployment"), func(r reader) (*draft, error) {
+	d, err := s.dryRun(ctx, planDeployments, func(r reader) (*draft, error) {
 		// Without a name there is nothing to find, so the plan is that of createDeployment.
 		return r.draftFromInput(ctx, in, in.Metadata.Name != nil)
 	})
 	if err != nil {
 		return Plan{}, err
 	}
-	plan := Plan{Action: ActionNone, Changes: slices.Concat(d.changes, d.ruleChanges()), Warnings: slices.Concat(d.warnings, d.localWarnings)}
-	next := d.latest
-	switch {
-	case d.reactivate != nil:
-		next = d.reactivate
-	case d.revision != nil:
-		next = d.revision.asRow()
-	}
-	if next != d.latest {
-		var before *spec.Revision
-		if d.latest != nil {
-			before = &d.latest.Spec
-		}
-		plan.Changes = append(plan.Changes, spec.Diff(spec.Deployment{Revision: before}, spec.Deployment{Revision: &next.Spec})...)
-	}
+	plan, next := Plan{Action: ActionNone, Changes: d.allChanges(), Warnings: slices.Concat(d.warnings, d.localWarnings)}, d.next()
 	switch {
 	case d.isNew:
 		plan.Action = ActionCreate
@@ -72,8 +62,36 @@ func (s *Service) Plan(ctx context.Context, in spec.Deployment) (Plan, error) {
 	}
 	plan.PeakResources = peakResources(d, next)
 	s.addMemory(ctx, &plan, d, next)
-	plan.Manifests, err = deployer.Manifests(s.desired(d.row, d.settings, next))
-	return plan, err
+	if plan.Manifests, err = deployer.Manifests(s.desired(d.row, d.settings, next)); err != nil {
+		return Plan{}, err
+	}
+	return plan.For(ctx)
+}
+
+// For returns the plan as the context's caller may see it.
+func (p Plan) For(ctx context.Context) (_ Plan, err error) {
+	if !access.From(ctx).SeesValues() {
+		p.Changes = spec.RedactChanges(p.Changes)
+		p.Manifests, err = deployer.RedactManifests(p.Manifests)
+	}
+	return p, err
+}
+
+// Preview returns the deployment that an apply would leave, as far as a virtual model's plan needs it.
+func (s *Service) Preview(ctx context.Context, in spec.Deployment) (service.Preview, error) {
+	r, err := service.Read(ctx, s.deps, planDeployments)
+	if err != nil {
+		return service.Preview{}, err
+	}
+	d, err := draftWithFiles(ctx, r, func(r reader) (*draft, error) { return r.draftFromInput(ctx, in, true) })
+	if err != nil {
+		return service.Preview{}, err
+	}
+	row := d.row
+	if row.Live, row.Price = true, d.settings.Price; d.revision != nil {
+		row.State.SourceAdapters = d.revision.Adapters // its revision cannot be looked up yet
+	}
+	return service.Preview{Planned: query.Planned{Name: row.Name, Project: row.ProjectID, Row: row}}, nil
 }
 
 // Manifests returns the objects of a deployment that runs one revision, as YAML.

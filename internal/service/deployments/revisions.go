@@ -97,11 +97,7 @@ func (s *Service) SetEnvironment(ctx context.Context, in Environment) (Outcome, 
 		}
 		layer, err := in.layer(d.latest.Spec.Runtime.Environ.Entries)
 		d.problems.Merge("", err)
-		d.activate = true
-		addRevision(ctx, d, "", d.latest, layer)
-		if d.revision != nil && len(spec.Diff(d.latest.Spec, d.revision.Spec)) == 0 {
-			d.revision, d.activate, d.warnings = nil, false, nil
-		}
+		d.layRevision(ctx, "", layer)
 		d.unblockInheritedWarnings()
 		return d, review(ctx, d)
 	})

@@ -39,11 +39,11 @@ type NewRule struct {
 }
 
 // CreateRule adds an autoscaling rule to a deployment.
-func (s *Service) CreateRule(ctx context.Context, in NewRule) (*ent.Rule, error) {
+func (s *Service) CreateRule(ctx context.Context, in NewRule) (service.Applied[ent.Rule], error) {
 	c, err := s.edit(ctx, "deploymentId", in.DeploymentID, func(d *draft) {
 		d.rules = append(d.rules, draftRule{Rule: in.Rule, given: true})
 	})
-	return c.rule, err
+	return service.Applied[ent.Rule]{Row: c.rule, Changed: c.Changed, Warnings: c.Warnings}, err
 }
 
 // RuleUpdate changes an autoscaling rule. What is nil is left alone.
@@ -57,7 +57,7 @@ type RuleUpdate struct {
 }
 
 // UpdateRule changes an autoscaling rule.
-func (s *Service) UpdateRule(ctx context.Context, in RuleUpdate) (*ent.Rule, error) {
+func (s *Service) UpdateRule(ctx context.Context, in RuleUpdate) (service.Applied[ent.Rule], error) {
 	var row *ent.Rule
 	c, err := s.change(ctx, nil, func(r reader) (d *draft, err error) {
 		if row, err = service.Find(ctx, r.View, query.Rules, "id", in.ID); err != nil {
@@ -82,7 +82,7 @@ func (s *Service) UpdateRule(ctx context.Context, in RuleUpdate) (*ent.Rule, err
 	if c.Changed {
 		row = c.rule
 	}
-	return row, err
+	return service.Applied[ent.Rule]{Row: row, Changed: c.Changed, Warnings: c.Warnings}, err
 }
 
 // DeleteRules deletes all of the autoscaling rules, or none.
@@ -168,6 +168,9 @@ func reviewRules(d *draft) {
 		}
 		if strings.TrimSpace(rule.MetricName) != "" {
 			p.Merge(rule.at, autoscale.Check(rule.Rule, metricSources(d, rule.Prefill)))
+		}
+		if rule.MinReplicas != nil && *rule.MinReplicas == 0 && s.Scaling.IdleSeconds == nil {
+			d.warn("RULE_STOPS_AT_ONE", false, "A rule takes a deployment down to 1 replica, whatever its minReplicas. To go to 0, set scaling.idleSeconds.")
 		}
 		if rule.MetricSource == spec.SourcePrometheus && rule.changed() {
 			d.require(rule.at.Field("metricSource"), service.AdminRight("write a PROMETHEUS rule"))

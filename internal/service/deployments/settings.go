@@ -75,6 +75,8 @@ func (s *settings) setLogin(given *spec.BasicAuth) {
 		s.Network.Login = nil
 	case old == nil || !old.Admits(*given):
 		s.Network.Login = new(given.Login([]byte(rand.Text())))
+	default:
+		s.Network.Login = new(given.Login(old.Salt)) // the name of its secret may differ
 	}
 }
 

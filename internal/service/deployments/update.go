@@ -6,6 +6,7 @@ import (
 	"infergate/ent"
 	"infergate/internal/fault"
 	"infergate/internal/service"
+	"infergate/internal/service/catalog"
 	"infergate/internal/spec"
 )
 
@@ -27,12 +28,19 @@ type Update struct {
 	DisabledComponents   []string
 	SharedWith           []string
 	Price                service.Patch[*spec.PriceInput]
+	Options              *spec.OptionsInput
+	AutoScalingRules     []spec.Rule
+	Revision             *spec.Revision
 	AcknowledgedWarnings []string
 }
 
-// Update changes settings. No replica restarts.
+// Update changes settings. No replica restarts, unless it has a revision too.
 func (s *Service) Update(ctx context.Context, in Update) (Outcome, error) {
-	c, err := s.change(ctx, in.AcknowledgedWarnings, func(r reader) (*draft, error) {
+	change := s.change
+	if in.Revision != nil {
+		change = s.changeRevision
+	}
+	c, err := change(ctx, in.AcknowledgedWarnings, func(r reader) (*draft, error) {
 		d, err := r.draftOf(ctx, "id", in.ID)
 		if err != nil {
 			return nil, err
@@ -53,13 +61,23 @@ func (s *Service) Update(ctx context.Context, in Update) (Outcome, error) {
 		assignList(&s.Components, in.Components)
 		assignList(&s.DisabledComponents, in.DisabledComponents)
 		if in.BasicAuth.Set {
-			d.setLogin(in.BasicAuth.Value)
+			d.setLogin(ctx, in.BasicAuth.Value)
 		}
 		if in.Price.Set {
 			d.setPrice(in.Price.Value)
 		}
 		d.setSharedWith(ctx, in.SharedWith)
 		d.setCounts(in.ReplicaCount, in.PrefillReplicaCount)
+		if in.Options != nil {
+			s.Options, err = in.Options.Resolve()
+			d.problems.Merge("options", err)
+		}
+		if in.AutoScalingRules != nil {
+			d.setRules(in.AutoScalingRules)
+		}
+		if in.Revision != nil {
+			d.layRevision(ctx, "revision", *in.Revision)
+		}
 		return d, review(ctx, d)
 	})
 	return c.Outcome, renamePaths(err, "input.metadata", "input", "input.networkAccess", "input")
@@ -133,9 +151,34 @@ func (d *draft) setCounts(replicas, prefill *int) {
 	}
 }
 
-func (d *draft) setLogin(given *spec.BasicAuth) {
-	if given != nil {
-		d.problems.Merge("networkAccess.basicAuth", given.Validate())
+// setLogin takes the password from the input or a secret. With neither, it keeps the stored login of that username.
+func (d *draft) setLogin(ctx context.Context, given *spec.BasicAuth) {
+	const at fault.Path = "networkAccess.basicAuth"
+	switch old := d.settings.Network.Login; {
+	case given == nil:
+		d.settings.setLogin(nil)
+		return
+	case given.PasswordSecret != nil && given.Password != "":
+		d.problems.Add(at.Field("password"), "cannot stand beside passwordSecret; remove one or the other")
+		return
+	case given.PasswordSecret != nil:
+		password, err := catalog.SecretValue(ctx, d.Reader, d.row.ProjectID, *given.PasswordSecret)
+		if d.problems.Merge(at.Field("passwordSecret"), err); err != nil {
+			return
+		}
+		given = &spec.BasicAuth{Username: given.Username, Password: password, PasswordSecret: given.PasswordSecret}
+	case given.Password == "" && old != nil && old.Username == given.Username:
+		return
 	}
+	d.problems.Merge(at, given.Validate())
 	d.settings.setLogin(given)
+}
+
+// layRevision rolls out a copy of the latest revision with a layer over it, unless that changes nothing.
+func (d *draft) layRevision(ctx context.Context, at fault.Path, layer spec.Revision) {
+	d.activate = true
+	addRevision(ctx, d, at, d.latest, layer)
+	if d.revision != nil && d.latest != nil && len(spec.Diff(d.latest.Spec, d.revision.Spec)) == 0 {
+		d.revision, d.activate, d.warnings = nil, false, nil
+	}
 }

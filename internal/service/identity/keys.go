@@ -32,7 +32,8 @@ type NewKey struct {
 	ProjectID *string
 	ExpiresAt *time.Time
 	// Models is nil for all that the project may call.
-	Models []string
+	Models   []string
+	PlanOnly *bool
 	Limits
 }
 
@@ -86,10 +87,16 @@ func (s *Service) CreateKey(ctx context.Context, in NewKey) (IssuedKey, error) {
 		if in.Role == spec.ModelCaller {
 			p.Merge("", checkRoom(w, project))
 		}
+		if create.SetNillablePlanOnly(in.PlanOnly); in.PlanOnly != nil && *in.PlanOnly && in.Role != spec.Member && in.Role != spec.Admin {
+			p.Add("planOnly", "has no effect on a %s, who cannot plan; remove it, or choose the role MEMBER", in.Role)
+		}
 		if err := p.Err(); err != nil {
 			return IssuedKey{}, err
 		}
 		row, err := create.Save(ctx)
+		if err == nil {
+			w.Audit(row, spec.Diff(nil, auditedKey(row))...)
+		}
 		return IssuedKey{row, text}, err
 	})
 }
@@ -137,7 +144,11 @@ func (s *Service) UpdateKey(ctx context.Context, in KeyUpdate) (*ent.Key, error)
 			service.SetOrClear(in.ExpiresAt.Value, func(at time.Time) { update.SetExpiresAt(at.Truncate(time.Microsecond)) }, update.Mutation().ClearExpiresAt)
 		}
 		limits.writeTo(update.Mutation(), w.Caller, in.Priority.Set)
-		return update.Save(ctx)
+		updated, err := update.Save(ctx)
+		if err == nil {
+			w.Audit(row, spec.Diff(auditedKey(row), auditedKey(updated))...)
+		}
+		return updated, err
 	})
 }
 
@@ -146,6 +157,7 @@ func (s *Service) DeleteKey(ctx context.Context, ref string) ([]uuid.UUID, error
 	var made []uuid.UUID
 	ids, err := service.DeleteAll(ctx, s.deps, manageKeys, query.Keys, service.One(ref), func(w service.Writer, row *ent.Key) (err error) {
 		w.MarkRevocation()
+		w.Audit(row, spec.Diff(auditedKey(row), nil)...)
 		if err := w.Tx.Key.DeleteOne(row).Exec(ctx); err != nil {
 			return err
 		}

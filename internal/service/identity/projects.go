@@ -48,7 +48,11 @@ func (s *Service) CreateProject(ctx context.Context, in NewProject) (*ent.Projec
 		if err := p.Err(); err != nil {
 			return nil, err
 		}
-		return w.Tx.Project.Create().SetName(name).SetDomainName(domain).SetCreatedAt(w.Tx.Now).Save(ctx)
+		row, err := w.Tx.Project.Create().SetName(name).SetDomainName(domain).SetCreatedAt(w.Tx.Now).Save(ctx)
+		if err == nil {
+			w.Audit(row)
+		}
+		return row, err
 	})
 }
 
@@ -66,23 +70,16 @@ func (s *Service) UpdateProject(ctx context.Context, in ProjectUpdate) (*ent.Pro
 		row, err := service.Find(ctx, w.View, query.Projects, "id", in.ID)
 		p.Merge("", err)
 		p.Merge("budget", in.Budget.Value.Validate())
-		var quota *spec.Slots
-		if given := in.Quota.Value; given != nil && len(given.Entries) > 0 {
-			resolved, err := given.ResolveQuota()
-			p.Merge("quota", err)
-			quota = &resolved
-		}
+		quota := resolveQuota(&p, in.Quota.Value)
 		if p.Err() != nil || !in.Budget.Set && !in.Quota.Set {
 			return row, p.Err()
 		}
-		update := w.Tx.Project.UpdateOne(row)
-		if in.Budget.Set {
-			service.SetOrClear(in.Budget.Value, func(b spec.Budget) { update.SetBudget(&b) }, update.Mutation().ClearBudget)
+		before := describeProject(row)
+		if in.Budget.ApplyTo(&row.Budget); in.Quota.Set {
+			row.Quota = quota
 		}
-		if in.Quota.Set {
-			service.SetOrClear(quota, func(q spec.Slots) { update.SetQuota(&q) }, update.Mutation().ClearQuota)
-		}
-		return update.Save(ctx)
+		w.Audit(row, spec.Diff(before, describeProject(row))...)
+		return saveBounds(ctx, w, row)
 	})
 }
 
@@ -97,7 +94,7 @@ func (s *Service) DeleteProject(ctx context.Context, ref string) ([]uuid.UUID, e
 	if err == nil {
 		err = checkDeletable(ctx, r, row)
 	}
-	if err == nil {
+	if err == nil && !r.Caller.PlanOnly { // which the write refuses
 		err = deleteHistory(ctx, r.Store, row.ID)
 	}
 	if err != nil {

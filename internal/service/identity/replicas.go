@@ -17,7 +17,7 @@ import (
 
 // replaceReplicasKey gives a new key to the replicas that had the revoked one, if they still need one.
 func replaceReplicasKey(ctx context.Context, w service.Writer, revoked *ent.Key) error {
-	if revoked.Hash != store.Hash(w.Store.Credential(revoked.ID)) { // only the replicas' key is derived from its ID
+	if w.Store.ReplicasKeyText(revoked) == "" {
 		return nil
 	}
 	d, err := w.Tx.Deployment.Query().Where(deployment.ProjectID(revoked.ProjectID), deployment.DestroyedAtIsNil(),
@@ -55,7 +55,11 @@ func SyncReplicasKey(ctx context.Context, w service.Writer, d *ent.Deployment) e
 		return err
 	case needed && row == nil:
 		id := uuid.New()
-		return createKey(w, w.Store.Credential(id), store.ReplicasUser(d), spec.Viewer).SetID(id).SetProjectID(d.ProjectID).Exec(ctx)
+		text, err := w.Tx.NewReplicasKey(ctx, id)
+		if err != nil {
+			return err
+		}
+		return createKey(w, text, store.ReplicasUser(d), spec.Viewer).SetID(id).SetProjectID(d.ProjectID).Exec(ctx)
 	case !needed && row != nil:
 		return w.Tx.Key.DeleteOne(row).Exec(ctx)
 	}

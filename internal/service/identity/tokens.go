@@ -78,6 +78,7 @@ func (s *Service) CreateAccessToken(ctx context.Context, in NewToken) (IssuedTok
 		if err != nil {
 			return IssuedToken{}, fmt.Errorf("insert the token: %w", err)
 		}
+		w.Audit(created, spec.Diff(nil, auditedToken(created))...)
 		return IssuedToken{created, token}, w.Record(ctx, row, "AccessTokenCreated", "Created the access token %s.", describeToken(created))
 	})
 }
@@ -147,9 +148,11 @@ func (s *Service) UpdateAccessToken(ctx context.Context, in TokenUpdate) (*ent.A
 			update.SetExpiresAt(at.Truncate(time.Microsecond))
 		}
 		limits.writeTo(update.Mutation(), w.Caller, in.Priority.Set)
+		before := auditedToken(row)
 		if row, err = update.Save(ctx); err != nil {
 			return nil, fmt.Errorf("update the token: %w", err)
 		}
+		w.Audit(row, spec.Diff(before, auditedToken(row))...)
 		owner := &ent.Deployment{ID: row.DeploymentID, ProjectID: row.ProjectID}
 		return row, w.Record(ctx, owner, "AccessTokenUpdated", "Changed the access token %s.", describeToken(row))
 	})

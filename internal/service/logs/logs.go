@@ -3,6 +3,7 @@ package logs
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -106,7 +107,7 @@ func parseLine(line string) Line {
 
 func (s *Service) open(ctx context.Context, replica *ent.Replica, options platform.LogOptions) (io.ReadCloser, error) {
 	r, err := service.Read(ctx, s.deps, service.MemberRight("read logs"))
-	if err != nil {
+	if err := cmp.Or(err, r.Caller.RequireValues("read logs")); err != nil {
 		return nil, err
 	}
 	var p fault.Problems

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
 
 	"github.com/google/uuid"
@@ -18,53 +19,61 @@ import (
 	"infergate/internal/fault"
 	"infergate/internal/service"
 	"infergate/internal/spec"
-	"infergate/internal/store"
 	"infergate/internal/store/query"
 )
 
 var manageProviders = service.AdminRight("manage providers")
 
+const standardKeyHeader = "Authorization"
+
 // Provider is one as a caller gives it.
 type Provider struct {
-	Name                       string
-	ProjectID                  *string
-	BaseURL                    string
-	APIKeySecret, APIKeyHeader *string
+	Name         string  `json:"name"`
+	ProjectID    *string `json:"projectId,omitzero"`
+	BaseURL      string  `json:"baseUrl"`
+	APIKeySecret *string `json:"apiKeySecret,omitzero"`
+	APIKeyHeader *string `json:"apiKeyHeader,omitzero"`
 }
 
-// ProviderOutcome is a provider after an apply.
-type ProviderOutcome struct {
-	Row     *ent.Provider
-	Changed bool
+// PlanProvider works out an apply, and writes nothing.
+func (s *Service) PlanProvider(ctx context.Context, in Provider) (service.Preview, error) {
+	return service.Plan(ctx, s.deps, manageProviders, in, previewProvider)
 }
 
 // ApplyProvider makes the provider of this name exactly the input, or creates it.
-func (s *Service) ApplyProvider(ctx context.Context, in Provider) (ProviderOutcome, error) {
-	return service.Write(ctx, s.deps, manageProviders, func(w service.Writer) (ProviderOutcome, error) {
-		want, err := in.resolve(ctx, w.Reader)
-		if err != nil {
-			return ProviderOutcome{}, err
+func (s *Service) ApplyProvider(ctx context.Context, in Provider) (service.Applied[ent.Provider], error) {
+	return service.Apply(ctx, s.deps, manageProviders, in, previewProvider, func(w service.Writer, row *ent.Provider, isNew bool) (*ent.Provider, error) {
+		if isNew {
+			return w.Tx.Provider.Create().SetID(row.ID).SetProjectID(row.ProjectID).SetName(row.Name).SetCreatedAt(w.Tx.Now).SetUpdatedAt(w.Tx.Now).
+				SetBaseURL(row.BaseURL).SetAPIKeyHeader(row.APIKeyHeader).SetNillableAPIKeySecret(row.APIKeySecret).Save(ctx)
 		}
-		row, err := w.Tx.Provider.Query().Where(provider.ProjectID(want.ProjectID), provider.Name(want.Name)).Only(ctx)
-		switch {
-		case ent.IsNotFound(err):
-			row, err = w.Tx.Provider.Create().SetProjectID(want.ProjectID).SetName(want.Name).SetCreatedAt(w.Tx.Now).SetUpdatedAt(w.Tx.Now).
-				SetBaseURL(want.BaseURL).SetAPIKeyHeader(want.APIKeyHeader).SetNillableAPIKeySecret(want.APIKeySecret).Save(ctx)
-		case err != nil:
-		case row.BaseURL == want.BaseURL && row.APIKeyHeader == want.APIKeyHeader && store.SameJSON(row.APIKeySecret, want.APIKeySecret):
-			return ProviderOutcome{Row: row}, nil
-		default:
-			update := w.Tx.Provider.UpdateOne(row).SetBaseURL(want.BaseURL).SetAPIKeyHeader(want.APIKeyHeader).SetUpdatedAt(w.Tx.Now)
-			service.SetOrClear(want.APIKeySecret, update.Mutation().SetAPIKeySecret, update.Mutation().ClearAPIKeySecret)
-			row, err = update.Save(ctx)
-		}
-		return ProviderOutcome{Row: row, Changed: true}, err
+		update := w.Tx.Provider.UpdateOneID(row.ID).SetBaseURL(row.BaseURL).SetAPIKeyHeader(row.APIKeyHeader).SetUpdatedAt(w.Tx.Now)
+		service.SetOrClear(row.APIKeySecret, update.Mutation().SetAPIKeySecret, update.Mutation().ClearAPIKeySecret)
+		return update.Save(ctx)
 	})
+}
+
+func previewProvider(ctx context.Context, r service.Reader, in Provider) (preview service.Preview, _ error) {
+	row, err := in.resolve(ctx, r)
+	if err != nil {
+		return preview, err
+	}
+	old, err := r.DB.Provider.Query().Where(provider.ProjectID(row.ProjectID), provider.Name(row.Name)).Only(ctx)
+	if err == nil {
+		row.ID, row.CreatedAt, row.UpdatedAt = old.ID, old.CreatedAt, old.UpdatedAt
+		preview.Before, err = ProviderDocument(ctx, r, old)
+	}
+	if ent.MaskNotFound(err) != nil {
+		return preview, fmt.Errorf("read the provider: %w", err)
+	}
+	preview.Planned = query.Planned{Name: row.Name, Project: row.ProjectID, Row: row}
+	preview.After, err = ProviderDocument(ctx, r, row)
+	return preview, err
 }
 
 func (in Provider) resolve(ctx context.Context, r service.Reader) (*ent.Provider, error) {
 	var p fault.Problems
-	row := &ent.Provider{APIKeyHeader: "Authorization"}
+	row := &ent.Provider{ID: uuid.Must(uuid.NewV7()), APIKeyHeader: standardKeyHeader}
 	var err error
 	row.Name, err = spec.CleanName(in.Name)
 	p.Merge("name", err)
@@ -141,7 +150,14 @@ func CheckProviderKey(value string) error {
 
 // SecretUsers returns the providers whose key is in a secret of a project.
 func SecretUsers(ctx context.Context, r service.Reader, project uuid.UUID, name string) ([]*ent.Provider, error) {
-	return r.DB.Provider.Query().Where(provider.ProjectID(project), provider.APIKeySecret(name)).Order(provider.ByName()).All(ctx)
+	users, err := r.DB.Provider.Query().Where(provider.ProjectID(project), provider.APIKeySecret(name)).Order(provider.ByName()).All(ctx)
+	for _, planned := range query.Providers.PlannedRows(r.View, "") {
+		users = slices.DeleteFunc(users, func(stored *ent.Provider) bool { return stored.ID == planned.ID })
+		if planned.ProjectID == project && planned.APIKeySecret != nil && *planned.APIKeySecret == name {
+			users = append(users, planned)
+		}
+	}
+	return users, err
 }
 
 // DeleteProvider removes a provider that is no virtual model's target.

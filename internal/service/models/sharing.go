@@ -14,6 +14,7 @@ import (
 	"infergate/internal/fault"
 	"infergate/internal/service"
 	"infergate/internal/spec"
+	"infergate/internal/store/query"
 )
 
 var shareModels = service.AdminRight("change which projects a model is shared with")
@@ -39,6 +40,7 @@ func (s Share) Resolve(ctx context.Context, r service.Reader, refs []string) (id
 	if err != nil {
 		return nil, fmt.Errorf("read the projects: %w", err)
 	}
+	projects = append(projects, query.Projects.PlannedRows(r.View, "")...)
 	var p fault.Problems
 	for i, ref := range trimmed(refs) {
 		id, _ := spec.ParseID(ref)

@@ -28,10 +28,13 @@ var (
 
 // Target is one as a caller gives it. A nil Price keeps the stored one.
 type Target struct {
-	DeploymentID, Adapter *string
-	ProviderID, Model     *string
-	Tier, Weight          int
-	Price                 *spec.PriceInput
+	DeploymentID *string          `json:"deploymentId,omitzero"`
+	Adapter      *string          `json:"adapter,omitzero"`
+	ProviderID   *string          `json:"providerId,omitzero"`
+	Model        *string          `json:"model,omitzero"`
+	Tier         int              `json:"tier,omitzero"`
+	Weight       int              `json:"weight"`
+	Price        *spec.PriceInput `json:"price,omitzero"`
 }
 
 // targetResolver checks the targets of one virtual model.
@@ -142,7 +145,7 @@ func (r *targetResolver) warnIfUnpriced(ctx context.Context, name string, price 
 	if price != nil {
 		return
 	}
-	project, err := r.DB.Project.Get(ctx, r.old.ProjectID)
+	project, err := query.Projects.Find(ctx, r.View, r.old.ProjectID.String())
 	if r.problems.Merge("", err); err == nil && project.Budget.BoundsCost() {
 		r.warnings = append(r.warnings, fault.Warning{Code: noPrice, Message: fmt.Sprintf(
 			"The target %q has no price, so what it answers does not count against the project's cost budget.", name)})

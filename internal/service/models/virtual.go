@@ -14,7 +14,6 @@ import (
 	"infergate/internal/fault"
 	"infergate/internal/service"
 	"infergate/internal/spec"
-	"infergate/internal/store"
 	"infergate/internal/store/query"
 )
 
@@ -28,56 +27,74 @@ var manageVirtualModels = service.MemberRight("manage virtual models")
 
 // VirtualModel is one as a caller gives it. A nil SharedWith keeps the stored list.
 type VirtualModel struct {
-	Name                 string
-	ProjectID            *string
-	Targets              []Target
-	SharedWith           []string
-	ExpectedVersion      *int
-	AcknowledgedWarnings []string
+	Name                 string   `json:"name"`
+	ProjectID            *string  `json:"projectId,omitzero"`
+	Targets              []Target `json:"targets"`
+	SharedWith           []string `json:"sharedWith,omitzero"`
+	ExpectedVersion      *int     `json:"expectedVersion,omitzero"`
+	AcknowledgedWarnings []string `json:"acknowledgedWarnings,omitzero"`
 }
 
-// Outcome is a virtual model after an apply.
-type Outcome struct {
-	Row      *ent.VirtualModel
-	Changed  bool
-	Warnings []fault.Warning
+// draft is a virtual model as it is to be.
+type draft struct {
+	service.Preview
+	old     *ent.VirtualModel
+	targets []spec.Target
+	share   Share
+}
+
+// Plan works out an apply, and writes nothing.
+func (s *Service) Plan(ctx context.Context, in VirtualModel) (service.Preview, error) {
+	return service.Plan(ctx, s.deps, manageVirtualModels, in, func(ctx context.Context, r service.Reader, in VirtualModel) (service.Preview, error) {
+		d, err := prepare(ctx, r, in)
+		return d.Preview, err
+	})
 }
 
 // Apply makes the virtual model of this name exactly the input, or creates it.
-func (s *Service) Apply(ctx context.Context, in VirtualModel) (Outcome, error) {
-	return service.Write(ctx, s.deps, manageVirtualModels, func(w service.Writer) (Outcome, error) {
-		old, err := findOrBegin(ctx, w.Reader, in)
-		if err != nil {
-			return Outcome{}, err
+func (s *Service) Apply(ctx context.Context, in VirtualModel) (service.Applied[ent.VirtualModel], error) {
+	return service.Write(ctx, s.deps, manageVirtualModels, func(w service.Writer) (applied service.Applied[ent.VirtualModel], _ error) {
+		d, err := prepare(ctx, w.Reader, in)
+		if err == nil {
+			err = fault.CheckAcknowledged(d.Warnings, in.AcknowledgedWarnings)
 		}
-		var p fault.Problems
-		targets, warnings, err := resolveTargets(ctx, w.Reader, old, in.Targets)
-		p.Merge("targets", err)
-		share := Share{Model: old.ID, Project: old.ProjectID, Name: old.Name, Before: old.SharedWith, After: old.SharedWith}
-		if in.SharedWith != nil {
-			share.After, err = share.Resolve(ctx, w.Reader, in.SharedWith)
-			p.Merge("sharedWith", err)
+		applied.Row, applied.Warnings = d.old, d.Warnings
+		if applied.Changed = err == nil && len(d.Changes()) > 0; applied.Changed {
+			w.Audit(d.old, d.Changes()...)
+			applied.Row, err = save(ctx, w, d.old, d.targets, d.share)
 		}
-		if err := p.Err(); err != nil {
-			return Outcome{}, err
-		}
-		more, err := share.Review(ctx, w.Reader)
-		if warnings = append(warnings, more...); err != nil {
-			return Outcome{}, err
-		}
-		if old.Version == 0 && old.ReplacesID != uuid.Nil {
-			warnings = append(warnings, fault.Warning{Code: "REPLACES_DEPLOYMENT", Message: fmt.Sprintf(
-				"It answers in the place of the deployment %q under /v1, and that deployment's access tokens open it.", old.Name)})
-		}
-		if err := fault.CheckAcknowledged(warnings, in.AcknowledgedWarnings); err != nil {
-			return Outcome{}, err
-		}
-		if store.SameJSON(targets, old.Targets) && !share.Changes() {
-			return Outcome{Row: old, Warnings: warnings}, nil
-		}
-		row, err := save(ctx, w, old, targets, share)
-		return Outcome{Row: row, Changed: true, Warnings: warnings}, err
+		return applied, err
 	})
+}
+
+func prepare(ctx context.Context, r service.Reader, in VirtualModel) (d draft, _ error) {
+	old, err := findOrBegin(ctx, r, in)
+	if err != nil {
+		return d, err
+	}
+	var p fault.Problems
+	d.old, d.share = old, Share{Model: old.ID, Project: old.ProjectID, Name: old.Name, Before: old.SharedWith, After: old.SharedWith}
+	d.targets, d.Warnings, err = resolveTargets(ctx, r, old, in.Targets)
+	p.Merge("targets", err)
+	if in.SharedWith != nil {
+		d.share.After, err = d.share.Resolve(ctx, r, in.SharedWith)
+		p.Merge("sharedWith", err)
+	}
+	if err := p.Err(); err != nil {
+		return d, err
+	}
+	more, err := d.share.Review(ctx, r)
+	p.Merge("", err)
+	if d.Warnings = append(d.Warnings, more...); old.Version > 0 {
+		d.Before, err = Document(ctx, r, old)
+		p.Merge("", err)
+	} else if old.ReplacesID != uuid.Nil {
+		d.Warnings = append(d.Warnings, fault.Warning{Code: "REPLACES_DEPLOYMENT", Message: fmt.Sprintf(
+			"It answers in the place of the deployment %q under /v1, and that deployment's access tokens open it.", old.Name)})
+	}
+	d.After, err = Document(ctx, r, &ent.VirtualModel{Name: old.Name, ProjectID: old.ProjectID, Targets: d.targets, SharedWith: d.share.After})
+	p.Merge("", err)
+	return d, p.Err()
 }
 
 // findOrBegin returns the stored virtual model, or else one of version 0 with the fields that never change.

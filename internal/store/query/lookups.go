@@ -1,6 +1,7 @@
 package query
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -10,6 +11,7 @@ import (
 
 	"infergate/ent"
 	"infergate/ent/revisionref"
+	"infergate/internal/fault"
 )
 
 // SecretUsers returns, by each secret's ID, the deployments that run a revision with that secret or are about to.
@@ -89,4 +91,13 @@ func LastNamed(ctx context.Context, v View, name string) (*ent.Deployment, error
 // LiveReplicas returns the replicas of some deployments that have not ended.
 func LiveReplicas(ctx context.Context, v View, deployments ...uuid.UUID) ([]*ent.Replica, error) {
 	return Replicas.where(ctx, v, clause("terminated_at IS NULL AND ?", in(v.dialect, clause("deployment_id"), deployments)))
+}
+
+// RevisionNumbered returns the ID of one of a deployment's revisions.
+func RevisionNumbered(ctx context.Context, v View, deployment uuid.UUID, number int) (uuid.UUID, error) {
+	rows, err := Revisions.where(ctx, v, clause("deployment_id = ? AND number = ?", deployment, number))
+	if len(rows) == 0 {
+		return uuid.Nil, cmp.Or[error](err, fault.New(fault.NotFound, "is %d, but the deployment has no such revision in its history; give its ID", number))
+	}
+	return rows[0].ID, nil
 }

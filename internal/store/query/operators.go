@@ -124,6 +124,11 @@ func compareNumbers(c *compiler, at fault.Path, operator string, operand any) fu
 }
 
 // compareTimes compares stored times, which are whole microseconds, with one that may fall between two.
+// compareFlags is for a field that is given directly.
+func compareFlags(c *compiler, at fault.Path, _ string, operand any) func(fragment) fragment {
+	return func(value fragment) fragment { return clause("? = ?", value, as[bool](c, at, operand)) }
+}
+
 func compareTimes(c *compiler, at fault.Path, operator string, operand any) func(fragment) fragment {
 	if operator == "isnull" {
 		return func(fragment) fragment { return always }

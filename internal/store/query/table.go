@@ -23,6 +23,8 @@ type Table[T any] struct {
 	// ids returns the row's ID, and those of its deployment and project if it has them.
 	ids     func(*T) rowIDs
 	visible visibility
+	// hasRequests is true if its rows quote inference requests.
+	hasRequests bool
 
 	// idColumn is "id" if it is empty.
 	idColumn string
@@ -62,7 +64,7 @@ func (t *Table[T]) visibleRows(v View) fragment {
 	if t.expires != "" {
 		fresh = clause(t.expires+" > ?", time.Now())
 	}
-	return join("AND", v.restrict(t.visible), clause(t.only), fresh)
+	return join("AND", t.restrict(v), clause(t.only), fresh)
 }
 
 func (t *Table[T]) where(ctx context.Context, v View, condition fragment) ([]*T, error) {
@@ -96,6 +98,12 @@ func (t *Table[T]) All(ctx context.Context, v View) ([]*T, error) {
 func (t *Table[T]) Find(ctx context.Context, v View, ref string) (*T, error) {
 	var rows []*T
 	var err error
+	if ref != "" {
+		rows = t.PlannedRows(v, ref)
+	}
+	if len(rows) > 0 {
+		return rows[0], nil
+	}
 	if id, ok := spec.ParseID(ref); ok {
 		rows, err = t.Get(ctx, v, id)
 	} else {

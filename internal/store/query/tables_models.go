@@ -56,7 +56,7 @@ var Batches = &Table[ent.Batch]{
 	name: "batches", noun: "batch",
 	load:    loader(func(c *ent.Client) *ent.BatchQuery { return c.Batch.Query() }),
 	ids:     func(b *ent.Batch) rowIDs { return rowIDs{id: b.ID, project: b.ProjectID} },
-	visible: toMembers(byProject("batches.project_id")),
+	visible: toMembers(byProject("batches.project_id")), hasRequests: true,
 	fields: fields{
 		"status":    operators(column("batches.status"), compareText),
 		"projectId": operators(column("batches.project_id"), compareIDs(Projects)),

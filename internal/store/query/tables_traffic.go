@@ -42,11 +42,12 @@ var Captures = &Table[ent.Capture]{
 	name: "captures", noun: "capture",
 	load:    loader(func(c *ent.Client) *ent.CaptureQuery { return c.Capture.Query() }),
 	ids:     func(c *ent.Capture) rowIDs { return rowIDs{c.ID, c.DeploymentID, c.ProjectID} },
-	visible: toMembers(byProject("captures.project_id")),
+	visible: toMembers(byProject("captures.project_id")), hasRequests: true,
 	expires: "captures.expires_at",
 	fields: fields{
 		"receivedAt": operators(column("captures.created_at"), compareTimes),
 		"path":       operators(column("captures.path"), compareText),
+		"requestId":  operators(nullable("captures.request_id"), compareText),
 		"statusCode": operators(column("captures.status_code"), compareNumbers),
 	},
 	orders: onlyByCreation(func(c *ent.Capture) time.Time { return c.CreatedAt }),

@@ -16,6 +16,8 @@ type Scope struct {
 	Role spec.CallerRole
 	// Projects does not limit an ADMIN.
 	Projects []uuid.UUID
+	// PlanOnly hides the tables that have what callers sent.
+	PlanOnly bool
 }
 
 // View is the database as one caller sees it.
@@ -25,6 +27,7 @@ type View struct {
 	scope          Scope
 	defaultProject uuid.UUID
 	publicURL      string
+	planned        []Planned
 }
 
 // NewView returns the view of a caller with this scope.
@@ -72,12 +75,15 @@ func toMembers(rows visibility) visibility {
 func toAll(View) fragment { return always }
 
 // restrict is the one place where a caller's scope is enforced.
-func (v View) restrict(rows visibility) fragment {
+func (t *Table[T]) restrict(v View) fragment {
+	if t.hasRequests && v.scope.PlanOnly {
+		return never
+	}
 	switch v.scope.Role {
 	case spec.Admin:
 		return always
 	case spec.Member, spec.Viewer:
-		return rows(v)
+		return t.visible(v)
 	}
 	return never
 }

@@ -51,3 +51,12 @@ func (a Amount) part(n int64) Amount {
 	const digits = 24 // those of the smallest price, for one token
 	return Amount{a.Cost.Mul(decimal.New(n*3125, -5)).Truncate(digits), a.Tokens/32*n + a.Tokens%32*n/32}
 }
+
+// ShareOf returns how much of a budget an amount is, in money or in tokens, whichever is more. Any is all of a budget of 0.
+func (a Amount) ShareOf(b *spec.Budget) float64 {
+	limit := limitOf(b)
+	if limit.Tokens == 0 || limit.Cost.IsZero() {
+		return 1
+	}
+	return max(float64(a.Tokens)/float64(limit.Tokens), a.Cost.Div(limit.Cost).InexactFloat64())
+}

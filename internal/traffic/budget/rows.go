@@ -86,7 +86,7 @@ func writeClaims(ctx context.Context, db *ent.Client, claims map[*account]claim)
 	var rows []*ent.SpendCreate
 	for a, c := range claims {
 		create := db.Spend.Create().SetID(a.id).SetHolderID(a.holder).SetDay(a.day).SetCost(c.spent.Cost).SetTokens(c.spent.Tokens).
-			SetClaimedCost(c.claimed.Cost).SetClaimedTokens(c.claimed.Tokens).SetClaimedUntil(time.Now().Add(claimLasts))
+			SetClaimedCost(c.claimed.Cost).SetClaimedTokens(c.claimed.Tokens).SetClaimedUntil(time.Now().UTC().Add(claimLasts))
 		if !c.waitingSince.IsZero() {
 			create.SetWaitingSince(c.waitingSince)
 		}

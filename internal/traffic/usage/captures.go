@@ -84,6 +84,7 @@ func writeCaptures(ctx context.Context, db *ent.Client, captures []*traffic.Capt
 		row.SetProjectID(c.Project).SetDeploymentID(c.Deployment).
 			SetCreatedAt(stored(c.ReceivedAt)).SetExpiresAt(stored(c.ExpiresAt)).
 			SetMethod(store.Text(c.Method)).SetPath(store.Text(c.Path)).SetStatusCode(c.Status).
+			SetRequestID(c.RequestID).SetCaller(store.Text(c.Caller)).SetOutcome(c.Outcome.String()).
 			SetLatencyMs(float64(c.Latency) / float64(time.Millisecond)).
 			SetRequestBodySize(c.Request.Size).SetResponseBodySize(c.Response.Size).
 			SetTruncated(c.Request.Truncated() || c.Response.Truncated())

@@ -15,6 +15,7 @@ import (
 	"infergate/ent/usage"
 	"infergate/ent/usagesum"
 	"infergate/internal/store"
+	"infergate/internal/upkeep"
 )
 
 // Retention is how long usage is kept at least. It goes by whole days, so that a sum never outlasts its minutes.
@@ -32,29 +33,15 @@ const (
 
 // Keep sums usage, and removes what has expired or belonged to something deleted, until ctx ends. It is for the leader.
 func Keep(ctx context.Context, s *store.Store, log *slog.Logger) {
-	repeat := func(every time.Duration, what string, work func() error) {
-		for failing := false; ; {
-			err := work()
-			if err != nil && !failing && ctx.Err() == nil {
-				log.WarnContext(ctx, what, "error", err)
-			}
-			failing = err != nil
-			select {
-			case <-ctx.Done():
-				return
-			case <-time.After(every):
-			}
-		}
-	}
 	var all sync.WaitGroup
 	all.Go(func() {
-		repeat(keepEvery, "usage cannot be summed", func() error { return sumUp(ctx, s, time.Now().Add(-sumAfter)) })
+		upkeep.Repeat(ctx, keepEvery, log, "usage cannot be summed", func(ctx context.Context) error { return sumUp(ctx, s, time.Now().Add(-sumAfter)) })
 	})
 	all.Go(func() {
-		repeat(keepEvery, "old usage and captures cannot be removed", func() error { return expire(ctx, s, time.Now()) })
+		upkeep.Repeat(ctx, keepEvery, log, "old usage and captures cannot be removed", func(ctx context.Context) error { return expire(ctx, s, time.Now()) })
 	})
 	all.Go(func() {
-		repeat(purgeEvery, "the usage and captures of what was deleted cannot be removed", func() error { return purge(ctx, s) })
+		upkeep.Repeat(ctx, purgeEvery, log, "the usage and captures of what was deleted cannot be removed", func(ctx context.Context) error { return purge(ctx, s) })
 	})
 	all.Wait()
 }

@@ -33,6 +33,9 @@ _COLUMNS = (
     "raw_content",
     "content_missing",
     "content_error",
+    "x_request_id",
+    "caller",
+    "outcome",
 )
 # Each capture has its bodies, so pages are small.
 _PAGE_SIZE = 100
@@ -44,7 +47,7 @@ query($id: ID!, $start: DateTime!, $end: DateTime!, $paths: [String!], $codes: [
     }) {
       nodes {
         id receivedAt statusCode method path latencyMs replicaId
-        requestBodySize responseBodySize requestBody responseBody truncated
+        requestBodySize responseBodySize requestBody responseBody truncated requestId caller outcome
       }
       pageInfo { hasPreviousPage startCursor }
     }
@@ -197,6 +200,9 @@ class Export:
             "raw_content": None,
             "content_missing": False,
             "content_error": error,
+            "x_request_id": capture["requestId"],
+            "caller": capture["caller"],
+            "outcome": capture["outcome"],
         }
 
     def _counts(self) -> dict[str, int]:

@@ -6,12 +6,16 @@ from decimal import Decimal
 from typing import Any
 
 from .batches import Batches
+from .catalog import Folders, Presets, Secrets
 from .connection import Connection, Json
 from .credentials import AccessTokens, ApiKeys
 from .deployment import Deployment
+from .documents import Documents
 from .files import Files
 from .models import Providers, VirtualModels
 from .projects import Projects
+from .rules import Rules
+from .webhooks import Webhooks
 
 
 class Client(Connection):
@@ -51,6 +55,44 @@ class Client(Connection):
     @property
     def files(self) -> Files:
         return Files(self)
+
+    @property
+    def presets(self) -> Presets:
+        return Presets(self)
+
+    @property
+    def folders(self) -> Folders:
+        return Folders(self)
+
+    @property
+    def secrets(self) -> Secrets:
+        return Secrets(self)
+
+    @property
+    def rules(self) -> Rules:
+        return Rules(self)
+
+    @property
+    def webhooks(self) -> Webhooks:
+        return Webhooks(self)
+
+    @property
+    def documents(self) -> Documents:
+        return Documents(self)
+
+    def audit(self, filter: Mapping[str, Any] | None = None) -> Iterator[Json]:
+        """Yields who changed what, the newest first. It takes an AuditEventFilter."""
+        query = """query($filter: AuditEventFilter, $after: String) {
+          auditEvents(filter: $filter, first: 200, after: $after) {
+            nodes { id createdAt actor credentialId projectId action subject forbidden count changes { path from to } }
+            pageInfo { hasNextPage endCursor }
+          }
+        }"""
+        return self.nodes(query, {"filter": filter})
+
+    def doctor(self) -> list[Json]:
+        """Checks the installation. Each finding has a subject, a severity, and a message that says what to do."""
+        return list(self.execute("{ checkInstallation { subject severity message } }")["checkInstallation"])
 
     def usage_report(
         self,
@@ -98,7 +140,4 @@ class Client(Connection):
 
     def set_project_secret(self, name: str, value: str, *, project: str | None = None) -> None:
         """Stores a secret that deployments can refer to. It can never be read back."""
-        self.execute(
-            "mutation($input: SetProjectSecretInput!) { setProjectSecret(input: $input) { secret { id } } }",
-            {"input": {"projectId": project, "name": name, "value": value}},
-        )
+        self.secrets.set(name, value, project=project)

@@ -108,11 +108,28 @@ class Connection:
                 return
             after = page["pageInfo"]["endCursor"]
 
+    def project_id(self, project: str) -> str:
+        """Returns the ID of one of the key's projects, given its name or ID."""
+        for found in self.execute("{ viewer { projects { id name } } }")["viewer"]["projects"]:
+            if project in found.values():
+                return str(found["id"])
+        raise errors.NotFoundError(f"there is no project {project!r}")
+
 
 def camel_case(name: str) -> str:
     """Returns the API's name for one of Python's."""
     first, *rest = name.split("_")
     return first + "".join(word.title() for word in rest)
+
+
+def to_input(given: Mapping[str, Any], allowed: type) -> Json:
+    """Returns keyword arguments under the API's names. `allowed` is their TypedDict."""
+    input = {}
+    for name, value in given.items():
+        if name not in allowed.__annotations__:
+            raise TypeError(f"there is no argument {name!r}")
+        input[camel_case(name)] = value.to_input() if hasattr(value, "to_input") else value
+    return input
 
 
 def _local_file(name: str) -> str:

@@ -1,15 +1,15 @@
 """API keys and access tokens. Each comes back as a dict with the API's own field names."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from datetime import datetime
-from typing import Any, Literal, TypedDict, Unpack
+from typing import Literal, TypedDict, Unpack
 
-from .connection import WARNINGS, Connection, Json, camel_case
+from .connection import WARNINGS, Connection, Json, to_input
 from .money import BUDGET, Budget
 
 _LIMITS = f"expiresAt createdAt requestsPerMinute tokensPerMinute maxConcurrency priority {BUDGET}"
 _TOKEN = f"id name prefix {_LIMITS}"
-_KEY = f"id userName prefix role models project {{ name }} {_LIMITS}"
+_KEY = f"id userName prefix role planOnly createdBy lastUsedAt models project {{ name }} {_LIMITS}"
 
 
 class Limits(TypedDict, total=False):
@@ -29,15 +29,6 @@ class KeyLimits(Limits, total=False):
     models: Sequence[str] | None
 
 
-def _to_input(given: Mapping[str, Any], allowed: type) -> Json:
-    input = {}
-    for name, value in given.items():
-        if name not in allowed.__annotations__:
-            raise TypeError(f"there is no argument {name!r}")
-        input[camel_case(name)] = value.to_input() if isinstance(value, Budget) else value
-    return input
-
-
 class AccessTokens:
     """`Client.tokens`: credentials that can call one deployment."""
 
@@ -46,7 +37,7 @@ class AccessTokens:
 
     def create(self, deployment: str, *, name: str | None = None, **limits: Unpack[Limits]) -> Json:
         """Makes a token, which needs `expires_at`. Its text is in the field `token`, this once."""
-        input = {"modelDeploymentId": deployment, "name": name, **_to_input(limits, Limits)}
+        input = {"modelDeploymentId": deployment, "name": name, **to_input(limits, Limits)}
         made = self._client.mutate(
             "createAccessToken", "CreateAccessTokenInput", input, f"token accessToken {{ {_TOKEN} }} {WARNINGS}"
         )
@@ -61,7 +52,7 @@ class AccessTokens:
         return self._client.nodes(query, {"id": deployment})
 
     def update(self, id: str, **limits: Unpack[Limits]) -> Json:
-        input = {"id": id, **_to_input(limits, Limits)}
+        input = {"id": id, **to_input(limits, Limits)}
         payload = self._client.mutate(
             "updateAccessToken", "UpdateAccessTokenInput", input, f"accessToken {{ {_TOKEN} }} {WARNINGS}"
         )
@@ -77,9 +68,11 @@ class ApiKeys:
     def __init__(self, client: Connection) -> None:
         self._client = client
 
-    def create(self, user: str, role: str, *, project: str | None = None, **limits: Unpack[KeyLimits]) -> Json:
-        """Makes a key. Its text is in the field `key`, this once."""
-        input = {"userName": user, "role": role, "projectId": project, **_to_input(limits, KeyLimits)}
+    def create(
+        self, user: str, role: str, *, project: str | None = None, plan_only: bool = False, **limits: Unpack[KeyLimits]
+    ) -> Json:
+        """Makes a key. Its text is in the field `key`, this once. With `plan_only` it only reads and plans."""
+        input = {"userName": user, "role": role, "projectId": project, "planOnly": plan_only, **to_input(limits, KeyLimits)}
         made = self._client.mutate("createApiKey", "CreateApiKeyInput", input, f"key apiKey {{ {_KEY} }} {WARNINGS}")
         return {**made["apiKey"], "key": made["key"]}
 
@@ -92,7 +85,7 @@ class ApiKeys:
         return self._client.nodes(query, {"project": project})
 
     def update(self, id: str, **limits: Unpack[KeyLimits]) -> Json:
-        input = {"id": id, **_to_input(limits, KeyLimits)}
+        input = {"id": id, **to_input(limits, KeyLimits)}
         return dict(
             self._client.mutate("updateApiKey", "UpdateApiKeyInput", input, f"apiKey {{ {_KEY} }} {WARNINGS}")["apiKey"]
         )

@@ -20,7 +20,7 @@ from .arguments import Arguments, get
 from .connection import Connection, Json, Timeout
 from .errors import ConflictError, NotFoundError, RolloutError, UnavailableError
 from .policy import POLICY, to_policy
-from .properties import RULES, SCALING, TOKEN_NAME, TOKENS, Properties
+from .properties import OPTIONS, RULES, SCALING, TOKEN_NAME, TOKENS, Properties
 from .settings import Env, Secret, TokenAuth, metric_of
 
 _STATE = """name status statusMessage replicaCount replicaState { running }
@@ -144,66 +144,15 @@ class Deployment(Properties):
 
         A change to what replicas run rolls out a new revision. Counts, names and access change in place.
         `env` replaces all the variables, and a value that is as before changes nothing.
+
+        It is one transaction, after which a `TokenAuth`'s token is replaced.
         """
         given = arguments.checked(settings)
-        rules = given["autoscale"].to_rules() if "autoscale" in given else None
-        current = self._fetch(f"id latestRevision {{ id spec }} {POLICY} {SCALING} {RULES} {TOKENS}")
-        # A revision does nothing until it is activated, so adding it first has it checked before any change.
-        revision_id = self._add_revision(given, current)
-        self._update_in_place(given, current)
-        if "options" in given:
-            input = {"deploymentId": self._id, "options": {**(self.options or {}), **given["options"]}}
-            self._change("replaceDeploymentOptions", "ReplaceDeploymentOptionsInput", input)
-        if rules is not None:
-            self._replace_rules(rules, current["autoScalingRules"]["nodes"])
-        self._replace_token(given, current["accessTokens"]["nodes"])
-        if revision_id is not None:
-            self._activate(revision_id)
-
-    def _add_revision(self, given: Json, current: Json) -> str | None:
-        base_id, base = get(current, "latestRevision.id"), get(current, "latestRevision.spec") or {}
-        revision = arguments.to_revision(given, base)
-        if arguments.changes_nothing(revision, base):
-            return None
-        input = {
-            "deploymentId": current["id"],
-            "baseRevisionId": base_id,
-            "revision": revision,
-            "acknowledgedWarnings": given.get("acknowledged_warnings"),
-        }
-        payload = self._client.mutate(
-            "addRevision", "AddRevisionInput", input, "warnings { code message } revision { id spec }"
-        )
-        # The same can be spelled in two ways, as with "1g" and "1024m".
-        return None if payload["revision"]["spec"] == base else str(payload["revision"]["id"])
-
-    def _update_in_place(self, given: Json, current: Json) -> None:
-        input = arguments.to_network(given, get(current, "latestRevision.spec") or {})
-        for name, field in {"name": "name", "tags": "tags", "replicas": "replicaCount"}.items():
-            if name in given:
-                input[field] = given[name]
-        if "price" in given:
-            input["price"] = arguments.to_price(given)
-        if policy := to_policy(given, current["policy"]):
-            input["defaultDeploymentStrategy"] = policy
-        if (scaling := arguments.to_scaling(given, current["scaling"])) is not None:
-            input["scaling"] = scaling
-        if input:
+        current = self._fetch(f"id latestRevision {{ spec }} {POLICY} {SCALING} {OPTIONS} {RULES} {TOKENS}")
+        if input := _to_update(given, current):
             input |= {"id": current["id"], "acknowledgedWarnings": given.get("acknowledged_warnings")}
             self._change("updateDeployment", "UpdateDeploymentInput", input)
-
-    def _replace_rules(self, wanted: list[Json], existing: list[Json]) -> None:
-        """Replaces the rules that an AutoScaleConfig can express, and leaves any others alone."""
-        obsolete = [{**rule, "target": float(rule["target"])} for rule in existing if metric_of(rule)]
-        for rule in wanted:
-            if same := next((old for old in obsolete if arguments.changes_nothing(rule, old)), None):
-                obsolete.remove(same)
-            else:
-                input = {"deploymentId": self._id, **rule}
-                self._client.mutate("createAutoScalingRule", "CreateAutoScalingRuleInput", input, "rule { id }")
-        if obsolete:
-            ids = [rule["id"] for rule in obsolete]
-            self._client.mutate("bulkDeleteAutoScalingRules", "DeleteByIdsInput", {"ids": ids}, "deletedIds")
+        self._replace_token(given, current["accessTokens"]["nodes"])
 
     def _replace_token(self, given: Json, existing: list[Json]) -> None:
         if "auth" not in given:
@@ -429,6 +378,29 @@ class Deployment(Properties):
 
     def delete(self, path: str = "", port: int | None = None, **kwargs: Any) -> requests.Response:
         return self.request("DELETE", path, port, **kwargs)
+
+
+def _to_update(given: Json, current: Json) -> Json:
+    base = get(current, "latestRevision.spec") or {}
+    input = arguments.to_network(given, base)
+    for name, field in {"name": "name", "tags": "tags", "replicas": "replicaCount"}.items():
+        if name in given:
+            input[field] = given[name]
+    if not arguments.changes_nothing(revision := arguments.to_revision(given, base), base):
+        input["revision"] = revision
+    if "price" in given:
+        input["price"] = arguments.to_price(given)
+    if policy := to_policy(given, current["policy"]):
+        input["defaultDeploymentStrategy"] = policy
+    if (scaling := arguments.to_scaling(given, current["scaling"])) is not None:
+        input["scaling"] = scaling
+    if "options" in given:
+        input["options"] = {**current["options"], **given["options"]}
+    if "autoscale" in given:
+        # The rules that an AutoScaleConfig cannot express stay.
+        others = [rule for rule in current["autoScalingRules"]["nodes"] if not metric_of(rule)]
+        input["autoScalingRules"] = others + given["autoscale"].to_rules()
+    return input
 
 
 def _settled(state: Json) -> bool:

@@ -10,6 +10,7 @@ from .connection import Connection, Json
 from .errors import NotFoundError
 from .money import PRICE, Price, read_price
 from .policy import POLICY, ROLLOUT, Guard, Trial
+from .rules import RULE_INPUT
 from .settings import (
     ApiKeyAuth,
     Auth,
@@ -31,7 +32,7 @@ from .settings import (
 TOKEN_NAME = "TokenAuth"
 SCALING = """scaling { minReplicas maxReplicas idleSeconds minAwakeSeconds priority
   schedules { cron timeZone durationSeconds minReplicas } }"""
-RULES = "autoScalingRules(first: 500) { nodes { id metricSource metricName target timeWindow prefill } }"
+RULES = f"autoScalingRules(first: 500) {{ nodes {{ {RULE_INPUT} }} }}"
 OPTIONS = """options { startTimeoutSeconds progressDeadlineSeconds maxRetries drainTimeoutSeconds holdTimeoutSeconds
   requestTimeoutSeconds revisionHistoryLimit routing capture { sampleRate bodies retentionDays }
   maxAttempts stallTimeoutSeconds maxConcurrency queueTimeoutSeconds }"""

@@ -95,6 +95,8 @@ spec:
               valueFrom: {secretKeyRef: {name: {{ include "infergate.keys" . }}, key: admin-key}}
             - name: INFERGATE_ENCRYPTION_KEY
               valueFrom: {secretKeyRef: {name: {{ include "infergate.keys" . }}, key: encryption-key}}
+            - name: INFERGATE_PREVIOUS_ENCRYPTION_KEY
+              valueFrom: {secretKeyRef: {name: {{ include "infergate.keys" . }}, key: previous-encryption-key, optional: true}}
             {{- with .Values.database.existingSecret }}
             - name: INFERGATE_DATABASE
               valueFrom: {secretKeyRef: {name: {{ quote . }}, key: url}}
