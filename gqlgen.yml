@@ -244,6 +244,7 @@ models:
   ResourceSlotEntry: {model: infergate/internal/deployer.Amount}
   Viewer: {model: infergate/internal/access.Caller, fields: {projects: {resolver: true}}}
   DeploymentPlan: {model: infergate/internal/service/deployments.Plan, fields: {memory: {resolver: true}}}
+  DeploymentActivity: {model: infergate/internal/traffic.Activity}
   Finding: {model: infergate/internal/fault.Finding}
   ExportedDocument: {model: infergate/internal/service/documents.Thing}
   SetMember: {model: infergate/internal/service/documents.Thing}

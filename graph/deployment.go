@@ -53,8 +53,8 @@ func (m mutationResolver) CreateDeployment(ctx context.Context, input spec.Deplo
 	return m.payload(ctx)(m.deployments.Create(ctx, input))
 }
 
-func (m mutationResolver) ApplyDeployment(ctx context.Context, input spec.Deployment) (*model.DeploymentPayload, error) {
-	return m.payload(ctx)(m.deployments.Apply(ctx, input))
+func (m mutationResolver) ApplyDeployment(ctx context.Context, input spec.Deployment, expectedVersion *int) (*model.DeploymentPayload, error) {
+	return m.payload(ctx)(m.deployments.Apply(ctx, input, expectedVersion))
 }
 
 func (m mutationResolver) UpdateDeployment(ctx context.Context, input model.DeploymentUpdate) (*model.DeploymentPayload, error) {

@@ -3,7 +3,9 @@ package graph_test
 import (
 	"maps"
 	"math/rand/v2"
+	"regexp"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -55,7 +57,7 @@ func populate(r *rig) (rows []record) {
 			tags := []string{pick(random, words), pick(random, words)}[:random.IntN(3)]
 			home := tx.Project.Create().SetName(id.String() + "!").SetDomainName(domain).SetCreatedAt(created).SaveX(ctx)
 			row := record{
-				"id": id.String(), "name": name, "NAME": name, "status": status, "STATUS": status, "tags": tags, "openToPublic": i%3 == 0,
+				"id": id.String(), "name": name, "NAME": name, "NAME_IGNORING_CASE": lowerASCII(name), "status": status, "STATUS": status, "tags": tags, "openToPublic": i%3 == 0,
 				"createdAt": created, "CREATED_AT": created, "UPDATED_AT": updated, "domainName": domain, "DOMAIN": domain,
 				"PROJECT": project, "endpointUrl": publicURL + "/d/" + id.String(), "replicas": []record{},
 			}
@@ -168,6 +170,10 @@ const (
 	pageSelection = `{ totalCount edges { cursor node { id } } pageInfo { hasNextPage hasPreviousPage startCursor endCursor } }`
 )
 
+func lowerASCII(text string) string {
+	return regexp.MustCompile("[A-Z]").ReplaceAllStringFunc(text, strings.ToLower)
+}
+
 // checkPage holds a page to the part of all IDs that it should be.
 func checkPage(t *rapid.T, page gjson.Result, all []string, from, to int) {
 	from, to = min(max(from, 0), len(all)), min(max(to, 0), len(all))
@@ -186,7 +192,7 @@ func TestConnectionsAgreeWithAPlainModel(t *testing.T) {
 		narrowed := 0
 		rapid.Check(t, func(t *rapid.T) {
 			filter := deploymentFilters.Draw(t, "filter")
-			orders := ordersOf("NAME", "CREATED_AT", "UPDATED_AT", "DESTROYED_AT", "STATUS", "DOMAIN", "PROJECT", "RESOURCE_GROUP", "TAG").Draw(t, "orderBy")
+			orders := ordersOf("NAME", "NAME_IGNORING_CASE", "CREATED_AT", "UPDATED_AT", "DESTROYED_AT", "STATUS", "DOMAIN", "PROJECT", "RESOURCE_GROUP", "TAG").Draw(t, "orderBy")
 			ended := rapid.SampledFrom([]any{nil, true, false}).Draw(t, "includeDestroyed")
 			size, mode := rapid.IntRange(4, 20).Draw(t, "size"), rapid.SampledFrom([]string{"first", "last", "limit"}).Draw(t, "mode")
 			want := expected(rows, filter, orders, ended, "DESTROYED", "destroyedAt")

@@ -29,6 +29,7 @@ import (
 	"infergate/internal/spec"
 	"infergate/internal/store"
 	"infergate/internal/store/storetest"
+	"infergate/internal/traffic"
 	"infergate/test/harness"
 )
 
@@ -98,7 +99,10 @@ func newRig(t *testing.T, s *store.Store) *rig {
 
 	places := map[string]platform.Platform{"default": nowhere{}, "laptop": nowhere{}, "reserved": nowhere{}}
 	services := service.Deps{Store: s, Config: settings, Platforms: places, CatchUp: feed.CatchUp}
-	schema := graph.NewSchema(graph.Deps{Deps: services, Feed: feed, TargetObstacle: func(uuid.UUID, spec.Target) string { return "" }, FlushSpend: func() {}})
+	schema := graph.NewSchema(graph.Deps{
+		Deps: services, Feed: feed, TargetObstacle: func(uuid.UUID, spec.Target) string { return "" }, FlushSpend: func() {},
+		Activity: func() (map[uuid.UUID]traffic.Activity, bool) { return nil, true },
+	})
 	server := httptest.NewServer(gqlhttp.New(schema, gqlhttp.Options{
 		Limits: settings.Limits, Log: log,
 		Authenticate: func(ctx context.Context, key string) (context.Context, error) {

@@ -24,6 +24,7 @@ import (
 	"infergate/internal/share"
 	"infergate/internal/spec"
 	"infergate/internal/store/query"
+	"infergate/internal/traffic"
 )
 
 // Deps is what the resolvers work with.
@@ -36,6 +37,8 @@ type Deps struct {
 	TargetObstacle func(model uuid.UUID, t spec.Target) string
 	// FlushSpend stores what this instance's requests have spent of budgets.
 	FlushSpend func()
+	// Activity returns the requests under way, by deployment, and whether every instance has been heard.
+	Activity func() (map[uuid.UUID]traffic.Activity, bool)
 }
 
 // NewSchema returns the API, ready to be served.

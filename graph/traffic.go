@@ -15,6 +15,7 @@ import (
 	"infergate/internal/service"
 	"infergate/internal/spec"
 	"infergate/internal/store/query"
+	"infergate/internal/traffic"
 	"infergate/internal/traffic/usage"
 )
 
@@ -108,4 +109,13 @@ func idOf(p *fault.Problems, at fault.Path, ref *string) uuid.UUID {
 		p.Add(at, "is %q, but must be an ID, which is a UUID", *ref)
 	}
 	return id
+}
+
+func (q queryResolver) DeploymentActivity(ctx context.Context, id string) (*traffic.Activity, error) {
+	d, err := q.Deployment(ctx, id)
+	if d == nil {
+		return nil, err
+	}
+	all, _ := q.Activity()
+	return new(all[d.ID]), nil
 }

@@ -20,6 +20,8 @@ const gzip: Plugin = {
 
 export default defineConfig({
   plugins: [gzip],
+  // The server points the pages at their assets, whatever the prefix of its URL.
+  base: "./",
   // The server replaces this in each response.
   html: { cspNonce: "{nonce}" },
   worker: { format: "es" },

@@ -25,6 +25,7 @@ import (
 	"infergate/internal/service/webhooks"
 	"infergate/internal/spec"
 	"infergate/internal/store/query"
+	"infergate/internal/traffic"
 	"infergate/internal/traffic/usage"
 	"math"
 	"strconv"
@@ -139,7 +140,7 @@ type ModelRevisionResolver interface {
 }
 type MutationResolver interface {
 	CreateDeployment(ctx context.Context, input spec.Deployment) (*model.DeploymentPayload, error)
-	ApplyDeployment(ctx context.Context, input spec.Deployment) (*model.DeploymentPayload, error)
+	ApplyDeployment(ctx context.Context, input spec.Deployment, expectedVersion *int) (*model.DeploymentPayload, error)
 	UpdateDeployment(ctx context.Context, input model.DeploymentUpdate) (*model.DeploymentPayload, error)
 	ScaleDeployment(ctx context.Context, input deployments.Scale) (*model.DeploymentPayload, error)
 	StopDeployment(ctx context.Context, input model.Ref) (*model.DeploymentPayload, error)
@@ -238,6 +239,7 @@ type QueryResolver interface {
 	PlanDocument(ctx context.Context, input documents.Input, after []*documents.Input) (*deployments.Plan, error)
 	ExportDocuments(ctx context.Context, kind documents.Kind, after *string) ([]*documents.Thing, error)
 	SetMembers(ctx context.Context, set string, kind documents.Kind, after *string) ([]*documents.Thing, error)
+	DeploymentActivity(ctx context.Context, id string) (*traffic.Activity, error)
 	CheckInstallation(ctx context.Context) ([]*fault.Finding, error)
 }
 type RolloutResolver interface {
@@ -753,6 +755,11 @@ type Query {
     "The last ID of the page before."
     after: ID
   ): [SetMember!]
+  "The requests that a deployment has now, on all instances. Null if there is no such deployment."
+  deploymentActivity(
+    "An ID or a name."
+    id: ID!
+  ): DeploymentActivity
   "Checks the database, clock, disk, encryption key, engines, devices and rights, as the instance that answers sees them. ADMIN only."
   checkInstallation: [Finding!]
 }
@@ -769,7 +776,11 @@ type Mutation {
   defaults, and a revision that differs from the latest is rolled out. Counts are the exception: they
   are kept if omitted, or if rules, schedules or an external scaler set them. A stop stays, with a warning.
   """
-  applyDeployment(input: CreateDeploymentInput!): DeploymentPayload
+  applyDeployment(
+    input: CreateDeploymentInput!
+    "CONFLICT unless the deployment is at this version, as its plan gives it. 0 stands for one that does not exist."
+    expectedVersion: Int
+  ): DeploymentPayload
   "Changes settings in place. No replica restarts."
   updateDeployment(input: UpdateDeploymentInput!): DeploymentPayload
   "Sets the counts, and drains replicas that are too many. Rules leave a new count alone for their ` + "`" + `timeWindow` + "`" + `."
@@ -1382,6 +1393,8 @@ type DeploymentWarning {
 
 "What applying an input would do now."
 type DeploymentPlan {
+  "The version of the deployment against which it was made. 0 if there is none."
+  version: Int!
   "The largest thing that would happen."
   action: PlanAction!
   "Each field that would change, by its path in CreateDeploymentInput."
@@ -1426,6 +1439,8 @@ input DeploymentFilter {
   name: StringFilter
   "The latest revision's. It is missing if that has no model."
   model: StringFilter
+  "The name of the latest revision's runtime variant."
+  engine: StringFilter
   "Tests the status. Naming DESTROYED brings in destroyed deployments."
   status: DeploymentStatusFilter
   "True for public deployments, false for the others."
@@ -1480,6 +1495,8 @@ input DeploymentOrder {
 enum DeploymentOrderField {
   "The name, so capitals come before small letters."
   NAME
+  "The name, with the letters A to Z taken as a to z."
+  NAME_IGNORING_CASE
   "When it was created."
   CREATED_AT
   "When a caller last changed it."
@@ -3068,6 +3085,8 @@ input DeploymentEventFilter {
   reason: StringFilter
   "True for warnings, false for the others."
   warning: Boolean
+  "Tests who caused it. It is missing in the controller's events."
+  actor: StringFilter
   "Tests when it first happened."
   createdAt: DateTimeFilter
   "All of these must match."
@@ -4313,6 +4332,16 @@ type MemoryEstimate {
   deviceBytes: Int64
 }
 
+"A deployment's requests at one moment. Those on other instances are a second or two behind."
+type DeploymentActivity {
+  "Those that are on a replica."
+  running: Int!
+  "Those that wait for a place on one."
+  queued: Int!
+  "Those that wait for one to start."
+  held: Int!
+}
+
 "What has become of a revision."
 enum RevisionStanding {
   "It last finished rolling out."
@@ -5133,6 +5162,18 @@ func (ec *executionContext) childFields_DeletedPayload(ctx context.Context, fiel
 	return nil, fmt.Errorf("no field named %q was found under type DeletedPayload", field.Name)
 }
 
+func (ec *executionContext) childFields_DeploymentActivity(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "running":
+		return ec.fieldContext_DeploymentActivity_running(ctx, field)
+	case "queued":
+		return ec.fieldContext_DeploymentActivity_queued(ctx, field)
+	case "held":
+		return ec.fieldContext_DeploymentActivity_held(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type DeploymentActivity", field.Name)
+}
+
 func (ec *executionContext) childFields_DeploymentEvent(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
 	switch field.Name {
 	case "id":
@@ -5227,6 +5268,8 @@ func (ec *executionContext) childFields_DeploymentPayload(ctx context.Context, f
 
 func (ec *executionContext) childFields_DeploymentPlan(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
 	switch field.Name {
+	case "version":
+		return ec.fieldContext_DeploymentPlan_version(ctx, field)
 	case "action":
 		return ec.fieldContext_DeploymentPlan_action(ctx, field)
 	case "changes":
@@ -7288,6 +7331,14 @@ func (ec *executionContext) field_Mutation_applyDeployment_args(ctx context.Cont
 		return nil, err
 	}
 	args["input"] = arg0
+	arg1, err := graphql.ProcessArgField(ctx, rawArgs, "expectedVersion",
+		func(ctx context.Context, v any) (*int, error) {
+			return ec.unmarshalOInt2ᚖint(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["expectedVersion"] = arg1
 	return args, nil
 }
 
@@ -8396,6 +8447,20 @@ func (ec *executionContext) field_Query_containerImages_args(ctx context.Context
 		return nil, err
 	}
 	args["offset"] = arg6
+	return args, nil
+}
+
+func (ec *executionContext) field_Query_deploymentActivity_args(ctx context.Context, rawArgs map[string]any) (map[string]any, error) {
+	var err error
+	args := map[string]any{}
+	arg0, err := graphql.ProcessArgField(ctx, rawArgs, "id",
+		func(ctx context.Context, v any) (string, error) {
+			return ec.unmarshalNID2string(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["id"] = arg0
 	return args, nil
 }
 
@@ -13057,6 +13122,75 @@ func (ec *executionContext) fieldContext_DeletedPayload_deletedIds(_ context.Con
 	return graphql.NewScalarFieldContext("DeletedPayload", field, false, false, "ID")
 }
 
+func (ec *executionContext) _DeploymentActivity_running(ctx context.Context, field graphql.CollectedField, obj *traffic.Activity) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_DeploymentActivity_running(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Running, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v int) graphql.Marshaler {
+			return ec.marshalNInt2int(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_DeploymentActivity_running(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("DeploymentActivity", field, false, false, "Int")
+}
+
+func (ec *executionContext) _DeploymentActivity_queued(ctx context.Context, field graphql.CollectedField, obj *traffic.Activity) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_DeploymentActivity_queued(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Queued, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v int) graphql.Marshaler {
+			return ec.marshalNInt2int(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_DeploymentActivity_queued(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("DeploymentActivity", field, false, false, "Int")
+}
+
+func (ec *executionContext) _DeploymentActivity_held(ctx context.Context, field graphql.CollectedField, obj *traffic.Activity) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_DeploymentActivity_held(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Held, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v int) graphql.Marshaler {
+			return ec.marshalNInt2int(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_DeploymentActivity_held(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("DeploymentActivity", field, false, false, "Int")
+}
+
 func (ec *executionContext) _DeploymentEvent_id(ctx context.Context, field graphql.CollectedField, obj *model.Event) (ret graphql.Marshaler) {
 	return graphql.ResolveField(
 		ctx,
@@ -13849,6 +13983,29 @@ func (ec *executionContext) fieldContext_DeploymentPayload_changes(_ context.Con
 		},
 	}
 	return fc, nil
+}
+
+func (ec *executionContext) _DeploymentPlan_version(ctx context.Context, field graphql.CollectedField, obj *deployments.Plan) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_DeploymentPlan_version(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Version, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v int) graphql.Marshaler {
+			return ec.marshalNInt2int(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_DeploymentPlan_version(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("DeploymentPlan", field, false, false, "Int")
 }
 
 func (ec *executionContext) _DeploymentPlan_action(ctx context.Context, field graphql.CollectedField, obj *deployments.Plan) (ret graphql.Marshaler) {
@@ -18063,7 +18220,7 @@ func (ec *executionContext) _Mutation_applyDeployment(ctx context.Context, field
 		},
 		func(ctx context.Context) (any, error) {
 			fc := graphql.GetFieldContext(ctx)
-			return ec.Resolvers.Mutation().ApplyDeployment(ctx, fc.Args["input"].(spec.Deployment))
+			return ec.Resolvers.Mutation().ApplyDeployment(ctx, fc.Args["input"].(spec.Deployment), fc.Args["expectedVersion"].(*int))
 		},
 		nil,
 		func(ctx context.Context, selections ast.SelectionSet, v *model.DeploymentPayload) graphql.Marshaler {
@@ -23103,6 +23260,50 @@ func (ec *executionContext) fieldContext_Query_setMembers(ctx context.Context, f
 	}()
 	ctx = graphql.WithFieldContext(ctx, fc)
 	if fc.Args, err = ec.field_Query_setMembers_args(ctx, field.ArgumentMap(ec.Variables)); err != nil {
+		ec.Error(ctx, err)
+		return fc, err
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _Query_deploymentActivity(ctx context.Context, field graphql.CollectedField) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Query_deploymentActivity(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			fc := graphql.GetFieldContext(ctx)
+			return ec.Resolvers.Query().DeploymentActivity(ctx, fc.Args["id"].(string))
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *traffic.Activity) graphql.Marshaler {
+			return ec.marshalODeploymentActivity2ᚖinfergateᚋinternalᚋtrafficᚐActivity(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_Query_deploymentActivity(ctx context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Query",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: true,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_DeploymentActivity(ctx, field)
+		},
+	}
+	defer func() {
+		if r := recover(); r != nil {
+			err = ec.Recover(ctx, r)
+			ec.Error(ctx, err)
+		}
+	}()
+	ctx = graphql.WithFieldContext(ctx, fc)
+	if fc.Args, err = ec.field_Query_deploymentActivity_args(ctx, field.ArgumentMap(ec.Variables)); err != nil {
 		ec.Error(ctx, err)
 		return fc, err
 	}
@@ -32076,7 +32277,7 @@ func (ec *executionContext) unmarshalInputDeploymentEventFilter(ctx context.Cont
 		asMap[k] = v
 	}
 
-	fieldsInOrder := [...]string{"deploymentId", "reason", "warning", "createdAt", "AND", "OR", "NOT"}
+	fieldsInOrder := [...]string{"deploymentId", "reason", "warning", "actor", "createdAt", "AND", "OR", "NOT"}
 	it = make(map[string]any, len(asMap))
 	for _, k := range fieldsInOrder {
 		v, ok := asMap[k]
@@ -32105,6 +32306,13 @@ func (ec *executionContext) unmarshalInputDeploymentEventFilter(ctx context.Cont
 				return it, err
 			}
 			it["warning"] = data
+		case "actor":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("actor"))
+			data, err := ec.unmarshalOStringFilter2map(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it["actor"] = data
 		case "createdAt":
 			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("createdAt"))
 			data, err := ec.unmarshalODateTimeFilter2map(ctx, v)
@@ -32161,7 +32369,7 @@ func (ec *executionContext) unmarshalInputDeploymentFilter(ctx context.Context, 
 		asMap[k] = v
 	}
 
-	fieldsInOrder := [...]string{"id", "name", "model", "status", "openToPublic", "tags", "endpointUrl", "domainName", "projectId", "resourceGroup", "createdUserId", "createdAt", "destroyedAt", "hasReplica", "AND", "OR", "NOT"}
+	fieldsInOrder := [...]string{"id", "name", "model", "engine", "status", "openToPublic", "tags", "endpointUrl", "domainName", "projectId", "resourceGroup", "createdUserId", "createdAt", "destroyedAt", "hasReplica", "AND", "OR", "NOT"}
 	it = make(map[string]any, len(asMap))
 	for _, k := range fieldsInOrder {
 		v, ok := asMap[k]
@@ -32190,6 +32398,13 @@ func (ec *executionContext) unmarshalInputDeploymentFilter(ctx context.Context, 
 				return it, err
 			}
 			it["model"] = data
+		case "engine":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("engine"))
+			data, err := ec.unmarshalOStringFilter2map(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it["engine"] = data
 		case "status":
 			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("status"))
 			data, err := ec.unmarshalODeploymentStatusFilter2map(ctx, v)
@@ -39573,6 +39788,49 @@ func (ec *executionContext) _DeletedPayload(ctx context.Context, sel ast.Selecti
 	return out
 }
 
+var deploymentActivityImplementors = []string{"DeploymentActivity"}
+
+func (ec *executionContext) _DeploymentActivity(ctx context.Context, sel ast.SelectionSet, obj *traffic.Activity) graphql.Marshaler {
+	fields := graphql.CollectFields(ec.OperationContext, sel, deploymentActivityImplementors)
+
+	out := graphql.NewFieldSet(fields)
+	deferred := graphql.DeferredGroup{}
+	for i, field := range fields {
+		switch field.Name {
+		case "__typename":
+			out.Values[i] = graphql.MarshalString("DeploymentActivity")
+		case "running":
+			out.Values[i] = ec._DeploymentActivity_running(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "queued":
+			out.Values[i] = ec._DeploymentActivity_queued(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "held":
+			out.Values[i] = ec._DeploymentActivity_held(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		default:
+			panic("unknown field " + strconv.Quote(field.Name))
+		}
+	}
+	out.Dispatch(ctx)
+	if out.Invalids > 0 {
+		return graphql.Null
+	}
+
+	if n := len(deferred.Defers); n > 0 {
+		atomic.AddInt32(&ec.Deferred, int32(min(n, math.MaxInt32)))
+		ec.ProcessDeferredGroup(deferred)
+	}
+
+	return out
+}
+
 var deploymentEventImplementors = []string{"DeploymentEvent", "Node"}
 
 func (ec *executionContext) _DeploymentEvent(ctx context.Context, sel ast.SelectionSet, obj *model.Event) graphql.Marshaler {
@@ -39880,6 +40138,11 @@ func (ec *executionContext) _DeploymentPlan(ctx context.Context, sel ast.Selecti
 		switch field.Name {
 		case "__typename":
 			out.Values[i] = graphql.MarshalString("DeploymentPlan")
+		case "version":
+			out.Values[i] = ec._DeploymentPlan_version(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				atomic.AddUint32(&out.Invalids, 1)
+			}
 		case "action":
 			out.Values[i] = ec._DeploymentPlan_action(ctx, field, obj)
 			if out.Values[i] == graphql.Null {
@@ -42659,6 +42922,12 @@ func (ec *executionContext) _Query(ctx context.Context, sel ast.SelectionSet) gr
 				true, false,
 				func(ctx context.Context) graphql.Marshaler {
 					return ec._Query_setMembers(ctx, field)
+				})
+		case "deploymentActivity":
+			out.ResolveRootConcurrently(innerCtx, ec.OperationContext, i,
+				true, false,
+				func(ctx context.Context) graphql.Marshaler {
+					return ec._Query_deploymentActivity(ctx, field)
 				})
 		case "checkInstallation":
 			out.ResolveRootConcurrently(innerCtx, ec.OperationContext, i,
@@ -48904,6 +49173,13 @@ func (ec *executionContext) marshalODeletedPayload2ᚖinfergateᚋgraphᚋmodel�
 		return graphql.Null
 	}
 	return ec._DeletedPayload(ctx, sel, v)
+}
+
+func (ec *executionContext) marshalODeploymentActivity2ᚖinfergateᚋinternalᚋtrafficᚐActivity(ctx context.Context, sel ast.SelectionSet, v *traffic.Activity) graphql.Marshaler {
+	if v == nil {
+		return graphql.Null
+	}
+	return ec._DeploymentActivity(ctx, sel, v)
 }
 
 func (ec *executionContext) unmarshalODeploymentEventFilter2map(ctx context.Context, v any) (map[string]any, error) {

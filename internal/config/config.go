@@ -56,6 +56,9 @@ type Config struct {
 type OIDC struct {
 	Issuer   string `yaml:"issuer"`
 	Audience string `yaml:"audience"`
+	// ClientID is that of a public client of the provider, by which the console signs people in. It asks for Scopes.
+	ClientID string   `yaml:"client-id"`
+	Scopes   []string `yaml:"scopes"`
 	// NameClaim holds the name that events show. Tokens without it go by their subject.
 	NameClaim string `yaml:"name-claim"`
 	// Grants give rights by claims. A token that matches none is refused.

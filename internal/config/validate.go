@@ -183,6 +183,9 @@ func (l Limits) validate(p *fault.Problems) {
 
 func (o OIDC) validate(p *fault.Problems) {
 	checkURL(p, "oidc.issuer", o.Issuer)
+	if o.Scopes != nil && o.ClientID == "" {
+		p.Add("oidc.scopes", "are for signing in to the console, so set oidc.client-id too")
+	}
 	if o.Issuer == "" {
 		p.Add("oidc.issuer", "must be set to the identity provider's URL")
 	}

@@ -5,7 +5,6 @@ package console
 import (
 	"bytes"
 	"compress/gzip"
-	"crypto/rand"
 	"embed"
 	"io"
 	"io/fs"
@@ -14,6 +13,8 @@ import (
 	"path"
 	"strconv"
 	"strings"
+
+	"infergate/internal/config"
 )
 
 //go:embed built
@@ -24,7 +25,7 @@ const placeholder = "{nonce}"
 
 // Scripts are allowed by nonce and not by 'self', because replicas answer on this origin too.
 const (
-	sharedPolicy = "default-src 'none'; script-src 'nonce-{nonce}'; connect-src 'self'; img-src 'self' data:; " +
+	sharedPolicy = "default-src 'none'; script-src 'nonce-{nonce}'; connect-src 'self'{provider}; img-src 'self' data:; " +
 		"base-uri 'none'; form-action 'none'; frame-ancestors 'none'; "
 	consolePolicy = sharedPolicy + "style-src 'nonce-{nonce}'; require-trusted-types-for 'script'; trusted-types 'none'"
 	// GraphiQL's editor writes styles as it runs, and checks queries in workers.
@@ -32,6 +33,11 @@ const (
 	// A worker goes by the policy of its own script.
 	assetPolicy = "default-src 'none'; script-src 'self'"
 )
+
+// Only the console's own paths get its page, so that a mistyped call of the API still gets a 404.
+var paths = []string{
+	"/deploy", "/deployments", "/deployments/{id}", "/deployments/{id}/{tab}", "/models", "/models/{tab}", "/chat", "/usage", "/batches", "/access", "/access/{tab}",
+}
 
 const notBuilt = `<!doctype html>
 <html lang="en">
@@ -44,18 +50,21 @@ const notBuilt = `<!doctype html>
 <h1>Infergate is serving</h1>
 <p>This binary was built without the web console. To get it, install Node.js 20.19 or later with npm, run
 <code>make</code> in the checkout, and start <code>bin/infergate serve</code>.
-<p>Everything else works as it is: the API, the command line and the <a href="/playground">playground</a>.
+<p>Everything else works as it is: the API, the command line and the <a href="./playground">playground</a>.
 `
 
 // Site is the console's files, with those in assets/ compressed by gzip.
 type Site struct {
 	files fs.FS
+	// PublicURL may have a path, which a proxy strips. OIDC is nil without a provider.
+	PublicURL string
+	OIDC      *config.OIDC
 }
 
 // Embedded returns the site that this binary was built with.
 func Embedded() Site {
 	files, _ := fs.Sub(built, "built/site") // fails only for a malformed name
-	return Site{files}
+	return Site{files: files}
 }
 
 // Built reports whether there is a console to serve.
@@ -66,32 +75,21 @@ func (s Site) Built() bool {
 
 // Mount adds the console's routes. The fallback serves /playground if the site was not built.
 func (s Site) Mount(mux *http.ServeMux, fallback http.Handler) {
-	console, playground := page(notBuilt, consolePolicy), fallback
+	console, playground := s.page(notBuilt, consolePolicy), fallback
 	if html, err := fs.ReadFile(s.files, "index.html"); err == nil {
-		console = page(string(html), consolePolicy)
+		console = s.page(string(html), consolePolicy)
 	}
 	if html, err := fs.ReadFile(s.files, "playground.html"); err == nil {
-		playground = page(string(html), playgroundPolicy)
+		playground = s.page(string(html), playgroundPolicy)
 	}
-	// Only the console's own paths get its page, so that a mistyped call of the API still gets a 404.
-	for _, pattern := range []string{"/{$}", "/deploy", "/deployments/{id}", "/deployments/{id}/{tab}"} {
-		mux.Handle("GET "+pattern, console)
+	mux.Handle("GET /{$}", console)
+	for _, end := range []string{"", "/{$}"} {
+		for _, path := range paths {
+			mux.Handle("GET "+path+end, console)
+		}
+		mux.Handle("GET /playground"+end, playground)
 	}
-	mux.Handle("GET /playground", playground)
 	mux.HandleFunc("GET /assets/{name}", s.serveAsset)
-}
-
-func page(html, policy string) http.Handler {
-	return http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
-		nonce, h := rand.Text(), w.Header()
-		h.Set("Content-Type", "text/html; charset=utf-8")
-		h.Set("Content-Security-Policy", strings.ReplaceAll(policy, placeholder, nonce))
-		h.Set("Cache-Control", "no-store")
-		h.Set("Cross-Origin-Opener-Policy", "same-origin")
-		h.Set("Referrer-Policy", "no-referrer")
-		h.Set("X-Content-Type-Options", "nosniff")
-		_, _ = io.WriteString(w, strings.ReplaceAll(html, placeholder, nonce))
-	})
 }
 
 func (s Site) serveAsset(w http.ResponseWriter, r *http.Request) {

@@ -22,7 +22,7 @@ func builtSite(t *testing.T) Site {
 	_, err := io.WriteString(writer, script)
 	require.NoError(t, err)
 	require.NoError(t, writer.Close())
-	return Site{fstest.MapFS{
+	return Site{files: fstest.MapFS{
 		"index.html":         {Data: []byte(`console <script nonce="{nonce}"></script>`)},
 		"playground.html":    {Data: []byte(`GraphiQL <script nonce="{nonce}"></script>`)},
 		"assets/app-1.js.gz": {Data: zipped.Bytes()},
@@ -56,6 +56,14 @@ func TestEachPageAllowsScriptsByAFreshNonceAlone(t *testing.T) {
 	}
 }
 
+func TestAPageFindsItsAssetsUnderAnyPrefix(t *testing.T) {
+	site := Site{files: fstest.MapFS{"index.html": {Data: []byte(`src="./assets/a.js"`)}}}
+	assert.Equal(t, `src="./assets/a.js"`, get(site, "/", "").Body.String())
+	assert.Equal(t, `src="./../../assets/a.js"`, get(site, "/deployments/a%2Fb/", "").Body.String())
+	site.PublicURL = "https://example.com/models"
+	assert.Equal(t, `src="/models/assets/a.js"`, get(site, "/deployments/a", "").Body.String())
+}
+
 func TestAssetsAreCompressedForThoseWhoAsk(t *testing.T) {
 	for encoding, zipped := range map[string]bool{
 		"gzip": true, "br, GZIP;q=0.5": true, "": false, "br": false, "gzip;q=0": false, "gzip; q=0.0, br": false,
@@ -79,7 +87,7 @@ func TestOtherPathsAreNotFound(t *testing.T) {
 }
 
 func TestWithoutABuildItSaysHowToGetOne(t *testing.T) {
-	site := Site{fstest.MapFS{}}
+	site := Site{files: fstest.MapFS{}}
 	assert.False(t, site.Built())
 	response := get(site, "/", "")
 	assert.Equal(t, http.StatusOK, response.Code)

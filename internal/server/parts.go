@@ -142,7 +142,9 @@ func (p *parts) start(ctx context.Context) (err error) {
 		Store: p.store, Config: c, Platforms: p.platforms, CatchUp: changes.CatchUp, Confirm: p.peers.Confirm, TokenCount: p.keys.Directory.TokenCount,
 		Models: fit.NewReader(c.HubURL),
 	}
-	p.schema = graph.NewSchema(graph.Deps{Deps: services, Feed: changes, Subgraph: subgraph, TargetObstacle: models.TargetObstacle, FlushSpend: ledger.Flush})
+	p.schema = graph.NewSchema(graph.Deps{
+		Deps: services, Feed: changes, Subgraph: subgraph, TargetObstacle: models.TargetObstacle, FlushSpend: ledger.Flush, Activity: p.peers.Activity,
+	})
 
 	p.runOrFail(p.peers.Run)
 	p.run(changes.Run)

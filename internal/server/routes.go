@@ -32,7 +32,9 @@ func (p *parts) routes(metrics *prometheus.Registry, closing <-chan struct{}) ht
 		Authenticate: p.authenticate, Limits: p.config.Limits, Origins: p.config.CORSOrigins, Closing: closing, Log: p.log,
 		Renamed: p.config.Federation.Rename, OpenRequests: p.open, Pace: p.pace,
 	})))
-	console.Embedded().Mount(mux, playground())
+	site := console.Embedded()
+	site.PublicURL, site.OIDC = p.config.PublicURL, p.config.OIDC
+	site.Mount(mux, playground())
 	mux.Handle("GET /metrics", p.adminOnly(metricsRoutes(metrics)))
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") })
 	// Readiness leaves the database out: an instance serves on from memory while that is down.

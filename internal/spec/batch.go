@@ -3,8 +3,9 @@ package spec
 import "time"
 
 const (
-	// FilePrefix begins the ID of a file of /v1/files, and InputPurpose is the purpose of an upload.
-	FilePrefix   = "file-"
+	// FilePrefix begins the ID of a file of /v1/files.
+	FilePrefix = "file-"
+	// InputPurpose is the purpose of an upload.
 	InputPurpose = "batch"
 )
 

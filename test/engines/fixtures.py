@@ -1,6 +1,6 @@
 """Make a part for SmolLM2-135M with random weights. The last name of the path says which.
 
-Usage: fixtures.py DIR/{peft,lora.gguf,mmproj.gguf,damaged.gguf}
+Usage: fixtures.py DIR/{peft,lora.gguf,mmproj.gguf,damaged.gguf,ruined.gguf}
 """
 
 import json
@@ -90,13 +90,18 @@ def mmproj(path):
     write(writer, tensors)
 
 
-def damaged(path):
-    """The model itself, with noise of its weights' own size in a tenth of its layers."""
+def damaged(path, layers=(5, 15, 25)):
+    """The model itself, with noise of its weights' own size in some of its 30 layers."""
     shutil.copy(Path(os.environ["TOOLS"]) / "smollm2.gguf", path)
     for tensor in gguf.GGUFReader(path, "r+").tensors:
-        if tensor.name in {f"blk.{layer}.ffn_down.weight" for layer in (5, 15, 25)}:
+        if tensor.name in {f"blk.{layer}.ffn_down.weight" for layer in layers}:
             tensor.data[:] += random.normal(0, tensor.data.astype(np.float32).std(), tensor.data.shape)
 
 
+def ruined(path):
+    damaged(path, range(0, 30, 3))
+
+
 target = Path(sys.argv[1])
-{"peft": peft, "lora.gguf": lora, "mmproj.gguf": mmproj, "damaged.gguf": damaged}[target.name](target)
+makers = {"peft": peft, "lora.gguf": lora, "mmproj.gguf": mmproj, "damaged.gguf": damaged, "ruined.gguf": ruined}
+makers[target.name](target)

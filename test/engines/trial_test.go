@@ -76,9 +76,10 @@ func TestATrialFailsRevisionsThatAreHealthyAndWrong(t *testing.T) {
 	// This template loses the question, so the answers are fluent and beside the point.
 	template := filepath.Join(t.TempDir(), "template.jinja")
 	require.NoError(t, os.WriteFile(template, []byte("{% for m in messages %}<|im_start|>{{ m.role }}\n{{ m.text }}<|im_end|>\n{% endfor %}<|im_start|>assistant\n"), 0o600))
-	damaged := quantised(t, fixture(t, "damaged.gguf"))
-	for _, temperature := range []float64{0, 0.8} {
+	// Sampling hides light damage, as the manual says.
+	for temperature, weights := range map[float64]string{0: "damaged.gguf", 0.8: "ruined.gguf"} {
 		t.Run(fmt.Sprint(temperature), func(t *testing.T) {
+			damaged := quantised(t, fixture(t, weights))
 			s, try := onTrial(t, temperature)
 			defer askEverySecond(s)()
 			failsItsTrial(s, try(`{modelRuntimeConfig: {extraArgs: [--chat-template-file, %q]}}`, template), "minAgreement")

@@ -1,7 +1,10 @@
 import { InputError } from "./api/errors";
+import { beginSignIn, provider } from "./api/oidc";
 import logo from "./logo.svg";
+import { ActionButton } from "./ui/Dialog";
 import { Checkbox, Field, Form, useSubmit } from "./ui/Form";
 import { sentence } from "./ui/format";
+import { Toast } from "./ui/Notice";
 
 interface Props {
   /** Why the last key was refused. */
@@ -29,6 +32,12 @@ export function SignIn({ refusal, onSignIn }: Props) {
             {sentence(refusal)}
           </p>
         )}
+        {provider && (
+          <ActionButton
+            label={`Sign in with ${new URL(provider.issuer).host}`}
+            action={async () => provider && beginSignIn(provider)}
+          />
+        )}
         <Field
           label="API key"
           name="key"
@@ -36,13 +45,14 @@ export function SignIn({ refusal, onSignIn }: Props) {
           autoComplete="current-password"
           hint="Or a token of your identity provider. The admin key is the file admin.key in the server's data directory."
           required
-          autoFocus
+          autoFocus={!provider}
         />
         <Checkbox label="Stay signed in on this browser" name="remember" />
-        <button type="submit" className="primary">
+        <button type="submit" className={provider ? undefined : "primary"}>
           Sign in
         </button>
       </Form>
+      <Toast />
     </main>
   );
 }

@@ -31,7 +31,7 @@ export const test = base.extend<Fixtures>({
     async ({ page, context, server }, provide) => {
       const [tolerated, complaints]: [RegExp[], string[]] = [[], []];
       const checkHost = (url: string) => {
-        if (/^(http|ws)/.test(url) && new URL(url).host !== new URL(server.url).host)
+        if (/^(http|ws)/.test(url) && new URL(url).hostname !== new URL(server.url).hostname)
           complaints.push(`request to ${url}`);
       };
       context.on("request", (request) => checkHost(request.url()));
@@ -62,6 +62,9 @@ export async function confirm(page: Page, fields: Record<string, string> = {}): 
   await dialog.getByRole("button").last().click();
   await expect(dialog).toBeHidden();
 }
+
+export const openSection = (page: Page, name: string): Promise<void> =>
+  page.getByRole("navigation", { name: "Sections" }).getByRole("link", { name }).click();
 
 export async function say(page: Page, text: string): Promise<void> {
   await page.getByLabel("Message").fill(text);

@@ -37,6 +37,8 @@ test("the form and its GraphQL, YAML and Python make the same deployment", async
   await page.getByLabel("Tags").fill("true, 010");
   await page.getByLabel("Engine arguments").fill("--label\n$(x) 'y'");
   await page.getByLabel("Environment").fill("A=b=c \nEMPTY=");
+  await page.getByLabel("Price of a million tokens in").fill("0.25");
+  await page.getByLabel("Price of a million tokens out").fill("2");
   await page.getByLabel("Let anyone").check();
   await expect(button(page, "Deploy")).toBeEnabled();
   const snippet = async (language: string) => {
@@ -50,7 +52,7 @@ test("the form and its GraphQL, YAML and Python make the same deployment", async
   const take = async () => {
     const made = await server.deployment(
       name,
-      "tags replicaCount networkAccess { openToPublic } latestRevision { spec }",
+      "tags replicaCount price { input output } networkAccess { openToPublic } latestRevision { spec }",
     );
     await server.graphql("mutation($id: ID!) { deleteDeployment(input: {id: $id}) { changed } }", { id: name });
     await expect.poll(() => server.graphql("{ deployments { totalCount } }")).toEqual({ totalCount: 0 });

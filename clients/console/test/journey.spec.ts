@@ -32,7 +32,7 @@ test("from signing in to deleting, without a reload", async ({ page, server }) =
     const answer = page.locator(".answer");
     await expect(answer).not.toBeEmpty();
     const beginning = await answer.innerText();
-    await expect(button(page, "Clear")).toBeVisible();
+    await expect(button(page, "Clear")).toBeEnabled();
     expect((await answer.innerText()).length, "the answer streams").toBeGreaterThan(beginning.length);
     await openTab(page, "Overview");
     await expect(page.getByRole("figure").filter({ hasText: "Requests" }).locator("strong")).toHaveText("1");
@@ -42,7 +42,7 @@ test("from signing in to deleting, without a reload", async ({ page, server }) =
 
   await test.step("roll out a canary, and promote it", async () => {
     await button(page, "Strategy").click();
-    await page.getByRole("dialog").getByLabel("Strategy").selectOption("Canary");
+    await page.getByRole("dialog").getByLabel("Strategy", { exact: true }).selectOption("Canary");
     await confirm(page, { "Step 1: percent of requests": "25" });
     await button(page, "New revision").click();
     await confirm(page, { "Engine arguments": "", Environment: "SIMULATOR_LABEL=two" });
@@ -61,10 +61,10 @@ test("from signing in to deleting, without a reload", async ({ page, server }) =
   await test.step("roll back", async () => {
     await openTab(page, "Overview");
     await button(page, "Roll back").click();
+    await expect(page.getByRole("dialog").locator("ins").first()).toContainText("one");
     await confirm(page);
-    await button(page, "Promote").click();
-    await expect(rollout).toContainText("Succeeded");
     await expect(split).toHaveText(["Revision 1 · 100%"]);
+    await expect(status(page)).toHaveText("READY");
   });
 
   await test.step("abort a canary", async () => {

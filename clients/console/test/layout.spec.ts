@@ -1,4 +1,4 @@
-import { button, expect, openTab, status, test } from "./fixtures";
+import { button, expect, openSection, openTab, status, test } from "./fixtures";
 import { simulator } from "./server";
 
 test.use({ viewport: { width: 340, height: 640 }, colorScheme: "dark" });
@@ -14,7 +14,7 @@ test("every view of a failed deployment with a long name fits a phone", async ({
   await open("/deploy?engine=simulator");
   await page.getByLabel("Name", { exact: true }).fill(name);
   await fits("exists");
-  await page.getByRole("link", { name: "Infergate" }).click();
+  await openSection(page, "Deployments");
   await fits("FAILED");
   await page.getByRole("link", { name }).click();
   await expect(status(page)).toHaveText("FAILED");
@@ -24,6 +24,8 @@ test("every view of a failed deployment with a long name fits a phone", async ({
     Revisions: "settings",
     Scaling: "Without a rule",
     Tokens: "no access token",
+    Requests: "captures no requests",
+    Settings: "Time to drain",
     Events: "Created",
     Replicas: "Logs",
   };

@@ -1,7 +1,9 @@
 import { button, expect, openTab, status, test } from "./fixtures";
 import { simulator } from "./server";
 
-test("with 1,000 deployments, the list fetches one page and few times", async ({ page, server, open }) => {
+const fleet = Number(process.env.INFERGATE_TEST_DEPLOYMENTS ?? 1000);
+
+test("with a large fleet, the list and Home fetch one page and few times", async ({ page, server, open }) => {
   const nameOf = (n: number) => `model-${String(n).padStart(4, "0")}`;
   const names = page.locator("a.name");
   let fetches = 0;
@@ -12,7 +14,7 @@ test("with 1,000 deployments, the list fetches one page and few times", async ({
   await expect(page.getByText("Nothing is deployed yet")).toBeVisible();
 
   const started = Date.now();
-  for (let first = 0; first < 1000; first += 50) {
+  for (let first = 0; first < fleet; first += 50) {
     const creations = Array.from(
       { length: 50 },
       (_, i) =>
@@ -22,7 +24,7 @@ test("with 1,000 deployments, the list fetches one page and few times", async ({
       revision: simulator(),
     });
   }
-  await expect(page.getByText("1,000 deployments")).toBeVisible();
+  await expect(page.getByText(`${fleet.toLocaleString("en")} deployments`)).toBeVisible();
   expect(fetches, "about two a second at most").toBeLessThan((Date.now() - started) / 450 + 5);
 
   const pageFrom = (first: number) => Array.from({ length: 25 }, (_, i) => nameOf(first + i));
@@ -40,7 +42,7 @@ test("with 1,000 deployments, the list fetches one page and few times", async ({
   await expect(names).toHaveCount(10);
   await page.getByLabel("Status").selectOption("READY");
   await expect(page.getByText("No deployment matches")).toBeVisible();
-  await expect(page).toHaveURL(`${server.url}/?sort=name&q=MODEL-077&status=READY`);
+  await expect(page).toHaveURL(`${server.url}/deployments?sort=name&q=MODEL-077&status=READY`);
   await page.reload();
   await expect(page.getByLabel("Search")).toHaveValue("MODEL-077");
   await server.graphql(`mutation { scaleDeployment(input: {id: "model-0777", replicas: 1}) { changed } }`);
@@ -50,6 +52,28 @@ test("with 1,000 deployments, the list fetches one page and few times", async ({
   await expect(page.getByRole("alert")).toContainText("cursor");
   await button(page, "First").click();
   await expect(names).toHaveCount(25);
+
+  const [operations, scripts] = [[] as string[], [] as Promise<number>[]];
+  page.on("request", (request) => {
+    if (request.method() === "POST") operations.push(request.postDataJSON().operationName);
+  });
+  await page.route("**/assets/*", (route) => route.continue()); // which turns the cache off
+  page.on("response", (response) => {
+    if (response.url().endsWith(".js")) scripts.push(response.headerValue("content-length").then(Number));
+  });
+  await page.goto(server.url);
+  await expect(page.getByRole("region", { name: "Needs attention" })).toContainText(
+    `${fleet.toLocaleString("en")} deployments`,
+  );
+  await expect(page.getByRole("region", { name: "Devices" })).toBeVisible();
+  expect(new Set(operations.filter((name) => name !== "Deployments"))).toEqual(
+    new Set(["Viewer", "Home", "Holdings", "UsageReport"]),
+  );
+  const bytes = (await Promise.all(scripts)).reduce((sum, size) => sum + size);
+  test
+    .info()
+    .annotations.push({ type: "Home", description: `${operations.length} requests, and ${bytes} bytes of script` });
+  expect(bytes).toBeLessThan(300_000);
 });
 
 test("it recovers when the server restarts", async ({ page, server, open, tolerated }) => {

@@ -18,7 +18,7 @@ test("markup stays text, and the policy would stop it", async ({ page, server, o
     await expect(page.locator("main img, main b")).toHaveCount(0);
   };
 
-  await open("/");
+  await open("/deployments");
   await showsAsText(`tag ${markup}`);
   await page.getByRole("link", { name: `name ${markup}` }).click();
   await expect(status(page)).toHaveText("READY");
@@ -28,9 +28,14 @@ test("markup stays text, and the policy would stop it", async ({ page, server, o
   await say(page, `said ${markup}`);
   await expect(page.locator(".answer")).toHaveText(`said ${markup}`);
   await showsAsText(`said ${markup}`);
-  await expect(button(page, "Clear")).toBeVisible();
+  await expect(button(page, "Clear")).toBeEnabled();
+  await say(page, "**bold** [a](javascript:alert(1)) ![b](http://127.0.0.1:1/b.png)\n\n- item");
+  await expect(page.locator(".answer").last().locator("strong, li")).toHaveText(["bold", "item"]);
+  await expect(page.getByRole("log").locator("a, img")).toHaveCount(0);
+  await expect(button(page, "Clear")).toBeEnabled();
   await say(page, "break off");
-  await expect(page.getByRole("log").locator(".notice")).toBeVisible();
+  await expect(page.getByRole("log").locator(".notice")).toContainText("broke off");
+  await expect(button(page, "Ask again")).toBeVisible();
 
   await openTab(page, "Replicas");
   await button(page, "Logs").click();
@@ -73,6 +78,7 @@ test("each role is offered only what it may do", async ({ page, server, open, to
       Revisions: "Current",
       Scaling: "Without a rule",
       Tokens: "Unnamed",
+      Settings: "Time to drain",
     })) {
       await openTab(page, tab);
       await expect(main).toContainText(shows);

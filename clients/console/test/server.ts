@@ -1,12 +1,14 @@
 import { type ChildProcess, execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
-import { existsSync, mkdtempSync, readFileSync, rmSync } from "node:fs";
+import { existsSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
-import { join, resolve } from "node:path";
+import { delimiter, join, resolve } from "node:path";
 import { expect } from "@playwright/test";
 
 const binary = resolve(process.env.INFERGATE_TEST_BINARY ?? join(import.meta.dirname, "../../../bin/infergate"));
 const env = Object.fromEntries(Object.entries(process.env).filter(([name]) => !name.startsWith("INFERGATE_")));
+
+env.PATH += delimiter + (process.env.INFERGATE_TEST_LLAMA ?? "");
 
 export const simulator = (...extraArgs: string[]): object => ({
   modelRuntimeConfig: { runtimeVariantId: "simulator", extraArgs },
@@ -17,6 +19,8 @@ export class Server {
   url = "";
   key = "";
   log = "";
+  /** The configuration file, for the next start. */
+  config: object = {};
   readonly #dir = mkdtempSync(join(tmpdir(), "infergate-console-"));
   #process?: ChildProcess;
 
@@ -25,9 +29,9 @@ export class Server {
     const urlFile = join(this.#dir, "url");
     rmSync(urlFile, { force: true });
     const listen = this.url ? new URL(this.url).host : "127.0.0.1:0";
-    this.#process = spawn(binary, ["serve", "--listen", listen, "--data-dir", this.#dir, "--stop-replicas-on-exit"], {
-      env,
-    });
+    const config = join(this.#dir, "config.yaml");
+    writeFileSync(config, JSON.stringify({ listen, "hub-url": "off", "stop-replicas-on-exit": true, ...this.config }));
+    this.#process = spawn(binary, ["serve", "--config", config, "--data-dir", this.#dir], { env });
     await once(this.#process, "spawn");
     for (const output of [this.#process.stdout, this.#process.stderr]) {
       output?.on("data", (text) => {
@@ -35,7 +39,7 @@ export class Server {
       });
     }
     await expect.poll(() => existsSync(urlFile), { intervals: [25] }).toBe(true);
-    this.url = readFileSync(urlFile, "utf8").trim();
+    this.url ||= readFileSync(urlFile, "utf8").trim();
     this.key = readFileSync(join(this.#dir, "admin.key"), "utf8").trim();
   }
 
@@ -50,6 +54,23 @@ export class Server {
     if (!this.#process) await this.start();
     await this.stop("SIGTERM");
     rmSync(this.#dir, { recursive: true });
+  }
+
+  async reconfigure(config: object): Promise<void> {
+    await this.stop("SIGTERM");
+    this.config = config;
+    await this.start();
+  }
+
+  /** Returns the status of a chat request. */
+  async chat(model: string, key = this.key, headers: Record<string, string> = {}): Promise<number> {
+    const response = await fetch(`${this.url}/v1/chat/completions`, {
+      method: "POST",
+      headers: { Authorization: `Bearer ${key}`, ...headers },
+      body: JSON.stringify({ model, messages: [{ role: "user", content: "Hello" }], max_tokens: 8 }),
+    });
+    await response.text();
+    return response.status;
   }
 
   /** Runs the command line against it. */

@@ -21,8 +21,14 @@ func (s *Service) Create(ctx context.Context, in spec.Deployment) (Outcome, erro
 }
 
 // Apply makes the deployment of this name exactly the input, or creates it.
-func (s *Service) Apply(ctx context.Context, in spec.Deployment) (Outcome, error) {
-	c, err := s.changeRevision(ctx, in.AcknowledgedWarnings, func(r reader) (*draft, error) { return r.draftFromInput(ctx, in, true) })
+func (s *Service) Apply(ctx context.Context, in spec.Deployment, expectedVersion *int) (Outcome, error) {
+	c, err := s.changeRevision(ctx, in.AcknowledgedWarnings, func(r reader) (*draft, error) {
+		d, err := r.draftFromInput(ctx, in, true)
+		if err != nil {
+			return nil, err
+		}
+		return d, d.checkVersion(expectedVersion)
+	})
 	return c.Outcome, err
 }
 

@@ -33,6 +33,7 @@ const (
 
 // Plan is what Apply would do with an input.
 type Plan struct {
+	Version       int
 	Action        Action
 	Changes       []spec.Change
 	PeakResources []deployer.Amount
@@ -51,7 +52,7 @@ func (s *Service) Plan(ctx context.Context, in spec.Deployment) (Plan, error) {
 	if err != nil {
 		return Plan{}, err
 	}
-	plan, next := Plan{Action: ActionNone, Changes: d.allChanges(), Warnings: slices.Concat(d.warnings, d.localWarnings)}, d.next()
+	plan, next := Plan{Version: d.row.Version, Action: ActionNone, Changes: d.allChanges(), Warnings: slices.Concat(d.warnings, d.localWarnings)}, d.next()
 	switch {
 	case d.isNew:
 		plan.Action = ActionCreate

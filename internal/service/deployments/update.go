@@ -45,10 +45,8 @@ func (s *Service) Update(ctx context.Context, in Update) (Outcome, error) {
 		if err != nil {
 			return nil, err
 		}
-		// This stands alone, as other problems may only come of what the caller has not seen.
-		if v := in.ExpectedVersion; v != nil && *v != d.row.Version {
-			return nil, fault.At(fault.Conflict, "expectedVersion",
-				"is %d, but the deployment is at version %d; read it again, and repeat the change", *v, d.row.Version)
+		if err := d.checkVersion(in.ExpectedVersion); err != nil {
+			return nil, err
 		}
 		s := &d.settings
 		assign(&s.Metadata.Name, in.Name)
@@ -181,4 +179,12 @@ func (d *draft) layRevision(ctx context.Context, at fault.Path, layer spec.Revis
 	if d.revision != nil && d.latest != nil && len(spec.Diff(d.latest.Spec, d.revision.Spec)) == 0 {
 		d.revision, d.activate, d.warnings = nil, false, nil
 	}
+}
+
+// checkVersion gives an error that stands alone, as other problems may only come of what the caller has not seen.
+func (d *draft) checkVersion(expected *int) error {
+	if expected == nil || *expected == d.row.Version {
+		return nil
+	}
+	return fault.At(fault.Conflict, "expectedVersion", "is %d, but the deployment is at version %d; read it again, and repeat the change", *expected, d.row.Version)
 }

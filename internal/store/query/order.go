@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"time"
+	"unicode"
 
 	"infergate/internal/fault"
 )
@@ -30,18 +31,20 @@ const (
 
 // sortKey is a column to sort by, with the way to read it from a row and from a cursor.
 type sortKey[T any] struct {
-	column     string
-	nullable   bool
-	descending bool
-	of         func(*T) any
-	parse      func(json.RawMessage) (any, bool)
+	// column is as the statement has it, and stored as the table does.
+	column, stored string
+	lower          bool
+	nullable       bool
+	descending     bool
+	of             func(*T) any
+	parse          func(json.RawMessage) (any, bool)
 }
 
 // sortBy describes a column. It is nullable if V is a pointer.
 func sortBy[T, V any](column string, of func(*T) V) sortKey[T] {
 	nullable := reflect.TypeFor[V]().Kind() == reflect.Pointer
 	return sortKey[T]{
-		column: column, nullable: nullable,
+		column: column, stored: column, nullable: nullable,
 		of: func(row *T) any { return of(row) },
 		parse: func(text json.RawMessage) (any, bool) {
 			if string(text) == "null" {
@@ -55,6 +58,20 @@ func sortBy[T, V any](column string, of func(*T) V) sortKey[T] {
 			return value.Interface(), storable(value)
 		},
 	}
+}
+
+// sortIgnoringCase folds only ASCII, which is what lower does on both databases to a column that sorts by code point.
+func sortIgnoringCase[T any](column string, of func(*T) string) sortKey[T] {
+	key := sortBy(column, func(row *T) string {
+		return strings.Map(func(r rune) rune {
+			if r > unicode.MaxASCII {
+				return r
+			}
+			return unicode.ToLower(r)
+		}, of(row))
+	})
+	key.lower = true
+	return key
 }
 
 // storable reports whether a value from a cursor could have come from a database.
@@ -83,6 +100,9 @@ func (t *Table[T]) ordering(orders []Order) (ordering[T], error) {
 			p.Add(fault.Path("orderBy").Index(i).Field("field"), "repeats %s; list each field once", o.Field)
 		}
 		key.column, key.descending = t.column(key.column), o.Direction == Descending
+		if key.lower {
+			key.column = "lower(" + key.column + ")"
+		}
 		keys = append(keys, key)
 	}
 	id := sortBy(t.id(), t.ID)

@@ -19,15 +19,16 @@ var Deployments = &Table[ent.Deployment]{
 	named:   "deployments.live",
 	ended:   endedRows{status: string(spec.Destroyed), field: "destroyedAt"},
 	orders: map[string]sortKey[ent.Deployment]{
-		"NAME":           sortBy("name", func(d *ent.Deployment) string { return d.Name }),
-		"CREATED_AT":     sortBy("created_at", func(d *ent.Deployment) time.Time { return d.CreatedAt }),
-		"UPDATED_AT":     sortBy("updated_at", func(d *ent.Deployment) time.Time { return d.UpdatedAt }),
-		"DESTROYED_AT":   sortBy("destroyed_at", func(d *ent.Deployment) *time.Time { return d.DestroyedAt }),
-		"STATUS":         sortBy("status", func(d *ent.Deployment) string { return string(d.Status) }),
-		"DOMAIN":         sortBy("domain_name", func(d *ent.Deployment) string { return d.DomainName }),
-		"PROJECT":        sortBy("project_name", func(d *ent.Deployment) string { return d.ProjectName }),
-		"RESOURCE_GROUP": sortBy("resource_group", func(d *ent.Deployment) *string { return d.ResourceGroup }),
-		"TAG":            sortBy("least_tag", func(d *ent.Deployment) *string { return d.LeastTag }),
+		"NAME":               sortBy("name", func(d *ent.Deployment) string { return d.Name }),
+		"NAME_IGNORING_CASE": sortIgnoringCase("name", func(d *ent.Deployment) string { return d.Name }),
+		"CREATED_AT":         sortBy("created_at", func(d *ent.Deployment) time.Time { return d.CreatedAt }),
+		"UPDATED_AT":         sortBy("updated_at", func(d *ent.Deployment) time.Time { return d.UpdatedAt }),
+		"DESTROYED_AT":       sortBy("destroyed_at", func(d *ent.Deployment) *time.Time { return d.DestroyedAt }),
+		"STATUS":             sortBy("status", func(d *ent.Deployment) string { return string(d.Status) }),
+		"DOMAIN":             sortBy("domain_name", func(d *ent.Deployment) string { return d.DomainName }),
+		"PROJECT":            sortBy("project_name", func(d *ent.Deployment) string { return d.ProjectName }),
+		"RESOURCE_GROUP":     sortBy("resource_group", func(d *ent.Deployment) *string { return d.ResourceGroup }),
+		"TAG":                sortBy("least_tag", func(d *ent.Deployment) *string { return d.LeastTag }),
 	},
 }
 
@@ -36,7 +37,8 @@ func init() {
 	Deployments.fields = fields{
 		"id":            operators(column("deployments.id"), compareIDs(Deployments)),
 		"name":          operators(column("deployments.name"), compareText),
-		"model":         operators(latestModel, compareText),
+		"model":         operators(ofLatestRevision("revisions.model"), compareText),
+		"engine":        operators(ofLatestRevision("revisions.engine"), compareText),
 		"status":        operators(column("deployments.status"), compareText),
 		"openToPublic":  direct(column("deployments.public"), compareNumbers),
 		"tags":          operators(anyItem("deployments.tags"), compareText),
@@ -51,8 +53,10 @@ func init() {
 	}
 }
 
-func latestModel(c *compiler, compare func(fragment) fragment) fragment {
-	return clause("EXISTS (SELECT 1 FROM revisions WHERE revisions.id = deployments.latest_revision_id AND ?)", nullable("revisions.model")(c, compare))
+func ofLatestRevision(column string) func(*compiler, func(fragment) fragment) fragment {
+	return func(c *compiler, compare func(fragment) fragment) fragment {
+		return clause("EXISTS (SELECT 1 FROM revisions WHERE revisions.id = deployments.latest_revision_id AND ?)", nullable(column)(c, compare))
+	}
 }
 
 func endpointURL(c *compiler, compare func(fragment) fragment) fragment {
@@ -165,6 +169,7 @@ var Events = &Table[ent.Event]{
 	fields: fields{
 		"deploymentId": direct(column("events.deployment_id"), compareIDs(Deployments)),
 		"reason":       operators(column("events.reason"), compareText),
+		"actor":        operators(nullable("events.actor"), compareText),
 		"warning":      direct(column("events.warning"), compareNumbers),
 		"createdAt":    operators(column("events.created_at"), compareTimes),
 	},

@@ -1,45 +1,41 @@
 import { ApolloClient, ApolloLink, HttpLink, InMemoryCache, makeVar } from "@apollo/client";
 import { ErrorLink } from "@apollo/client/link/error";
 import { GraphQLWsLink } from "@apollo/client/link/subscriptions";
-import { createClient } from "graphql-ws";
+import { Subject, tap } from "rxjs";
 import { readError } from "./errors";
-import { authorization, socketUrl } from "./session";
+import { authorization, root } from "./session";
+import { openSocket } from "./socket";
 
 /** False from when the socket is lost until it is back. */
 export const onlineVar = makeVar(true);
 
+/** Tells live queries that this page has changed something. */
+export const changesMade = new Subject<void>();
+
 /** Returns a client for one key. Signing out drops it, and its cache with it. */
 export function connect(key: string, onRefused: (reason: string) => void): ApolloClient {
   onlineVar(true);
-  const socket = createClient({
-    url: socketUrl,
-    connectionParams: authorization(key),
-    // Outlive a move between pages, and any outage: graphql-ws then subscribes again by itself.
-    lazyCloseTimeout: 60_000,
-    retryAttempts: Number.POSITIVE_INFINITY,
-    shouldRetry: () => true,
-    retryWait: (tries) => {
-      onlineVar(false);
-      return new Promise((resolve) => setTimeout(resolve, Math.min(250 * 2 ** tries, 3000) * (1 + Math.random() / 2)));
-    },
-    on: { connected: () => onlineVar(true) },
-  });
+  const socket = openSocket(authorization(key), onlineVar);
 
-  const refusals = new ErrorLink(({ error }) => {
+  const refusals = new ErrorLink(({ error, operation }) => {
     const { code, message } = readError(error);
-    if (code === "UNAUTHENTICATED") {
+    // A key that may not even read who it is, such as a CALLER's, is of no use here.
+    if (code === "UNAUTHENTICATED" || (code === "FORBIDDEN" && operation.operationName === "Viewer")) {
       void socket.dispose();
       onRefused(message);
     }
   });
+  const announcer = new ApolloLink((operation, forward) =>
+    forward(operation).pipe(tap(() => operation.operationType === "mutation" && changesMade.next())),
+  );
   const transport = ApolloLink.split(
     ({ operationType }) => operationType === "subscription",
     new GraphQLWsLink(socket),
-    new HttpLink({ uri: "/graphql", headers: authorization(key) }),
+    new HttpLink({ uri: `${root}/graphql`, headers: authorization(key) }),
   );
 
   return new ApolloClient({
-    link: ApolloLink.from([refusals, transport]),
+    link: ApolloLink.from([refusals, announcer, transport]),
     cache: new InMemoryCache({
       typePolicies: {
         // `from` moves on every minute, and the newer series replaces the older.

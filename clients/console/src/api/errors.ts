@@ -28,13 +28,28 @@ export class InputError extends Error {
   }
 }
 
+/** A warning of the console's own, which has to be seen once as the API's blocking ones do. */
+export class WarningError extends Error {
+  constructor(readonly warning: Warning) {
+    super(warning.message);
+  }
+}
+
 export function readError(error: unknown): Failure {
   const failure = { message: error instanceof Error ? error.message : String(error), fields: [], warnings: [] };
   if (CombinedGraphQLErrors.is(error)) {
     const { code, fields = [], warnings = [] } = (error.errors[0]?.extensions ?? {}) as Partial<Failure>;
     const relative = fields.map(({ path, message }) => ({ path: path.replace(/^input\.?/, ""), message }));
+    if (relative.some(({ path }) => path === "expectedVersion")) {
+      return {
+        ...failure,
+        code,
+        message: "someone else has changed it meanwhile, so nothing was saved. Cancel, and look at it again",
+      };
+    }
     return { ...failure, code, fields: relative, warnings };
   }
+  if (error instanceof WarningError) return { ...failure, warnings: [error.warning] };
   if (error instanceof InputError) {
     return { ...failure, fields: [{ path: error.path, message: error.message }] };
   }

@@ -2,6 +2,7 @@ import type { OperationVariables, TypedDocumentNode } from "@apollo/client";
 import { useApolloClient, useQuery } from "@apollo/client/react";
 import { useEffect, useState } from "react";
 import { filter, firstValueFrom, interval, merge, throttle, timer } from "rxjs";
+import { changesMade } from "./client";
 import { ChangesDocument } from "./generated";
 
 /**
@@ -26,7 +27,7 @@ export function useLiveQuery<Data, Variables extends OperationVariables>(
     const changes = client.subscribe({ query: ChangesDocument, variables: { id }, fetchPolicy: "no-cache" });
     const ticks = interval(5000).pipe(filter(() => !document.hidden));
     const refresh = () => Promise.allSettled([refetch(), firstValueFrom(timer(500))]);
-    const subscription = merge(changes, ticks)
+    const subscription = merge(changes, changesMade, ticks)
       .pipe(throttle(refresh, { trailing: true }))
       .subscribe();
     return () => subscription.unsubscribe();
@@ -34,6 +35,28 @@ export function useLiveQuery<Data, Variables extends OperationVariables>(
 
   // What was last seen stays on the screen while the next page loads, or the server is away.
   return { data: (data ?? previousData) as Data | undefined, stale: !data, error };
+}
+
+/** A query for what changes without notice. It is fetched every few seconds, and after each change made here. */
+export function usePolledQuery<Data, Variables extends OperationVariables>(
+  query: TypedDocumentNode<Data, Variables>,
+  variables: NoInfer<Variables>,
+  seconds = 5,
+): { data: Data | undefined; error: unknown } {
+  const { data, previousData, error, refetch } = useQuery(query, {
+    variables,
+    fetchPolicy: "no-cache",
+    nextFetchPolicy: "no-cache",
+    notifyOnNetworkStatusChange: false,
+  } as useQuery.Options<Data, Variables>);
+  useRetry(error, refetch);
+  useEffect(() => {
+    const subscription = merge(changesMade, interval(seconds * 1000).pipe(filter(() => !document.hidden)))
+      .pipe(throttle(() => Promise.allSettled([refetch()]), { trailing: true }))
+      .subscribe();
+    return () => subscription.unsubscribe();
+  }, [seconds, refetch]);
+  return { data: (data ?? previousData) as Data | undefined, error };
 }
 
 /** Tries again every few seconds for as long as there is an error. */

@@ -12,14 +12,14 @@ export const ViewerContext = createContext<Viewer | null>(null);
 export function useViewer() {
   const viewer = use(ViewerContext);
   if (!viewer) throw new Error("useViewer needs a ViewerContext above it");
-  const isAdmin = viewer.role === "ADMIN";
+  const isAdmin = viewer.role === "ADMIN" && !viewer.planOnly;
+  const isMember = viewer.role === "MEMBER" && !viewer.planOnly;
   return {
     ...viewer,
     isAdmin,
-    canWrite: isAdmin || viewer.role === "MEMBER",
+    canWrite: isAdmin || isMember,
     /** A revision on a local group runs unconfined on the server's machine, so only an ADMIN writes one. */
     canWriteRevision: (group: string | null): boolean =>
-      isAdmin ||
-      (viewer.role === "MEMBER" && viewer.groups.some(({ name, platform }) => name === group && platform !== "LOCAL")),
+      isAdmin || (isMember && viewer.groups.some(({ name, platform }) => name === group && platform !== "LOCAL")),
   };
 }

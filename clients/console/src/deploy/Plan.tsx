@@ -1,10 +1,17 @@
+import { useQuery } from "@apollo/client/react";
 import { useState } from "react";
-import type { ChangeFragment, CreateDeploymentInput, PlanAction, PlanQuery } from "../api/generated";
+import {
+  type ChangeFragment,
+  type CreateDeploymentInput,
+  MemoryDocument,
+  type PlanAction,
+  type PlanQuery,
+} from "../api/generated";
 import { Choice } from "../ui/Choice";
 import { Code } from "../ui/Code";
 import { Diff } from "../ui/Diff";
 import { Facts } from "../ui/Facts";
-import { resources } from "../ui/format";
+import { gibibytes, resources } from "../ui/format";
 import { paths } from "./input";
 import { snippets } from "./snippets";
 
@@ -17,21 +24,22 @@ const actions: Record<PlanAction, string> = {
 
 interface Props {
   plan?: PlanQuery["planDeployment"];
-  name?: string | null;
+  input?: CreateDeploymentInput;
   stale: boolean;
   refused: boolean;
 }
 
-export function Plan({ plan, name, stale, refused }: Props) {
+export function Plan({ plan, input, stale, refused }: Props) {
   return (
     <section className="card" aria-label="Plan" aria-busy={stale}>
       <h2>Plan</h2>
       {plan ? (
         <>
           <p role="status">
-            <strong>{name}</strong> {actions[plan.action]}
+            <strong>{input?.metadata.name}</strong> {actions[plan.action]}
             {plan.peakResources.length > 0 && ` At most it holds ${resources(plan.peakResources)}.`}
           </p>
+          {input && <Memory input={input} />}
           {plan.action === "CREATE" ? <Settings changes={plan.changes} /> : <Diff changes={plan.changes} />}
           <details>
             <summary>Kubernetes objects</summary>
@@ -46,6 +54,24 @@ export function Plan({ plan, name, stale, refused }: Props) {
         </p>
       )}
     </section>
+  );
+}
+
+/** Asked for apart from the plan, as the model's description may take seconds to read. */
+function Memory({ input }: { input: CreateDeploymentInput }) {
+  const { data } = useQuery(MemoryDocument, {
+    variables: { input },
+    fetchPolicy: "no-cache",
+    nextFetchPolicy: "no-cache",
+  });
+  const memory = data?.planDeployment.memory;
+  if (!memory) return null;
+  return (
+    <p>
+      It needs about {gibibytes(memory.neededBytes)} of memory on each device, of which {gibibytes(memory.weightsBytes)}{" "}
+      are weights.
+      {memory.deviceBytes !== null && ` A device has ${gibibytes(memory.deviceBytes)}.`}
+    </p>
   );
 }
 

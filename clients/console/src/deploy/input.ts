@@ -1,7 +1,8 @@
 // Turns the fields of a form into the API's inputs.
 import { InputError } from "../api/errors";
 import type { CreateDeploymentInput } from "../api/generated";
-import type { Values } from "../ui/Form";
+import { readPrice } from "../models/Price";
+import type { Values } from "../ui/Values";
 
 /** Each field of the deploy form, by its path in CreateDeploymentInput. */
 export const paths = {
@@ -15,11 +16,14 @@ export const paths = {
   variables: "initialRevision.modelRuntimeConfig.environ",
   group: "initialRevision.resourceConfig.resourceGroup",
   gpus: "initialRevision.resourceConfig.resourceSlots",
+  commands: "initialRevision.modelDefinition",
+  image: "initialRevision.image",
   name: "metadata.name",
   project: "metadata.projectId",
   tags: "metadata.tags",
   replicas: "replicaCount",
   public: "networkAccess.openToPublic",
+  shared: "networkAccess.sharedWith",
 } as const;
 
 /** Returns undefined until the form says what to run. */
@@ -28,6 +32,7 @@ export function readDeployment(form: Values): CreateDeploymentInput | undefined 
   const fallbackName = model ? nameOf(model) : (preset ?? engine);
   if (!fallbackName) return undefined;
   const [group, gpus] = [form.text(paths.group), form.number(paths.gpus)];
+  const [commands, image] = [form.list(paths.commands), form.text(paths.image)];
   const entries = readVariables(form, paths.variables);
 
   return prune<CreateDeploymentInput>({
@@ -37,11 +42,14 @@ export function readDeployment(form: Values): CreateDeploymentInput | undefined 
       tags: form.list(paths.tags, /,/),
     },
     replicaCount: form.number(paths.replicas),
-    networkAccess: { openToPublic: form.has(paths.public) || undefined },
+    networkAccess: { openToPublic: form.has(paths.public) || undefined, sharedWith: form.list(paths.shared, /,/) },
+    price: readPrice(form, "price"),
     initialRevision: {
       model,
       modelVersion: form.text(paths.version),
       revisionPresetId: preset,
+      image: image ? { reference: image } : undefined,
+      modelDefinition: commands && { models: [{ service: { commands } }] },
       modelRuntimeConfig: {
         runtimeVariantId: engine,
         maxModelLen: form.number(paths.context),

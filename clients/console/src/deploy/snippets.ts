@@ -49,6 +49,8 @@ function python({ metadata, initialRevision: revision, ...input }: CreateDeploym
     model_version: plain(revision?.modelVersion),
     preset: plain(revision?.revisionPresetId),
     engine: plain(runtime?.runtimeVariantId),
+    image: plain(revision?.image?.reference),
+    commands: plain(revision?.modelDefinition?.models?.[0]?.service?.commands),
     replicas: plain(input.replicaCount),
     cloud: plain(resources?.resourceGroup?.name),
     resources: dict(resources?.resourceSlots?.entries.map((slot) => [slot.resourceType, slot.quantity])),
@@ -58,9 +60,15 @@ function python({ metadata, initialRevision: revision, ...input }: CreateDeploym
     env: dict(runtime?.environ?.entries.map((variable) => [variable.name, variable.value])),
     tags: plain(metadata.tags),
     public: input.networkAccess?.openToPublic ? "True" : undefined,
+    shared_with: plain(input.networkAccess?.sharedWith),
+    price: input.price
+      ? `Price(${given(input.price)
+          .map(([name, value]) => `${name.replace("I", "_i")}=${quote(value)}`)
+          .join(", ")})`
+      : undefined,
     acknowledged_warnings: plain(input.acknowledgedWarnings),
   };
-  return `from infergate import Deployment
+  return `from infergate import Deployment${input.price ? ", Price" : ""}
 
 deployment = Deployment(${quote(metadata.name)}${metadata.projectId ? `, project=${quote(metadata.projectId)}` : ""})
 deployment.start(

@@ -1,5 +1,6 @@
 import { useMutation } from "@apollo/client/react";
 import { useLocation } from "wouter";
+import { WarningError } from "../api/errors";
 import {
   DeleteDocument,
   RestartDocument,
@@ -46,7 +47,7 @@ export function Actions({ deployment }: DeploymentProps) {
         label="Delete"
         title={`Delete ${name}?`}
         danger
-        onConfirm={() => remove().then(() => navigate("/"))}
+        onConfirm={() => remove().then(() => navigate("/deployments"))}
       >
         <p>Its replicas drain and stop, its access tokens are revoked, and its name is freed. This cannot be undone.</p>
       </DialogButton>
@@ -54,18 +55,22 @@ export function Actions({ deployment }: DeploymentProps) {
   );
 }
 
-function Scale({ deployment: { id, name, replicaCount, prefillReplicaCount } }: DeploymentProps) {
+function Scale({ deployment: { id, name, replicaCount, prefillReplicaCount, rollout } }: DeploymentProps) {
   const [scale] = useMutation(ScaleDocument);
   return (
     <DialogButton
       label="Scale"
       title={`Scale ${name}`}
-      onConfirm={async (form) => {
+      onConfirm={async (form, seen) => {
         const input = {
           id,
           replicas: form.number("replicas") ?? replicaCount,
           prefillReplicas: form.number("prefillReplicas"),
         };
+        if (input.replicas === 0 && rollout?.from && !rollout.endedAt && seen.length === 0) {
+          const message = `With no replica, the rollout ends at once: revision ${rollout.to?.revisionNumber} becomes the current one, untried. To keep it from that, abort the rollout first, or use Stop.`;
+          throw new WarningError({ code: "ENDS_ROLLOUT", message });
+        }
         toastWarnings((await scale({ variables: { input } })).data?.scaleDeployment);
       }}
     >

@@ -1,58 +1,62 @@
-import { useSearchParams } from "wouter";
-import { EventsDocument } from "../api/generated";
+import { type DeploymentEventFilter, EventsDocument } from "../api/generated";
 import { useLiveQuery } from "../api/live";
-import { Checkbox } from "../ui/Form";
-import { ErrorNotice } from "../ui/Notice";
-import { Pager, usePage, useSetParam } from "../ui/Pager";
+import { Search, Select, Toggle, useParam, useSearchText } from "../ui/Filters";
+import { usePage } from "../ui/Pager";
+import { List } from "../ui/Table";
 import { Time } from "../ui/Time";
+import { plain } from "../ui/wording";
 import type { DeploymentProps } from "./state";
 
+const byPeople = { actor: { notEquals: "" } };
+
 export function Events({ deployment: { id } }: DeploymentProps) {
-  const warnings = useSearchParams()[0].has("warnings");
-  const setParam = useSetParam({ replace: true });
-  const { data, error } = useLiveQuery(EventsDocument, { id, warning: warnings || undefined, ...usePage() }, id);
-  const events = data?.deploymentEvents;
+  const [search, by, warnings] = [useSearchText(), useParam("by"), useParam("warnings")];
+  const filter: DeploymentEventFilter = {
+    deploymentId: id,
+    warning: warnings ? true : undefined,
+    OR: search ? [{ reason: { iContains: search.replaceAll(" ", "") } }, { actor: { iContains: search } }] : undefined,
+    AND: by === "people" ? [byPeople] : undefined,
+    NOT: by === "controller" ? [byPeople] : undefined,
+  };
+  const { data, error } = useLiveQuery(EventsDocument, { filter, ...usePage() }, id);
   return (
     <>
-      <Checkbox
-        label="Show warnings only"
-        checked={warnings}
-        onChange={() => setParam("warnings", warnings ? null : "1")}
+      <search className="filters">
+        <Search placeholder="Search kinds of event, and people" />
+        <Select
+          label="By"
+          name="by"
+          options={[
+            ["", "By anyone"],
+            ["people", "By people"],
+            ["controller", "By the controller"],
+          ]}
+        />
+        <Toggle label="Show warnings only" name="warnings" />
+      </search>
+      <List
+        connection={data?.deploymentEvents}
+        error={error}
+        noun="event"
+        empty="There is nothing to show."
+        columns={[
+          [
+            "Event",
+            ({ warning, reason, count, message }) => (
+              <>
+                <span className={warning ? "name warn" : "name"}>
+                  {warning && "Warning: "}
+                  {reason.replace(/(?<=[a-z])[A-Z]/g, (letter) => ` ${letter.toLowerCase()}`)}
+                  {count > 1 && ` × ${count}`}
+                </span>
+                <small className="message muted">{plain(message)}</small>
+              </>
+            ),
+          ],
+          ["By", (event) => event.actor ?? "Controller"],
+          ["When", (event) => <Time value={event.createdAt} />],
+        ]}
       />
-      <ErrorNotice error={error} />
-      {events?.totalCount === 0 && <p className="card empty muted">There is nothing to show.</p>}
-      {events && events.totalCount > 0 && (
-        <table className="card">
-          <thead>
-            <tr>
-              <th>Event</th>
-              <th>By</th>
-              <th>When</th>
-            </tr>
-          </thead>
-          <tbody>
-            {events.nodes.map((event) => (
-              <tr key={event.id}>
-                <td className="lead">
-                  <span className={event.warning ? "name warn" : "name"}>
-                    {event.warning && "Warning: "}
-                    {event.reason}
-                    {event.count > 1 && ` × ${event.count}`}
-                  </span>
-                  <small className="message muted">{event.message}</small>
-                </td>
-                <td data-label="By" className="muted">
-                  {event.actor ?? "Controller"}
-                </td>
-                <td data-label="When" className="muted">
-                  <Time value={event.createdAt} />
-                </td>
-              </tr>
-            ))}
-          </tbody>
-        </table>
-      )}
-      <Pager connection={events} noun="event" />
     </>
   );
 }

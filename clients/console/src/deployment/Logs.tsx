@@ -14,6 +14,8 @@ const colours = /\x1b\[[\d;]*[A-Za-z]/g;
 
 interface Line {
   number: number;
+  /** Its exact time and its text, by which a line that comes again is known. */
+  key: string;
   time: string;
   text: string;
 }
@@ -23,14 +25,14 @@ function useLogs(id: string, run: string) {
   const client = useApolloClient();
   const online = useReactiveVar(onlineVar);
   const [lines, setLines] = useState<Line[]>([]);
+  const kept = useRef<Line[]>([]);
   const [state, setState] = useState<{ ended?: boolean; error?: unknown }>({});
 
   // biome-ignore lint/correctness/useExhaustiveDependencies: `run` is there to begin anew
   useEffect(() => {
     if (!online) return;
-    // Every stream begins with the latest lines, so it replaces those of the one before.
-    let kept: Line[] = [];
-    let number = 0;
+    // Every stream begins with the latest lines, which an earlier one may have brought. Those of an earlier run stay.
+    const known = new Set(kept.current.map(({ key }) => key));
     setState({});
     const subscription = client
       .subscribe({ query: LogsDocument, variables: { id }, fetchPolicy: "no-cache" })
@@ -44,10 +46,12 @@ function useLogs(id: string, run: string) {
             if (error) setState({ error });
             if (!data) continue;
             const { time, text } = data.replicaLogs;
-            kept.push({ number: number++, time: clock.format(new Date(time)), text: text.replace(colours, "") });
+            const [key, number] = [time + text, (kept.current.at(-1)?.number ?? 0) + 1];
+            if (!known.has(key))
+              kept.current.push({ number, key, time: clock.format(new Date(time)), text: text.replace(colours, "") });
           }
-          kept = kept.slice(-keptLines);
-          setLines([...kept]);
+          kept.current = kept.current.slice(-keptLines);
+          setLines([...kept.current]);
         },
         complete: () => setState((state) => ({ ...state, ended: true })),
       });

@@ -5,10 +5,12 @@ import { AddRevisionDocument, type CreateRevisionInput, RevisionSpecDocument } f
 import { useViewer } from "../api/viewer";
 import { readVariables } from "../deploy/input";
 import { Dialog } from "../ui/Dialog";
-import { Field, type Values } from "../ui/Form";
+import { Field, Version } from "../ui/Form";
 import { toastWarnings } from "../ui/Notice";
+import type { Values } from "../ui/Values";
 import { describeStrategy } from "./Strategy";
 import type { DeploymentProps } from "./state";
+import { useUpdate } from "./useUpdate";
 
 interface Base {
   id: string;
@@ -22,15 +24,20 @@ export function NewRevision({ deployment }: DeploymentProps) {
   const { data, previousData } = useQuery(RevisionSpecDocument, id ? { variables: { id } } : skipToken);
   const latest = (data ?? previousData)?.revision as Base | undefined;
   // The dialog keeps the base that it was opened with, whatever rolls out meanwhile.
-  const [base, setBase] = useState<Base>();
+  const [base, setBase] = useState<Base & { version: number }>();
   const [add] = useMutation(AddRevisionDocument);
+  const update = useUpdate(deployment);
 
   const templated = [latest?.spec, latest?.spec.prefill].some((spec) => spec?.podTemplate || spec?.workerPodTemplate);
   if (!latest || !canWriteRevision(deployment.resourceGroup) || (templated && !isAdmin)) return null;
 
   return (
     <>
-      <button type="button" onClick={() => setBase(latest)}>
+      <button
+        type="button"
+        onClick={() => data && setBase({ ...latest, version: deployment.version })}
+        aria-disabled={!data}
+      >
         New revision
       </button>
       {base && (
@@ -39,10 +46,13 @@ export function NewRevision({ deployment }: DeploymentProps) {
           confirm="Roll out"
           onClose={() => setBase(undefined)}
           onConfirm={async (form, acknowledgedWarnings) => {
+            const revision = readChanges(form, base.spec);
+            // An update builds on the latest revision, which is missing once a first one has been aborted.
+            if (deployment.latestRevision) return update(form, { revision }, acknowledgedWarnings);
             const input = {
               deploymentId: deployment.id,
               baseRevisionId: base.id,
-              revision: readChanges(form, base.spec),
+              revision,
               options: { autoActivate: true },
               acknowledgedWarnings,
             };
@@ -50,6 +60,7 @@ export function NewRevision({ deployment }: DeploymentProps) {
           }}
         >
           <p className="muted">It keeps all that you leave as it is. {describeStrategy(deployment.policy)}</p>
+          <Version of={base} />
           <Field label="Model" name="revision.model" defaultValue={base.spec.model ?? ""} />
           <Field
             label="Model version"
@@ -88,13 +99,16 @@ const plainVariables = (spec: CreateRevisionInput) =>
   spec.modelRuntimeConfig?.environ?.entries.filter(({ value }) => typeof value === "string" && !/[\r\n]/.test(value)) ??
   [];
 
+/** Blank lines, and spaces around a line, are no change. */
+const tidy = (text: string) => text.trim().replace(/\s*\n\s*/g, "\n");
+
 /** Returns the layer to put over the base: what differs, and in `unset` what was emptied. */
 function readChanges(form: Values, base: CreateRevisionInput): CreateRevisionInput {
   const unset: string[] = [];
   const differs = (path: string, before: string | null | undefined) => {
-    const now = String(form.get(`revision.${path}`));
-    if (before && !now.trim()) unset.push(path);
-    return now !== (before ?? "");
+    const now = tidy(String(form.get(`revision.${path}`)));
+    if (before && !now) unset.push(path);
+    return now !== tidy(before ?? "");
   };
   const model = differs("model", base.model) ? form.text("revision.model") : undefined;
   const modelVersion = differs("modelVersion", base.modelVersion) ? form.text("revision.modelVersion") : undefined;

@@ -5,6 +5,7 @@ import { Time } from "../ui/Time";
 import { Rollout } from "./Rollout";
 import type { DeploymentProps } from "./state";
 import { Traffic } from "./Traffic";
+import { Trial } from "./Trial";
 
 export function Overview({ deployment }: DeploymentProps) {
   const { latestRevision: revision, networkAccess, components } = deployment;
@@ -33,6 +34,7 @@ export function Overview({ deployment }: DeploymentProps) {
   return (
     <>
       <Rollout deployment={deployment} />
+      <Trial deployment={deployment} />
       <Traffic deployment={deployment} />
       <div className="columns">
         <section className="card">

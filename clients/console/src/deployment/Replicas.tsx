@@ -1,8 +1,8 @@
-import { useMutation } from "@apollo/client/react";
+import { useLazyQuery, useMutation } from "@apollo/client/react";
 import { useState } from "react";
-import { useSearchParams } from "wouter";
 import { readError } from "../api/errors";
 import {
+  LastRunDocument,
   ReplaceReplicaDocument,
   type ReplicaRowFragment,
   ReplicasDocument,
@@ -12,12 +12,15 @@ import {
 import { useLiveQuery } from "../api/live";
 import { useViewer } from "../api/viewer";
 import { Badge } from "../ui/Badge";
+import { Code } from "../ui/Code";
 import { Dialog, DialogButton } from "../ui/Dialog";
-import { Checkbox } from "../ui/Form";
+import { Toggle, useParam } from "../ui/Filters";
 import { percent, plural, words } from "../ui/format";
 import { ErrorNotice, toast } from "../ui/Notice";
-import { Pager, usePage, useSetParam } from "../ui/Pager";
+import { usePage } from "../ui/Pager";
+import { Lead, List } from "../ui/Table";
 import { Time } from "../ui/Time";
+import { plain } from "../ui/wording";
 import { Logs } from "./Logs";
 import { type DeploymentProps, replicaState, useRights } from "./state";
 
@@ -25,8 +28,7 @@ export function Replicas({ deployment }: DeploymentProps) {
   const { id } = deployment;
   const { canWrite } = useViewer();
   const may = useRights(deployment);
-  const ended = useSearchParams()[0].has("ended");
-  const setParam = useSetParam({ replace: true });
+  const ended = Boolean(useParam("ended"));
   const { data, error } = useLiveQuery(ReplicasDocument, { id, ended, ...usePage() }, id);
   // The logs stay when their replica ends and leaves the list, which is when they are wanted most.
   const [chosen, setChosen] = useState<ReplicaRowFragment>();
@@ -34,81 +36,81 @@ export function Replicas({ deployment }: DeploymentProps) {
 
   return (
     <>
-      <Checkbox
-        label="Show those that have ended"
-        checked={ended}
-        onChange={() => setParam("ended", ended ? null : "1")}
+      <Toggle label="Show those that have ended" name="ended" />
+      <List
+        connection={data?.replicas}
+        error={error}
+        noun="replica"
+        empty="No replica runs."
+        columns={[
+          [
+            "Replica",
+            (r) => (
+              <Lead name={r.name} about={describe(r)}>
+                {r.statusMessage && (
+                  <small className={`message ${replicaState(r).tone}`}>{plain(r.statusMessage)}</small>
+                )}
+                {canWrite && r.restartCount > 0 && <LastRun key={r.restartCount} id={r.id} />}
+              </Lead>
+            ),
+          ],
+          ["State", (r) => <Badge tone={replicaState(r).tone}>{replicaState(r).label}</Badge>],
+          [
+            "Traffic",
+            (r) => (
+              <span className="actions">
+                {may.change && isLive(r) && <TrafficSwitch replica={r} />}
+                {percent(r.trafficRatio)}
+              </span>
+            ),
+          ],
+          ["Started", (r) => <Time value={r.createdAt} />],
+          [
+            "",
+            (r) => (
+              <>
+                {canWrite && (
+                  <button
+                    type="button"
+                    aria-pressed={r.id === chosen?.id}
+                    onClick={() => setChosen(r.id === chosen?.id ? undefined : r)}
+                  >
+                    Logs
+                  </button>
+                )}
+                {may.roll && isLive(r) && <Replace replica={r} />}
+              </>
+            ),
+          ],
+        ]}
       />
-      <ErrorNotice error={error} />
-      {data?.replicas.totalCount === 0 && <p className="card empty muted">No replica runs.</p>}
-      {data && data.replicas.totalCount > 0 && (
-        <table className="card">
-          <thead>
-            <tr>
-              <th>Replica</th>
-              <th>State</th>
-              <th>Traffic</th>
-              <th>Started</th>
-              <th aria-label="Actions" />
-            </tr>
-          </thead>
-          <tbody>
-            {data.replicas.nodes.map((replica) => {
-              const { label, tone } = replicaState(replica);
-              const live = !replica.terminatedAt && replica.status !== "TERMINATING";
-              return (
-                <tr key={replica.id}>
-                  <td className="lead">
-                    <span className="name">{replica.name}</span>
-                    <small className="muted">{describe(replica)}</small>
-                    {replica.statusMessage && <small className={`message ${tone}`}>{replica.statusMessage}</small>}
-                  </td>
-                  <td data-label="State">
-                    <Badge tone={tone}>{label}</Badge>
-                  </td>
-                  <td data-label="Traffic">
-                    <span className="actions">
-                      {may.change && live && <TrafficSwitch replica={replica} />}
-                      {percent(replica.trafficRatio)}
-                    </span>
-                  </td>
-                  <td data-label="Started" className="muted">
-                    <Time value={replica.createdAt} />
-                  </td>
-                  <td>
-                    <div className="actions">
-                      {canWrite && (
-                        <button
-                          type="button"
-                          aria-pressed={replica.id === chosen?.id}
-                          onClick={() => setChosen(replica.id === chosen?.id ? undefined : replica)}
-                        >
-                          Logs
-                        </button>
-                      )}
-                      {may.roll && live && <Replace replica={replica} />}
-                    </div>
-                  </td>
-                </tr>
-              );
-            })}
-          </tbody>
-        </table>
-      )}
-      <Pager connection={data?.replicas} noun="replica" />
       {followed && <Logs key={followed.id} replica={followed} />}
     </>
   );
 }
 
-function describe({ revision, role, node, restartCount }: ReplicaRowFragment): string {
-  const parts = [
-    revision && `Revision ${revision.revisionNumber}`,
-    role !== "AGGREGATE" && words(role),
-    node,
-    restartCount && plural(restartCount, "restart"),
-  ];
-  return parts.filter(Boolean).join(" · ");
+const isLive = ({ terminatedAt, status }: ReplicaRowFragment) => !terminatedAt && status !== "TERMINATING";
+
+const describe = ({ revision, role, node, restartCount }: ReplicaRowFragment) => [
+  revision && `Revision ${revision.revisionNumber}`,
+  role !== "AGGREGATE" && words(role),
+  node,
+  restartCount && plural(restartCount, "restart"),
+];
+
+function LastRun({ id }: { id: string }) {
+  const [load, { data, error }] = useLazyQuery(LastRunDocument, {
+    fetchPolicy: "no-cache",
+    nextFetchPolicy: "no-cache",
+    errorPolicy: "all",
+  });
+  return (
+    <details onToggle={(event) => event.newState === "open" && load({ variables: { id } })}>
+      <summary>Why it restarted</summary>
+      <ErrorNotice error={error} />
+      {data && <Code>{data.replica?.logs || "It printed nothing. The deployment's events have its exit code."}</Code>}
+    </details>
+  );
 }
 
 function TrafficSwitch({ replica }: { replica: ReplicaRowFragment }) {

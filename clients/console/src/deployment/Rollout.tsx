@@ -2,7 +2,6 @@ import { useMutation } from "@apollo/client/react";
 import { Link } from "wouter";
 import {
   AbortDocument,
-  ActivateRevisionDocument,
   type DeploymentFragment,
   PromoteDocument,
   type ReplicaFragment,
@@ -12,10 +11,12 @@ import {
 import { Badge, type Tone } from "../ui/Badge";
 import { ActionButton, DialogButton } from "../ui/Dialog";
 import { percent, sum, words } from "../ui/format";
-import { toastWarnings } from "../ui/Notice";
 import { Time } from "../ui/Time";
-import { describeStrategy, Strategy, strategyNames } from "./Strategy";
-import { type DeploymentProps, isTroubled, replicaState, useRights } from "./state";
+import { plain } from "../ui/wording";
+import { Activate } from "./Activate";
+import { Strategy, strategyNames } from "./Strategy";
+import { type DeploymentProps, isStopped, isTroubled, replicaState, useRights } from "./state";
+import { Comparison } from "./Trial";
 
 const phaseTones: Record<RolloutPhase, Tone> = {
   PROGRESSING: "busy",
@@ -59,6 +60,11 @@ function lanesOf({ replicas, rollout, currentRevision, latestRevision }: Deploym
 
 const nameOf = ({ number }: Lane) => (number === undefined ? "Other replicas" : `Revision ${number}`);
 
+function describeStep(step: number, steps: number): string {
+  if (step === 0) return "It is at its trial, and gets no live request.";
+  return `This is step ${step} of ${steps}.${step === steps ? " After it, the new revision gets all requests." : ""}`;
+}
+
 export function Rollout({ deployment }: DeploymentProps) {
   const { rollout, replicas } = deployment;
   const lanes = lanesOf(deployment);
@@ -71,7 +77,11 @@ export function Rollout({ deployment }: DeploymentProps) {
           <h2>Rollout</h2>
           {rollout && (
             <>
-              <Badge tone={phaseTones[rollout.phase]}>{words(rollout.phase)}</Badge>
+              {isStopped(deployment) && !rollout.endedAt ? (
+                <Badge>Paused</Badge>
+              ) : (
+                <Badge tone={phaseTones[rollout.phase]}>{words(rollout.phase)}</Badge>
+              )}
               <span className="muted">
                 {strategyNames[rollout.strategy]} · <Time value={rollout.endedAt ?? rollout.startedAt} />
               </span>
@@ -80,7 +90,8 @@ export function Rollout({ deployment }: DeploymentProps) {
         </div>
         <Steering deployment={deployment} />
       </header>
-      {message && !isTroubled(deployment) && <p className="message">{message}</p>}
+      {message && !isTroubled(deployment) && <p className="message">{plain(message)}</p>}
+      {rollout && !rollout.endedAt && rollout.step !== null && <p>{describeStep(rollout.step, rollout.stepCount)}</p>}
       <ul className="split" aria-label="Traffic">
         {serving.map((lane) => (
           <li key={nameOf(lane)} className={lane.incoming ? "incoming" : undefined} style={{ flexGrow: lane.share }}>
@@ -95,6 +106,14 @@ export function Rollout({ deployment }: DeploymentProps) {
       {lanes.map((lane) => (
         <LaneRow key={nameOf(lane)} lane={lane} href={`/deployments/${deployment.id}/replicas`} />
       ))}
+      {rollout?.fromFigures && rollout.toFigures && rollout.fromFigures.requests + rollout.toFigures.requests > 0 && (
+        <Comparison
+          caption="Live requests in this rollout"
+          rollout={rollout}
+          from={rollout.fromFigures}
+          to={rollout.toFigures}
+        />
+      )}
       {replicas.totalCount > replicas.nodes.length && (
         <small className="muted">
           The picture is of the oldest {replicas.nodes.length} of {replicas.totalCount} replicas.
@@ -109,6 +128,7 @@ function LaneRow({ lane, href }: { lane: Lane; href: string }) {
   const tally = [...new Set(states.map(({ label }) => label))].map(
     (label) => `${states.filter((state) => state.label === label).length} ${label.toLowerCase()}`,
   );
+  const starting = states.find(({ label, statusMessage }) => label === "Starting" && statusMessage)?.statusMessage;
   const { model, modelVersion, runtimeVariant } = lane.revision ?? {};
   return (
     <div className={lane.incoming ? "lane incoming" : "lane"}>
@@ -126,6 +146,7 @@ function LaneRow({ lane, href }: { lane: Lane; href: string }) {
       <Link href={href} className="muted">
         {tally.join(", ") || "No replicas"}
       </Link>
+      {starting && <small className="note clipped muted">{plain(starting)}</small>}
     </div>
   );
 }
@@ -133,10 +154,13 @@ function LaneRow({ lane, href }: { lane: Lane; href: string }) {
 function Steering({ deployment }: DeploymentProps) {
   const { id, rollout, currentRevision } = deployment;
   const may = useRights(deployment);
-  const [promote] = useMutation(PromoteDocument, { variables: { id } });
+  const [promote] = useMutation(PromoteDocument, { variables: { id, step: rollout?.step } });
   const [abort] = useMutation(AbortDocument, { variables: { id } });
   if (!may.roll) return null;
   const underWay = rollout?.phase === "PROGRESSING" || rollout?.phase === "AWAITING_PROMOTION";
+  const held =
+    rollout?.phase === "PROGRESSING" && rollout.step && deployment.policy.canary?.steps[rollout.step - 1]?.holdSeconds;
+  const promotable = rollout?.phase === "AWAITING_PROMOTION" || Boolean(held);
   const previous = rollout?.phase === "SUCCEEDED" && rollout.from?.id !== currentRevision?.id && rollout.from;
   return (
     <div className="actions">
@@ -147,25 +171,7 @@ function Steering({ deployment }: DeploymentProps) {
           <p>All traffic returns to revision {currentRevision.revisionNumber}, and the new replicas drain and stop.</p>
         </DialogButton>
       )}
-      {rollout?.phase === "AWAITING_PROMOTION" && <ActionButton label="Promote" action={() => promote()} />}
+      {promotable && !isStopped(deployment) && <ActionButton label="Promote" action={() => promote()} />}
     </div>
-  );
-}
-
-/** Rolls out a stored revision, which is a rollback if it is an earlier one. */
-export function Activate({ deployment, revision }: DeploymentProps & { revision: RevisionFragment }) {
-  const [activate] = useMutation(ActivateRevisionDocument, {
-    variables: { input: { deploymentId: deployment.id, revisionId: revision.id } },
-  });
-  const number = revision.revisionNumber;
-  const earlier = number < (deployment.latestRevision?.revisionNumber ?? 0);
-  return (
-    <DialogButton
-      label={earlier ? "Roll back" : "Roll out"}
-      title={earlier ? `Roll back to revision ${number}?` : `Roll out revision ${number}?`}
-      onConfirm={async () => toastWarnings((await activate()).data?.activateRevision)}
-    >
-      <p>It goes by the deployment's strategy. {describeStrategy(deployment.policy)}</p>
-    </DialogButton>
   );
 }

@@ -11,9 +11,12 @@ import { useLiveQuery } from "../api/live";
 import { useViewer } from "../api/viewer";
 import { Choice } from "../ui/Choice";
 import { DialogButton } from "../ui/Dialog";
-import { Checkbox, Field, type Values } from "../ui/Form";
-import { ErrorNotice } from "../ui/Notice";
-import { Pager, usePage } from "../ui/Pager";
+import { Checkbox, Field } from "../ui/Form";
+import { span } from "../ui/format";
+import { toastWarnings } from "../ui/Notice";
+import { usePage } from "../ui/Pager";
+import { Lead, List } from "../ui/Table";
+import type { Values } from "../ui/Values";
 import { type DeploymentProps, useRights } from "./state";
 
 const sources: Record<AutoScalingMetricSource, { label: string; metrics: string[] }> = {
@@ -33,7 +36,6 @@ export function Rules({ deployment }: DeploymentProps) {
   const { data, error } = useLiveQuery(RulesDocument, { id, ...usePage() }, id);
   const [create] = useMutation(CreateRuleDocument);
   const [remove] = useMutation(DeleteRuleDocument);
-  const rules = data?.autoScalingRules;
   return (
     <>
       <header>
@@ -43,55 +45,45 @@ export function Rules({ deployment }: DeploymentProps) {
             label="Add a rule"
             title="Add a scaling rule"
             confirm="Add"
-            onConfirm={(form) => create({ variables: { input: { deploymentId: id, ...readRule(form) } } })}
+            onConfirm={async (form) =>
+              toastWarnings(
+                (await create({ variables: { input: { deploymentId: id, ...readRule(form) } } })).data
+                  ?.createAutoScalingRule,
+              )
+            }
           >
             <RuleFields prometheus={isAdmin} prefill={deployment.prefillReplicaCount !== null} />
           </DialogButton>
         )}
       </header>
-      <ErrorNotice error={error} />
-      {rules?.totalCount === 0 && (
-        <p className="card empty muted">Without a rule, the replica count does not follow the load.</p>
-      )}
-      {rules && rules.totalCount > 0 && (
-        <table className="card">
-          <thead>
-            <tr>
-              <th>Metric</th>
-              <th>Rule</th>
-              <th>Last read</th>
-              <th aria-label="Actions" />
-            </tr>
-          </thead>
-          <tbody>
-            {rules.nodes.map((rule) => (
-              <tr key={rule.id}>
-                <td className="lead">
-                  <span className="name">{rule.metricName}</span>
-                  <small className="muted">{rule.statusMessage ?? sources[rule.metricSource]?.label}</small>
-                </td>
-                <td data-label="Rule">{describe(rule)}</td>
-                <td data-label="Last read">
-                  {rule.currentValue === null ? "–" : +Number(rule.currentValue).toPrecision(3)}
-                </td>
-                <td>
-                  {may.change && (
-                    <DialogButton
-                      label="Remove"
-                      title="Remove this rule?"
-                      danger
-                      onConfirm={() => remove({ variables: { id: rule.id } })}
-                    >
-                      <p>The replica count stops following {rule.metricName}.</p>
-                    </DialogButton>
-                  )}
-                </td>
-              </tr>
-            ))}
-          </tbody>
-        </table>
-      )}
-      <Pager connection={rules} noun="rule" />
+      <List
+        connection={data?.autoScalingRules}
+        error={error}
+        noun="rule"
+        empty="Without a rule, the replica count does not follow the load."
+        columns={[
+          [
+            "Metric",
+            (rule) => <Lead name={rule.metricName} about={[rule.statusMessage ?? sources[rule.metricSource]?.label]} />,
+          ],
+          ["Rule", describe],
+          ["Last read", (rule) => (rule.currentValue === null ? "–" : +Number(rule.currentValue).toPrecision(3))],
+          [
+            "",
+            (rule) =>
+              may.change && (
+                <DialogButton
+                  label="Remove"
+                  title="Remove this rule?"
+                  danger
+                  onConfirm={() => remove({ variables: { id: rule.id } })}
+                >
+                  <p>The replica count stops following {rule.metricName}.</p>
+                </DialogButton>
+              ),
+          ],
+        ]}
+      />
     </>
   );
 }
@@ -101,7 +93,7 @@ function describe(rule: RuleFragment): string {
     rule.target !== null && `Hold at ${rule.target}`,
     rule.maxThreshold !== null && `+${rule.stepSize} above ${rule.maxThreshold}`,
     rule.minThreshold !== null && `−${rule.stepSize} below ${rule.minThreshold}`,
-    `over ${rule.timeWindow} s`,
+    `over ${span(rule.timeWindow)}`,
     rule.minReplicas !== null && `at least ${rule.minReplicas}`,
     rule.maxReplicas !== null && `at most ${rule.maxReplicas}`,
     rule.prefill && "prefill",

@@ -1,15 +1,12 @@
-import { useMutation } from "@apollo/client/react";
 import { useState } from "react";
-import {
-  type DeploymentStrategyType,
-  type PolicyFragment,
-  SetPolicyDocument,
-  type UpsertDeploymentPolicyInput,
-} from "../api/generated";
+import type { DeploymentStrategyInput, DeploymentStrategyType, PolicyFragment, TrialSource } from "../api/generated";
 import { DialogButton } from "../ui/Dialog";
-import { Field, type Values } from "../ui/Form";
-import { percent } from "../ui/format";
+import { Field, Version } from "../ui/Form";
+import { inPercent, percent } from "../ui/format";
+import { Rows } from "../ui/Rows";
+import type { Values } from "../ui/Values";
 import type { DeploymentProps } from "./state";
+import { useUpdate } from "./useUpdate";
 
 export const strategyNames: Record<DeploymentStrategyType, string> = {
   ROLLING: "Rolling update",
@@ -17,43 +14,44 @@ export const strategyNames: Record<DeploymentStrategyType, string> = {
   CANARY: "Canary",
 };
 
-export function describeStrategy({ canary, blueGreen }: PolicyFragment): string {
+export function describeStrategy({ canary, blueGreen, trial }: PolicyFragment): string {
+  const subject = trial ? "After its trial, a new revision" : "A new revision";
   if (canary)
-    return `A new revision gets ${canary.steps.map((step) => percent(step.trafficRatio)).join(", then ")} of the requests, then all.`;
+    return `${subject} gets ${canary.steps.map((step) => percent(step.trafficRatio)).join(", then ")} of the requests, then all.`;
   if (blueGreen)
-    return `A new revision starts in full, and takes over when it is ${blueGreen.autoPromote ? "healthy" : "promoted"}.`;
-  return "A new revision replaces the replicas a few at a time.";
+    return `${subject} starts in full, and takes over when it is ${blueGreen.autoPromote ? "healthy" : "promoted"}.`;
+  return `${subject} replaces the replicas a few at a time.`;
 }
 
-export function Strategy({ deployment: { id, policy } }: DeploymentProps) {
-  const [setPolicy] = useMutation(SetPolicyDocument);
+export function Strategy({ deployment }: DeploymentProps) {
+  const update = useUpdate(deployment);
+  const { policy } = deployment;
   return (
     <DialogButton
       label="Strategy"
       title="How revisions roll out"
       confirm="Save"
-      onConfirm={(form) =>
-        setPolicy({ variables: { input: { deploymentId: id, ...kept(policy), ...readStrategy(form) } } })
-      }
+      onConfirm={(form, seen) => update(form, { defaultDeploymentStrategy: readStrategy(form, policy) }, seen)}
     >
+      <Version of={deployment} />
       <StrategyFields policy={policy} />
+      <CheckFields policy={policy} />
     </DialogButton>
   );
 }
 
-const ratioField = (step: number) => `canary.steps[${step}].trafficRatio`;
-const holdField = (step: number) => `canary.steps[${step}].holdSeconds`;
+const at = (path: string) => `defaultDeploymentStrategy.${path}`;
+const percentage = { type: "number", min: 0, max: 100, step: "any" };
 
 function StrategyFields({ policy }: { policy: PolicyFragment }) {
   const [strategy, setStrategy] = useState(policy.strategy);
   const steps = policy.canary?.steps ?? [{ trafficRatio: 0.1, holdSeconds: null }];
-  const [count, setCount] = useState(steps.length);
   return (
     <>
       <Field
         as="select"
         label="Strategy"
-        name="strategy"
+        name={at("type")}
         value={strategy}
         onChange={(event) => setStrategy(event.target.value as DeploymentStrategyType)}
       >
@@ -66,76 +64,120 @@ function StrategyFields({ policy }: { policy: PolicyFragment }) {
       {strategy === "BLUE_GREEN" && (
         <Field
           label="Seconds until it takes over"
-          name="blueGreen.promoteDelaySeconds"
+          name={at("blueGreen.promoteDelaySeconds")}
           type="number"
           placeholder="When it is promoted"
           defaultValue={policy.blueGreen?.autoPromote ? policy.blueGreen.promoteDelaySeconds : ""}
         />
       )}
       {strategy === "CANARY" && (
-        <>
-          {[...Array(count).keys()].map((step) => (
-            <div key={step} className="fields">
+        <Rows noun="step" initial={steps.length} least={1}>
+          {(i) => (
+            <>
               <Field
-                label={`Step ${step + 1}: percent of requests`}
-                name={ratioField(step)}
-                type="number"
-                min={0}
-                max={100}
-                step="any"
-                defaultValue={steps[step] && +(steps[step].trafficRatio * 100).toPrecision(12)}
+                label={`Step ${i + 1}: percent of requests`}
+                name={at(`canary.steps[${i}].trafficRatio`)}
+                {...percentage}
+                defaultValue={inPercent(steps[i]?.trafficRatio)}
                 required
               />
               <Field
                 label="Seconds to hold it"
-                name={holdField(step)}
+                name={at(`canary.steps[${i}].holdSeconds`)}
                 type="number"
                 placeholder="Until it is promoted"
-                defaultValue={steps[step]?.holdSeconds ?? ""}
+                defaultValue={steps[i]?.holdSeconds ?? ""}
               />
-            </div>
-          ))}
-          <div className="actions">
-            <button type="button" onClick={() => setCount(count + 1)}>
-              Add a step
-            </button>
-            <button type="button" aria-disabled={count === 1} onClick={() => setCount(Math.max(1, count - 1))}>
-              Remove the last
-            </button>
-          </div>
-        </>
+            </>
+          )}
+        </Rows>
       )}
     </>
   );
 }
 
-function readStrategy(form: Values): Omit<UpsertDeploymentPolicyInput, "deploymentId"> {
-  const strategy = form.text("strategy") as DeploymentStrategyType;
-  const delay = form.number("blueGreen.promoteDelaySeconds");
-  const steps = [];
-  for (let step = 0; form.has(ratioField(step)); step++) {
-    steps.push({ trafficRatio: Number(form.get(ratioField(step))) / 100, holdSeconds: form.number(holdField(step)) });
-  }
-  return {
-    strategy,
-    blueGreen: delay === undefined ? undefined : { autoPromote: true, promoteDelaySeconds: delay },
-    canary: steps.length > 0 ? { steps } : undefined,
-  };
+function CheckFields({ policy: { trial, guard } }: { policy: PolicyFragment }) {
+  const [source, setSource] = useState<string>(trial?.source ?? "");
+  return (
+    <>
+      <Field
+        as="select"
+        label="Trial"
+        name={at("trial.source")}
+        hint="It compares a new revision's answers with the current one's, before any caller gets one."
+        value={source}
+        onChange={(event) => setSource(event.target.value)}
+      >
+        <option value="">None</option>
+        <option value="MIRROR">On copies of live requests</option>
+        <option value="CAPTURES">On captured requests</option>
+        {trial?.fileId && <option value="FILE">On its file of requests</option>}
+      </Field>
+      <div className="fields">
+        {source && (
+          <>
+            <Field
+              label="Requests to compare"
+              name={at("trial.requests")}
+              type="number"
+              placeholder="50"
+              defaultValue={trial?.requests}
+            />
+            <Field
+              label="Percent that must agree"
+              name={at("trial.minAgreement")}
+              {...percentage}
+              placeholder="80"
+              defaultValue={inPercent(trial?.minAgreement)}
+            />
+          </>
+        )}
+        <Field
+          label="Roll back above this percent of live errors"
+          name={at("guard.maxErrorRate")}
+          {...percentage}
+          placeholder="Never"
+          defaultValue={inPercent(guard?.maxErrorRate)}
+        />
+      </div>
+    </>
+  );
 }
 
-/** The mutation replaces the whole policy, so what the dialog has no fields for is sent back as it was. */
-function kept({ rollingUpdate, guard }: PolicyFragment): Partial<UpsertDeploymentPolicyInput> {
+/** The policy is replaced whole, so what the dialog has no fields for is sent back as it was. */
+function readStrategy(form: Values, { rollingUpdate, guard, trial }: PolicyFragment): DeploymentStrategyInput {
+  const delay = form.number(at("blueGreen.promoteDelaySeconds"));
+  const steps = form.rows(at("canary.steps")).map((step) => ({
+    trafficRatio: form.share(`${step}.trafficRatio`) ?? 0,
+    holdSeconds: form.number(`${step}.holdSeconds`),
+  }));
   const budget = ({ count, percent }: { count: number | null; percent: number | null }) =>
     count === null ? { percent: percent ?? 0 } : { count };
+  const source = form.text(at("trial.source")) as TrialSource | undefined;
+  const limits = {
+    maxErrorRate: form.share(at("guard.maxErrorRate")),
+    maxLatencyRatio: guard?.maxLatencyRatio,
+    maxTokenTimeRatio: guard?.maxTokenTimeRatio,
+  };
   return {
+    type: form.text(at("type")) as DeploymentStrategyType,
+    blueGreen: delay === undefined ? undefined : { autoPromote: true, promoteDelaySeconds: delay },
+    canary: steps.length > 0 ? { steps } : undefined,
     rollingUpdate: rollingUpdate && {
       maxSurge: budget(rollingUpdate.maxSurge),
       maxUnavailable: budget(rollingUpdate.maxUnavailable),
     },
-    guard: guard && {
-      maxErrorRate: guard.maxErrorRate,
-      maxLatencyRatio: guard.maxLatencyRatio,
-      minRequests: guard.minRequests,
+    guard: Object.values(limits).some((limit) => typeof limit === "number")
+      ? { ...limits, minRequests: guard?.minRequests }
+      : undefined,
+    trial: source && {
+      source,
+      fileId: source === "FILE" ? trial?.fileId : undefined,
+      requests: form.number(at("trial.requests")),
+      minAgreement: form.share(at("trial.minAgreement")),
+      timeoutSeconds: trial?.timeoutSeconds,
+      maxErrorRate: trial?.maxErrorRate,
+      maxLatencyRatio: trial?.maxLatencyRatio,
     },
   };
 }

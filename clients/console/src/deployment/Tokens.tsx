@@ -1,39 +1,39 @@
 import { useMutation } from "@apollo/client/react";
+import { useState } from "react";
+import { BudgetFields, readBudget, Spend } from "../access/Budget";
+import { describeRates, RateFields, readRates } from "../access/Rates";
 import { CreateTokenDocument, RevokeTokenDocument, TokensDocument } from "../api/generated";
-import { useLiveQuery, useMinute } from "../api/live";
-import { Badge } from "../ui/Badge";
-import { Code } from "../ui/Code";
+import { useLiveQuery } from "../api/live";
 import { DialogButton } from "../ui/Dialog";
-import { Field, type Values } from "../ui/Form";
-import { plural } from "../ui/format";
-import { ErrorNotice } from "../ui/Notice";
-import { Pager, usePage } from "../ui/Pager";
-import { Time } from "../ui/Time";
+import { Field } from "../ui/Form";
+import { usePage } from "../ui/Pager";
+import { type Secret, ShownOnce } from "../ui/ShownOnce";
+import { Lead, List } from "../ui/Table";
+import { Expiry } from "../ui/Time";
+import type { Values } from "../ui/Values";
 import { type DeploymentProps, useRights } from "./state";
 
 export function Tokens({ deployment }: DeploymentProps) {
   const { id } = deployment;
   const may = useRights(deployment);
-  const now = useMinute();
   const { data, error } = useLiveQuery(TokensDocument, { id, ...usePage() }, id);
-  // The token itself is kept out of the cache, so it is gone when this tab is left.
-  const [create, created] = useMutation(CreateTokenDocument, { fetchPolicy: "no-cache" });
+  // A token itself is kept out of the cache, so it is gone when this tab is left.
+  const [create] = useMutation(CreateTokenDocument, { fetchPolicy: "no-cache" });
   const [revoke] = useMutation(RevokeTokenDocument);
-  const [tokens, fresh] = [data?.accessTokens, created.data?.createAccessToken];
+  const [fresh, setFresh] = useState<Secret[]>([]);
 
-  const createToken = (form: Values) => {
-    const input = {
-      modelDeploymentId: id,
-      name: form.text("name"),
-      expiresAt: new Date(Date.now() + Number(form.get("expiresAt")) * 86_400_000).toISOString(),
-      requestsPerMinute: form.number("requestsPerMinute"),
-      tokensPerMinute: form.number("tokensPerMinute"),
-    };
-    return create({ variables: { input } });
+  const createToken = async (form: Values) => {
+    const [name, expiresAt] = [
+      form.text("name"),
+      new Date(Date.now() + Number(form.get("expiresAt")) * 86_400_000).toISOString(),
+    ];
+    const input = { modelDeploymentId: id, name, expiresAt, budget: readBudget(form), ...readRates(form) };
+    const made = (await create({ variables: { input } })).data?.createAccessToken;
+    if (made) setFresh([{ id: made.accessToken.id, name: name ?? "", text: made.token }, ...fresh]);
   };
   const revokeToken = async (id: string) => {
     await revoke({ variables: { id } });
-    if (id === fresh?.accessToken.id) created.reset();
+    setFresh(fresh.filter((token) => token.id !== id));
   };
 
   return (
@@ -53,71 +53,41 @@ export function Tokens({ deployment }: DeploymentProps) {
                 defaultValue={90}
                 required
               />
-              <Field label="Requests a minute" name="requestsPerMinute" type="number" placeholder="No limit" />
-              <Field label="Tokens a minute" name="tokensPerMinute" type="number" placeholder="No limit" />
+              <RateFields />
+              <BudgetFields />
             </div>
           </DialogButton>
         )}
       </header>
-      {fresh && (
-        <section className="card" aria-label="New token">
-          <h2 role="alert">Copy the token now: it is shown this once</h2>
-          <Code>{fresh.token}</Code>
-        </section>
-      )}
-      <ErrorNotice error={error} />
-      {tokens?.totalCount === 0 && <p className="card empty muted">It has no access token.</p>}
-      {tokens && tokens.totalCount > 0 && (
-        <table className="card">
-          <thead>
-            <tr>
-              <th>Token</th>
-              <th>Limit a minute</th>
-              <th>Created</th>
-              <th>Expires</th>
-              <th aria-label="Actions" />
-            </tr>
-          </thead>
-          <tbody>
-            {tokens.nodes.map(
-              ({ id, name, prefix, requestsPerMinute: requests, tokensPerMinute: spend, createdAt, expiresAt }) => (
-                <tr key={id}>
-                  <td className="lead">
-                    <span className="name">{name ?? "Unnamed"}</span>
-                    <small className="muted">
-                      <code>{prefix}…</code>
-                    </small>
-                  </td>
-                  <td data-label="Limit a minute">
-                    {[requests && plural(requests, "request"), spend && plural(spend, "token")]
-                      .filter(Boolean)
-                      .join(", ") || "None"}
-                  </td>
-                  <td data-label="Created" className="muted">
-                    <Time value={createdAt} />
-                  </td>
-                  <td data-label="Expires" className="muted">
-                    {Date.parse(expiresAt) < now ? <Badge>Expired</Badge> : <Time value={expiresAt} />}
-                  </td>
-                  <td>
-                    {may.change && (
-                      <DialogButton
-                        label="Revoke"
-                        title={`Revoke ${name ?? prefix}?`}
-                        danger
-                        onConfirm={() => revokeToken(id)}
-                      >
-                        <p>Requests with this token are refused from now on.</p>
-                      </DialogButton>
-                    )}
-                  </td>
-                </tr>
+      <ShownOnce noun="token" secrets={fresh} />
+      <List
+        connection={data?.accessTokens}
+        error={error}
+        noun="token"
+        empty="It has no access token."
+        columns={[
+          [
+            "Token",
+            (token) => <Lead name={token.name ?? "Unnamed"} about={[`${token.prefix}…`, ...describeRates(token)]} />,
+          ],
+          ["Spent", (token) => <Spend budget={token.budget} />],
+          ["Expires", (token) => <Expiry value={token.expiresAt} />],
+          [
+            "",
+            ({ id, name, prefix }) =>
+              may.change && (
+                <DialogButton
+                  label="Revoke"
+                  title={`Revoke ${name ?? prefix}?`}
+                  danger
+                  onConfirm={() => revokeToken(id)}
+                >
+                  <p>Requests with this token are refused from now on.</p>
+                </DialogButton>
               ),
-            )}
-          </tbody>
-        </table>
-      )}
-      <Pager connection={tokens} noun="token" />
+          ],
+        ]}
+      />
     </>
   );
 }

@@ -1,6 +1,6 @@
 import { useState } from "react";
-import { TrafficDocument, type UsageFragment } from "../api/generated";
-import { useLiveQuery, useUsageStart } from "../api/live";
+import { ActivityDocument, TrafficDocument, type UsageFragment } from "../api/generated";
+import { useLiveQuery, usePolledQuery, useUsageStart } from "../api/live";
 import { Chart } from "../ui/Chart";
 import { Choice } from "../ui/Choice";
 import { count, duration } from "../ui/format";
@@ -23,6 +23,7 @@ export function Traffic({ deployment: { id } }: DeploymentProps) {
     { id, stepSeconds, from: useUsageStart(stepSeconds, length) },
     id,
   );
+  const now = usePolledQuery(ActivityDocument, { id }, 2).data?.deploymentActivity;
   const chart = (read: (point: UsageFragment) => { value: number | null; part: number | null; note: string }) => {
     const whole = data?.deployment?.whole?.[0];
     return {
@@ -34,7 +35,14 @@ export function Traffic({ deployment: { id } }: DeploymentProps) {
   return (
     <section aria-label="Traffic" className="stack">
       <header>
-        <h2>Traffic</h2>
+        <div className="title">
+          <h2>Traffic</h2>
+          {now && (
+            <span className="muted">
+              Now: {now.running} running, {now.queued} queued{now.held > 0 && `, ${now.held} waiting for a replica`}
+            </span>
+          )}
+        </div>
         <Choice label="Span" options={Object.keys(spans) as Span[]} value={span} onChange={setSpan} />
       </header>
       <ErrorNotice error={error} />

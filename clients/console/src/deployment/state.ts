@@ -26,13 +26,17 @@ export function useRights(deployment: DeploymentFragment): { change: boolean; ro
 }
 
 /** One word for a replica's lifecycle, health and traffic switch. */
-export function replicaState({ status, healthStatus, trafficStatus }: ReplicaFragment): { label: string; tone: Tone } {
+export function replicaState({ status, healthStatus, trafficStatus, ejectedUntil }: ReplicaFragment): {
+  label: string;
+  tone: Tone;
+} {
   if (status === "TERMINATED") return { label: "Ended", tone: "off" };
   if (status === "TERMINATING") return { label: "Draining", tone: "warn" };
   if (status === "FAILED_TO_START") return { label: "Failed", tone: "bad" };
   if (status === "PROVISIONING") return { label: "Starting", tone: "busy" };
   if (healthStatus === "UNHEALTHY") return { label: "Unhealthy", tone: "bad" };
   if (healthStatus === "NOT_CHECKED") return { label: "Starting", tone: "busy" };
+  if (ejectedUntil) return { label: "Passed over", tone: "warn" };
   if (trafficStatus === "INACTIVE") return { label: "Switched off", tone: "off" };
   return { label: "Healthy", tone: "good" };
 }

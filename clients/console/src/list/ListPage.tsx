@@ -1,4 +1,5 @@
-import { Link, useSearchParams } from "wouter";
+import { useEffect } from "react";
+import { Link } from "wouter";
 import {
   type DeploymentFilter,
   type DeploymentOrder,
@@ -6,41 +7,50 @@ import {
   type DeploymentStatus,
   DeploymentsDocument,
 } from "../api/generated";
+import { useKept } from "../api/kept";
 import { useLiveQuery, useUsageStart } from "../api/live";
 import { useViewer } from "../api/viewer";
 import { isTroubled } from "../deployment/state";
 import { Badge, statusTones, Tags } from "../ui/Badge";
 import { Bars } from "../ui/Chart";
 import { Code } from "../ui/Code";
+import { ProjectFilter, Search, Select, useParam, useProjectId, useSearchText } from "../ui/Filters";
 import { count, sum } from "../ui/format";
-import { ErrorNotice } from "../ui/Notice";
-import { Pager, usePage, useSetParam } from "../ui/Pager";
+import { Page } from "../ui/Page";
+import { usePage } from "../ui/Pager";
+import { type Column, Empty, List } from "../ui/Table";
 import { Time } from "../ui/Time";
-import { useDebounced } from "../ui/useDebounced";
+import { plain } from "../ui/wording";
 
 const statuses = Object.keys(statusTones) as DeploymentStatus[];
 
 const orders: ({ id: string; label: string } & DeploymentOrder)[] = [
   { id: "", label: "Newest first", field: "CREATED_AT", direction: "DESC" },
   { id: "updated", label: "Last changed", field: "UPDATED_AT", direction: "DESC" },
-  { id: "name", label: "By name", field: "NAME", direction: "ASC" },
+  { id: "name", label: "By name", field: "NAME_IGNORING_CASE", direction: "ASC" },
 ];
 
+/** The list as it was last seen, with its filters and its page. */
+export const useListHref = () => useKept("list", "/deployments");
+
 export function ListPage() {
-  const { canWrite, projects } = useViewer();
-  const [params] = useSearchParams();
-  const setParam = useSetParam({ replace: true });
-  const typed = params.get("q") ?? "";
-  const search = useDebounced(typed.trim(), 200);
-  const status = statuses.find((status) => status === params.get("status"));
-  const project = projects.find(({ name }) => name === params.get("project"));
-  const order = orders.find(({ id }) => id === params.get("sort"));
+  const { projects } = useViewer();
+  const [search, projectId, statusName, orderName] = [
+    useSearchText(),
+    useProjectId(),
+    useParam("status"),
+    useParam("sort"),
+  ];
+  const status = statuses.find((status) => status === statusName);
+  const order = orders.find(({ id }) => id === orderName);
+  const [, setHref] = useListHref();
+  useEffect(() => setHref(`/deployments${location.search}`));
 
   const matches = { iContains: search };
   const filter: DeploymentFilter = {
-    OR: search ? [{ name: matches }, { model: matches }, { tags: matches }] : undefined,
+    OR: search ? [{ name: matches }, { model: matches }, { engine: matches }, { tags: matches }] : undefined,
     status: status && { equals: status },
-    projectId: project && { equals: project.id },
+    projectId: projectId ? { equals: projectId } : undefined,
   };
   const { data, error, stale } = useLiveQuery(DeploymentsDocument, {
     filter,
@@ -48,123 +58,86 @@ export function ListPage() {
     from: useUsageStart(120, 30),
     ...usePage(),
   });
-  const deployments = data?.deployments;
-  const filtered = Boolean(typed || search || status || project);
+  const noMatch = (
+    <Empty>
+      No deployment matches. <Link href="/deployments">Clear the filters</Link>
+    </Empty>
+  );
 
   return (
-    <>
-      <title>Deployments · Infergate</title>
-      <div className="heading">
-        <h1>Deployments</h1>
-        {canWrite && (
-          <Link href="/deploy" className="button primary">
-            Deploy a model
-          </Link>
-        )}
-      </div>
+    <Page title="Deployments" actions={<DeployLink />}>
       <search className="filters">
-        <input
-          type="search"
-          aria-label="Search"
-          placeholder="Search names, models and tags"
-          value={typed}
-          onChange={(event) => setParam("q", event.target.value)}
+        <Search placeholder="Search names, models, engines and tags" />
+        <Select
+          label="Status"
+          name="status"
+          options={[["", "Any status"], ...statuses.map((s): [string, string] => [s, s])]}
         />
-        <select aria-label="Status" value={status ?? ""} onChange={(event) => setParam("status", event.target.value)}>
-          <option value="">Any status</option>
-          {statuses.map((status) => (
-            <option key={status}>{status}</option>
-          ))}
-        </select>
-        {projects.length > 1 && (
-          <select
-            aria-label="Project"
-            value={project?.name ?? ""}
-            onChange={(event) => setParam("project", event.target.value)}
-          >
-            <option value="">All projects</option>
-            {projects.map(({ id, name }) => (
-              <option key={id} value={name}>
-                {name}
-              </option>
-            ))}
-          </select>
-        )}
-        <select aria-label="Order" value={order?.id ?? ""} onChange={(event) => setParam("sort", event.target.value)}>
-          {orders.map(({ id, label }) => (
-            <option key={id} value={id}>
-              {label}
-            </option>
-          ))}
-        </select>
+        <ProjectFilter />
+        <Select label="Order" name="sort" options={orders.map(({ id, label }) => [id, label])} />
       </search>
-      <ErrorNotice error={error} />
-      {deployments?.totalCount === 0 && (filtered ? <NoMatch /> : !stale && <FirstSteps />)}
-      {deployments && deployments.totalCount > 0 && (
-        <table className="card">
-          <thead>
-            <tr>
-              <th>Name</th>
-              <th>Status</th>
-              <th>Replicas</th>
-              <th>Requests, last hour</th>
-              <th>Created</th>
-            </tr>
-          </thead>
-          <tbody>
-            {deployments.nodes.map((deployment) => (
-              <Row key={deployment.id} deployment={deployment} showProject={projects.length > 1} />
-            ))}
-          </tbody>
-        </table>
-      )}
-      <Pager connection={deployments} noun="deployment" />
+      <List
+        connection={data?.deployments}
+        error={error}
+        noun="deployment"
+        empty={search || status || projectId ? noMatch : !stale && <FirstSteps />}
+        columns={[["Name", (d) => <Name deployment={d} showProject={projects.length > 1} />], ...columns]}
+      />
+    </Page>
+  );
+}
+
+export function DeployLink() {
+  return (
+    useViewer().canWrite && (
+      <Link href="/deploy" className="button primary">
+        Deploy a model
+      </Link>
+    )
+  );
+}
+
+function Name({ deployment: d, showProject }: { deployment: DeploymentRowFragment; showProject: boolean }) {
+  const about = [showProject && d.projectName, d.latestRevision?.model, d.latestRevision?.runtimeVariant?.name];
+  return (
+    <>
+      <Link href={`/deployments/${d.id}`} className="name">
+        {d.name}
+      </Link>{" "}
+      <Tags tags={d.tags} />
+      <small className="muted">{about.filter(Boolean).join(" · ")}</small>
+      {isTroubled(d) && <small className={`clipped ${statusTones[d.status]}`}>{plain(d.statusMessage ?? "")}</small>}
     </>
   );
 }
 
-function Row({ deployment: d, showProject }: { deployment: DeploymentRowFragment; showProject: boolean }) {
-  const requests = d.usage?.map((point) => point.requests) ?? [];
-  const about = [showProject && d.projectName, d.latestRevision?.model, d.latestRevision?.runtimeVariant?.name];
-  return (
-    <tr>
-      <td className="lead">
-        <Link href={`/deployments/${d.id}`} className="name">
-          {d.name}
-        </Link>{" "}
-        <Tags tags={d.tags} />
-        <small className="muted">{about.filter(Boolean).join(" · ")}</small>
-        {isTroubled(d) && <small className={`clipped ${statusTones[d.status]}`}>{d.statusMessage}</small>}
-      </td>
-      <td data-label="Status">
-        <Badge tone={statusTones[d.status]}>{d.status}</Badge>
-      </td>
-      <td data-label="Replicas">
+const columns: Column<DeploymentRowFragment>[] = [
+  ["Status", (d) => <Badge tone={statusTones[d.status]}>{d.status}</Badge>],
+  [
+    "Replicas",
+    (d) => (
+      <>
         {d.replicaState.running} / {d.replicaCount + (d.prefillReplicaCount ?? 0)}
         {d.replicaState.failing > 0 && <small className="bad">{d.replicaState.failing} failing</small>}
-      </td>
-      <td data-label="Last hour">
+      </>
+    ),
+  ],
+  [
+    "Requests, last hour",
+    ({ usage }) => {
+      const requests = usage?.map((point) => point.requests) ?? [];
+      return (
         <span className="spark">
-          <Bars values={requests} parts={d.usage?.map((point) => point.errors)} />
+          <Bars values={requests} parts={usage?.map((point) => point.errors)} />
           {count(sum(requests))}
         </span>
-      </td>
-      <td className="muted optional">
-        <Time value={d.createdAt} />
-      </td>
-    </tr>
-  );
-}
+      );
+    },
+  ],
+  ["Created", (d) => <Time value={d.createdAt} />],
+];
 
-function NoMatch() {
-  return (
-    <p className="card empty">
-      No deployment matches. <Link href="/">Clear the filters</Link>
-    </p>
-  );
-}
-
-function FirstSteps() {
+export function FirstSteps() {
   const { canWrite, canWriteRevision } = useViewer();
   return (
     <section className="card empty">

@@ -14,12 +14,16 @@ interface Props {
   format: (value: number) => string;
   /** Whether `part` is something that went wrong. */
   alarming?: boolean;
+  /** Whether its steps are days, which begin at midnight UTC. */
+  daily?: boolean;
 }
 
-const clock = new Intl.DateTimeFormat(undefined, { weekday: "short", hour: "numeric", minute: "2-digit" });
+const calendar = new Intl.DateTimeFormat(undefined, { month: "short", day: "numeric", timeZone: "UTC" });
+const hours = new Intl.DateTimeFormat(undefined, { weekday: "short", hour: "numeric", minute: "2-digit" });
 
 /** Bars over time. The pointer or the arrow keys read out a step. */
-export function Chart({ title, whole, steps, format, alarming }: Props) {
+export function Chart({ title, whole, steps, format, alarming, daily }: Props) {
+  const clock = daily ? calendar : hours;
   const [index, setIndex] = useState<number>();
   const step = index === undefined ? undefined : steps[index];
   const values = steps.map(({ value }) => value ?? 0);
@@ -56,7 +60,7 @@ export function Chart({ title, whole, steps, format, alarming }: Props) {
       <small className="axis muted">
         <span>{steps[0] && clock.format(new Date(steps[0].start))}</span>
         <span>{peak > 0 && `peak ${format(peak)}`}</span>
-        <span>now</span>
+        <span>{daily ? steps.length > 0 && clock.format(new Date(steps.at(-1)?.start ?? 0)) : "now"}</span>
       </small>
     </figure>
   );

@@ -16,7 +16,8 @@ export function Code({ children }: { children: string }) {
   }
   return (
     <div className="code">
-      <pre>
+      {/* biome-ignore lint/a11y/noNoninteractiveTabindex: the keyboard scrolls it */}
+      <pre tabIndex={0}>
         <code ref={code}>{children}</code>
       </pre>
       <button type="button" aria-live="polite" onClick={copy} onBlur={() => setOutcome(undefined)}>

@@ -11,6 +11,8 @@ export function Feed({ label, className, children }: { label: string; className:
     <div
       ref={box}
       role="log"
+      // biome-ignore lint/a11y/noNoninteractiveTabindex: the keyboard scrolls it
+      tabIndex={0}
       aria-label={label}
       className={`feed ${className}`}
       onScroll={({ currentTarget: { scrollHeight, scrollTop, clientHeight } }) => {

@@ -10,26 +10,19 @@ import {
   useRef,
   useState,
 } from "react";
+import { flushSync } from "react-dom";
 import { type Failure, readError } from "../api/errors";
-import { sentence } from "./format";
+import { readForm, type Values } from "./Values";
+import { plain, within } from "./wording";
 
 // A field's name is its path in the API's input. That is all it takes to show each problem beside its field.
 
-/** What was entered in a form. A blank field is undefined, which leaves it out of the request. */
-export class Values extends FormData {
-  text(name: string): string | undefined {
-    return this.get(name)?.toString().trim() || undefined;
-  }
-
-  number(name: string): number | undefined {
-    const text = this.text(name);
-    return text === undefined ? undefined : Number(text);
-  }
-
-  list(name: string, separator: RegExp = /\r?\n/): string[] | undefined {
-    const items = this.text(name)?.split(separator);
-    return items?.map((item) => item.trim()).filter(Boolean);
-  }
+/** Brings a form's first problem into view, and into focus if it is a field's. */
+export function showProblem(form: HTMLFormElement): void {
+  const problem = form.querySelector<HTMLElement>('[aria-invalid="true"], .notice');
+  unfold(problem);
+  problem?.scrollIntoView({ block: "center" });
+  problem?.focus();
 }
 
 /** Runs an action for a submitted form, once at a time, and keeps its failure. */
@@ -39,12 +32,14 @@ export function useSubmit(action: (form: Values) => unknown) {
   async function submit(event: SubmitEvent<HTMLFormElement>) {
     event.preventDefault();
     if (busy) return;
+    const form = event.currentTarget;
     setBusy(true);
     try {
-      await action(new Values(event.currentTarget));
+      await action(readForm(form));
       setFailure(undefined);
     } catch (error) {
-      setFailure(readError(error));
+      flushSync(() => setFailure(readError(error)));
+      showProblem(form);
     } finally {
       setBusy(false);
     }
@@ -61,7 +56,7 @@ const covers = (name: string, path: string) =>
 export function Form({ failure, children, ...props }: ComponentProps<"form"> & { failure?: Failure }) {
   const [names, setNames] = useState<string[]>([]);
   return (
-    <form autoComplete="off" {...props}>
+    <form noValidate autoComplete="off" {...props}>
       <FormContext value={{ failure, names, setNames }}>{children}</FormContext>
     </form>
   );
@@ -75,7 +70,7 @@ export function OtherProblems() {
   const messages = failure.fields.length ? unclaimed.map((p) => `${p.path} ${p.message}`.trim()) : [failure.message];
   return messages.map((message) => (
     <p key={message} role="alert" className="notice bad">
-      {sentence(message)}
+      {plain(message)}
     </p>
   ));
 }
@@ -101,18 +96,20 @@ export function Field({ label, hint, as: Control = "input", ...props }: FieldPro
 
   const problems = (failure?.fields ?? [])
     .filter(({ path }) => covers(name, path))
-    .map(({ path, message }) => sentence(`${path === name ? label : label + path.slice(name.length)} ${message}`));
+    .map(({ path, message }) => plain(`${label}${within(path.slice(name.length))} ${message}`));
   const invalid = problems.length > 0;
   useEffect(() => {
     if (invalid) unfold(box.current);
   }, [invalid]);
 
   return (
-    <div className="field" ref={box} onInvalid={() => unfold(box.current)}>
+    <div className="field" ref={box}>
       <label htmlFor={id}>{label}</label>
       <Control
         id={id}
         spellCheck={false}
+        // The API takes 32 bits, and says so in no words of ours.
+        max={"type" in props && props.type === "number" ? 2 ** 31 - 1 : undefined}
         aria-invalid={invalid}
         aria-describedby={`${id}-note`}
         {...(props as object)}
@@ -130,4 +127,22 @@ export function Checkbox({ label, ...props }: { label: string } & ComponentProps
       <input type="checkbox" {...props} /> {label}
     </label>
   );
+}
+
+/** Keeps the version that a form was opened with, for the API to refuse the edit if someone else's came first. */
+export function Version({ of }: { of: { version: number } }) {
+  const [version] = useState(of.version);
+  return <input type="hidden" name="expectedVersion" value={version} />;
+}
+
+/** Options whose labels are their values. */
+export function Options({ of }: { of: (string | { name: string })[] }) {
+  return of.map((item) => {
+    const name = typeof item === "string" ? item : item.name;
+    return (
+      <option key={name} value={name}>
+        {name}
+      </option>
+    );
+  });
 }

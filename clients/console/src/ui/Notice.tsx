@@ -3,7 +3,7 @@ import { useReactiveVar } from "@apollo/client/react";
 import { onlineVar } from "../api/client";
 import { readError, type Warning } from "../api/errors";
 import { useRetry } from "../api/live";
-import { sentence } from "./format";
+import { plain } from "./wording";
 
 /** A query's failure. While the server is away the banner says so, once for the whole page. */
 export function ErrorNotice({ error }: { error: unknown }) {
@@ -11,7 +11,7 @@ export function ErrorNotice({ error }: { error: unknown }) {
   if (!error || !online) return null;
   return (
     <p role="alert" className="notice bad">
-      {sentence(readError(error).message)}
+      {plain(readError(error).message)}
     </p>
   );
 }
@@ -25,7 +25,7 @@ export function Pending({ error, retry }: { error: unknown; retry: () => unknown
 export function Warnings({ warnings }: { warnings: Warning[] }) {
   return warnings.map(({ code, message }) => (
     <p key={code + message} className="notice warn">
-      {message} <code>{code}</code>
+      {plain(message)} <code>{code}</code>
     </p>
   ));
 }
@@ -34,7 +34,7 @@ const toastVar = makeVar("");
 
 /** Tells of something that has no place of its own on the page. It stays until it is dismissed. */
 export function toast(message: string): void {
-  toastVar(sentence(message));
+  toastVar(plain(message));
 }
 
 /** Passes on the warnings of a mutation that went through. */

@@ -11,6 +11,21 @@ export function usePage(): { first?: number; after?: string; last?: number; befo
   return before ? { last: size, before } : { first: size, after: params.get("after") ?? undefined };
 }
 
+/** Pages a list that has come whole. Its cursors are positions. */
+export function usePageOf<Row>(rows: Row[] | undefined | null) {
+  const { after, before } = usePage();
+  if (!rows) return undefined;
+  const start = Math.max(0, before ? Number(before) - size : Number(after ?? 0)) || 0;
+  const end = start + size;
+  const pageInfo = {
+    hasPreviousPage: start > 0,
+    hasNextPage: end < rows.length,
+    startCursor: `${start}`,
+    endCursor: `${end}`,
+  };
+  return { nodes: rows.slice(start, end), totalCount: rows.length, pageInfo };
+}
+
 /** Returns a function that sets one of the URL's parameters, and leaves the page that it was on. */
 export function useSetParam({ replace = false } = {}): (name: string, value?: string | null) => void {
   const [, setParams] = useSearchParams();
@@ -34,8 +49,12 @@ export function Pager({ connection, noun }: Props) {
   const info = connection?.pageInfo;
   const atStart = !after && !before;
   if (atStart && !info?.hasNextPage) return null;
+  const turn = (name: string, cursor?: string | null) => {
+    go(name, cursor);
+    scrollTo(0, 0);
+  };
   const button = (label: string, enabled: boolean | undefined, name: string, cursor?: string | null) => (
-    <button type="button" aria-disabled={!enabled} onClick={() => enabled && go(name, cursor)}>
+    <button type="button" aria-disabled={!enabled} onClick={() => enabled && turn(name, cursor)}>
       {label}
     </button>
   );

@@ -6,7 +6,30 @@ export const count = (value: number): string => compact.format(value);
 
 export const percent = (ratio: number): string => share.format(ratio);
 
-export const plural = (n: number, noun: string): string => `${n.toLocaleString("en")} ${noun}${n === 1 ? "" : "s"}`;
+export const plural = (n: number, noun: string): string =>
+  `${n.toLocaleString("en")} ${noun}${n === 1 ? "" : noun.endsWith("ch") ? "es" : "s"}`;
+
+/** Costs have no currency: they are in whatever prices were given in. Small ones keep their first digits. */
+export const cost = (value: number | string): string =>
+  Number(value).toLocaleString(
+    "en",
+    Number(value) < 1 && Number(value) > 0
+      ? { maximumSignificantDigits: 3 }
+      : { minimumFractionDigits: 2, maximumFractionDigits: 2 },
+  );
+
+export const gibibytes = (bytes: number): string => `${+(bytes / 2 ** 30).toFixed(2)} GiB`;
+
+/** 28800 becomes "8 hours", in the largest unit that it is a whole number of. */
+export function span(seconds: number): string {
+  const units = Object.entries({ day: 86_400, hour: 3600, minute: 60 });
+  const [unit, length] = units.find(([, length]) => seconds > 0 && seconds % length === 0) ?? ["second", 1];
+  return plural(seconds / length, unit);
+}
+
+/** A fraction, as the number in a field for a percentage. */
+export const inPercent = (ratio: number | null | undefined): number | string =>
+  ratio === null || ratio === undefined ? "" : +(ratio * 100).toPrecision(12);
 
 export const sum = (values: number[]): number => values.reduce((total, value) => total + value, 0);
 
@@ -35,6 +58,6 @@ export function ago(time: number, now: number): string {
 }
 
 export function resources(slots: { resourceType: string; quantity: string }[]): string {
-  const amount = (type: string, n: number) => (type === "mem" ? `${+(n / 2 ** 30).toFixed(2)} GiB` : n);
+  const amount = (type: string, n: number) => (type === "mem" ? gibibytes(n) : n);
   return slots.map(({ resourceType, quantity }) => `${amount(resourceType, +quantity)} ${resourceType}`).join(", ");
 }
