@@ -171,7 +171,7 @@ func TestWebhooksTellOfBudgetsBatchesAndWaitingRollouts(t *testing.T) {
 
 func TestEveryPanelOfTheDashboardHasData(t *testing.T) {
 	t.Parallel()
-	s := harness.Start(t, harness.Config("resource-groups: [{name: default, devices: {cuda.device: 1}}]"))
+	s := harness.Start(t, harness.Config("resource-groups: [{name: default, devices: {cuda.device: [0]}}]"))
 	awaitSeries := prometheusOf(t, s)
 	device := object{"resourceConfig": object{"resourceSlots": object{"entries": []object{{"resourceType": "cuda.device", "quantity": 1}}}}}
 	s.Deploy("chat", object{"initialRevision": harness.Merge(harness.Simulator(), device)})

@@ -10,7 +10,7 @@ const looks = [
 ] as const;
 
 test("every screen passes axe and fits its window, light and dark", async ({ page, server, open }) => {
-  await server.reconfigure({ "resource-groups": [{ name: "default", devices: { "cuda.device": 4 } }] });
+  await server.reconfigure({ "resource-groups": [{ name: "default", devices: { "cuda.device": [0, 1, 2, 3] } }] });
   const resourceConfig = { resourceSlots: { entries: [{ resourceType: "cuda.device", quantity: 1 }] } };
   const id = await server.create("chat", {
     initialRevision: { ...simulator(), resourceConfig },
@@ -39,7 +39,7 @@ test("every screen passes axe and fits its window, light and dark", async ({ pag
 
   const tab = (name: string) => `/deployments/${id}/${name}`;
   const screens: [path: string, shows: string, opens?: string][] = [
-    [tab(""), "New: revision 2", "Strategy"],
+    [tab(""), "This answer comes from", "Strategy"],
     ["/", "holds 1"],
     ["/deployments", "FAILED"],
     ["/deploy?engine=simulator", "will be created"],

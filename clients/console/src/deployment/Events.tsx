@@ -7,7 +7,8 @@ import { Time } from "../ui/Time";
 import { plain } from "../ui/wording";
 import type { DeploymentProps } from "./state";
 
-const byPeople = { actor: { notEquals: "" } };
+// Every name starts with nothing, and the controller's events have no name.
+const byPeople = { actor: { startsWith: "" } };
 
 export function Events({ deployment: { id } }: DeploymentProps) {
   const [search, by, warnings] = [useSearchText(), useParam("by"), useParam("warnings")];

@@ -171,6 +171,11 @@ function Steering({ deployment }: DeploymentProps) {
           <p>All traffic returns to revision {currentRevision.revisionNumber}, and the new replicas drain and stop.</p>
         </DialogButton>
       )}
+      {rollout?.phase === "PROGRESSING" && rollout.step === 0 && (
+        <DialogButton label="Skip the trial" title="Go on without the trial?" onConfirm={() => promote()}>
+          <p>Revision {rollout.to?.revisionNumber} then rolls out, and answers callers untried.</p>
+        </DialogButton>
+      )}
       {promotable && !isStopped(deployment) && <ActionButton label="Promote" action={() => promote()} />}
     </div>
   );

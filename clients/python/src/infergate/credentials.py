@@ -72,7 +72,13 @@ class ApiKeys:
         self, user: str, role: str, *, project: str | None = None, plan_only: bool = False, **limits: Unpack[KeyLimits]
     ) -> Json:
         """Makes a key. Its text is in the field `key`, this once. With `plan_only` it only reads and plans."""
-        input = {"userName": user, "role": role, "projectId": project, "planOnly": plan_only, **to_input(limits, KeyLimits)}
+        input = {
+            "userName": user,
+            "role": role,
+            "projectId": project,
+            "planOnly": plan_only,
+            **to_input(limits, KeyLimits),
+        }
         made = self._client.mutate("createApiKey", "CreateApiKeyInput", input, f"key apiKey {{ {_KEY} }} {WARNINGS}")
         return {**made["apiKey"], "key": made["key"]}
 

@@ -41,7 +41,9 @@ class Documents:
 
     def export(self) -> Iterator[Json]:
         """Yields all that the key could apply, in an order in which it can be applied."""
-        query = "query($kind: DocumentKind!, $after: ID) { exportDocuments(kind: $kind, after: $after) { id document } }"
+        query = (
+            "query($kind: DocumentKind!, $after: ID) { exportDocuments(kind: $kind, after: $after) { id document } }"
+        )
         for name, kind in _KINDS.items():
             after = None
             while page := self._client.execute(query, {"kind": kind.enum, "after": after})["exportDocuments"]:
