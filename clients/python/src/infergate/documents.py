@@ -53,7 +53,9 @@ class Documents:
     def plan(self, document: Mapping[str, Any], *, after: Sequence[Mapping[str, Any]] = ()) -> Json:
         """Returns what `apply` would do, as if the documents in `after` had been applied."""
         query = """query($input: DocumentInput!, $after: [DocumentInput!]) {
-          planDocument(input: $input, after: $after) { action changes { path from to } warnings { code message blocking } }
+          planDocument(input: $input, after: $after) {
+            action changes { path from to } warnings { code message blocking }
+          }
         }"""
         input, *earlier = ({kind.field: fields} for kind, fields in map(_split, [document, *after]))
         return dict(self._client.execute(query, {"input": input, "after": earlier})["planDocument"])
