@@ -75,7 +75,7 @@ func (s *session) applyEach(ctx context.Context, manifests []manifest, plans []g
 		if err != nil {
 			return results, m.locate(err)
 		}
-		s.say("%s: %s", m.label(), applied[plans[i].Get("action").Str])
+		s.say("%s: %s%s", m.label(), applied[plans[i].Get("action").Str], inProject(m.project()))
 		if payload.Get("secret").Str != "" {
 			// A pipeline's log is no place for a secret.
 			s.say("To verify its events, get a secret with `infergate webhook secret %s`.", shellQuote(m.name()))
@@ -92,7 +92,7 @@ func appliedFields(k *kind) string {
 		return k.payload + " {" + progressFields + "}" + warningFields
 	case k.warns:
 		return fields + warningFields
-	case k.payload == "webhook":
+	case k == webhookKind:
 		return fields + " secret"
 	}
 	return fields

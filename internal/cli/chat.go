@@ -14,6 +14,8 @@ import (
 	"github.com/mattn/go-isatty"
 	"github.com/spf13/cobra"
 	"github.com/tidwall/gjson"
+
+	"infergate/internal/fault"
 )
 
 // conversation is a chat with one deployment.
@@ -28,13 +30,15 @@ func chatCommand() *cobra.Command {
 	var system string
 	var maxTokens int
 	var temperature float64
-	cmd := command("chat NAME [PROMPT...]", "Talk to a deployment", cobra.MinimumNArgs(1), func(ctx context.Context, s *session, args []string) error {
-		deployment, err := s.deployment(ctx, args[0], "name")
-		if err != nil {
+	cmd := command("chat NAME [PROMPT...]", "Talk to a deployment, or any other model", cobra.MinimumNArgs(1), func(ctx context.Context, s *session, args []string) error {
+		c := &conversation{session: s, path: "/v1/chat/completions", request: object{"model": args[0], "stream": !s.wantsJSON()}}
+		// The gateway also knows virtual models and shared ones, and a CALLER's key.
+		switch deployment, err := s.deployment(ctx, args[0], "name"); {
+		case err == nil:
+			c.path, c.request["model"] = "/d/"+deployment.Get("id").Str+c.path, deployment.Get("name").Str
+		case s.project != "" || fault.CodeOf(err) != fault.NotFound && fault.CodeOf(err) != fault.Forbidden:
 			return err
 		}
-		c := &conversation{session: s, path: "/d/" + deployment.Get("id").Str + "/v1/chat/completions"}
-		c.request = object{"model": deployment.Get("name").Str, "stream": !s.wantsJSON()}
 		if s.cmd.Flags().Changed("max-tokens") {
 			c.request["max_tokens"] = maxTokens
 		}

@@ -28,6 +28,8 @@ var (
 		apply: "applyProject", payload: "project", warns: true}
 	deploymentKind = &kind{name: "Deployment", enum: "DEPLOYMENT", field: "deployment", noun: "deployment", inputType: "CreateDeploymentInput",
 		apply: "applyDeployment", delete: "deleteDeployment", payload: "deployment", warns: true, inProject: true}
+	webhookKind = &kind{name: "Webhook", enum: "WEBHOOK", field: "webhook", noun: "webhook", inputType: "WebhookInput",
+		apply: "applyWebhook", delete: "deleteWebhook", payload: "webhook", inProject: true}
 )
 
 // kinds are in the order of their needs: each can refer only to those before it.
@@ -42,8 +44,7 @@ var kinds = []*kind{
 	deploymentKind,
 	{name: "VirtualModel", enum: "VIRTUAL_MODEL", field: "virtualModel", noun: "virtual model", inputType: "VirtualModelInput",
 		apply: "applyVirtualModel", delete: "deleteVirtualModel", payload: "virtualModel", warns: true, inProject: true},
-	{name: "Webhook", enum: "WEBHOOK", field: "webhook", noun: "webhook", inputType: "WebhookInput",
-		apply: "applyWebhook", delete: "deleteWebhook", payload: "webhook", inProject: true},
+	webhookKind,
 }
 
 // kindNamed takes VirtualModel, virtual-model and VIRTUAL_MODEL alike.

@@ -56,10 +56,10 @@ func child(o object, keys ...string) object {
 	return o
 }
 
-// gives reports whether the document says anything at the path of a change.
-func (m manifest) gives(path string) bool {
+// at reports whether the document says anything at the path of a change, and returns that as far as it is within objects.
+func (m manifest) at(path string) (node any, given bool) {
 	path, _, _ = strings.Cut(path, "[")
-	var node any = m.input
+	node = m.input
 	for key := range strings.SplitSeq(path, ".") {
 		parent, isObject := node.(object)
 		if !isObject {
@@ -67,10 +67,10 @@ func (m manifest) gives(path string) bool {
 		}
 		if node = parent[key]; node == nil {
 			// A key may have dots itself, as an annotation's does.
-			return slices.ContainsFunc(slices.Collect(maps.Keys(parent)), func(k string) bool { return strings.HasPrefix(k, key+".") })
+			return nil, slices.ContainsFunc(slices.Collect(maps.Keys(parent)), func(k string) bool { return strings.HasPrefix(k, key+".") })
 		}
 	}
-	return true
+	return node, true
 }
 
 // mentions reports whether any text in a value is a name. That finds every reference, whatever its field.
@@ -98,6 +98,7 @@ func (m manifest) locate(err error) error {
 	var located []error
 	for _, f := range problem.Fields {
 		path := strings.TrimPrefix(strings.TrimPrefix(string(f.Path), "input"), ".")
+		path = strings.TrimPrefix(path, m.kind.field+".") // as in a DocumentInput
 		source := m.sources[fault.Nearest(m.sources, fault.Path(path))]
 		located = append(located, fmt.Errorf("%s: %s", source, strings.TrimSpace(path+" "+f.Message)))
 	}

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/google/uuid"
 	"github.com/spf13/cobra"
 	"github.com/tidwall/gjson"
 )
@@ -85,7 +86,7 @@ func (f *planFlags) plan(ctx context.Context, s *session, set documentSet) error
 		return err
 	}
 	stale, err := s.stale(ctx, set)
-	if err != nil {
+	if err := cmp.Or(err, s.withProjects(ctx, set.manifests)); err != nil {
 		return err
 	}
 	if s.wantsJSON() {
@@ -111,7 +112,7 @@ func plansAsJSON(manifests []manifest, plans []gjson.Result, stale []thing) gjso
 		items = append(items, gjson.Parse(head[:len(head)-1]+","+plan[1:]))
 	}
 	for i, m := range manifests {
-		add(m.kind, m.name(), plannedProject(m, plans[i]), plans[i].Raw)
+		add(m.kind, m.name(), m.project(), plans[i].Raw)
 	}
 	for _, t := range stale {
 		add(t.kind, t.name, t.project, `{"action":"DELETE"}`)
@@ -119,10 +120,15 @@ func plansAsJSON(manifests []manifest, plans []gjson.Result, stale []thing) gjso
 	return jsonList(items)
 }
 
-// plannedProject is empty for something that exists, if its document names no project.
-func plannedProject(m manifest, plan gjson.Result) string {
-	_, at := m.identity()
-	return cmp.Or(plan.Get(`changes.#(path=="`+string(at.Field("projectId"))+`").to`).Str, m.project())
+// withProjects names the project of each manifest that leaves it to the server. A webhook without one is of all projects.
+func (s *session) withProjects(ctx context.Context, manifests []manifest) error {
+	projects, err := s.projectNames(ctx)
+	for _, m := range manifests {
+		if identity, _ := m.identity(); m.project() == "" && m.kind.inProject && m.kind != webhookKind {
+			identity["projectId"] = projects[""]
+		}
+	}
+	return err
 }
 
 func inProject(name string) string {
@@ -134,9 +140,14 @@ func inProject(name string) string {
 
 func (f *planFlags) print(s *session, m manifest, p gjson.Result) {
 	action := p.Get("action").Str
-	s.print("%s: %s%s", m.label(), planned[action], inProject(plannedProject(m, p)))
+	s.print("%s: %s%s", m.label(), planned[action], inProject(m.project()))
 	for _, change := range p.Get("changes").Array() {
-		if action != "CREATE" || f.defaults || m.gives(change.Get("path").Str) {
+		value, given := m.at(change.Get("path").Str)
+		if name, isText := value.(string); isText && uuid.Validate(change.Get("to").Str) == nil {
+			// The file has a name, of something that may have no ID yet.
+			change = gjson.Parse(compactJSON(object{"path": change.Get("path").Str, "from": change.Get("from").Value(), "to": name}))
+		}
+		if action != "CREATE" || f.defaults || given {
 			s.print("  %s", changeLine(change))
 		}
 	}

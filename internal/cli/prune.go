@@ -58,7 +58,7 @@ func (s *session) stale(ctx context.Context, set documentSet) ([]thing, error) {
 	members = slices.DeleteFunc(members, func(t thing) bool {
 		outside := s.project != "" && t.project != projects[s.project]
 		return outside || slices.ContainsFunc(set.manifests, func(m manifest) bool {
-			sameProject := t.project == projects[m.project()] || t.project == "" || m.kind.payload == "webhook" // whose names are unique
+			sameProject := t.project == projects[m.project()] || t.project == "" || m.kind == webhookKind // whose names are unique
 			return m.kind == t.kind && m.name() == t.name && sameProject
 		})
 	})

@@ -193,7 +193,7 @@ all.yaml:11: options.routing is "fastest", but must be "PREFIX_AWARE", "LEAST_LO
 	require.NotEmpty(t, codes, refusal)
 	assert.Empty(t, term.json("get").Array())
 
-	assert.Contains(t, term.ok("plan -f ."), "first: would be created\n")
+	assert.Contains(t, term.ok("plan -f ."), "first: would be created in the project default\n")
 	assert.Len(t, term.json("apply -f all.yaml --ack "+codes).Array(), 2)
 	assert.Equal(t, []string{"NONE", "NONE"}, harness.Strings(term.json("plan -f all.yaml").Get("#.action")))
 	first := term.server.Deployment("first", "tags latestRevision { environ { value } }")

@@ -58,7 +58,8 @@ func TestTheManualsLinksLeadSomewhere(t *testing.T) {
 	t.Parallel()
 	pages, err := filepath.Glob(filepath.Join(harness.Root(), "docs", "*.md"))
 	require.NoError(t, err)
-	for _, page := range append(pages, filepath.Join(harness.Root(), "README.md")) {
+	guides, _ := filepath.Glob(filepath.Join(harness.Root(), "docs", "guides", "*.md"))
+	for _, page := range append(append(pages, guides...), filepath.Join(harness.Root(), "README.md"), filepath.Join(harness.Root(), "CONTRIBUTING.md")) {
 		text, err := os.ReadFile(page)
 		require.NoError(t, err)
 		for _, link := range manualLink.FindAllStringSubmatch(string(text), -1) {

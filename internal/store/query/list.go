@@ -1,7 +1,6 @@
 package query
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -90,7 +89,7 @@ func (t *Table[T]) columns(only Selection, order ordering[T]) []string {
 	all := slices.Clone(only.Columns)
 	if only.Cursors {
 		for _, key := range order {
-			all = append(all, cmp.Or(key.stored, strings.TrimPrefix(key.column, t.column(""))))
+			all = append(all, strings.TrimPrefix(key.stored, t.column("")))
 		}
 	}
 	slices.Sort(all)
