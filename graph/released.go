@@ -3,6 +3,7 @@ package graph
 import (
 	_ "embed" // for releasedSchema
 	"slices"
+	"strings"
 
 	"github.com/vektah/gqlparser/v2/ast"
 
@@ -33,8 +34,17 @@ func leaveOutLater(p *fault.Problems, types, released ast.DefinitionList, includ
 			f.Arguments = slices.DeleteFunc(f.Arguments, func(a *ast.ArgumentDefinition) bool {
 				return leftOut(name+"("+a.Name+":)", oldField == nil || oldField.Arguments.ForName(a.Name) != nil)
 			})
+			if oldField != nil && oldField.Type.NonNull && !f.Type.NonNull && leftOut(name, false) {
+				f.Type.NonNull = true // an input that has become optional
+			}
 			return leftOut(name, oldField != nil)
 		})
+		// Any other enum may be in an answer, where the host has to know every value.
+		if old != nil && strings.HasSuffix(d.Name, "OrderField") {
+			d.EnumValues = slices.DeleteFunc(d.EnumValues, func(v *ast.EnumValueDefinition) bool {
+				return leftOut(d.Name+"."+v.Name, old.EnumValues.ForName(v.Name) != nil)
+			})
+		}
 	}
 	for i, name := range include {
 		if !slices.Contains(known, name) {
