@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -159,4 +160,53 @@ func TestDeploySaysWhatItResets(t *testing.T) {
 	_, said, err = term.run("deploy --engine simulator --name chat")
 	require.NoError(t, err)
 	assert.Contains(t, said, `~ defaultDeploymentStrategy.type: "CANARY" -> "ROLLING"`)
+}
+
+func TestWhatWouldBeIgnoredIsWarnedOfOrTriedAgain(t *testing.T) {
+	t.Parallel()
+	term := newTerminal(t)
+	said := func(line string) string {
+		_, stderr, err := term.run(line)
+		require.NoError(t, err, stderr)
+		return stderr
+	}
+	term.write("preset.yaml", "{kind: Preset, name: p, revision: {model: 'ollama://m', modelRuntimeConfig: {runtimeVariantId: vllm}}}")
+	assert.Contains(t, said("apply -f preset.yaml"), "PRESET_CANNOT_BE_BUILT")
+
+	// It starts only once a file is there.
+	ready := filepath.Join(term.dir, "ready")
+	term.write("late.json", fmt.Sprintf(`{"metadata": {"name": "late"}, "options": {"maxRetries": 1}, "initialRevision": {"modelDefinition": {"models": [{"service":
+		{"commands": ["test -e '%s' && exec '%s' simulate --port $PORT --served-model-name late"], "healthCheck": {"path": "/health"}}}]}}}`, ready, harness.Binary(t)))
+	term.fails("apply -f late.json")
+	term.write("ready", "")
+	assert.Contains(t, term.ok("apply -f late.json"), "late: READY")
+
+	assert.Contains(t, said("rule add late concurrency --source gateway --target 4 --min-replicas 0 --max-replicas 2"), "RULE_STOPS_AT_ONE")
+	term.ok("chat late Hello")
+	term.server.Await(`{ deployment(id: "late") { usage(from: "2020-01-01", revisionId: 1) { requests } } }`, nil,
+		func(data gjson.Result) bool { return data.Get("deployment.usage.0.requests").Int() == 1 })
+}
+
+func TestPresetsFoldersRulesAndLocksFromTheCommandLine(t *testing.T) {
+	t.Parallel()
+	term := newInstallation(t)
+	term.applyWithSecrets("-f all.yaml")
+	assert.Contains(t, term.ok("preset get quick"), "runtimeVariantId: simulator")
+	term.ok("preset delete quick")
+	assert.Empty(t, term.json("preset list").Array())
+
+	term.ok("folder apply data pvc://claim/data --writable -p search")
+	term.ok("folder delete weights -p search")
+	assert.Equal(t, `[["data","READ_WRITE"]]`, term.json("folder list -p search").Get("#.[name,permission]|@ugly").Raw)
+
+	rule := term.json("rule add Org/Chat waiting --source inference-framework --above 4 --below 1").Get("id").Str
+	assert.Equal(t, `[null,120]`, term.json("rule update "+rule+" --below none --window 2m").Get("[minThreshold,timeWindow]").Raw)
+	term.ok("rule delete " + rule)
+	assert.Empty(t, term.json("rule list Org/Chat").Array())
+
+	member := term
+	member.env, member.stdin = append(member.env, "INFERGATE_API_KEY="+term.server.NewKey("MEMBER", "search").Key), "mine"
+	assert.Contains(t, member.fails("secret set token"), "lock")
+	term.ok("secret unlock token -p search")
+	member.ok("secret set token")
 }
