@@ -149,7 +149,7 @@ initialRevision:
 	term.ok("env set m SIMULATOR_LABEL=four")
 	term.ok("rollout undo m")
 	assert.Equal(t, "two", replica("label"), "undo skips the revision that never ran")
-	assert.Regexp(t, `\n4 +- .*\n3 +- .*\n2 +current `, term.ok("rollout history m"))
+	assert.Regexp(t, `\n4 +replaced .*\n3 +rolled back .*\n2 +current `, term.ok("rollout history m"))
 	before := replica("replica")
 	term.ok("restart m")
 	assert.NotEqual(t, before, replica("replica"))
@@ -157,12 +157,13 @@ initialRevision:
 	term.server.Must(`mutation { upsertDeploymentPolicy(input: {deploymentId: "m", strategy: BLUE_GREEN}) { policy { id } } }`)
 	assert.Equal(t, "AWAITING_PROMOTION", term.json("env unset m SIMULATOR_LABEL").Get("rollout.phase").Str)
 	assert.EqualValues(t, 2, term.json("rollout abort m").Get("latestRevision.revisionNumber").Int())
-	term.ok("rollout undo m --to 4")
-	assert.Equal(t, "SUCCEEDED", term.json("rollout promote m").Get("rollout.phase").Str)
+	assert.Equal(t, "SUCCEEDED", term.json("rollout undo m --to 4").Get("rollout.phase").Str, "an undo waits for no promotion")
 	assert.Equal(t, "four", replica("label"))
+	term.ok("env set m SIMULATOR_LABEL=six")
+	assert.Equal(t, "SUCCEEDED", term.json("rollout promote m").Get("rollout.phase").Str)
 
 	term.server.Must(`mutation { upsertDeploymentPolicy(input: {deploymentId: "m", strategy: BLUE_GREEN, blueGreen: {autoPromote: true, promoteDelaySeconds: 1}}) { policy { id } } }`)
-	assert.Equal(t, "SUCCEEDED", term.json("rollout undo m").Get("rollout.phase").Str)
+	assert.Equal(t, "SUCCEEDED", term.json("env set m SIMULATOR_LABEL=seven").Get("rollout.phase").Str)
 
 	assert.Contains(t, term.fails("env set m SIMULATOR_LOAD_TIME=1h --timeout 1s"), "has not settled after 1s")
 }
