@@ -42,7 +42,7 @@ dist: console
 	rm -rf dist/$(ARCHIVE)
 	go build -trimpath -tags netgo,osusergo,sqlite_omit_load_extension -ldflags '$(LDFLAGS) -s -w $(STATIC)' \
 		-o dist/$(ARCHIVE)/infergate ./cmd/infergate
-	cp -R README.md schema.graphqls docs examples dist/$(ARCHIVE)/
+	cp -R README.md CONTRIBUTING.md schema.graphqls docs examples dist/$(ARCHIVE)/
 	tar -czf dist/$(ARCHIVE).tar.gz -C dist $(ARCHIVE)
 
 # Needs only Go and a C compiler. Tests of real services skip.
