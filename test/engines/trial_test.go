@@ -65,7 +65,7 @@ func askEverySecond(s site) (stop func()) {
 // failsItsTrial also checks that no live request reached the revision.
 func failsItsTrial(s site, trial gjson.Result, says string) {
 	assert.Equal(s.t, "FAILED", trial.Get("verdict").Str)
-	assert.Contains(s.t, trial.Get("message").Str, says)
+	assert.Regexp(s.t, says, trial.Get("message").Str)
 	d := s.Deployment("chat", "rollout { phase toFigures { requests } fromFigures { requests } }").Get("rollout")
 	assert.Equal(s.t, `["ROLLED_BACK",0]`, d.Get("[phase,toFigures.requests]").Raw)
 	assert.Positive(s.t, d.Get("fromFigures.requests").Int())
@@ -83,7 +83,10 @@ func TestATrialFailsRevisionsThatAreHealthyAndWrong(t *testing.T) {
 			s, try := onTrial(t, temperature)
 			defer askEverySecond(s)()
 			failsItsTrial(s, try(`{modelRuntimeConfig: {extraArgs: [--chat-template-file, %q]}}`, template), "minAgreement")
-			failsItsTrial(s, try(`{model: %q}`, damaged), "minAgreement")
+			// llama.cpp also refuses some of the text that ruined weights give, and that may end the trial first.
+			garbled := try(`{model: %q}`, damaged)
+			failsItsTrial(s, garbled, "minAgreement|maxErrorRate")
+			assert.Less(t, garbled.Get("agreement").Num, 0.8)
 			failsItsTrial(s, try(`{model: %q}`, chatGGUF()), "time for each further token")
 		})
 	}
