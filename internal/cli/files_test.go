@@ -97,7 +97,9 @@ func TestAProblemInAFileHasItsLine(t *testing.T) {
 		"metadata: {name: a}\nreplicaCount: 1.5":               `f:2: replicaCount is "1.5", but must be a whole number`,
 		"metadata:\n\tname: a":                                 `line 2: found character that cannot start any token, in "metadata:\n\tname: a"`,
 		"metadata: {name: a}\ninitialRevision: &a {unset: *a}": "contains itself",
-		"just words": "f:1: must hold keys and values",
+		"name: a\nkind: Hook":                                  `f:2: kind is "Hook", but must be "Project"`,
+		"kind: folder\nname: a":                                "f:1: uri is missing",
+		"just words":                                           "f:1: must hold keys and values",
 	} {
 		_, err := parseManifests(types, "f", []byte(text))
 		assert.ErrorContains(t, err, want, text)

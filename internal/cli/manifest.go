@@ -12,6 +12,7 @@ import (
 
 // manifest is one document, as a file or the flags of deploy describe it.
 type manifest struct {
+	// kind is nil in one that is refused for its kind.
 	kind *kind
 	// input has the kind's input type.
 	input object
@@ -98,7 +99,9 @@ func (m manifest) locate(err error) error {
 	var located []error
 	for _, f := range problem.Fields {
 		path := strings.TrimPrefix(strings.TrimPrefix(string(f.Path), "input"), ".")
-		path = strings.TrimPrefix(path, m.kind.field+".") // as in a DocumentInput
+		if m.kind != nil {
+			path = strings.TrimPrefix(path, m.kind.field+".") // as in a DocumentInput
+		}
 		source := m.sources[fault.Nearest(m.sources, fault.Path(path))]
 		located = append(located, fmt.Errorf("%s: %s", source, strings.TrimSpace(path+" "+f.Message)))
 	}
