@@ -29,6 +29,8 @@ test("a canary moves one step at a time, and says what would end it", async ({ p
   await expect(rollout).toContainText("This is step 2 of 2. After it, the new revision gets all requests.");
   await expect(rollout).toContainText("Awaiting promotion");
   await expect(rollout).not.toContainText("promoteRollout");
+  expect(await server.chat("demo")).toBe(200);
+  await expect(rollout.getByRole("row", { name: "Requests" })).toHaveText(/Requests(01|10)/);
 
   await button(page, "Scale").click();
   await page.getByLabel("Replicas").fill("0");

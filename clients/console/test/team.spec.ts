@@ -68,6 +68,7 @@ test("a trial fails, and the page shows why", async ({ page, server, open }) => 
   await confirm(page, { "Engine arguments": "--error-rate=1" });
   const trial = page.getByRole("region", { name: "Trial" });
   await expect(trial).toContainText("Failed");
+  await expect(trial).toContainText("the most allowed is 2%.");
   await expect(trial.getByRole("row", { name: "Errors" })).toHaveText("Errors0%100%");
   await expect(trial.locator("details[open] code")).toHaveText([/Hello/, /This answer comes from/, /500/]);
 

@@ -16,7 +16,7 @@ import { plain } from "../ui/wording";
 import { Activate } from "./Activate";
 import { Strategy, strategyNames } from "./Strategy";
 import { type DeploymentProps, isStopped, isTroubled, replicaState, useRights } from "./state";
-import { Comparison } from "./Trial";
+import { LiveFigures } from "./Trial";
 
 const phaseTones: Record<RolloutPhase, Tone> = {
   PROGRESSING: "busy",
@@ -106,14 +106,7 @@ export function Rollout({ deployment }: DeploymentProps) {
       {lanes.map((lane) => (
         <LaneRow key={nameOf(lane)} lane={lane} href={`/deployments/${deployment.id}/replicas`} />
       ))}
-      {rollout?.fromFigures && rollout.toFigures && rollout.fromFigures.requests + rollout.toFigures.requests > 0 && (
-        <Comparison
-          caption="Live requests in this rollout"
-          rollout={rollout}
-          from={rollout.fromFigures}
-          to={rollout.toFigures}
-        />
-      )}
+      {rollout?.from && <LiveFigures key={rollout.id} id={deployment.id} rollout={rollout} />}
       {replicas.totalCount > replicas.nodes.length && (
         <small className="muted">
           The picture is of the oldest {replicas.nodes.length} of {replicas.totalCount} replicas.

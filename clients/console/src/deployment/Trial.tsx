@@ -2,6 +2,7 @@ import {
   type DeploymentFragment,
   DisagreementsDocument,
   type FiguresFragment,
+  LiveFiguresDocument,
   type TrialVerdict,
 } from "../api/generated";
 import { usePolledQuery } from "../api/live";
@@ -61,7 +62,15 @@ const figures: [label: string, keyof FiguresFragment, (value: number) => string]
   ["Each further token, p95", "tokenTimeP95Seconds", duration],
 ];
 
-export function Comparison({
+/** Requests are no change of the deployment, so its subscription does not bring these. */
+export function LiveFigures({ id, rollout }: { id: string; rollout: Rollout }) {
+  const { fromFigures: from, toFigures: to } =
+    usePolledQuery(LiveFiguresDocument, { id }, 3).data?.deployment?.rollout ?? {};
+  if (!from || !to || from.requests + to.requests === 0) return null;
+  return <Comparison caption="Live requests in this rollout" rollout={rollout} from={from} to={to} />;
+}
+
+function Comparison({
   caption,
   rollout,
   from,

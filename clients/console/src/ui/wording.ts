@@ -1,5 +1,5 @@
 // The API speaks to programs. This says the same in the screen's own words.
-import { sentence, span } from "./format";
+import { percent, sentence, span } from "./format";
 
 const controls: Record<string, string> = {
   syncReplicas: "“Try again”",
@@ -22,6 +22,7 @@ const names = new RegExp(`\\b([Cc]all )?(${Object.keys(controls).join("|")})\\b`
 export function plain(message: string): string {
   return message.replace(/^.*/, (line) =>
     sentence(line)
+      .replace(/(?<=(?:[Aa]greement|ErrorRate) is )\d(?:\.\d+)?/g, (share) => percent(Number(share)))
       .replace(
         names,
         (_, call = "", name: string) => call.replace("call", "use").replace("Call", "Use") + controls[name],
